@@ -1,0 +1,95 @@
+"""See what an AI agent does in a notebook cell, and approve its tool calls while the cell runs.
+
+%load_ext agentnotify_nb
+import agentnotify_nb as an
+
+an.watch(agent, ask="delete_*", block="drop_table")
+agent("Tidy the exports folder")
+"""
+
+from .api import (
+    ask,
+    ask_async,
+    configure,
+    emit,
+    flush,
+    guard,
+    notify,
+    pending,
+    task,
+    unwatch,
+    watch,
+)
+from .core.errors import AgentNotifyError, ConfigError, RunStopped, ToolDenied, Unanswered
+from .core.events import (
+    AgentEnd,
+    AgentError,
+    AgentEvent,
+    AgentInitialized,
+    AgentStalled,
+    AgentStart,
+    GenerationEnd,
+    GenerationStart,
+    HumanIntervention,
+    InterventionResolved,
+    MessageAdded,
+    Notice,
+    SessionEnd,
+    SessionStart,
+    ToolEnd,
+    ToolStart,
+)
+from .core.hooks import AgentHook, HookChain
+from .core.interrupts import Interrupt
+from .core.notifications import NotificationBackend
+from .core.verdicts import Allow, Block, RequireApproval
+from .delivery.backends.log import LogNotificationBackend
+from .delivery.backends.terminal import TerminalNotificationBackend
+from .notebook import WidgetNotificationBackend
+from .notebook import load_ipython_extension as load_ipython_extension
+from .notebook import unload_ipython_extension as unload_ipython_extension
+
+__all__ = [
+    "AgentEnd",
+    "AgentError",
+    "AgentEvent",
+    "AgentHook",
+    "AgentInitialized",
+    "AgentNotifyError",
+    "AgentStalled",
+    "AgentStart",
+    "Allow",
+    "Block",
+    "ConfigError",
+    "GenerationEnd",
+    "GenerationStart",
+    "HookChain",
+    "HumanIntervention",
+    "Interrupt",
+    "InterventionResolved",
+    "LogNotificationBackend",
+    "MessageAdded",
+    "Notice",
+    "NotificationBackend",
+    "RequireApproval",
+    "RunStopped",
+    "SessionEnd",
+    "SessionStart",
+    "TerminalNotificationBackend",
+    "ToolDenied",
+    "ToolEnd",
+    "ToolStart",
+    "Unanswered",
+    "WidgetNotificationBackend",
+    "ask",
+    "ask_async",
+    "configure",
+    "emit",
+    "flush",
+    "guard",
+    "notify",
+    "pending",
+    "task",
+    "unwatch",
+    "watch",
+]

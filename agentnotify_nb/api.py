@@ -1,0 +1,228 @@
+"""The public calls."""
+
+import inspect
+import math
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+
+from . import session as sessions
+from .core import asking
+from .core import options as opts
+from .core.errors import ConfigError, Unanswered
+from .core.events import AgentEvent, Notice
+from .core.functions import FunctionTool
+from .core.gate import scopes_within
+from .core.guarding import guarded
+from .core.hooks import AgentHook
+from .core.interrupts import Interrupt
+from .core.notifications import NotificationBackend
+from .core.options import Duration, OptionArguments, Scope
+from .core.rules import doubts
+from .core.runs import Run
+from .core.steps import Steps, run_async, run_sync
+from .core.tasks import Task
+from .delivery.notify import Notify
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+A = TypeVar("A")
+E = TypeVar("E", bound=AgentEvent)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Unset:
+    def __repr__(self) -> str:
+        return "..."
+
+
+_UNSET: Any = _Unset()
+
+
+def _session() -> sessions.Session:
+    session = sessions.current()
+    if "IPython" in sys.modules:
+        from .notebook import attach
+
+        attach(session)
+    return session
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+def watch(agent: A, **options: "Unpack[OptionArguments]") -> A:
+    """Report an agent's runs and gate its tools, in place. Returns the agent.
+
+        watch(agent, ask="delete_*", block="drop_table")
+
+    Called again, it changes only the options that it names; `None` clears one. The options are
+    `block`, `ask`, `allow`, `otherwise`, `hooks`, `ask_timeout`, `unattended`, `responder`,
+    `notifications`, `notification_events`, `notification_formatter` and `name`.
+    """
+    _warn(_session().watch(agent, options))
+    return agent
+
+
+def unwatch(agent: A) -> A:
+    """Undo `watch` on this object, and return it. An agent that is not watched is left as it is."""
+    _session().unwatch(agent)
+    return agent
+
+
+@overload
+def guard(
+    function: F,
+    /,
+    *,
+    on_deny: Literal["raise", "return"] = ...,
+    **options: "Unpack[OptionArguments]",
+) -> F: ...
+@overload
+def guard(
+    *, on_deny: Literal["raise", "return"] = ..., **options: "Unpack[OptionArguments]"
+) -> Callable[[F], F]: ...
+def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) -> Any:
+    """Gate one function, method or generator, sync or async. By default every call asks.
+
+    `ask=False` only reports. A refusal raises `ToolDenied`, or with `on_deny="return"` is returned
+    as text for a model to read. The other options are those of `watch`.
+    """
+    if on_deny not in ("raise", "return"):
+        raise ConfigError(f"on_deny is 'raise' or 'return', not {on_deny!r}.")
+    options.setdefault("ask", True)
+
+    def decorate(target: Any) -> Any:
+        if isinstance(target, staticmethod | classmethod):
+            return type(target)(decorate(target.__func__))
+        _check_guardable(target)
+        session, scope, tool = _session(), Scope(), FunctionTool(target)
+        session.set_options(scope, options, [tool])
+        for doubt in doubts(scope.options.rules, session.scope.options.rules, [tool]):
+            warnings.warn(doubt, stacklevel=2 if function is _UNSET else 3)
+        return guarded(target, tool, scope, session, as_text=on_deny == "return")
+
+    return decorate if function is _UNSET else decorate(function)
+
+
+def _check_guardable(target: object) -> None:
+    if hasattr(target, "tool_spec") or hasattr(target, "args_schema"):
+        raise TypeError("Put @guard under the framework's @tool, directly on the function.")
+    if not callable(target) or inspect.isclass(target):
+        raise TypeError(
+            f"guard takes a function, not {type(target).__name__}. "
+            "Options go by name, as in @guard(ask=False)."
+        )
+
+
+def task(name: str, description: str = "") -> Task:
+    """Report the start and the end or failure of some work, and group the events inside it.
+
+    Use the result in `with`, in `async with`, or as a decorator.
+    """
+    if not isinstance(name, str):
+        raise TypeError("task takes a name, as in @task('Tidy exports').")
+    return Task(_session(), name, str(description))
+
+
+def ask(
+    question: str,
+    *,
+    choices: Iterable[Any] | None = None,
+    default: Any = _UNSET,
+    timeout: Duration | None = _UNSET,
+) -> Any:
+    """Ask a person, and return the text that they type or the choice that they make.
+
+    With no answer, this returns `default`, or raises `Unanswered` if there is none. `timeout`
+    defaults to the `ask_timeout` in force; `None` waits for ever.
+    """
+    return run_sync(_ask(question, choices, default, timeout))
+
+
+async def ask_async(
+    question: str,
+    *,
+    choices: Iterable[Any] | None = None,
+    default: Any = _UNSET,
+    timeout: Duration | None = _UNSET,
+) -> Any:
+    """`ask`, without blocking the event loop."""
+    return await run_async(_ask(question, choices, default, timeout))
+
+
+def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: Any) -> Steps[Any]:
+    run = Run.current(_session())
+    scopes = scopes_within(run)
+    if timeout is _UNSET:
+        timeout = opts.setting(scopes, "ask_timeout")
+    seconds = None if timeout is None else opts.seconds("timeout", timeout)
+    try:
+        return (yield from asking.question(run, scopes, str(question), choices, seconds))
+    except Unanswered:
+        if default is _UNSET:
+            raise
+        return default
+
+
+def emit(text_or_event: str | AgentEvent) -> None:
+    """Publish an event, as part of the run or task in progress. Text becomes a `Notice`."""
+    event = Notice(text=text_or_event) if isinstance(text_or_event, str) else text_or_event
+    if not isinstance(event, AgentEvent):
+        raise TypeError(f"emit takes text or an AgentEvent, not {type(event).__name__}.")
+    run = Run.current(_session())
+    before = run.halted
+    run_sync(run.report(event, scopes_within(run)))
+    if before is None and (halt := run.halted) and halt.error:
+        raise halt.error  # A hook failed on this very event.
+
+
+def notify(
+    event_type: type[E] | str,
+    message: str | Callable[[E], str] | None = None,
+    *,
+    backend: NotificationBackend | None = None,
+) -> AgentHook:
+    """An item for `hooks=`: on that type of event, send `message` to `backend`.
+
+    `message` is text, or a function of the redacted event. The default backend is the terminal.
+    """
+    if not (message is None or isinstance(message, str) or callable(message)):
+        raise ConfigError("notify's message is text, or a function of the event.")
+    session = _session()
+    return Notify(
+        session,
+        session.dispatcher,
+        opts.event_filter("notify", event_type),
+        message,  # type: ignore[arg-type]
+        None if backend is None else opts.backend("backend", backend),
+    )
+
+
+def configure(
+    *,
+    redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = _UNSET,
+    **options: "Unpack[OptionArguments]",
+) -> None:
+    """Set options for the whole process. Rules, hooks and backends add to each agent's own.
+
+    A later call changes only what it names, and `None` clears. `redact` takes more key names and
+    regular expressions to mask.
+    """
+    _session().configure(options if redact is _UNSET else {**options, "redact": redact})
+
+
+def pending() -> list[Interrupt]:
+    """The open prompts of this process, oldest first."""
+    return [prompt.interrupt for prompt in list(_session().prompts) if prompt.is_open()]
+
+
+def flush(timeout: Duration | None = 10) -> bool:
+    """Wait for backends to get every event so far. `True` if nothing is left."""
+    seconds = math.inf if timeout is None else timeout and opts.seconds("timeout", timeout)
+    return _session().flush(float(seconds or 0))

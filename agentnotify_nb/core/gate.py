@@ -1,0 +1,284 @@
+"""One tool call's way through the gate."""
+
+import contextvars
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import msgspec
+
+from . import telling
+from .asking import decide, enclosing_calls
+from .edits import real_changes
+from .errors import RunStopped, ToolDenied, describe, suggest
+from .events import ToolEnd, ToolStart, new_id
+from .hooks import blamed
+from .interrupts import Edit, Prompt
+from .judging import judge
+from .options import Scope, setting
+from .redaction import Review, Unreviewable, review
+from .runs import Run, joined
+from .steps import Steps, run_sync
+from .tools import Arguments, Tool
+from .values import fingerprint
+
+GUARDS = "__agentnotify_guards__"
+
+
+def guards_of(function: object) -> tuple[Scope, ...]:
+    """The scopes of the guards on a function. `functools.wraps` carries them outwards."""
+    guards = getattr(function, GUARDS, ())
+    return guards if isinstance(guards, tuple) else ()
+
+
+def enclosing_call() -> "ToolCall | None":
+    """The call whose tool is running this code."""
+    return next((c for c in reversed(enclosing_calls.get()) if isinstance(c, ToolCall)), None)
+
+
+def scopes_within(run: Run) -> Sequence[Scope]:
+    """The run's scopes, and a guard's too for the code in its hooks and its function."""
+    call = enclosing_call()
+    return call._scopes if call is not None and call.run is run else run.scopes
+
+
+class ToolCall:
+    """A span around one call. `open` returns only if the tool may run, with `given`.
+
+    A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
+    any halt when it closes. A guard's call is `direct`, and raises the halt from here.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        tool: Tool,
+        given: Mapping[str, Any],
+        *,
+        call_id: str | None = None,
+        scopes: Sequence[Scope] = (),
+        direct: bool = False,
+        is_cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.run, self.tool, self.given = run, tool, dict(given)
+        self.refusal: str | None = None
+        self.notes: list[str] = []  # For the model, to go with the result.
+        self._id = call_id or new_id("call")
+        self._guards = guards_of(tool.function)
+        self._inner_guards = self._guards[:-1] if direct else self._guards  # Less the caller's.
+        self._passes: list[Scope] = []
+        self._scopes = joined(run.scopes, [*scopes, *self._guards])
+        self._agent: str | None = setting(self._guards, "name") or run.agent
+        self._direct = direct or run.kind == "loose"
+        self._is_cancelled = is_cancelled
+        self._received = self.given
+        self._outcome: Any = None
+        self._reason = ""
+        self._recorded: tuple[Any, BaseException | str | None] | None = None
+        self._began = 0.0
+        self._enclosing = enclosing_call() if direct else None
+
+    def open(self) -> Steps[None]:
+        try:
+            admitted = yield from self._admit()
+        except RunStopped as stop:  # From a hook, perhaps by way of its own question.
+            self.run.stop(str(stop))
+            admitted = self._refuse("stopped")
+        except Exception as error:
+            self.run.fail(error)
+            admitted = self._refuse("blocked", f"{describe(error)}. {blamed(error)}".strip())
+        except BaseException:
+            self._refuse("cancelled")
+            yield from self._report_end("not_run")
+            raise
+        if admitted:
+            self._passes, self._began = list(self._inner_guards), time.perf_counter()
+            return
+        yield from self._report_end("not_run")
+        reason = self.run.masker.mask(self._reason)
+        self._deny(telling.refusal(self.tool.name, self._outcome, reason))
+
+    def _admit(self) -> Steps[bool]:
+        try:
+            self._received = self.tool.bind(self.given)
+        finally:
+            start = ToolStart(**self._identity())
+            start = yield from self.run.report(start, self._scopes)
+        if not self._is_void():
+            with self.active():
+                ruling = yield from judge(start, self.tool, self._scopes)
+            if ruling.block is not None:
+                return self._refuse("blocked", ruling.block)
+            if ruling.asks and not (yield from self._get_approval(start, ruling.asks)):
+                return False
+        if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
+            halt = self.run.halted
+            return self._refuse("cancelled", halt.reason if halt else "")
+        return True
+
+    def _get_approval(self, start: ToolStart, asks: dict[Hashable, str]) -> Steps[bool]:
+        granted = (self.run.scope or self._scopes[-1]).grants
+        grants = {(self.tool.name, *self._guards, asker): why for asker, why in asks.items()}
+        if all(grant in granted for grant in grants):
+            self._outcome, self._reason = "approved", "Always allowed."
+            return True
+        try:
+            shown = self._fix_arguments()
+        except Unreviewable as cause:
+            return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
+        before = {name: fingerprint(value) for name, value in self.given.items()}
+        context = contextvars.copy_context()
+        reasons = dict.fromkeys(why for grant, why in grants.items() if grant not in granted)
+        prompt = Prompt(
+            self.run.masker.mask(" ".join(reasons)),
+            agent=self._agent,
+            timeout=setting(self._scopes, "ask_timeout"),
+            is_void=self._is_void,
+            tool_name=self.tool.name,
+            tool_call_id=self._id,
+            shown=shown,
+            check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
+        )
+        answer = yield from decide(prompt, self.run, self._scopes)
+        if answer.outcome not in ("approved", "edited"):
+            return self._refuse(answer.outcome, answer.reason)
+        unchanged = before == {name: fingerprint(value) for name, value in self.given.items()}
+        if not unchanged or (
+            answer.value and answer.value.print != fingerprint(answer.value.given)
+        ):
+            return self._refuse("blocked", "Its arguments changed while the prompt was open.")
+        if answer.always and not self._is_void():
+            granted.update(grants)
+        self._outcome = answer.outcome
+        if answer.outcome == "edited":
+            self._apply(answer.value)
+        return True
+
+    def _fix_arguments(self) -> Review:
+        """Work out afresh what the tool will get, whatever a hook did to the event's copy."""
+        self._received = self.tool.bind(self.given)
+        shown = review(self._received, self.run.masker)
+        for name, again in self.tool.bind(self.given).items():
+            value = self._received[name]
+            if again is not value and fingerprint(again) != fingerprint(value):
+                self.given = self.tool.pin(self.given, name, value)  # A default such as `uuid4`.
+        return shown
+
+    def _check_edit(
+        self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
+    ) -> Edit | None:
+        """Runs on the thread that answers. Whatever goes wrong refuses the edit, not the call."""
+        try:
+            return self._vet(start, shown, edited)
+        except Exception as error:
+            plain = type(error) is ValueError and not blamed(error)
+            cause = str(error) if plain else f"{describe(error)}. {blamed(error)}".strip()
+            raise ValueError(self.run.masker.mask(cause)) from None
+
+    def _vet(self, start: ToolStart, shown: Review, edited: Mapping[str, Any]) -> Edit | None:
+        for name in edited:
+            if name not in self._received and not self.tool.takes(name):
+                hint = suggest(str(name), self.tool.parameters or ())
+                raise ValueError(f"{self.tool.name} has no argument {name!r}.{hint}")
+        changes = real_changes(edited, shown.arguments, self._received)
+        if not changes:
+            return None
+        try:
+            masked = review(changes, self.run.masker).arguments
+        except Unreviewable as cause:
+            raise ValueError(f"The edited arguments cannot be used: {cause}.") from None
+        given = self.tool.edit(self.given, changes)
+        edit = Edit(given, self.tool.bind(given), masked, fingerprint(given))
+        with self.active():
+            event = msgspec.structs.replace(start, arguments=self.tool.bind(given))
+            ruling = run_sync(judge(event, self.tool, self._scopes))
+        if ruling.block is not None:
+            raise ValueError(f"The edited call is blocked. {ruling.block}")
+        return edit
+
+    def _apply(self, edit: Edit) -> None:
+        self.given, self._received = edit.given, edit.received
+        for call in filter(None, (self, self._enclosing)):
+            call.notes.append(telling.edit_note(self.tool.name, edit.shown))
+
+    def _is_void(self) -> bool:
+        return self.run.halted is not None or self._is_cancelled()
+
+    def _refuse(self, outcome: str, reason: str = "") -> bool:
+        self._outcome, self._reason = outcome, reason
+        return False
+
+    def _deny(self, text: str) -> None:
+        if self._direct:
+            self.run.raise_if_halted()
+        self.refusal = text
+        raise ToolDenied(text)
+
+    def take_pass(self, guard: Scope, arguments: Arguments) -> bool:
+        """Whether this very call has been through that guard's rules already. True only once."""
+        if guard not in self._passes or self._is_void():
+            return False
+        shared = arguments.keys() & self._received.keys()  # A framework may inject others.
+        pairs = ((arguments[name], self._received[name]) for name in shared)
+        if not all(a is b or fingerprint(a) == fingerprint(b) for a, b in pairs):
+            return False
+        with suppress(ValueError):  # Another thread took it first.
+            self._passes.remove(guard)
+            return True
+        return False
+
+    def discount(self, seconds: float) -> None:
+        self._began += seconds
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = enclosing_calls.set((*enclosing_calls.get(), self))
+        try:
+            with self.run.active():
+                yield
+        finally:
+            with suppress(ValueError):
+                enclosing_calls.reset(token)
+
+    def record(self, output: Any, error: BaseException | str | None) -> None:
+        """For a framework that wraps the tool's result, or reports its error as a result."""
+        self._recorded = output, error
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        self._passes.clear()
+        elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
+        if isinstance(error, RunStopped) and not self._direct:
+            self.run.stop(str(error))
+        failure = None if isinstance(error, GeneratorExit) else error
+        output, failure_seen = (
+            self._recorded if self._recorded and not failure else (result, failure)
+        )
+        status = "ok" if failure_seen is None else "error"
+        yield from self._report_end(
+            status, output=output, error=failure_seen, elapsed_ms=elapsed_ms
+        )
+        if isinstance(error, RunStopped) and not self._direct:
+            self._deny(telling.cut_short(self.tool.name))  # Keeps the conversation whole.
+        if error is None and self._direct and (halt := self.run.halted) and halt.error:
+            raise halt.error
+
+    def _report_end(self, status: Any, **details: Any) -> Steps[None]:
+        halt = self.run.halted
+        event = ToolEnd(
+            **self._identity(),
+            status=status,
+            outcome=self._outcome,
+            reason=self._reason,
+            stop=halt is not None and halt.status == "stopped",
+            **details,
+        )
+        yield from self.run.report(event, self._scopes)
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "agent": self._agent,
+            "tool_name": self.tool.name,
+            "tool_call_id": self._id,
+            "arguments": dict(self._received),
+        }

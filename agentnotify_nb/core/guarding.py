@@ -1,0 +1,53 @@
+"""The gate on one function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .errors import ToolDenied
+from .functions import FunctionTool
+from .gate import GUARDS, ToolCall, enclosing_call, guards_of
+from .options import Scope
+from .runs import Host, Run
+from .spans import F, Invocation, decorate
+
+
+def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_text: bool) -> F:
+    """Wrap `function`. With `as_text`, a refusal is returned instead of raised."""
+
+    def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
+        bound = tool.accept(args, kwargs)
+        arguments = tool.by_name(bound)
+        if (outer := enclosing_call()) and outer.take_pass(scope, arguments):
+            return Invocation(None, lambda: function(*args, **kwargs))
+        call = ToolCall(Run.current(host), tool, arguments, direct=True)
+
+        def body() -> Any:
+            if not call.notes:
+                return function(*args, **kwargs)
+            tool.put_back(bound, call.given)
+            return function(*bound.args, **bound.kwargs)
+
+        return _AsText(call, body) if as_text else Invocation(call, body)
+
+    wrapper = decorate(function, invoke)
+    setattr(wrapper, GUARDS, (*guards_of(function), scope))
+    tool.function = wrapper
+    return wrapper
+
+
+class _AsText(Invocation):
+    """For a framework that we do not know, whose model reads only what the tool returns."""
+
+    def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
+        super().__init__(call, body)
+        self._call = call
+
+    def rescue(self, error: Exception) -> Any:
+        if isinstance(error, ToolDenied) and self._call.refusal is not None:
+            return self._call.refusal
+        raise error
+
+    def finish(self, result: Any) -> Any:
+        if self._call.notes and isinstance(result, str):
+            return "\n\n".join([*self._call.notes, result])
+        return result

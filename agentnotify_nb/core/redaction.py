@@ -1,0 +1,254 @@
+"""The masked, JSON-safe copies that leave the gate: bounded for backends, whole for a prompt."""
+
+import math
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+
+from .errors import describe
+from .events import AgentEvent, GenerationStart
+from .masking import MASK, Masker
+from .values import WELL_KNOWN, parts_of
+
+E = TypeVar("E", bound=AgentEvent)
+
+REVIEW_LIMIT = 10_000_000
+_REVIEW_DEPTH = 100
+_TEXT_LIMIT = 4_000
+_FIELD_BUDGET = 16_000
+_MEMBER_LIMIT = 100
+_NODE_LIMIT = 1_000
+_DEPTH_LIMIT = 10
+
+_UNCOPIED = frozenset(
+    {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
+    | {"generation_id", "status", "outcome", "level", "type"}
+)
+_HOLD_ARGUMENTS = frozenset({"arguments", "edited_arguments", "tool_calls"})
+_NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})
+
+
+class Unreviewable(Exception):
+    """The arguments cannot be shown whole."""
+
+
+class _Copier:
+    """Walks a value. Subclasses say what happens at a limit."""
+
+    review = False
+    members_limit = sys.maxsize
+
+    def __init__(self, masker: Masker, *, learn: bool) -> None:
+        self.masker, self.learn = masker, learn
+        self.opaque = False  # Whether something was given by its type alone.
+        self._within: list[int] = []
+
+    def text(self, text: str) -> str:
+        raise NotImplementedError
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        raise NotImplementedError
+
+    def copy(self, value: Any, secret: bool = False) -> Any:
+        if value is None or value is True or value is False:
+            return value
+        try:
+            return self._copy(value, secret)
+        except Unreviewable:
+            raise
+        except Exception as error:  # A foreign container, or one that another thread is changing.
+            if self.review:
+                raise Unreviewable(f"they could not be read ({type(error).__name__})") from error
+            return f"<{type(value).__name__}>"
+
+    def _copy(self, value: Any, secret: bool) -> Any:
+        if isinstance(value, Enum):
+            return self.copy(value.value, secret)
+        if isinstance(value, str):
+            return self._leaf(str.__str__(value), secret)
+        if isinstance(value, int | float):
+            return self._number(value, secret)
+        if isinstance(value, WELL_KNOWN):
+            return self._leaf(str(value), secret)
+        if isinstance(value, BaseException):
+            return self._leaf(describe(value), secret)
+        if isinstance(value, bytes | bytearray):
+            return self._bytes(value, secret)
+        if (parts := parts_of(value)) is not None:
+            return self._container(value, parts, secret)
+        if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+            return self.copy(value.item(), secret)
+        self.opaque = True
+        return MASK if secret else _outline(value)
+
+    def _leaf(self, text: str, secret: bool) -> str:
+        if secret and text:
+            if self.learn:
+                self.masker.learn(text)
+            return MASK
+        text = self.text(text)
+        return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+    def _number(self, value: int | float, secret: bool) -> int | float | str:
+        number = int(value) if isinstance(value, int) else float(value)
+        if isinstance(number, int) and number.bit_length() > 4096:
+            return self._leaf(hex(number), secret)  # Python refuses to print it in decimal.
+        if secret or (isinstance(number, float) and not math.isfinite(number)):
+            return self._leaf(str(number), secret)
+        return number
+
+    def _bytes(self, value: bytes | bytearray, secret: bool) -> str:
+        self.opaque = True
+        if secret:
+            return self._leaf(value.decode(errors="replace"), secret)
+        if not self.review:
+            return f"<{len(value):,} bytes>"
+        self.may_enter(0, len(value))
+        return self._leaf(repr(bytes(value)), secret)
+
+    def _container(self, value: Any, parts: Collection[Any], secret: bool) -> Any:
+        if id(value) in self._within or not self.may_enter(len(self._within), len(parts)):
+            self.opaque = True
+            return f"<{type(value).__name__} of {len(parts):,}>"
+        left_out = len(parts) - self.members_limit
+        self._within.append(id(value))
+        try:
+            if isinstance(parts, Mapping):
+                entries = self._entries(parts, secret)
+                return {**entries, "…": f"{left_out:,} more"} if left_out > 0 else entries
+            items = self._items(parts, secret)
+            return [*items, f"… {left_out:,} more"] if left_out > 0 else items
+        finally:
+            self._within.pop()
+
+    def _items(self, parts: Collection[Any], secret: bool) -> list[Any]:
+        items: list[Any] = []
+        hide = secret
+        for item in islice(parts, self.members_limit):
+            items.append(self.copy(item, hide))
+            # A header as a pair, ("Authorization", "..."), or a flag and its value.
+            names_next = isinstance(item, str) and (
+                (len(items) == 1 and len(parts) == 2 and isinstance(parts, tuple))
+                or item.startswith("--")
+            )
+            hide = secret or (names_next and _is_name(item) and self.masker.is_secret(item))
+        return items
+
+    def _entries(self, parts: Mapping[Any, Any], secret: bool) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        for key, item in islice(parts.items(), self.members_limit):
+            name = str(self.copy(key))
+            hide = secret or self.masker.is_secret(key if isinstance(key, str) else name)
+            if name in entries:  # As with 1 and "1": neither may hide the other.
+                name = f"{name} ({len(entries) + 1})"
+            entries[name] = self.copy(item, hide)
+        return entries
+
+
+class _Bounded(_Copier):
+    members_limit = _MEMBER_LIMIT
+    _characters, _nodes = _FIELD_BUDGET, _NODE_LIMIT
+
+    def text(self, text: str) -> str:
+        limit = max(80, min(_TEXT_LIMIT, self._characters))
+        self._characters -= min(len(text), limit)
+        masked = self.masker.mask(text, limit, learn=self.learn)
+        return (
+            masked if len(text) <= limit else f"{masked}… ({len(text) - limit:,} more characters)"
+        )
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        self._nodes -= min(size, _MEMBER_LIMIT)
+        return depth < _DEPTH_LIMIT and self._nodes >= 0
+
+
+class _Whole(_Copier):
+    review = True
+    _left = REVIEW_LIMIT
+
+    def text(self, text: str) -> str:
+        self._spend(len(text))
+        if not text.isascii():
+            self._spend(len(text.encode(errors="replace")) - len(text))
+        return self.masker.mask(text, learn=True, review=True)
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        if depth > _REVIEW_DEPTH:
+            raise Unreviewable(f"they are nested more than {_REVIEW_DEPTH} deep")
+        self._spend(2 * size)  # What the shortest members would take as JSON.
+        return True
+
+    def _spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise Unreviewable(f"they are larger than {REVIEW_LIMIT // 1_000_000} MB")
+
+
+def _is_name(text: str) -> bool:
+    return len(text) < 60 and text.replace("-", "_").isidentifier()
+
+
+def _outline(value: Any) -> str:
+    kind = type(value)
+    if kind.__module__.partition(".")[0] in ("numpy", "pandas", "polars", "torch"):
+        shape = getattr(value, "shape", None)
+        if isinstance(shape, tuple):
+            return f"<{kind.__name__} of shape {tuple(shape)}>"
+    return f"<{kind.__name__}>"
+
+
+def redact(event: E, masker: Masker) -> E:
+    """The copy of an event that backends and formatters get."""
+    known = masker.known
+    changes = _copy_fields(event, masker)
+    if masker.known is not known:  # A secret in a later field may also stand in an earlier one.
+        changes = _copy_fields(event, masker)
+    return msgspec.structs.replace(event, **changes)
+
+
+def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
+    changes: dict[str, Any] = {"state": {}}
+    if isinstance(event, GenerationStart):
+        changes.update(messages=(), tools=())
+    ours = type(event).__module__.startswith("agentnotify_nb")
+    for name in event.__struct_fields__:
+        value = getattr(event, name)
+        if value is None or name in changes:
+            continue
+        if name in _UNCOPIED and (ours or name in AgentEvent.__struct_fields__):
+            continue
+        # A password such as "file" must not turn up as a mask inside a tool's name.
+        using = masker.forgetful() if name in _NAMES and masker.known else masker
+        copier = _Bounded(using, learn=name in _HOLD_ARGUMENTS)
+        changes[name] = copier.copy(value, not ours and masker.is_secret(name))
+    return changes
+
+
+@dataclass(frozen=True)
+class Review:
+    """Arguments as a person sees them. Those in `opaque` hold something that text cannot edit."""
+
+    arguments: dict[str, Any]
+    opaque: frozenset[str] = frozenset()
+
+
+def review(arguments: Mapping[str, Any], masker: Masker) -> Review:
+    """Masked but uncut; raises `Unreviewable` where that cannot be."""
+    known = masker.known
+    result = _review(arguments, masker)
+    return result if masker.known is known else _review(arguments, masker)
+
+
+def _review(arguments: Mapping[str, Any], masker: Masker) -> Review:
+    copier, shown, opaque = _Whole(masker, learn=True), {}, set()
+    for name, value in arguments.items():
+        copier.opaque = False
+        shown[name] = copier.copy(value, masker.is_secret(name))
+        if copier.opaque:
+            opaque.add(name)
+    return Review(shown, frozenset(opaque))

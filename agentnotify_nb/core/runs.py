@@ -1,0 +1,283 @@
+"""A run: the unit that has totals, shares hooks' state and can be stopped."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+import msgspec
+
+from . import events
+from .errors import RunStopped
+from .events import AgentEvent, RunStatus, new_id
+from .hooks import observe
+from .interrupts import Prompt
+from .masking import Extras, Masker
+from .options import Scope, hooks_in, setting
+from .steps import Steps
+
+E = TypeVar("E", bound=AgentEvent)
+
+current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
+
+
+class Origin:
+    """Where runs start from: in a notebook, one execution of a cell."""
+
+    interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
+    run: "Run | None" = None  # The cell's own task, which its threads join as well.
+
+
+class Host(Protocol):
+    """What the core needs from the session."""
+
+    id: str
+    scope: Scope
+    extras: Extras
+    prompts: dict[Prompt, "Run"]
+
+    def origin(self) -> Origin | None: ...
+
+    def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
+        """Hand an event to the backends. Never raises or waits."""
+
+    def offer(self, prompt: Prompt, run: "Run", *, wait: bool) -> bool:
+        """Show a prompt. False if nobody is there to see it and it is not to `wait`."""
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why a run may start nothing more."""
+
+    status: RunStatus
+    reason: str
+    error: BaseException | None = None
+
+    def exception(self) -> BaseException:
+        return self.error or RunStopped(self.reason)
+
+
+INTERRUPTED = Halt("interrupted", "The run was interrupted.")
+
+
+@dataclass
+class Totals:
+    steps: int = 0
+    denials: int = 0
+    _tokens: int | None = None
+    _complete: bool = True
+
+    @property
+    def tokens(self) -> int | None:
+        """`None` unless every model call that succeeded has said what it used."""
+        return self._tokens if self._complete else None
+
+    def add(self, event: AgentEvent) -> None:
+        if isinstance(event, events.GenerationEnd):
+            self.steps += 1
+            if (tokens := events.tokens_of(event)) is not None:
+                self._tokens = (self._tokens or 0) + tokens
+            elif event.error is None:
+                self._complete = False
+        elif isinstance(event, events.ToolEnd) and event.status == "not_run":
+            self.denials += event.outcome != "cancelled"
+
+
+class Run:
+    """An agent's run or a task. A `loose` one stands in for a call made outside both."""
+
+    def __init__(
+        self,
+        host: Host,
+        kind: Literal["agent", "task", "loose"],
+        scope: Scope | None = None,
+        *,
+        name: str | None = None,
+        description: str = "",
+    ) -> None:
+        origin = host.origin()
+        parent = current_run.get() or (origin.run if origin else None)
+        self.host, self.kind = host, kind
+        self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
+        self.origin: Origin | None = parent.origin if parent else origin
+        self.scopes: tuple[Scope, ...] = joined(parent.scopes if parent else [host.scope], [scope])
+        self.scope: Scope | None = scope or (parent.scope if parent else None)
+        self.masker: Masker = parent.masker if parent else Masker(lambda: host.extras)
+        self.parent_id: str | None = parent.id if parent else None
+        self.id: str | None = self.parent_id if kind == "loose" else new_id("task")
+        self.name, self.description = name or self.agent or "task", description
+        self.state: dict[str, Any] = {}
+        self.totals = Totals()
+        self.result: Any = None
+        self.stop_reason: str | None = None
+        self._halt: Halt | None = None
+        self._lock = threading.Lock()
+        self._generations: dict[str | None, events.GenerationStart] = {}
+        self._reported: BaseException | None = None
+        self._began = time.perf_counter()
+
+    @classmethod
+    def current(cls, host: Host, scope: Scope | None = None) -> "Run":
+        """The run in progress here, if it is under `scope`; else a loose one that is."""
+        run = current_run.get() or getattr(host.origin(), "run", None)
+        if run is not None and (scope is None or scope in run.scopes):
+            return run
+        return cls(host, "loose", scope)
+
+    @property
+    def agent(self) -> str | None:
+        name: str | None = self.scope.name if self.scope else setting(self.scopes, "name")
+        return name
+
+    @property
+    def halted(self) -> Halt | None:
+        for run in self.lineage:
+            if run._halt is not None:
+                return run._halt
+        return INTERRUPTED if self.origin and self.origin.interrupted else None
+
+    def halt(self, halt: Halt) -> None:
+        """Start nothing more in this run or those inside it, and withdraw their prompts."""
+        self._halt = self._halt or halt
+        withdraw_void_prompts(self.host)
+
+    def stop(self, reason: str) -> None:
+        """Halt the outermost agent: stopping a sub-agent must not leave its caller to retry."""
+        agents = [run for run in self.lineage if run.kind == "agent"]
+        (agents[-1] if agents else self).halt(Halt("stopped", reason))
+
+    def fail(self, error: BaseException) -> None:
+        self.halt(Halt("failed", "A hook or rule failed.", error))
+
+    def raise_if_halted(self) -> None:
+        if halt := self.halted:
+            raise halt.exception()
+
+    def unwind_if_halted(self) -> None:
+        """Leave a framework by an error that it will not retry. `close` raises the true one."""
+        if halt := self.halted:
+            raise RunStopped(halt.reason)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = current_run.set(self)
+        try:
+            yield
+        finally:
+            # The collector may close an abandoned coroutine from another context.
+            with suppress(ValueError):
+                current_run.reset(token)
+
+    def report(self, event: E, scopes: Sequence[Scope] = ()) -> Steps[E]:
+        """Publish an event and show it to the hooks. A hook's error halts the run."""
+        scopes = scopes or self.scopes
+        event = msgspec.structs.replace(
+            event,
+            agent=event.agent or self.agent,
+            session_id=event.session_id or self.host.id,
+            task_id=event.task_id or self.id,
+            state=self.state,
+        )
+        self._count(event)
+        self.host.publish(event, self, scopes)
+        if hooks := hooks_in(scopes):
+            try:
+                with self.active():
+                    yield from observe(hooks, event)
+            except RunStopped as stop:
+                self.stop(str(stop))
+            except Exception as error:
+                self.fail(error)
+        return event
+
+    def _count(self, event: AgentEvent) -> None:
+        if isinstance(event, events.GenerationStart):
+            self._generations[event.generation_id] = event
+        elif isinstance(event, events.GenerationEnd):
+            self._generations.pop(event.generation_id, None)
+            if self.kind == "agent" and event.error is None:
+                self.result, self.stop_reason = event.content, event.finish_reason
+        if isinstance(event, events.GenerationEnd | events.ToolEnd):
+            for run in self.lineage:
+                with run._lock:
+                    run.totals.add(event)
+
+    def announce(self) -> Steps[None]:
+        yield from self.report(events.AgentStart(**self._identity()))
+
+    def open(self) -> Steps[None]:
+        try:
+            yield from self.announce()
+            self.raise_if_halted()
+        except BaseException as error:
+            yield from self.close(None, error)
+            raise
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        """Report the end. A halted agent raises here, whatever its framework made of the halt."""
+        halted = self.halted
+        ending = halted or _ending_by(error)
+        if ending and (self.kind == "agent" or ending.status != "failed"):
+            self.halt(ending)  # A task that merely failed leaves its background work alone.
+        yield from self._report_end(self.result if result is None else result, ending)
+        if self.kind == "agent" and halted and isinstance(error, Exception | RunStopped | None):
+            raise halted.exception() from None if halted.error is None else halted.error.__cause__
+        if error is None and ending is None:
+            self.raise_if_halted()  # An end hook failed.
+
+    def _report_end(self, result: Any, ending: Halt | None) -> Steps[None]:
+        for start in list(self._generations.values()):
+            cause = (ending.error or ending.reason) if ending else "The run ended first."
+            yield from self.report(
+                events.GenerationEnd(
+                    generation_id=start.generation_id, model=start.model, error=cause
+                )
+            )
+        error = ending.error if ending else None
+        if error is not None and self.lineage[-1]._reported is not error:
+            self.lineage[-1]._reported = error
+            yield from self.report(events.AgentError(error=error))
+        yield from self.report(
+            events.AgentEnd(
+                **self._identity(),
+                status=ending.status if ending else "completed",
+                stop_reason=(None if error else ending.reason) if ending else self.stop_reason,
+                result=None if ending else result,
+                error=error,
+                steps=self.totals.steps,
+                tokens=self.totals.tokens,
+                denials=self.totals.denials,
+                duration_seconds=time.perf_counter() - self._began,
+            )
+        )
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "task_name": self.name,
+            "task_description": self.description,
+            "parent_task_id": self.parent_id,
+        }
+
+
+def _ending_by(error: BaseException | None) -> Halt | None:
+    if error is None or (isinstance(error, SystemExit) and not error.code):
+        return None
+    if isinstance(error, RunStopped):
+        return Halt("stopped", str(error))
+    if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
+        return INTERRUPTED
+    return Halt("failed", "The run failed.", error)
+
+
+def joined(scopes: Sequence[Scope], more: Sequence[Scope | None]) -> tuple[Scope, ...]:
+    """Scopes from the outermost in, each once."""
+    return tuple(dict.fromkeys(filter(None, (*scopes, *more))))
+
+
+def withdraw_void_prompts(host: Host) -> None:
+    for prompt in list(host.prompts):
+        prompt.is_open()

@@ -1,0 +1,1 @@
+"""Getting events to people, off the agent's thread."""

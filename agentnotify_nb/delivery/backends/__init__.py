@@ -1,0 +1,1 @@
+"""The built-in backends that need no notebook, one file each."""

@@ -1,0 +1,31 @@
+"""The hook behind `notify(...)`."""
+
+from ..core.events import AgentEvent
+from ..core.hooks import AgentHook
+from ..core.masking import Masker
+from ..core.notifications import EventFilter, NotificationBackend
+from ..core.runs import Host, current_run
+from .dispatch import Dispatcher
+from .styles import Formatter
+
+
+class Notify(AgentHook):
+    """Queues a message on some events. Unlike other hooks, it can never end a run."""
+
+    def __init__(
+        self,
+        host: Host,
+        dispatcher: Dispatcher,
+        events: EventFilter,
+        message: str | Formatter | None,
+        backend: NotificationBackend | None,
+    ) -> None:
+        self._host, self._dispatcher = host, dispatcher
+        self._events, self._backend = events, backend
+        self._formatter = (lambda _: message) if isinstance(message, str) else message
+
+    def on_event(self, event: AgentEvent) -> None:
+        if self._events.admits(event):
+            run = current_run.get()
+            masker = run.masker if run else Masker(lambda: self._host.extras)
+            self._dispatcher.send(self._backend, event, masker, self._formatter)

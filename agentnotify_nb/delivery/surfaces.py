@@ -1,0 +1,58 @@
+"""Where the person sits: the one place that always shows prompts."""
+
+from collections.abc import Callable
+
+from ..core.events import AgentEvent
+from ..core.interrupts import Prompt
+from ..core.notifications import NotificationBackend
+from ..core.runs import Origin, Run
+from .ctrl_c import CtrlC
+from .reports import say
+from .styles import Style
+from .tty import TERMINAL
+
+
+class Surface:
+    """A script, which asks on its terminal if it has one. IPython's surfaces extend it."""
+
+    prints_events = False  # Whether events go to stderr even though no option asks for it.
+
+    def __init__(self, catch_up: Callable[[], object]) -> None:
+        self._catch_up = catch_up  # Waits, briefly, for lines that are on their way to stderr.
+        self._ctrl_c = CtrlC()
+
+    def origin(self) -> Origin | None:
+        return None
+
+    def show(self, event: AgentEvent, run: Run, style: Style) -> None:
+        """Take note of a redacted event, quickly: this runs on the agent's thread."""
+
+    def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
+        """Show a prompt. False if nobody is there to see it and it is not to `wait`."""
+        attended = TERMINAL.is_attended()
+        if (attended or wait) and run.origin is None:
+            self._ctrl_c.cover(prompt, run)
+        if attended:
+            TERMINAL.ask(prompt, before=self._catch_up)
+        elif wait:
+            say(waiting_unseen(prompt))
+        return attended or wait
+
+    def stands_for(self, backend: NotificationBackend) -> bool:
+        """Whether this surface already shows all that the backend would."""
+        return False
+
+    def finish(self, origin: Origin) -> None:
+        """A cell has ended: put out all that belongs to it."""
+        self._catch_up()
+
+    def flush(self) -> None:
+        """Draw what is not yet drawn."""
+
+    def describe(self) -> str:
+        return "on this terminal" if TERMINAL.is_attended() else "nowhere: there is no terminal"
+
+
+def waiting_unseen(prompt: Prompt) -> str:
+    about = f"approval of {prompt.tool_name}" if prompt.tool_name else "an answer"
+    return f'Waiting for {about} (ticket {prompt.ticket}), because unattended="wait".'

@@ -1,0 +1,57 @@
+"""IPython and Jupyter. Importing this loads neither: each part is loaded when first needed."""
+
+import sys
+import threading
+from typing import Any
+
+from .. import session as sessions
+from ..core.errors import AgentNotifyError
+from ..core.events import AgentEvent
+from ..core.notifications import NotificationBackend
+
+_attached = False  # A forked child inherits this, and so stays off its parent's kernel.
+_attaching = threading.Lock()
+
+
+def attach(session: sessions.Session) -> None:
+    """Seat the session in the running shell, if there is one. Nothing undoes this."""
+    global _attached
+    if _attached:
+        return
+    get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", None)
+    shell = get_ipython() if get_ipython else None
+    with _attaching:
+        if shell is not None and not _attached:
+            from .surface import surface_for
+
+            session.surface = surface_for(shell, session)
+            _attached = True
+
+
+def load_ipython_extension(shell: Any) -> None:
+    from . import magics
+
+    attach(sessions.current())
+    magics.load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """Remove the magics. Gates stay, and so does the panel that they ask in."""
+    from . import magics
+
+    magics.unload(shell)
+
+
+class WidgetNotificationBackend(NotificationBackend):
+    """The notebook's panel, which is on by default there.
+
+    Give it to `notify(..., backend=...)` to show a message of your own as a toast.
+    """
+
+    async def send(self, event: AgentEvent, message: str) -> None:
+        session = sessions.current()
+        attach(session)
+        toast = getattr(session.surface, "toast", None)
+        if toast is None:
+            raise AgentNotifyError("there is no notebook here to show a widget in")
+        toast(event, message)

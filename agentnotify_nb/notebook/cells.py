@@ -1,0 +1,158 @@
+"""Which cell a piece of work belongs to, and what a kernel interrupt ends."""
+
+import functools
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+
+from ..core.runs import Origin
+from .kernel import Kernel, Request
+
+_STAMP = "_agentnotify_origin"
+
+
+class Cell:
+    """One execution of a cell, or of a widget's callback."""
+
+    def __init__(self, request: Request | None) -> None:
+        self.request = request
+        self.depth = 0  # Above one inside a magic that runs a cell of its own.
+        self.origin = CellOrigin(self)
+
+    @property
+    def running(self) -> bool:
+        return self.depth > 0
+
+    def interrupt(self) -> None:
+        """End all that was started so far. Code that catches the interrupt may start anew."""
+        self.origin.interrupted = True
+        self.origin = CellOrigin(self)
+
+
+class CellOrigin(Origin):
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+
+
+class Cells:
+    def __init__(
+        self,
+        shell: Any,
+        kernel: Kernel | None,
+        *,
+        on_begin: Callable[[Cell], None],
+        on_end: Callable[[Cell], None],
+        on_interrupt: Callable[[], None],
+    ) -> None:
+        self._shell, self._kernel = shell, kernel
+        self._on_begin, self._on_end, self._on_interrupt = on_begin, on_end, on_interrupt
+        self._here: ContextVar[Cell | None] = ContextVar("agentnotify_cell", default=None)
+        self._running: dict[str | None, Cell] = {}
+        self._disarm: Callable[[], object] | None = None
+        self.latest = Cell(None)
+
+    def follow(self) -> None:
+        """Start with the cell that is running now, if one is."""
+        # Not `pre_run_cell`: these also fire around a widget's callback.
+        self._shell.events.register("pre_execute", self._begin)
+        self._shell.events.register("post_execute", self._end)
+        self._shell.events.register("post_run_cell", self._notice_interrupt)
+        _stamp_threads(self.origin)
+        if self._kernel is None or self._kernel.request() is not None:
+            self._begin()
+
+    def origin(self) -> CellOrigin:
+        cell = self._here.get()
+        stamp: CellOrigin | None = getattr(threading.current_thread(), _STAMP, None)
+        if stamp is None or cell not in (None, stamp.cell):
+            return (cell or self.latest).origin
+        # An interrupt holds for the workers' queued jobs too, until the person runs another cell.
+        return stamp if stamp.cell is self.latest else stamp.cell.origin
+
+    def _begin(self) -> None:
+        request = self._kernel.request() if self._kernel else None
+        key = request.id if request else None
+        cell = self._running.get(key)
+        if cell is None:
+            cell = Cell(request)
+            if not self._running or (request and request.is_cell):
+                self.latest = cell
+                self._arm(cell)
+            self._running[key] = cell
+        cell.depth += 1
+        self._here.set(cell)
+        self._on_begin(cell)
+
+    def _end(self) -> None:
+        request = self._kernel.request() if self._kernel else None
+        key = request.id if request else None
+        cell = self._running.get(key, self.latest)
+        cell.depth = max(0, cell.depth - 1)
+        if not cell.running:
+            self._running.pop(key, None)
+            if cell is self.latest and self._disarm is not None:
+                self._disarm()
+            self._on_end(cell)
+
+    def _notice_interrupt(self, result: Any) -> None:
+        # For a cell that put its own signal handler in place of ours.
+        if isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt):
+            self.latest.interrupt()
+            self._on_interrupt()
+
+    def _arm(self, cell: Cell) -> None:
+        """An interrupt reaches only the main thread, so pass it on. Kernels reset this per cell."""
+        before = signal.getsignal(signal.SIGINT)
+        if not _on_main_thread() or not callable(before):
+            return
+
+        def handle(number: int, frame: FrameType | None) -> Any:
+            cell.interrupt()
+            # Not here: the code that the signal cut into may hold a lock that this needs.
+            threading.Thread(target=self._on_interrupt, daemon=True).start()
+            return before(number, frame)
+
+        def disarm() -> None:
+            if _on_main_thread() and signal.getsignal(signal.SIGINT) is handle:
+                signal.signal(signal.SIGINT, before)
+
+        signal.signal(signal.SIGINT, handle)
+        self._disarm = disarm
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _stamp_threads(origin: Callable[[], CellOrigin]) -> None:
+    """Have new threads and pool jobs remember the cell that started them.
+
+    Python keeps no record of which thread started which, and the kernel gives a thread's output
+    to whatever cell is running. Both wrappers only set one attribute on the thread.
+    """
+    start = threading.Thread.start
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
+
+    @functools.wraps(start)
+    def stamped_start(thread: threading.Thread) -> None:
+        vars(thread).setdefault(_STAMP, origin())
+        start(thread)
+
+    @functools.wraps(submit)
+    def stamped_submit(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(pool).__name__ == "InterpreterPoolExecutor":  # Its jobs have to be pickled.
+            return submit(pool, job, *args, **kwargs)
+        stamp = origin()
+
+        def stamped_job(*args: Any, **kwargs: Any) -> Any:
+            vars(threading.current_thread())[_STAMP] = stamp
+            return job(*args, **kwargs)
+
+        return submit(pool, stamped_job, *args, **kwargs)
+
+    threading.Thread.start = stamped_start  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = stamped_submit  # type: ignore[method-assign, assignment]

@@ -1,0 +1,32 @@
+"""The last resort in a notebook: the front end's plain input box."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from ..core.interrupts import Prompt
+from ..delivery.dialogue import Withdrawn
+from .cells import Cell
+from .kernel import Kernel, Request
+
+
+class InputBox:
+    via = "input box"
+
+    def __init__(self, kernel: Kernel, cell: Cell, request: Request) -> None:
+        self._kernel, self._cell, self._request = kernel, cell, request
+
+    def held(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def write(self, text: str) -> None:
+        self._kernel.publish(self._request, "stream", {"name": "stdout", "text": text})
+
+    def read(self, label: str, prompt: Prompt) -> str:
+        # A front end takes input for a cell only while that cell runs.
+        line = self._kernel.read_line(
+            self._request, label, lambda: self._cell.running and prompt.is_open()
+        )
+        if not prompt.is_open():
+            raise Withdrawn
+        if line is None or line == "\x04":  # A console sends that for Ctrl-D.
+            raise EOFError
+        return line

@@ -1,0 +1,145 @@
+"""`%agentnotify` and `%%agentnotify`."""
+
+import ast
+import re
+import sys
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import no_var_expand
+
+from .. import commands
+from .. import session as sessions
+from ..core.runs import Origin, Run
+from ..core.steps import run_sync
+from ..core.tasks import Task
+from ..delivery.reports import say
+
+_NAME = "agentnotify"
+_FIRST_LINE = re.compile(r"\s*%%agentnotify(?:[ \t]+(?P<title>[^\r\n]*))?(?:[\r\n]|$)")
+_RULE_FLAG = re.compile(r"(?:^|\s)--(?:ask|block|allow|otherwise)\b")
+_LOADED = "_agentnotify_magics"
+
+
+class _Magics:
+    """A cell magic gets its cell as text, and so breaks `await`, the last value and tracebacks.
+
+    Here the first line is blanked before IPython compiles the cell, which then runs as any other.
+    The task is opened and closed from the shell's events.
+    """
+
+    # Else the terminal's "is this input complete?" would run the cell after its first line.
+    has_side_effects = True
+
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._open: tuple[Any, Origin, Run] | None = None
+
+    def _title_of(self, source: str) -> str | None:
+        """The title, if this is a whole cell under our magic."""
+        match = _FIRST_LINE.match(source)
+        is_nested = self._shell.displayhook.exec_result is not None  # As under `%%time`.
+        if not match or is_nested or _takes_rules(match["title"]):
+            return None
+        return _title(match["title"]) if self in self._shell.input_transformers_cleanup else None
+
+    def __call__(self, lines: list[str]) -> list[str]:
+        if not lines or self._title_of(lines[0]) is None:
+            return lines
+        return lines[1:] if "".join(lines[1:2]).startswith("%%") else ["\n", *lines[1:]]
+
+    def before_cell(self, info: Any) -> None:
+        session, title = sessions.current(), self._title_of(info.raw_cell or "")
+        if title is not None and (origin := session.origin()) is not None:
+            origin.run = Run(session, "task", name=title)
+            self._open = info, origin, origin.run
+            # Not `open`, which ends a run whose hook fails: this cell runs regardless, so its run
+            # has to stay, halted, and refuse the cell's tools.
+            run_sync(origin.run.announce())
+
+    def after_cell(self, result: Any) -> None:
+        # There is no result if an awaiting cell was cancelled before it could make one.
+        if self._open is None or (result and result.info.raw_cell != self._open[0].raw_cell):
+            return
+        (_, origin, run), self._open = self._open, None
+        origin.run = None
+        error = (
+            (result.error_before_exec or result.error_in_exec) if result else KeyboardInterrupt()
+        )
+        try:
+            run_sync(run.close(None, error))
+        finally:
+            sessions.current().surface.finish(origin)
+
+    @no_var_expand
+    def line_magic(self, line: str) -> None:
+        try:
+            output, warnings = commands.run(line, sessions.current(), self._shell.user_ns)
+        except commands.CommandError as error:
+            raise UsageError(str(error)) from None
+        print(output)
+        sys.stdout.flush()
+        for warning in warnings:
+            say(warning)
+
+    @no_var_expand
+    def cell_magic(self, line: str, cell: str) -> Any:
+        """Run the cell as a task: its start and its end or failure are reported.
+
+            %%agentnotify Tidy the exports
+            agent("Remove stale CSV files")
+
+        The title is taken as typed. Top-level await, the last value and tracebacks work as in any
+        cell. It takes no rules, since it cannot gate an agent that nobody watches: give them to
+        %agentnotify watch.
+        """
+        if _takes_rules(line):
+            raise UsageError(
+                "%%agentnotify takes a title, not rules. Use: %agentnotify watch NAME --ask RULE"
+            )
+        # Reached only under another cell magic, or through `run_cell_magic`.
+        shell = self._shell
+        source = shell.transform_cell(cell)
+        name, tree = shell.compile.cache(source), ast.parse(source)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        with Task(sessions.current(), _title(line), ""):
+            shell.ex(compile(tree, name, "exec"))
+            if isinstance(last, ast.Expr):
+                return shell.ev(compile(ast.Expression(last.value), name, "eval"))
+        return None
+
+
+_Magics.line_magic.__doc__ = f"""Show what is watched and what is waiting, or watch an agent.
+
+    %agentnotify
+    %agentnotify watch agent --ask "delete_*" "write_file(path=*.env)" --block drop_table
+
+{commands.watch_help()}"""
+
+
+def _takes_rules(title: str | None) -> bool:
+    return _RULE_FLAG.search(title or "") is not None
+
+
+def _title(typed: str | None) -> str:
+    return (typed or "").strip() or "Cell"
+
+
+def load(shell: Any) -> None:
+    unload(shell)
+    if _LOADED not in vars(shell):
+        # These stay, so that a cell that reloads or unloads the extension still ends its task.
+        magics = vars(shell)[_LOADED] = _Magics(shell)
+        shell.events.register("pre_run_cell", magics.before_cell)
+        shell.events.register("post_run_cell", magics.after_cell)
+    magics = vars(shell)[_LOADED]
+    shell.register_magic_function(magics.line_magic, "line", _NAME)
+    shell.register_magic_function(magics.cell_magic, "cell", _NAME)
+    shell.input_transformers_cleanup.append(magics)
+
+
+def unload(shell: Any) -> None:
+    if (magics := vars(shell).get(_LOADED)) in shell.input_transformers_cleanup:
+        for kind in ("line", "cell"):
+            shell.magics_manager.magics[kind].pop(_NAME, None)
+        shell.input_transformers_cleanup.remove(magics)

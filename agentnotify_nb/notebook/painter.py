@@ -1,0 +1,53 @@
+"""The one thread that draws panels.
+
+Jupyter's server drops output above 1,000 messages a second, prompts and idle status included. So
+each panel is drawn at most ten times a second, and all together far below that limit.
+"""
+
+import threading
+import time
+
+from ..core.errors import describe
+from ..delivery.reports import say_once
+from .panel import Panel
+
+_INTERVAL = 0.1
+_PAUSE_PER_PANEL = 0.01
+
+
+class Painter:
+    def __init__(self) -> None:
+        self._due: dict[Panel, None] = {}
+        self._urgent = False
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+
+    def request(self, panel: Panel, *, urgent: bool) -> None:
+        with self._changed:
+            self._due[panel] = None
+            self._urgent |= urgent
+            self._changed.notify()
+            if self._thread is None:
+                self._thread = threading.Thread(
+                    target=self._work, name="agentnotify-panel", daemon=True
+                )
+                self._thread.start()
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._due)
+                self._changed.wait_for(lambda: self._urgent, _INTERVAL)
+                due, self._due, self._urgent = self._due, {}, False
+            for panel in due:
+                self.draw(panel)
+                time.sleep(_PAUSE_PER_PANEL)
+
+    def draw(self, panel: Panel, *, may_linger: bool = True) -> None:
+        try:
+            if panel.draw(may_linger=may_linger):
+                self.request(panel, urgent=False)
+        except Exception as error:
+            cause = f"The panel could not be drawn ({describe(error)})."
+            say_once((Panel, type(error)), f"{cause} Its prompts were denied.")
+            panel.withdraw_prompts(cause)

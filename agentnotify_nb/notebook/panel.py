@@ -1,0 +1,210 @@
+"""One cell's output: a live widget while anything runs or waits, then a plain record."""
+
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ..core.errors import describe
+from ..core.events import AgentEvent
+from ..core.interrupts import Answer, Prompt
+from ..core.runs import Run
+from ..delivery.styles import Style
+from . import cards, record
+from .cells import Cell
+from .kernel import Kernel, Request
+from .timeline import Timeline
+from .toasts import Toasts
+
+if TYPE_CHECKING:
+    from .widgets import PanelWidget
+
+_LINGER = 1.5  # Seconds of quiet after which a finished cell's background work counts as over.
+
+
+class Stage(Protocol):
+    """What a panel needs from its surface."""
+
+    kernel: Kernel
+
+    def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
+
+    def redraw(self, panel: "Panel", *, urgent: bool = False) -> None: ...
+
+    def page_spoke(self) -> None: ...
+
+
+class Panel:
+    def __init__(self, cell: Cell, request: Request, stage: Stage) -> None:
+        self.cell, self.request, self._stage = cell, request, stage
+        self.is_live = False
+        self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
+        self._timeline, self._toasts = Timeline(), Toasts()
+        self._prompts: dict[str, Prompt] = {}
+        self._cards_sent: set[str] = set()
+        self._refusals: dict[str, str] = {}
+        self._lock = threading.RLock()  # For all of the above; never held during I/O.
+        self._drawing = threading.RLock()
+        self._widget: PanelWidget | None = None
+        self._sequence = 0
+        self._is_stale = self._is_displayed = self._wants_all = False
+        self._seen_final: object = None
+
+    def add(self, event: AgentEvent, run: Run | None, style: Style) -> None:
+        """Without a `run`, the event is only a toast."""
+        with self._lock:
+            if run is not None:
+                self._timeline.add(event, run)
+            self._toasts.add(event, style)
+        self._touch()
+
+    def ask(self, prompt: Prompt) -> None:
+        with self._lock:
+            self._prompts[prompt.ticket] = prompt
+        prompt.when_settled(lambda: self._touch(urgent=True))
+        self._touch(urgent=True)
+
+    def knows(self, task_id: str | None) -> bool:
+        with self._lock:
+            return any(row.event.task_id == task_id for row in self._timeline.rows)
+
+    def withdraw_prompts(self, cause: str) -> None:
+        """A prompt that may not have been shown must not wait."""
+        for prompt in list(self._prompts.values()):
+            prompt.settle(Answer("unattended", cause))
+
+    def _touch(self, *, urgent: bool = False) -> None:
+        was_stale, self._is_stale = self._is_stale, True
+        if not self._is_displayed:
+            self._go_live()  # Now, so that the panel has its place among the cell's other output.
+        if urgent or not was_stale:
+            self._stage.redraw(self, urgent=urgent)
+
+    def _go_live(self) -> None:
+        with self._drawing:
+            if self.is_live:
+                return
+            self.is_live = True
+            if self._widget is None and self.request.is_attended:
+                self._widget = self._stage.new_widget(self._on_message)
+                self._wants_all = True
+            data, metadata = (self._widget and self._widget._repr_mimebundle_()) or ({}, {})
+            self._display({**data, **self._record()}, metadata)
+
+    def _display(self, data: dict[str, Any], metadata: dict[str, Any]) -> None:
+        kind = "update_display_data" if self._is_displayed else "display_data"
+        if not self._is_displayed:
+            self._is_displayed = True
+            sys.stdout.flush()  # What the cell printed earlier stands earlier.
+        content = {"data": data, "metadata": metadata, "transient": {"display_id": self._anchor}}
+        self._stage.kernel.publish(self.request, kind, content)
+
+    def _record(self) -> dict[str, str]:
+        with self._lock:
+            head, rows = self._head(), self._timeline.kept_rows()
+            row_count = self._timeline.row_count
+        return record.bundle(self._anchor, head, [row.view() for row in rows], row_count)
+
+    def _head(self) -> dict[str, Any]:
+        waiting = any(prompt.answer is None for prompt in self._prompts.values())
+        return self._timeline.head(waiting=waiting)
+
+    def draw(self, *, may_linger: bool = True) -> bool:
+        """Bring the output up to date. True if that will be due again with no further event."""
+        with self._drawing:
+            was_stale, self._is_stale = self._is_stale, False
+            if was_stale:
+                self._go_live()
+            if self.is_live and (was_stale or self._wants_all):
+                self._send(self._changes())
+            if self.is_live and (self.cell.running or self._timeline.is_busy or self._prompts):
+                return False
+            if (
+                self.is_live
+                and may_linger
+                and time.monotonic() < self._timeline.last_active + _LINGER
+            ):
+                return True
+            if self.is_live or self._wants_all:
+                self._finish()
+            elif self._seen_final == self._sequence:
+                self.close_widget()
+            return False
+
+    def _finish(self) -> None:
+        """Show the record. The widget stays until a page has heard of that, as it may be away."""
+        final = self._record()
+        if self.is_live:
+            self.is_live = False
+            self._display(final, {})
+        self._send({**self._changes(), "record": final})
+
+    def close_widget(self) -> None:
+        with self._drawing:
+            if self._widget is not None and not self.is_live:
+                self._widget.close()
+                self._widget = None
+
+    @property
+    def has_widget(self) -> bool:
+        return self._widget is not None
+
+    def _changes(self) -> dict[str, Any]:
+        with self._lock:
+            everything, self._wants_all = self._wants_all, False
+            timeline, prompts = self._timeline, list(self._prompts.values())
+            rows = list(timeline.rows if everything else timeline.changed.values())
+            timeline.changed = {}
+            self._prompts = {p.ticket: p for p in prompts if p.answer is None}
+            sent = set() if everything else self._cards_sent
+            self._cards_sent = set(self._prompts)
+            refusals, self._refusals = self._refusals, {}
+            changes = {
+                "everything": everything,
+                "anchor": self._anchor,
+                "head": self._head(),
+                "firstRow": timeline.rows[0].number if timeline.rows else 1,
+                "open": list(self._prompts),
+                "refusals": refusals,
+            }
+            new = [prompt for ticket, prompt in self._prompts.items() if ticket not in sent]
+            toasts = self._toasts.take()
+        if self._widget is None:
+            return {}
+        return {
+            **changes,
+            "rows": [row.view() for row in rows],
+            "cards": [cards.card_for(prompt) for prompt in new],
+            "settled": {p.ticket: cards.outcome_of(p) for p in prompts if p.answer is not None},
+            "toasts": toasts.view(),
+        }
+
+    def _send(self, changes: dict[str, Any]) -> None:
+        if self._widget is not None:
+            self._sequence += 1
+            self._widget.send({**changes, "sequence": self._sequence})
+
+    def _on_message(self, message: Any) -> None:
+        """Runs on the tap's thread, which all of the kernel's requests pass through."""
+        self._stage.page_spoke()
+        action, prompt = message.get("action"), self._prompts.get(message.get("ticket"))
+        if action == "bye":
+            self._seen_final = message.get("sequence")
+        elif prompt is None:  # A hello, or a click from a page that is behind.
+            self._wants_all = True
+        elif message.get("edits"):  # Checking an edit runs the user's hooks.
+            threading.Thread(target=self._press, args=(prompt, message), daemon=True).start()
+        else:
+            self._press(prompt, message)
+        self._stage.redraw(self, urgent=True)
+
+    def _press(self, prompt: Prompt, message: dict[str, Any]) -> None:
+        try:
+            cards.press(prompt, message)
+        except BaseException as error:
+            with self._lock:
+                cause = str(error) if isinstance(error, ValueError) else describe(error)
+                self._refusals[prompt.ticket] = cause
+            self._touch(urgent=True)

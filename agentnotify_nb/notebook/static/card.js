@@ -1,0 +1,141 @@
+// One prompt. It only sends what was pressed: the kernel decides, and says how it ended.
+
+import { button, clock, h, literal, spelled, uniqueId } from "./dom.js";
+import { Fields } from "./fields.js";
+
+const HOLD_MS = 800;
+
+export class Card {
+  // `host` gives `send(message)`, `jump()` and the last known `pointer()`.
+  constructor(prompt, host) {
+    Object.assign(this, { prompt, host, isSent: false, isOffline: false, heldAt: null });
+    this.deadline = prompt.remaining === null ? null : performance.now() + prompt.remaining * 1000;
+    this.countdown = h("span", { class: "an-countdown", role: "timer" });
+    this.error = h("div", { class: "an-error", role: "alert" });
+    const who = prompt.agent ?? "Your code";
+    this.summary = spelled(prompt.tool ? `${who} wants to run ${prompt.tool}` : `${who} asks: ${prompt.reason}`);
+    const words = prompt.tool ? [" wants to run ", h("code", {}, literal(prompt.tool))] : [" asks"];
+    const title = h("span", { class: "an-card-title", id: uniqueId() }, spelled(who), words);
+    const jump = button("Go to cell", host.jump, { class: "an-link an-jump" });
+    this.head = h("div", { class: "an-card-head" }, title, this.countdown, jump);
+    const why = h("div", { class: prompt.tool ? "an-why" : "an-question", id: uniqueId() }, spelled(prompt.reason));
+    this.element = h(
+      "div",
+      { class: "an-card", role: "group", tabindex: -1, "aria-labelledby": title.id, "aria-describedby": why.id },
+      this.head,
+      why,
+      prompt.tool ? this.approval() : this.question(),
+    );
+    this.element.addEventListener("pointerenter", (event) => this.holdIfUninvited(event));
+    this.element.addEventListener("pointermove", (event) => this.releaseIfMoved(event));
+    this.tick();
+  }
+
+  get hasFocus() {
+    return this.element.contains(document.activeElement);
+  }
+
+  approval() {
+    this.fields = new Fields(this.prompt.fields);
+    const approve = (action) => () => ({ action, edits: this.fields.edits() });
+    const refuse = (action) => () => ({ action, reason: reason.value });
+    const reason = this.textBox("Reason (optional)", "Reason, told to the model (optional)", refuse("deny"));
+    const edit = button("Edit", () => this.toggleEdit(edit), { "aria-pressed": "false" });
+    edit.disabled = !this.fields.canEdit;
+    const always = "Run this, and this agent's later calls of this tool that ask for the same reason";
+    const actions = [
+      this.action("Approve", approve("approve"), { class: "an-button an-primary" }),
+      edit,
+      this.action("Deny", refuse("deny")),
+      this.action("Always allow", approve("always"), { title: always }),
+      this.stopButton(refuse("stop")),
+      reason,
+    ];
+    return [this.fields.element, this.error, h("div", { class: "an-actions" }, actions)];
+  }
+
+  question() {
+    const answer = (value) => ({ action: "answer", value });
+    const typed = () => answer(box.value);
+    const box = this.textBox("Your answer", "Your answer", typed);
+    const choices = this.prompt.choices?.map((label) => this.action(spelled(label), () => answer(label)));
+    const actions = [
+      ...(choices ?? [box, this.action("Send", typed, { class: "an-button an-primary" })]),
+      this.action("Skip", () => ({ action: "deny" }), { title: "Give no answer", class: "an-button an-push" }),
+      this.stopButton(() => ({ action: "stop" })),
+    ];
+    return [this.error, h("div", { class: "an-actions" }, actions)];
+  }
+
+  stopButton(message) {
+    return this.action("Stop", message, { class: "an-button an-danger", title: "End the whole run" });
+  }
+
+  textBox(placeholder, label, message) {
+    const onkeydown = (event) => event.key === "Enter" && !event.isComposing && this.send(message());
+    return h("input", { type: "text", class: "an-input an-say", placeholder, "aria-label": label, onkeydown });
+  }
+
+  action(label, message, attributes = {}) {
+    // The second click of a double click was not meant for whatever is here now.
+    const onclick = (event) => event.detail <= 1 && !(this.heldAt && event.detail) && this.send(message());
+    return button(label, onclick, { "data-answers": "", ...attributes });
+  }
+
+  toggleEdit(toggle) {
+    const editing = toggle.getAttribute("aria-pressed") !== "true";
+    toggle.setAttribute("aria-pressed", editing);
+    this.error.textContent = "";
+    if (editing) this.fields.edit();
+    else this.fields.read();
+  }
+
+  send(message) {
+    if (this.isSent || this.isOffline) return;
+    this.setState({ isSent: true });
+    this.host.send({ ...message, ticket: this.prompt.ticket });
+  }
+
+  refuse(cause) {
+    this.error.textContent = this.fields?.blame(spelled(cause)) ? "" : spelled(cause);
+    this.setState({ isSent: false });
+  }
+
+  // A card that slides under a resting pointer takes no click until the person could have read it.
+  holdIfUninvited(event) {
+    const { x, y } = this.host.pointer();
+    if (event.pointerType !== "mouse" || event.clientX !== x || event.clientY !== y) return;
+    this.setState({ heldAt: { x, y } });
+    clearTimeout(this.holdTimer);
+    this.holdTimer = setTimeout(() => this.setState({ heldAt: null }), HOLD_MS);
+  }
+
+  releaseIfMoved({ clientX, clientY }) {
+    const { heldAt } = this;
+    if (heldAt && Math.hypot(clientX - heldAt.x, clientY - heldAt.y) > 10) this.setState({ heldAt: null });
+  }
+
+  setState(changes) {
+    Object.assign(this, changes);
+    // Not `disabled`, which would drop the keyboard's focus.
+    const disabled = this.isSent || this.isOffline || this.heldAt !== null;
+    for (const each of this.element.querySelectorAll("[data-answers]")) each.setAttribute("aria-disabled", disabled);
+    this.tick();
+  }
+
+  tick() {
+    const left = this.deadline === null ? null : Math.ceil((this.deadline - performance.now()) / 1000);
+    const words = left === null ? "" : `${clock(left)} left`;
+    this.countdown.textContent = this.isOffline ? "Reconnecting…" : words;
+  }
+
+  // Keeps its size, so that nothing below moves.
+  settle(outcome) {
+    clearTimeout(this.holdTimer);
+    this.element.style.minHeight = `${this.element.offsetHeight}px`;
+    this.element.classList.add("an-settled");
+    this.element.removeAttribute("aria-describedby");
+    const about = this.prompt.tool ?? this.prompt.reason;
+    this.element.replaceChildren(h("b", { id: this.head.firstChild.id }, spelled(outcome)), h("span", {}, spelled(about)));
+  }
+}

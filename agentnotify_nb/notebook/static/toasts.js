@@ -1,0 +1,86 @@
+// Messages in the window's corner. A panel has one passing toast; each error has its own.
+
+import { button, counted, h, spelled } from "./dom.js";
+
+const TOAST_MS = 5000;
+const TOAST_LINES = 3;
+const MOST_PASSING = 2;
+const MOST_ERRORS = 3;
+
+export class Toasts {
+  constructor() {
+    this.element = h("div", { class: "an-toasts", role: "region", "aria-label": "Agent notifications" });
+    this.passing = new Map();
+    this.errors = new Map();
+  }
+
+  // `source` is the panel's `{ anchor, title, jump }`.
+  show(source, { lines, lineCount, errors, errorsMerged }) {
+    if (lines.length) this.showLines(source, lines, lineCount);
+    errors.forEach((error, index) => this.showError(source, error, index ? 0 : errorsMerged));
+  }
+
+  showLines(source, lines, lineCount) {
+    const toast = this.passing.get(source.anchor) ?? this.make(this.passing, source.anchor);
+    toast.lines = [...(toast.lines ?? []), ...lines].slice(-TOAST_LINES);
+    toast.count = (toast.count ?? 0) + lineCount;
+    const earlier = toast.count - toast.lines.length;
+    toast.draw(source, toast.lines, earlier ? `+${earlier.toLocaleString("en")} earlier` : "");
+    const expire = () => {
+      const isBeingRead = toast.element.matches(":hover, :focus-within");
+      if (isBeingRead) toast.timer = setTimeout(expire, 1000);
+      else toast.dismiss();
+    };
+    clearTimeout(toast.timer);
+    toast.timer = setTimeout(expire, TOAST_MS);
+    if (this.passing.size > MOST_PASSING) this.passing.values().next().value.dismiss();
+  }
+
+  showError(source, error, merged) {
+    const key = `${source.anchor} ${error.key}`;
+    const toast = this.errors.get(key) ?? this.make(this.errors, key);
+    toast.merged = (toast.merged ?? 0) + merged;
+    if (this.errors.size > MOST_ERRORS) {
+      const oldest = this.errors.values().next().value;
+      toast.merged += oldest.merged + 1;
+      oldest.dismiss();
+    }
+    const notes = [error.times > 1 && `${error.times} times`, toast.merged && `+${counted(toast.merged, "earlier error")}`];
+    toast.draw(source, [error], notes.filter(Boolean).join(", "));
+  }
+
+  make(group, key) {
+    const [title, note] = [h("b", { class: "an-toast-title" }), h("span", { class: "an-muted" })];
+    const body = h("div");
+    const toast = {
+      dismiss() {
+        clearTimeout(toast.timer);
+        group.delete(key);
+        toast.element.remove();
+      },
+      draw(source, lines, words) {
+        toast.jump = source.jump;
+        toast.element.dataset.tone = lines.at(-1).tone;
+        title.textContent = spelled(source.title);
+        note.textContent = words;
+        body.replaceChildren(...lines.map((line) => h("div", { class: "an-toast-line" }, spelled(line.text))));
+      },
+    };
+    const dismiss = (event) => {
+      event.stopPropagation();
+      toast.dismiss();
+    };
+    const head = h(
+      "div",
+      { class: "an-toast-head" },
+      title,
+      note,
+      button("Go to cell", () => {}, { class: "an-link an-push" }), // Its click reaches the toast.
+      button("×", dismiss, { class: "an-link an-close", "aria-label": "Dismiss" }),
+    );
+    toast.element = h("div", { class: "an-toast", onclick: () => toast.jump() }, head, body);
+    group.set(key, toast);
+    this.element.append(toast.element);
+    return toast;
+  }
+}

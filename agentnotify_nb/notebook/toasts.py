@@ -1,0 +1,83 @@
+"""The toasts that a panel owes the page. However many events come, few are put in words."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+from ..core import events
+from ..core.events import AgentEvent, level_of
+from ..core.text import shorten
+from ..delivery.styles import Formatter, Style, message_for
+
+_LINES = 3
+_ERRORS_AT_ONCE = 5
+_ERRORS_REMEMBERED = 100
+_QUIET = (events.MessageAdded, events.GenerationStart)
+
+
+class _Toast(NamedTuple):
+    event: AgentEvent
+    formatter: Formatter | None
+
+    def view(self) -> dict[str, Any]:
+        event = self.event
+        return {
+            "text": shorten(message_for(event, self.formatter), 300),
+            "tone": level_of(event),
+            "ends": isinstance(event, events.AgentEnd) and event.parent_task_id is None,
+        }
+
+
+class Toasts:
+    """Not thread-safe: its panel holds a lock."""
+
+    def __init__(self) -> None:
+        self._lines: deque[_Toast] = deque(maxlen=_LINES)
+        self._line_count = 0
+        self._errors: dict[str, _Toast] = {}
+        self._errors_merged = 0
+        self._repeats: dict[tuple[str, str], int] = {}
+
+    def add(self, event: AgentEvent, style: Style) -> None:
+        wanted = style.events.admits(event) if style.events else not isinstance(event, _QUIET)
+        if style.silent or not wanted:
+            return
+        if level_of(event) != "error":
+            self._lines.append(_Toast(event, style.formatter))
+            self._line_count += 1
+            return
+        # One error is reported by its tool, by itself and by its run. It gets one toast.
+        key = str(getattr(event, "error", None) or getattr(event, "text", event.id))[:300]
+        if len(self._repeats) > _ERRORS_REMEMBERED:
+            self._repeats.clear()
+        self._repeats[key, event.type] = self._repeats.get((key, event.type), 0) + 1
+        self._errors[key] = _Toast(event, style.formatter)
+        if len(self._errors) > _ERRORS_AT_ONCE:
+            del self._errors[next(iter(self._errors))]
+            self._errors_merged += 1
+
+    def take(self) -> "Owed":
+        errors = [
+            (key, toast, self._repeats.get((key, toast.event.type), 1))
+            for key, toast in self._errors.items()
+        ]
+        owed = Owed(list(self._lines), self._line_count, errors, self._errors_merged)
+        self._lines.clear()
+        self._errors.clear()
+        self._line_count = self._errors_merged = 0
+        return owed
+
+
+class Owed(NamedTuple):
+    lines: list[_Toast]
+    line_count: int
+    errors: list[tuple[str, _Toast, int]]
+    errors_merged: int
+
+    def view(self) -> dict[str, Any]:
+        """This runs the user's formatter, so call it with no lock held."""
+        return {
+            "lines": [toast.view() for toast in self.lines],
+            "lineCount": self.line_count,
+            "errors": [{**toast.view(), "key": key, "times": n} for key, toast, n in self.errors],
+            "errorsMerged": self.errors_merged,
+        }

@@ -1,0 +1,56 @@
+"""The widgets. They hold no state: a page asks for it, so none is ever saved with a notebook."""
+
+import re
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import traitlets
+
+from .kernel import Tap
+
+_STATIC = files(__package__) / "static"
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
+
+
+def _joined(name: str, seen: set[str]) -> str:
+    """A module after those that it imports, as anywidget loads a single text."""
+    if name in seen:
+        return ""
+    seen.add(name)
+    source = (_STATIC / name).read_text(encoding="utf-8")
+    return "".join(_joined(other, seen) for other in _IMPORT.findall(source)) + _IMPORT.sub(
+        "", source
+    )
+
+
+class _Listening(anywidget.AnyWidget):
+    """A widget whose messages reach `listener`, through the tap if there is one."""
+
+    comm_id = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, comm_id: str, listener: Callable[[Any], None], tap: Tap | None) -> None:
+        self._tap = tap
+        if tap is not None:
+            tap.listeners[comm_id] = listener  # First: the page may speak at once.
+        super().__init__(model_id=comm_id, comm_id=comm_id)
+        self.on_msg(lambda _, content, buffers: listener(content))
+
+    def close(self) -> None:
+        if self.comm is not None:
+            if self._tap is not None:
+                self._tap.listeners.pop(self.comm_id, None)
+            super().close()
+            self.layout.close()
+
+
+class PanelWidget(_Listening):
+    _esm = _joined("panel.js", set())
+    _css = (_STATIC / "panel.css").read_text(encoding="utf-8")
+
+
+class Probe(_Listening):
+    """Never displayed. Its reply shows that widgets work here, before any prompt depends on it."""
+
+    _esm = 'export default { initialize({ model }) { model.send({ action: "hello" }); } };\n'
