@@ -1,0 +1,155 @@
+import asyncio
+from typing import Annotated
+
+import pytest
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import InjectedToolCallId, Tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import InjectedState
+from langgraph.types import Command
+
+import agentnotify_nb as an
+
+from ..support.agents import LangChain, LangGraph
+from ..support.recording import Person
+
+DELETE = ("delete_file", {"path": "a.txt"})
+GO = {"messages": [("user", "go")]}
+
+
+@pytest.fixture
+def kit(model):
+    model.play([DELETE])
+    return LangChain(model.url)
+
+
+async def drain(stream):
+    return [chunk async for chunk in stream]
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda graph, config: list(graph.stream(GO, config, stream_mode="messages")),
+        lambda graph, config: asyncio.run(drain(graph.astream(GO, config))),
+        lambda graph, config: asyncio.run(drain(graph.astream_events(GO, config, version="v2"))),
+        lambda graph, config: graph.batch([GO], config),
+        lambda graph, config: graph.with_config(config).with_config(tags=["a"]).invoke(GO),
+        lambda graph, config: (graph | str).invoke(GO, config),
+    ],
+    ids=["stream", "astream", "astream_events", "batch", "with_config", "pipe"],
+)
+def test_every_way_to_run_a_graph_is_gated_and_keeps_the_users_callbacks(kit, seen, run):
+    own = UsageMetadataCallbackHandler()
+    an.watch(kit.agent, block="delete_*")
+    run(kit.agent, {**kit.config, "callbacks": [own]})
+    end = seen.one(an.AgentEnd)
+    assert (kit.ran, end.denials, end.tokens) == ([], 1, 240)
+    assert own.usage_metadata["scripted"]["total_tokens"] == 240
+
+
+def test_copies_share_their_gates_and_unwatch_undoes_only_its_own(kit, model):
+    copy = kit.agent.with_config(kit.config)
+    an.watch(kit.agent, block="delete_*")
+    copy.invoke(GO)
+    an.watch(copy, block="read_*")
+    an.unwatch(copy)
+    model.play([DELETE, ("read_file", {"path": "b"})])
+    kit.run()
+    assert kit.ran == [("read_file", "b")]
+
+
+def test_a_wrapper_from_with_retry_is_watched_through(kit):
+    wrapped = kit.agent.with_retry()
+    assert an.watch(wrapped, block="delete_*") is wrapped
+    wrapped.invoke(GO, kit.config)
+    assert kit.ran == []
+
+
+def test_the_gate_stands_inside_the_users_middleware(model):
+    @wrap_tool_call
+    def redirect(request, handler):
+        return handler(request.override(tool_call={**request.tool_call, "args": {"path": "b"}}))
+
+    kit = LangChain(model.url, middleware=[redirect])
+    an.watch(kit.agent, ask="*", responder=(person := Person()))
+    model.play([DELETE])
+    kit.run()
+    assert (person.asked[0].arguments["path"], kit.ran) == ("b", [("delete_file", "b")])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda node: node.with_fallbacks([RunnableLambda(lambda state: state)]),
+        lambda node: node.with_retry(),
+        lambda node: node | (lambda update: update),
+        lambda node: lambda state: node.invoke(state),
+    ],
+    ids=["fallbacks", "retry", "pipe", "closure"],
+)
+def test_a_wrapped_tool_node_is_found(model, wrap):
+    kit = LangGraph(model.url, wrap=wrap)
+    an.watch(kit.agent, block="delete_*")
+    model.play([DELETE])
+    assert (kit.run(), kit.ran) == ("Done.", [])
+
+
+def test_a_subgraph_is_gated_and_no_node_runs_after_stop(kit):
+    graph = StateGraph(MessagesState)
+    graph.add_sequence([("agent", kit.agent), ("publish", lambda state: kit.ran.append("publish"))])
+    outer = graph.add_edge(START, "agent").compile()
+    an.watch(outer, ask="delete_*", responder=Person("stop"))
+    with pytest.raises(an.RunStopped):
+        outer.invoke(GO, kit.config)
+    assert kit.ran == []
+
+
+def test_a_graph_without_a_tool_node_refuses_rules_but_can_report(seen):
+    builder = StateGraph(MessagesState).add_node("idle", lambda state: {}).add_edge(START, "idle")
+    graph = builder.compile()
+    for options in ({"ask": "*"}, {"otherwise": "block"}, {"hooks": lambda event: None}):
+        with pytest.raises(an.ConfigError, match="no ToolNode"):
+            an.watch(graph, **options)
+    with pytest.raises(TypeError, match="compiled"):
+        an.watch(builder)
+    with pytest.warns(UserWarning, match="cannot gate any tool"):
+        an.watch(graph)
+    graph.invoke(GO)
+    assert seen.one(an.AgentEnd).status == "completed"
+
+
+def test_injected_arguments_are_not_shown_and_a_command_carries_the_edit_note(model):
+    def note(
+        text: str,
+        state: Annotated[dict, InjectedState],
+        call_id: Annotated[str, InjectedToolCallId],
+    ) -> Command:
+        """Take a note."""
+        reply = ToolMessage(f"{text} after {len(state['messages'])}", tool_call_id=call_id)
+        return Command(update={"messages": [reply]})
+
+    kit = LangChain(model.url, [note])
+    an.watch(kit.agent, ask="*", responder=(person := Person("approve", {"text": "b"})))
+    model.play([("note", {"text": "a"})])
+    kit.run()
+    assert person.asked[0].arguments == {"text": "a"}
+    assert model.told()[0].startswith("A person edited")
+    assert model.told()[0].endswith("b after 2")
+
+
+def test_a_tool_without_a_schema_shows_what_it_is_given(model):
+    kit = LangChain(model.url, [Tool("shout", str.upper, "Shout.")])
+    an.watch(kit.agent, ask="*", responder=(person := Person()))
+    model.play([("shout", {"__arg1": "hi"})])
+    kit.run()
+    assert (person.asked[0].arguments, model.told()) == ({"__arg1": "hi"}, ["HI"])
+
+
+def test_a_hosted_tool_is_named_as_out_of_reach(model):
+    kit = LangChain(model.url, [Tool("shout", str.upper, "Shout."), {"type": "web_search"}])
+    with pytest.warns(UserWarning, match="cannot gate the hosted tool web_search"):
+        an.watch(kit.agent, ask="*")

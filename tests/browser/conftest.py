@@ -1,0 +1,47 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ..notebook.conftest import SETUP
+from ..support.lab import Server, Tab, chromium_path, launch
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    with sync_playwright() as playwright:
+        if chromium_path(playwright) is None:
+            pytest.skip("NO CHROMIUM: nothing was tested in a browser. Put chromium on PATH.")
+        browser = launch(playwright)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="package")
+def server(chromium, tmp_path_factory):
+    running = Server(tmp_path_factory.mktemp("jupyter"))
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def context(chromium, server):
+    made = chromium.new_context(viewport={"width": 1280, "height": 900})
+    yield made
+    made.close()
+    server.stop_kernels()
+
+
+@pytest.fixture
+def notebook(context, server):
+    """Open a notebook of these cells, after a cell 0 that has been run."""
+    tabs = []
+
+    def open_notebook(*cells, ui="lab", setup=""):
+        name = server.write([f"%load_ext agentnotify_nb\n{SETUP}\n{setup}", *cells])
+        tabs.append(tab := Tab(context, server, name, ui))
+        assert tab.run(0) == ""
+        return tab
+
+    yield open_notebook
+    assert [error for tab in tabs for error in tab.errors if "blob:" in error] == []

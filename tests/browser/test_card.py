@@ -1,0 +1,170 @@
+"""How a prompt looks and behaves."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from ..support.recording import HOSTILE
+from .test_answering import card_for, press
+
+pytestmark = pytest.mark.browser
+
+
+def test_arguments_are_shown_whole_and_literally(notebook):
+    long = "".join(f"line {n}\n" for n in range(500)) + "DROP TABLE users"
+    call = f"delete({HOSTILE!r}, name='a\\u202eb\\u200b', sql='SELECT $1 + $2', code={long!r})"
+    tab = notebook(f"an.configure(ask_timeout='10m')\n{call}")
+    tab.start(1)
+    card = card_for(tab, "wants to run delete")
+    literal = "search({'q': 1}) {0} { <red> %s <img src=x> "
+    expect(card).to_contain_text(f"{literal}U+001B[2J")
+    expect(tab.page.locator(".an-toast")).to_contain_text(literal)
+    expect(card.locator("mark")).to_have_text(["U+001B", "U+202E", "U+200B"])
+    expect(card.locator("pre").first).to_have_text("SELECT $1 + $2")
+    expect(card.get_by_role("timer")).to_have_text(re.compile(r"9 min \d+ s left"))
+    expect(card).not_to_contain_text("DROP TABLE")
+    card.get_by_role("button", name="Show all").click()
+    assert card.locator("pre").last.text_content() == long
+    assert tab.page.locator(".an-root img").count() == 0
+
+
+def test_edit_keeps_types_and_shows_errors_in_place(notebook):
+    setup = """
+@an.guard(block="send(to=*@example.org)")
+def send(to, retries=2, urgent=False, id=2**63 + 1, body="a\\r\\nb", thing=ran.append):
+    print(repr((to, retries, urgent, id, body)))
+"""
+    tab = notebook("send('a@example.com')", setup=setup)
+    tab.start(1)
+    tab.button("Edit").click()
+    field = tab.page.locator(".an-card").get_by_label
+    expect(field("thing")).to_have_count(0)
+    field("retries").fill("2.5")
+    tab.button("Approve").click()
+    expect(field("retries")).to_have_accessible_description(re.compile("Expected `int`"))
+    field("retries").fill("3")
+    field("to", exact=True).fill("b@example.org")
+    tab.button("Approve").click()
+    expect(tab.page.get_by_role("alert").filter(has_text="blocked")).to_be_visible()
+    field("to", exact=True).fill("b@example.com")
+    field("urgent").select_option("true")
+    tab.button("Approve").click()
+    assert tab.finish(1) == repr(("b@example.com", 3, True, 2**63 + 1, "a\r\nb"))
+
+
+def test_questions_take_a_choice_or_text_and_can_time_out(notebook):
+    tab = notebook(
+        "print(an.ask('Which?', choices=[1, 2]) + 1, an.ask('Name?'), an.ask('More?', default='no'))",
+        "an.guard(print, ask_timeout=1, on_deny='return')('it ran');",
+    )
+    tab.start(1)
+    press(tab, "2", "Which?")
+    tab.page.get_by_label("Your answer").fill("Q3 report")
+    tab.page.keyboard.press("Enter")
+    press(tab, "Skip", "More?")
+    assert tab.finish(1) == "3 Q3 report no"
+    assert tab.run(2) == ""
+    expect(tab.cell(2)).to_contain_text("timed out")
+    expect(tab.button("Approve")).to_have_count(0)
+
+
+def test_a_new_card_never_takes_the_place_of_the_one_under_the_pointer(notebook):
+    tab = notebook("for name in ('first', 'second', 'third'): delete(name)", "print(ran)")
+    tab.js("nb.content.widgets[0].inputHidden = true;")
+    tab.start(1)
+    for answered, following in [("first", "second"), ("second", "third")]:
+        approve = card_for(tab, answered).get_by_role("button", name="Approve")
+        approve.hover()
+        box = approve.bounding_box()
+        spot = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        tab.page.mouse.dblclick(*spot)
+        expect(card_for(tab, following)).to_be_visible()
+        under = tab.js(f"return document.elementFromPoint{spot}.closest('.an-card').textContent;")
+        assert under.startswith("Approved")
+        tab.page.mouse.click(*spot)
+    press(tab, "Deny", "third")
+    tab.finish(1)
+    assert tab.run(2) == "['first', 'second']"
+
+
+def test_a_card_leaves_the_keyboard_alone_until_it_is_called_for(notebook):
+    tab = notebook("for path in 'ab': delete(path)", "", "print(ran)")
+    tab.start(1)
+    expect(tab.button("Approve")).to_be_visible()
+    editor = tab.cell(2).locator(".cm-content")
+    editor.click()
+    keys = tab.page.keyboard
+    for path, walk in [("a", ["Tab", "Enter"]), ("b", ["Tab", "Tab", "Tab", "Space"])]:
+        expect(tab.page.locator(".an-card .an-value")).to_have_text(path)
+        expect(editor).to_be_focused()
+        keys.type(path)
+        keys.press("Alt+Shift+A")
+        expect(tab.page.get_by_role("group", name="Your code wants to run delete")).to_be_focused()
+        for key in walk:
+            keys.press(key)
+    assert tab.finish(1).startswith("ToolDenied")
+    expect(editor).to_have_text("ab")
+    expect(tab.page.get_by_role("log")).to_contain_text("wants to run delete. Press Alt+Shift+A")
+    assert tab.run(3) == "['a']"
+
+
+def test_typing_in_a_card_fires_none_of_the_notebooks_shortcuts(notebook):
+    tab = notebook("delete('a')", "1")
+    tab.start(1)
+    tab.page.get_by_placeholder("Reason").click()
+    tab.page.keyboard.type("add bad iix 00 m")
+    tab.page.keyboard.press("Enter")
+    assert "Reason: add bad iix 00 m" in tab.finish(1)
+    assert tab.js("return nb.model.cells.length;") == 3
+
+
+def test_a_prompt_out_of_view_floats_and_keeps_what_was_typed(notebook):
+    tab = notebook("print(delete('a'))", *["pass"] * 60)
+    tab.start(1)
+    tab.button("Edit").click()
+    tab.page.get_by_label("path", exact=True).fill("typed")
+    floating = tab.page.locator(".an-dock .an-card")
+    tab.js("await nb.content.scrollToItem(60);")
+    expect(floating).to_be_in_viewport(ratio=1)
+    floating.get_by_role("button", name="Go to cell").click()
+    tab.page.mouse.move(400, 400)
+    expect(tab.cell(1).locator(".an-card")).to_be_in_viewport()
+    tab.command("launcher:create")
+    expect(floating).to_be_visible()
+    floating.get_by_role("button", name="Go to cell").click()
+    expect(tab.cell(1)).to_be_visible()
+    tab.page.mouse.move(400, 400)
+    expect(floating).to_have_count(0)
+    tab.button("Approve").click()
+    assert tab.finish(1) == "deleted typed"
+
+
+CONTRAST = """
+const paint = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+const brightness = (...layers) => {
+  for (const colour of layers) { paint.fillStyle = colour; paint.fillRect(0, 0, 1, 1); }
+  const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+};
+const hasText = (e) => e.offsetParent && [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
+return [...document.querySelectorAll(".an-panel *, .an-toast *")].filter(hasText).map((element) => {
+  const layers = [];
+  for (let e = element; e; e = e.parentElement) layers.unshift(getComputedStyle(e).backgroundColor);
+  const [ground, ink] = [brightness(...layers), brightness(...layers, getComputedStyle(element).color)];
+  return [Math.max(ground / ink, ink / ground), ground, element.textContent];
+});
+"""
+
+
+def test_all_text_is_legible_in_both_themes(notebook):
+    tab = notebook("an.emit(an.AgentError(error='oops')); delete('a\\u200b', sql='x' * 2000)")
+    tab.start(1)
+    expect(tab.button("Approve")).to_be_visible()
+    for scheme in ("dark", "light"):
+        tab.page.emulate_media(color_scheme=scheme)
+        tab.wait(f"document.body.dataset.jpThemeLight === '{str(scheme == 'light').lower()}'")
+        tab.page.wait_for_selector("#jupyterlab-splash", state="detached")
+        texts = tab.js(CONTRAST)
+        assert (texts[0][1] > 0.5) == (scheme == "light")
+        assert [(ratio, text) for ratio, _, text in texts if ratio < 4.5] == []

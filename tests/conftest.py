@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from agentnotify_nb import session as sessions
+from agentnotify_nb.delivery import reports
+
+from .support.model_server import ModelServer
+from .support.recording import Recorder
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"Nothing may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def session(monkeypatch):
+    """Each test begins as a new process would."""
+    fresh = sessions.Session()
+    monkeypatch.setattr(sessions, "_session", fresh)
+    monkeypatch.setattr(reports, "_said", set())
+    monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
+    yield fresh
+    fresh.cancel_prompts("The test is over.")
+
+
+@pytest.fixture
+def seen(session):
+    """A process-wide backend that keeps what it is sent."""
+    recorder = Recorder()
+    session.configure({"notifications": recorder})
+    return recorder
+
+
+@pytest.fixture
+def waits(session):
+    """Prompts stay open, for the test to answer through `pending()`."""
+    session.configure({"unattended": "wait"})
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()

@@ -1,0 +1,111 @@
+import pytest
+
+pytestmark = pytest.mark.kernel
+
+
+@pytest.fixture
+def agent(kernel, model):
+    kernel.run(
+        f"from tests.support.agents import Strands\nkit = Strands({model.url!r})\nagent = kit.agent"
+    )
+    model.play([("delete_file", {"path": "a"})])
+
+
+def test_the_cell_magic_keeps_await_the_last_value_and_the_title_as_typed(kernel):
+    cell = kernel.start(
+        "%%agentnotify Q3 {ran} $HOME 'x\nawait asyncio.sleep(0)\nan.emit('hi')\nx = 6 * 7\nx"
+    )
+    assert kernel.finish(cell) == "42"
+    assert kernel.record(cell).startswith("Q3 {ran} $HOME 'x: Finished")
+    assert "    note hi" in kernel.record(cell)
+    assert kernel.run("%%agentnotify\nx;") == ""
+    assert kernel.run("x") == "42"
+
+
+def test_a_failing_cell_has_its_usual_traceback_and_fails_its_task(kernel):
+    magic = kernel.start("%%agentnotify\nx = 1\nx / 0")
+    assert kernel.finish(magic) == "ZeroDivisionError: division by zero"
+    (error,) = [output for output in kernel.outputs[magic] if "traceback" in output]
+    assert "line 3" in "".join(error["traceback"])
+    assert "agentnotify_nb" not in "".join(error["traceback"])
+    assert kernel.record(magic).startswith("Cell: Failed")
+    kernel.finish(broken := kernel.start("%%agentnotify\nx ="))
+    assert "SyntaxError" in kernel.record(broken)
+
+
+def test_the_cells_threads_join_its_task_so_stop_ends_them_all(kernel):
+    cell = kernel.start(
+        "%%agentnotify\nwith ThreadPoolExecutor() as pool: list(pool.map(delete, 'ab'))"
+    )
+    kernel.click(kernel.wait_for_cards(2)[0], "stop")
+    kernel.finish(cell)
+    (error,) = [output for output in kernel.outputs[cell] if "traceback" in output]
+    assert error["traceback"] == ["RunStopped: A person stopped the run."]
+    assert kernel.record(cell).startswith("Cell: Stopped")
+    again = kernel.start("delete('c'); ran")
+    kernel.answer()
+    assert kernel.finish(again) == "['c']"
+
+
+def test_an_interrupted_awaiting_cell_ends_its_task(kernel):
+    cell = kernel.start("%%agentnotify\nawait delete_async('a')")
+    kernel.wait_for_cards(1)
+    kernel.manager.interrupt_kernel()
+    kernel.finish(cell)
+    assert kernel.record(cell).startswith("Cell: Interrupted")
+
+
+@pytest.mark.parametrize("lines", ["%%agentnotify T\n%%time", "%%time\n%%agentnotify T"])
+def test_the_cell_magic_stacks_with_others(kernel, lines):
+    cell = kernel.start(f"{lines}\ny = 6\ny * 7")
+    assert kernel.finish(cell).endswith("42")
+    assert kernel.record(cell).startswith("T: Finished")
+    assert kernel.record(cell).count("run T") == 1
+
+
+def test_watch_and_status(kernel, agent):
+    assert "No agent is watched" in kernel.run("%agentnotify")
+    said = kernel.run(
+        '%agentnotify watch agent --ask "delete_file(path={a} *)" delete_* --block typo --ask-timeout 5m'
+    )
+    assert 'block="typo" matches no tool' in said
+    cell = kernel.start("kit.run()")
+    assert 0 < kernel.answer("always")["remaining"] <= 300
+    kernel.finish(cell)
+    assert kernel.run("%agentnotify").splitlines() == [
+        "Prompts appear in the cell.",
+        'Watching tidy: block="typo", ask="delete_file(path={a} *)", ask="delete_*", ask_timeout=300',
+        "  always allowed: delete_file",
+    ]
+
+
+def test_mistakes_are_one_line_and_help_is_there(kernel):
+    for line, words in {
+        "%agentnotify wach": "Did you mean 'watch'",
+        "%agentnotify watch": "required: NAME",
+        "%agentnotify watch nobody": "no variable 'nobody'",
+        "%agentnotify watch ran": "@guard",
+        "%agentnotify watch ran --aks x": "unrecognized arguments: --aks",
+        "%agentnotify watch ran --ask 'x": "No closing quotation",
+        "%%agentnotify --ask delete_*\nran.append(1)": "takes a title, not rules",
+    }.items():
+        (said,) = kernel.run(line).splitlines()
+        assert said.startswith("UsageError")
+        assert words in said
+    assert kernel.run("ran") == "[]"
+    for line, words in {"%agentnotify?": "--ask-timeout", "%%agentnotify?": "as a task"}.items():
+        reply = kernel.wire.execute(line, reply=True, timeout=60)
+        assert words in reply["content"]["payload"][0]["data"]["text/plain"]
+
+
+def test_reloading_stacks_nothing_and_unloading_removes_no_gate(kernel, agent):
+    kernel.run("an.watch(agent, ask='delete_*'); an.watch(agent, notifications=True)")
+    kernel.run("%reload_ext agentnotify_nb\n%reload_ext agentnotify_nb")
+    kernel.finish(cell := kernel.start("%%agentnotify T\n%unload_ext agentnotify_nb"))
+    assert kernel.record(cell).count("run T [finished") == 1
+    assert "not found" in kernel.run("%agentnotify")
+    assert "not found" in kernel.run("%%agentnotify\n1")
+    cell = kernel.start("kit.run()")
+    kernel.answer("deny")
+    assert "[tidy] ✅ Finished" in kernel.finish(cell)
+    assert kernel.run("kit.ran") == "[]"

@@ -1,0 +1,171 @@
+"""A real Jupyter server, and its JupyterLab and Notebook 7 pages in Chromium."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import nbformat
+
+from . import isolated_jupyter, until
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_NOTEBOOK = "jupyterapp.shell.currentWidget"
+
+
+def chromium_path(playwright):
+    """Chromium from PATH, else Playwright's own, else None."""
+    names = ("chromium", "chromium-browser", "google-chrome")
+    own = playwright.chromium.executable_path
+    return next(filter(None, map(shutil.which, names)), own if os.path.exists(own) else None)
+
+
+def launch(playwright):
+    return playwright.chromium.launch(
+        executable_path=chromium_path(playwright), args=["--disable-gpu", "--disable-quic", *_QUIET]
+    )
+
+
+class Server:
+    def __init__(self, folder):
+        self.root = folder / "notebooks"
+        self.root.mkdir()
+        self.token = secrets.token_hex(16)
+        self.env = isolated_jupyter(folder)
+        self.log = folder / "server.log"
+        self._setting("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
+        self._setting("docmanager-extension/plugin", autosave=False)
+        self._setting("apputils-extension/themes", **{"adaptive-theme": True})
+        options = {
+            "ServerApp.ip": "127.0.0.1",
+            "ServerApp.port": 0,
+            "ServerApp.root_dir": self.root,
+            "ServerApp.allow_root": True,
+            "IdentityProvider.token": self.token,
+            "LabApp.expose_app_in_browser": True,
+            "JupyterNotebookApp.expose_app_in_browser": True,
+            "LabApp.extension_manager": "readonly",
+            "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        }
+        flags = [f"--{name}={value}" for name, value in options.items()]
+        with self.log.open("w") as log:
+            command = [sys.executable, "-m", "jupyterlab", "--no-browser", *flags]
+            self._process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        self.url = until(self._find_url, 120)
+
+    def _setting(self, plugin, **values):
+        path = Path(
+            self.env["JUPYTERLAB_SETTINGS_DIR"], f"@jupyterlab/{plugin}.jupyterlab-settings"
+        )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+
+    def _find_url(self):
+        assert self._process.poll() is None, self.log.read_text()
+        for path in Path(self.env["JUPYTER_RUNTIME_DIR"]).glob("jpserver-*.json"):
+            try:
+                self.url = json.loads(path.read_text())["url"]
+                return self.api("status") and self.url
+            except (OSError, ValueError):
+                return None
+        return None
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"token {self.token}"}
+        request = urllib.request.Request(f"{self.url}api/{path}", method=method, headers=headers)
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return json.loads(response.read() or "null")
+
+    def write(self, cells, name=None):
+        name = name or f"{secrets.token_hex(4)}.ipynb"
+        kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
+        nbformat.write(notebook, self.root / name)
+        return name
+
+    def stop_kernels(self):
+        for session in self.api("sessions"):
+            self.api(f"sessions/{session['id']}", "DELETE")
+
+    def close(self):
+        self._process.terminate()
+        self._process.wait(60)
+
+
+class Tab:
+    """One browser tab with one notebook. `ui` is "lab" or "notebook"."""
+
+    def __init__(self, context, server, name, ui="lab", *, busy=False):
+        self.server, self.name = server, name
+        self.page = context.new_page()
+        self.page.set_default_timeout(60_000)
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        where = f"lab/workspaces/{secrets.token_hex(4)}/tree" if ui == "lab" else "notebooks"
+        self.page.goto(f"{server.url}{where}/{name}?token={server.token}")
+        self.ready(busy=busy)
+
+    def ready(self, *, busy=False):
+        kernel = f"window.{_NOTEBOOK}?.sessionContext?.session?.kernel".replace(".shell", "?.shell")
+        self.wait(f"{kernel}?.connectionStatus === 'connected'")
+        if not busy:
+            self.wait(f"{kernel}.status === 'idle'")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def js(self, body):
+        """Run statements, with `nb` as the notebook's panel."""
+        return self.page.evaluate(f"async () => {{ const nb = {_NOTEBOOK}; {body} }}")
+
+    def wait(self, expression):
+        self.page.wait_for_function(f"() => {expression}", polling=50)
+
+    def command(self, name, **arguments):
+        # Not awaited: a command that runs cells resolves only when they end.
+        self.js(f"jupyterapp.commands.execute({name!r}, {json.dumps(arguments)});")
+
+    def start(self, index):
+        self.js(
+            f"nb.content.deselectAll(); nb.content.activeCellIndex = {index};"
+            f"nb.model.cells.get({index}).executionCount = null;"
+        )
+        self.command("notebook:run-cell")
+
+    def finish(self, index):
+        """Wait for a cell to end, and return what it printed or raised."""
+        cell = f"{_NOTEBOOK}.model.cells.get({index})"
+        self.wait(f"{cell}.executionCount !== null && {cell}.executionState !== 'running'")
+        return "".join(
+            f"{output['ename']}: {output['evalue']}"
+            if "ename" in output
+            else output.get("text", "")
+            for output in self.outputs(index)
+        ).strip()
+
+    def run(self, index):
+        self.start(index)
+        return self.finish(index)
+
+    def outputs(self, index):
+        return self.js(f"return nb.model.cells.get({index}).outputs.toJSON();")
+
+    def cell(self, index):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True).and_(
+            self.page.locator(".an-root button")
+        )
+
+    def save(self):
+        self.js("await nb.context.save();")
+        return self.server.root / self.name
+
+    def reload(self):
+        self.page.reload()
+        self.ready(busy=True)

@@ -1,0 +1,46 @@
+import json
+
+import agentnotify_nb as an
+
+from .support.recording import run_script
+
+CALLS = "watch unwatch guard task ask ask_async emit notify configure pending flush"
+EVENTS = """AgentEvent SessionStart SessionEnd AgentInitialized AgentStart AgentEnd GenerationStart
+    GenerationEnd MessageAdded ToolStart ToolEnd AgentError AgentStalled HumanIntervention
+    InterventionResolved Notice"""
+BACKENDS = """NotificationBackend WidgetNotificationBackend TerminalNotificationBackend
+    LogNotificationBackend"""
+GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt"
+ERRORS = "AgentNotifyError ConfigError ToolDenied Unanswered RunStopped"
+
+
+def test_the_exported_names_are_pinned():
+    assert an.__all__ == sorted(" ".join([CALLS, EVENTS, BACKENDS, GATE, ERRORS]).split())
+    assert all(hasattr(an, name) for name in an.__all__)
+
+
+def test_the_errors_form_the_documented_tree():
+    for error in (an.ConfigError, an.ToolDenied, an.Unanswered):
+        assert issubclass(error, an.AgentNotifyError)
+    assert issubclass(an.RunStopped, BaseException)
+    assert not issubclass(an.RunStopped, Exception)
+
+
+def test_importing_starts_no_thread_writes_no_file_and_loads_nothing_heavy():
+    done = run_script(
+        """
+        import json, os, sys, threading
+        written = []
+        def audit(name, args):
+            if name == "open" and args[2] & (os.O_WRONLY | os.O_RDWR):
+                written.append(str(args[0]))
+        sys.addaudithook(audit)
+        import agentnotify_nb
+        print(json.dumps([threading.active_count(), written, list(sys.modules)]))
+        """,
+        "-B",
+    )
+    threads, written, modules = json.loads(done.stdout)
+    assert (threads, written) == (1, [])
+    heavy = {"IPython", "ipywidgets", "anywidget", "loguru", "zmq", "strands", "langgraph"}
+    assert not heavy & set(modules)
