@@ -107,7 +107,7 @@ class Prompt(Waitable):
         return True
 
     def when_settled(self, callback: Callable[[], object]) -> None:
-        """Call back on the thread that settles the prompt, before its waiter goes on; or else now."""
+        """Call back on the thread that settles the prompt, before its waiter goes on; or now."""
         with self._lock:
             if self.answer is None:
                 self._callbacks.append(callback)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -38,7 +40,9 @@ def notebook(context, server):
     tabs = []
 
     def open_notebook(*cells, ui="lab", setup=""):
-        name = server.write([f"%load_ext agentnotify_nb\n{SETUP}\n{setup}", *cells])
+        packages = os.environ.get("AGENTNOTIFY_TEST_KERNEL", "")
+        check = f"import ipykernel; assert ipykernel.__file__.startswith({packages!r})"
+        name = server.write([f"%load_ext agentnotify_nb\n{check}\n{SETUP}\n{setup}", *cells])
         tabs.append(tab := Tab(context, server, name, ui))
         assert tab.run(0) == ""
         return tab

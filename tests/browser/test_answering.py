@@ -1,6 +1,7 @@
 """Clicks in real pages reach a busy kernel."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -56,6 +57,7 @@ def test_each_button_has_its_effect_on_a_strands_agents_sync_call(notebook, mode
     assert tab.run(3) == str([*expected, ("refund", 41), ("refund", 42)])
 
 
+@pytest.mark.every_kernel
 def test_run_all_goes_through_every_way_to_wait_in_order(notebook):
     cells = [
         f"ran.clear()\n{code}\nprint(ran)".replace("'a'", f"'{name}'")
@@ -74,6 +76,7 @@ def test_run_all_goes_through_every_way_to_wait_in_order(notebook):
 
 
 @BOTH
+@pytest.mark.every_kernel
 def test_a_reloaded_page_can_answer_and_keeps_the_record(notebook, ui):
     tab = notebook("delete('first'), delete('second')", "print(ran)", ui=ui)
     tab.start(1)
@@ -174,3 +177,15 @@ def test_a_killed_kernel_leaves_a_record_and_no_button(notebook):
     expect(tab.cell(1)).to_contain_text('tool delete path="a" [lost]')
     expect(tab.page.locator(".an-card")).to_have_count(0)
     assert "widget-view" not in str(tab.outputs(1))
+
+
+def test_the_quickstart_asks_its_reader(context, server):
+    shutil.copy(ROOT / "notebooks" / "quickstart.ipynb", server.root)
+    tab = Tab(context, server, "quickstart.ipynb")
+    tab.command("notebook:run-all-cells")
+    press(tab, "Approve", "export_old.csv")
+    press(tab, "Deny", "notes.txt")
+    press(tab, "Edit", "untitled.png")
+    tab.page.get_by_label("new_name").fill("mine.png")
+    tab.button("Approve").click()
+    assert tab.finish(7).endswith("Left in the folder: mine.png notes.txt q3_report.csv")

@@ -10,6 +10,7 @@ import urllib.request
 from pathlib import Path
 
 import nbformat
+from playwright.sync_api import sync_playwright
 
 from . import isolated_jupyter, until
 
@@ -40,6 +41,8 @@ class Server:
         self._setting("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
         self._setting("docmanager-extension/plugin", autosave=False)
         self._setting("apputils-extension/themes", **{"adaptive-theme": True})
+        if packages := os.environ.get("AGENTNOTIFY_TEST_KERNEL"):
+            self._use_kernel(packages, folder / "matrix")
         options = {
             "ServerApp.ip": "127.0.0.1",
             "ServerApp.port": 0,
@@ -63,6 +66,13 @@ class Server:
         )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
+
+    def _use_kernel(self, packages, folder):
+        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        spec = {"argv": argv, "display_name": "Python 3", "env": {"PYTHONPATH": packages}}
+        (folder / "kernels" / "python3").mkdir(parents=True)
+        (folder / "kernels" / "python3" / "kernel.json").write_text(json.dumps(spec))
+        self.env["JUPYTER_PATH"] = str(folder)
 
     def _find_url(self):
         assert self._process.poll() is None, self.log.read_text()
@@ -169,3 +179,9 @@ class Tab:
     def reload(self):
         self.page.reload()
         self.ready(busy=True)
+
+
+if __name__ == "__main__":  # scripts/test asks whether there is a Chromium.
+    with sync_playwright() as playwright:
+        found = chromium_path(playwright)
+    sys.exit(found is None)

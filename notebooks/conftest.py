@@ -1,0 +1,17 @@
+"""Under nbval nobody is there to click, so each kernel starts with a stand-in for the reader."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+READER = Path(__file__).parents[1] / "tests" / "support" / "reader.py"
+
+
+def pytest_configure(config):
+    folder = tempfile.mkdtemp()
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    startup = Path(folder, "profile_default", "startup")
+    startup.mkdir(parents=True)
+    shutil.copy(READER, startup)
+    os.environ.update(IPYTHONDIR=folder, OTEL_SDK_DISABLED="true")

@@ -1,0 +1,65 @@
+"""The package as a user gets it: built, and installed outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from .support import ROOT, isolated_jupyter
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
+
+EXECUTE = """
+import nbclient, nbformat
+notebook = nbformat.read("quickstart.ipynb", 4)
+notebook.cells.append(nbformat.v4.new_code_cell(
+    "from agentnotify_nb.notebook import widgets; print(widgets.__file__)"
+))
+nbformat.write(nbclient.execute(notebook, timeout=120), "done.ipynb")
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def as_wheel(folder):
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # By way of the sdist.
+    return next(folder.glob("*.whl")).as_uri()
+
+
+def as_git_url(folder):
+    """A repository of the working tree, so that what is not yet committed is tested too."""
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "All"]):
+        run("git", *step, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [as_wheel, as_git_url])
+def test_the_quickstart_runs(source, tmp_path):
+    run(sys.executable, "-m", "venv", venv := tmp_path / "venv")
+    requirement = f"agentnotify-nb[strands] @ {source(tmp_path / 'source')}"
+    run(venv / "bin" / "pip", "install", "--no-compile", requirement, "ipykernel", "nbclient")
+    env = {**isolated_jupyter(tmp_path), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    (startup := tmp_path / "ipythondir" / "profile_default" / "startup").mkdir(parents=True)
+    shutil.copy(ROOT / "tests" / "support" / "reader.py", startup)
+    shutil.copy(ROOT / "notebooks" / "quickstart.ipynb", tmp_path)
+
+    run(venv / "bin" / "python", "-c", EXECUTE, cwd=tmp_path, env=env)
+
+    cells = nbformat.read(tmp_path / "done.ipynb", 4).cells
+    printed = "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", ()))
+    assert "Left in the folder: notes.txt q3_chart.png q3_report.csv" in printed
+    assert "I still need it" in printed
+    assert str(venv) in printed
+    assert list(venv.glob("lib/*/site-packages/agentnotify_nb/py.typed"))
