@@ -20,7 +20,7 @@ def take(browser: Browser, server: Server, scheme: str) -> None:
     cells = nbformat.read(QUICKSTART, 4).cells
     index = next(n for n, cell in enumerate(cells) if "an.watch(" in cell.source)
     context = browser.new_context(
-        viewport={"width": 1000, "height": 600}, color_scheme=scheme, device_scale_factor=1.5
+        viewport={"width": 1000, "height": 645}, color_scheme=scheme, device_scale_factor=1.5
     )
     tab = Tab(context, server, QUICKSTART.name)
     tab.command("application:toggle-left-area")
@@ -29,6 +29,7 @@ def take(browser: Browser, server: Server, scheme: str) -> None:
     tab.js(
         f"nb.content.activeCellIndex = {index}; await nb.content.scrollToItem({index}, 'start');"
     )
+    tab.cell(index).evaluate("cell => cell.scrollIntoView({block: 'start'})")
     expect(tab.cell(index).locator(".an-card")).to_be_in_viewport(ratio=1)
     tab.page.screenshot(path=ROOT / "docs" / f"approve-{scheme}.png", animations="disabled")
     context.close()
