@@ -14,6 +14,7 @@ from .api import (
     emit,
     flush,
     guard,
+    history,
     notify,
     pending,
     task,
@@ -43,8 +44,13 @@ from .core.hooks import AgentHook, HookChain
 from .core.interrupts import Interrupt
 from .core.notifications import NotificationBackend
 from .core.verdicts import Allow, Block, RequireApproval
+from .delivery.backends.apprise import AppriseNotificationBackend
+from .delivery.backends.email import EmailNotificationBackend
 from .delivery.backends.log import LogNotificationBackend
+from .delivery.backends.ntfy import NtfyNotificationBackend
+from .delivery.backends.slack import SlackNotificationBackend
 from .delivery.backends.terminal import TerminalNotificationBackend
+from .delivery.backends.webhook import WebhookNotificationBackend
 from .notebook import WidgetNotificationBackend
 from .notebook import load_ipython_extension as load_ipython_extension
 from .notebook import unload_ipython_extension as unload_ipython_extension
@@ -59,8 +65,10 @@ __all__ = [
     "AgentStalled",
     "AgentStart",
     "Allow",
+    "AppriseNotificationBackend",
     "Block",
     "ConfigError",
+    "EmailNotificationBackend",
     "GenerationEnd",
     "GenerationStart",
     "HookChain",
@@ -71,15 +79,18 @@ __all__ = [
     "MessageAdded",
     "Notice",
     "NotificationBackend",
+    "NtfyNotificationBackend",
     "RequireApproval",
     "RunStopped",
     "SessionEnd",
     "SessionStart",
+    "SlackNotificationBackend",
     "TerminalNotificationBackend",
     "ToolDenied",
     "ToolEnd",
     "ToolStart",
     "Unanswered",
+    "WebhookNotificationBackend",
     "WidgetNotificationBackend",
     "ask",
     "ask_async",
@@ -87,6 +98,7 @@ __all__ = [
     "emit",
     "flush",
     "guard",
+    "history",
     "notify",
     "pending",
     "task",

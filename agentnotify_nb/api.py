@@ -6,9 +6,11 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from . import session as sessions
+from .config.settings import Source
 from .core import asking
 from .core import options as opts
 from .core.errors import ConfigError, Unanswered
@@ -24,6 +26,9 @@ from .core.rules import doubts
 from .core.runs import Run
 from .core.steps import Steps, run_async, run_sync
 from .core.tasks import Task
+from .delivery import arguments
+from .delivery.history import History, Moment, Query
+from .delivery.interests import Events
 from .delivery.notify import Notify
 
 if TYPE_CHECKING:
@@ -42,12 +47,18 @@ class _Unset:
 _UNSET: Any = _Unset()
 
 
-def _session() -> sessions.Session:
+def _seated() -> sessions.Session:
     session = sessions.current()
     if "IPython" in sys.modules:
         from .notebook import attach
 
         attach(session)
+    return session
+
+
+def _session() -> sessions.Session:
+    session = _seated()
+    session.find_config()
     return session
 
 
@@ -95,13 +106,15 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
     """
     if on_deny not in ("raise", "return"):
         raise ConfigError(f"on_deny is 'raise' or 'return', not {on_deny!r}.")
-    options.setdefault("ask", True)
+    if options.get("otherwise") not in ("ask", "block"):  # Asking about all would override it.
+        options.setdefault("ask", True)
 
     def decorate(target: Any) -> Any:
         if isinstance(target, staticmethod | classmethod):
             return type(target)(decorate(target.__func__))
         _check_guardable(target)
         session, scope, tool = _session(), Scope(), FunctionTool(target)
+        session.require_config()
         session.set_options(scope, options, [tool])
         for doubt in doubts(scope.options.rules, session.scope.options.rules, [tool]):
             warnings.warn(doubt, stacklevel=2 if function is _UNSET else 3)
@@ -194,27 +207,53 @@ def notify(
     """
     if not (message is None or isinstance(message, str) or callable(message)):
         raise ConfigError("notify's message is text, or a function of the event.")
-    session = _session()
+    session, events = _seated(), opts.event_filter("notify", event_type)
     return Notify(
         session,
         session.dispatcher,
-        opts.event_filter("notify", event_type),
+        events,
         message,  # type: ignore[arg-type]
         None if backend is None else opts.backend("backend", backend),
     )
 
 
 def configure(
+    source: Source | None = None,
     *,
+    journal: bool | str | PathLike[str] | None = _UNSET,
     redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = _UNSET,
     **options: "Unpack[OptionArguments]",
 ) -> None:
     """Set options for the whole process. Rules, hooks and backends add to each agent's own.
 
-    A later call changes only what it names, and `None` clears. `redact` takes more key names and
-    regular expressions to mask.
+    `source` is a config file or a dict, and replaces the last one. A later call changes only the
+    options that it names, and `None` clears. `journal` is a folder, or `False` for none. `redact`
+    takes more key names and regular expressions to mask.
     """
-    _session().configure(options if redact is _UNSET else {**options, "redact": redact})
+    own = {"journal": journal, "redact": redact}
+    given = {key: value for key, value in own.items() if value is not _UNSET}
+    _seated().configure({**options, **given}, source)
+
+
+def history(
+    *,
+    task: str | None = None,
+    tool: str | None = None,
+    type: Events = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    session: str | None = None,
+    limit: int | None = None,
+) -> History:
+    """The journal's records, oldest first, as a list of dicts with `to_csv` and `to_jsonl`.
+
+    `task` is an id or a glob on the name, and takes in the runs inside it. `tool` is a glob.
+    `since` and `until` take a time, or a duration such as "2h" for that long ago. `limit` keeps
+    only the last so many.
+    """
+    query = Query.of(task, tool, type, since, until, session)
+    most = None if limit is None else arguments.whole("limit", limit, 1, 10**9 - 1)
+    return _session().history(query, most)
 
 
 def pending() -> list[Interrupt]:

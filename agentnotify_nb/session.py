@@ -11,6 +11,8 @@ from typing import Any
 
 from .adapters import adapter_for, agent_in
 from .adapters.base import Adapter
+from .config.settings import Settings, Source
+from .config.sources import Sources
 from .core.asking import NOBODY_THERE
 from .core.errors import ConfigError, describe
 from .core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart, new_id
@@ -23,6 +25,8 @@ from .core.runs import Origin, Run
 from .core.steps import run_sync
 from .core.tools import Tool
 from .delivery.dispatch import Dispatcher
+from .delivery.history import History, Query, search
+from .delivery.journal.home import folder_of
 from .delivery.reports import say, say_once
 from .delivery.surfaces import Surface
 from .delivery.tty import TERMINAL
@@ -36,16 +40,18 @@ class Session:
     def __init__(self) -> None:
         self.scope = Scope()
         self.extras = Extras()
-        self.dispatcher = Dispatcher()
+        self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
         self._greeted: dict[int, Hook] = {}
         self._lock = threading.RLock()
+        self._is_closed = False
         self._begin()
+        self.dispatcher = Dispatcher(self._start)
+        self.surface = Surface(self.dispatcher.catch_up)
 
     def _begin(self) -> None:
         self.id = new_id("sess")
         self.prompts: dict[Prompt, Run] = {}
-        self.surface = Surface(self.dispatcher.catch_up)
         self._start = SessionStart(session_id=self.id)
 
     def origin(self) -> Origin | None:
@@ -62,16 +68,62 @@ class Session:
         say_once((self.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
         return False
 
-    def configure(self, options: Mapping[str, Any]) -> None:
-        options, extras = dict(options), self.extras
-        if "redact" in options:
-            redact = options.pop("redact")
-            extras = Extras() if redact is None else Extras.parse(as_list(redact))
-        self.set_options(self.scope, options, ())
-        self.extras = extras
+    def configure(self, options: Mapping[str, Any], source: Source | None = None) -> None:
+        """Change all that is named, or raise and change nothing. The first call finds a file."""
+        with self._lock:
+            self._adopt(*self.sources.changed(source, options))
+
+    def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
+        outgoing, extras = self.dispatcher.outgoing, self.extras
+        folder = folder_of(given.pop("journal")) if "journal" in given else outgoing.journal.folder
+        if "redact" in given:
+            extras = Extras.parse(as_list(given.pop("redact") or ()))
+        previous = outgoing.journal.folder
+        outgoing.move(folder)  # First, since a new hook may send something at once.
+        try:
+            self._change(self.scope, given, ())
+        except BaseException:
+            outgoing.move(previous)
+            raise
+        before, self.sources, self.extras = self.sources, sources, extras
+        if sources.settings is not before.settings:
+            self.dispatcher.configure([backend for _, backend in sources.settings.backends])
+            if sources.settings.backends or sources.settings.broken or sources.settings.options:
+                for line in (sources.announcement(), *sources.settings.faults):
+                    say(line)
+        if sources.fault:
+            say_once(sources.fault, f"{sources.fault} Until then, watch and guard refuse to start.")
+        self.dispatcher.greet([self.scope], self.surface)
+
+    def find_config(self) -> None:
+        """On first use. A fault is only reported: it must not hurt code that merely notifies."""
+        if not (self.sources.is_settled or self.sources.fault):
+            self.configure({})
+
+    def require_config(self) -> None:
+        """Before a gate is set up. A file that cannot be read may hold rules."""
+        if not self.sources.is_settled:
+            self.configure({})
+        if self.sources.fault:
+            raise ConfigError(self.sources.fault)
+
+    def reread_config(self) -> Settings:
+        with self._lock:
+            self._adopt(*self.sources.reread())
+            self.require_config()
+            return self.sources.settings
+
+    def history(self, query: Query, limit: int | None) -> History:
+        journals = self.dispatcher.outgoing.journals
+        homes = [each.home for each in journals if each.folder is not False]
+        return search(homes, [line for each in journals for line in each.in_memory()], query, limit)
 
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""
+        self._change(scope, given, tools)
+        self.dispatcher.greet([self.scope, scope], self.surface)
+
+    def _change(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         with self._lock:
             options = scope.options.updated(given)
             for rule in options.rules:
@@ -82,7 +134,6 @@ class Session:
             if options.hooks is not None:
                 join_session(options.hooks, self._greet)
             scope.options = options
-        self.dispatcher.greet([self.scope, scope], self._start, self.surface)
 
     def _greet(self, hook: Hook) -> None:
         names = ("on_event", "on_session_start", "on_session_end")
@@ -92,6 +143,7 @@ class Session:
 
     def watch(self, thing: object, given: Mapping[str, Any]) -> list[str]:
         """Watch an agent, or change its options. Returns what its user should be warned of."""
+        self.require_config()
         agent = agent_in(thing)
         with self._lock:
             adapter = Adapter.of(agent) or adapter_for(agent, self)
@@ -110,6 +162,9 @@ class Session:
         changed = given.keys() & {"block", "ask", "allow"}
         own = adapter.scope.options.rules if changed else ()
         found = list(doubts(own, self.scope.options.rules, tools))
+        if is_new:  # A process-wide rule may be meant for another agent, but a near miss is not.
+            shared = doubts(self.scope.options.rules, (), tools)
+            found += (doubt for doubt in shared if "Did you mean" in doubt)
         if ungated and is_new:
             found.append(f"{adapter.scope.name}: cannot gate {'; '.join(ungated)}.")
         return found
@@ -128,7 +183,10 @@ class Session:
         for prompt in list(self.prompts):
             prompt.settle(Answer("cancelled", reason))
 
-    def close(self) -> None:
+    def close(self, patience: float | None = None) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         self.cancel_prompts("The process is exiting.")
         # A shell also keeps its last error there, and that did not end it.
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
@@ -137,15 +195,28 @@ class Session:
             run_sync(observe(list(self._greeted.values()), end))
         except Exception as error:
             say(f"A hook failed at the session's end ({describe(error)}).")
-        self.dispatcher.close(end, time.monotonic() + _EXIT_FLUSH)
+        self.dispatcher.close(end, time.monotonic() + (patience or _EXIT_FLUSH))
 
     def after_fork(self) -> None:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
         self._lock = threading.RLock()
         self._greeted = {}
-        self.dispatcher.reset()
-        TERMINAL.reset()
         self._begin()
+        self.dispatcher.reset(self._start, self.dispatcher.outgoing.journal.folder)
+        self.surface = Surface(self.dispatcher.catch_up)
+        TERMINAL.reset()
+
+
+def _close_in_child_processes(session: Session) -> None:
+    """A forked multiprocessing worker leaves by `os._exit`, which runs no `atexit` handler."""
+    from multiprocessing import parent_process, util
+
+    def register(session: Session) -> None:
+        util.Finalize(None, session.close, exitpriority=0)
+
+    util.register_after_fork(session, register)
+    if parent_process() is not None:
+        register(session)
 
 
 _session: Session | None = None
@@ -160,6 +231,7 @@ def current() -> Session:
             if _session is None:
                 _session = Session()
                 atexit.register(_session.close)
+                _close_in_child_processes(_session)
                 if hasattr(os, "register_at_fork"):
                     os.register_at_fork(after_in_child=_session.after_fork)
     return _session

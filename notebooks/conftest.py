@@ -15,3 +15,4 @@ def pytest_configure(config):
     startup.mkdir(parents=True)
     shutil.copy(READER, startup)
     os.environ.update(IPYTHONDIR=folder, OTEL_SDK_DISABLED="true")
+    os.environ.update(AGENTNOTIFY_HOME=folder, AGENTNOTIFY_CONFIG=os.devnull)

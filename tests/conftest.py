@@ -4,10 +4,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from agentnotify_nb import session as sessions
+from agentnotify_nb.core import masking
 from agentnotify_nb.delivery import reports
 
 from .support.model_server import ModelServer
+from .support.receivers import Receiver, Slack
 from .support.recording import Recorder
+
+pytest_plugins = ["tests.support.services"]
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -24,14 +28,23 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def session(monkeypatch):
+def home(tmp_path_factory, monkeypatch):
+    """The journal's folder, for this process and those that it starts."""
+    folder = tmp_path_factory.mktemp("state") / "agentnotify"
+    monkeypatch.setenv("AGENTNOTIFY_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def session(monkeypatch, home):
     """Each test begins as a new process would."""
+    monkeypatch.setattr(masking, "_kept", ())
     fresh = sessions.Session()
     monkeypatch.setattr(sessions, "_session", fresh)
     monkeypatch.setattr(reports, "_said", set())
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
-    fresh.cancel_prompts("The test is over.")
+    fresh.close(patience=0.05)
 
 
 @pytest.fixture
@@ -46,6 +59,18 @@ def seen(session):
 def waits(session):
     """Prompts stay open, for the test to answer through `pending()`."""
     session.configure({"unattended": "wait"})
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def slack():
+    with Slack() as server:
+        yield server
 
 
 @pytest.fixture

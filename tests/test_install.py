@@ -42,7 +42,7 @@ def as_git_url(folder):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "All"]):
         run("git", *step, cwd=folder)
-    return f"git+{folder.as_uri()}"
+    return f"git+{folder.as_uri()}".replace("///", "//localhost/")  # Older pips need a host.
 
 
 @pytest.mark.parametrize("source", [as_wheel, as_git_url])

@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+import agentnotify_nb as an
+
+from .support.agents import Strands
 from .support.recording import run_script
 
 PRELUDE = """
@@ -35,9 +38,9 @@ def test_exit_delivers_what_is_left_and_ends_the_session(ending, success):
 
 def test_the_session_ends_even_if_the_backend_worker_has_retired():
     done = run_script(
-        "import agentnotify_nb.delivery.routes as routes; routes._IDLE_EXIT = 0.01\n"
+        "import agentnotify_nb.delivery.workers as workers; workers.IDLE_EXIT = 0.01\n"
         f"{PRELUDE}\nimport threading\n"
-        "for thread in set(threading.enumerate()) - {threading.main_thread()}: thread.join()"
+        "for thread in threading.enumerate(): thread.name.endswith('Slow') and thread.join()"
     )
     assert done.stdout.split() == ["session_started", "session_ended", "True", "closed"]
 
@@ -114,3 +117,43 @@ def test_ctrl_c_ends_a_prompt_on_a_worker_thread_and_a_late_yes_runs_nothing():
         """
     )
     assert done.stdout.split() == ["cancelled", "False", "RunStopped", "True"], done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_ends_an_agent_on_a_worker_thread_even_with_no_prompt_open(model):
+    model.play([("press", {})], [("after", {})])
+    done = run_script(
+        f"""
+        import os, signal, agentnotify_nb as an
+        from agentnotify_nb.core.runs import current_run
+        from tests.support import until
+        from tests.support.agents import Strands
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def press():
+            "Press Ctrl-C."
+            os.kill(os.getpid(), signal.SIGINT)
+            until(lambda: current_run.get().halted, 10)
+        def after():
+            "Must not run."
+            print("it ran")
+        try:
+            an.watch(Strands({model.url!r}, [press, after]).agent)("go")
+        except KeyboardInterrupt:
+            print(an.history(type="task_failed")[0]["status"])
+        """
+    )
+    assert done.stdout.split() == ["interrupted"], done.stderr
+
+
+def test_a_process_wide_rule_that_nearly_names_a_tool_gets_a_warning(model):
+    an.configure(ask=["delte_file", "meant_for_another_agent"])
+    with pytest.warns(UserWarning, match="Did you mean 'delete_file'") as warnings:
+        an.watch(Strands(model.url).agent)
+    assert len(warnings) == 1
+
+
+def test_a_guards_otherwise_is_not_overridden_by_its_default_of_asking():
+    tool = an.guard(lambda n: n, allow=lambda call: call.arguments["n"] < 5, otherwise="block")
+    assert tool(1) == 1
+    with pytest.raises(an.ToolDenied, match="policy blocked"):
+        tool(9)

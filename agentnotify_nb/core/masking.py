@@ -5,6 +5,7 @@ pattern here lets a mask run over a shell's separators, substitutions or redirec
 """
 
 import functools
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ MASK = "[redacted]"
 
 _SECRET_WORDS = (
     r"password|passwd|passphrase|secret|token|authorization|cookie|credential"
-    r"|(?:api|access|private|signing|encryption)[_ -]?key"
+    r"|(?:api|access|private|secret|signing|encryption)[_ -]?key"
 )
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORDS})(?:(?<!token)s)?\d*(?: |$)|\b(?:pwd|auth)$")
 # `secret_name` or `token_count` describes a secret, and may be the very thing to approve.
@@ -24,7 +25,8 @@ _DESCRIBES = re.compile(
 )
 
 _CHAR = r"""[^\s'"`;|&<>(){}\[\]\\,$]"""
-_BARE = rf"(?!(?:none|null|true|false|bearer|basic)\b)({_CHAR}{{4,512}})(?!{_CHAR}|[(\[])"
+_LATER = rf"(?:{_CHAR}|\$(?![({{]))"  # `$PASSWORD` names a secret; `pa$word` is one.
+_BARE = rf"(?!(?:none|null|true|false|bearer|basic)\b)({_CHAR}{_LATER}{{3,512}})(?!{_CHAR}|[(\[])"
 _QUOTED = r"""(?:[^\s'"`;|&<>\\$]|\$(?![({]))"""
 _KEY = rf"(?P<key>{_SECRET_WORDS})"
 _SCHEME = r"(?:(?:bearer|basic|token) )?"
@@ -38,6 +40,9 @@ _PATTERNS = [
         (_NAMED, rf"""(?i){_KEY}\\?["']: ?\\?["']{_SCHEME}((?:{_QUOTED}| ){{1,512}})\\?["']"""),
         (_NAMED, rf"""(?i){_KEY} ?[=:] ?["']{_SCHEME}({_QUOTED}{{1,512}})["']"""),
         (_NAMED, rf"(?i){_KEY}(?:=|: ?){_SCHEME}(?!(?:\w{{1,40}}\.)?(?P=key)\b(?!-)){_BARE}"),
+        (("passw",), rf"(?im)^[\w.]{{0,40}}passw(?:or)?d = (?![\w.]*passw){_BARE}$"),
+        (("password '", "by '"), rf"(?i)\b(?:password|identified by) '({_QUOTED}{{1,512}})'"),
+        (("curl",), rf"""\bcurl\b[^\n]{{0,500}}? (?:-u|--user) ["']?[\w.@-]{{1,100}}:{_BARE}"""),
         (("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:{_SECRET_WORDS}) (?!-){_BARE}"),
         (("bearer ",), r"\b[Bb]earer ([\w.~+/=-]{8,4096})"),
         (("://",), r"://[^\s/:@]{0,256}:((?:[^\s/'\"`;|&<>$]|\$(?![({])){1,256})@"),
@@ -58,9 +63,24 @@ _PATTERNS = [
     ]
 ]
 _ONE_WORD = re.compile(rf"{_QUOTED}+")
+_COULD_BE_A_TARGET = re.compile(r"[A-Za-z]{1,8}|[/~.*].*")
+_COOKIES = re.compile(r"(?i)\bcookie: ?((?:[\w-]{1,100}=[\w%.+/=-]{0,4096}(?:; ?)?){2,50})")
+# Tools' results reach us as JSON or as a dict's repr, where the keys still tell what is secret.
+_STRING = r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?"""
+_MEMBER = re.compile(r"""(["'])([\w -]{1,100})\1 ?: ?""")
+_PIECE = re.compile(rf"{_STRING}|-?\d[\d.]*|[\[\]{{}}]", re.DOTALL)
 _LONGEST_SECRET = 8192
 _SHORTEST_KNOWN = 4  # Shorter values turn up by chance in any text.
 _MOST_KNOWN = 256
+
+_kept: tuple[str, ...] = ()
+
+
+def keep_secret(*secrets: str | None) -> None:
+    """Mask these everywhere from now on. For the channels' own passwords and URLs."""
+    global _kept
+    new = (text for text in secrets if text and len(text) >= _SHORTEST_KNOWN and text not in MASK)
+    _kept = tuple(dict.fromkeys((*_kept, *new)))[-_MOST_KNOWN:]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -107,10 +127,6 @@ class Masker:
         self._extras = extras  # Read at each use, so `configure` applies to a run in progress.
         self.known: tuple[str, ...] = ()  # Replaced whole, so readers need no lock.
 
-    def forgetful(self) -> "Masker":
-        """The same patterns, with no secret known."""
-        return Masker(self._extras)
-
     def is_secret(self, name: str) -> bool:
         return _is_secret_name(name[-200:], self._extras().keys)
 
@@ -119,7 +135,8 @@ class Masker:
         if len(secret) > _LONGEST_SECRET:
             return
         pieces = re.findall(r"(?i)^(?:bearer|basic|token) (\S+)$|(?:^|; )\w+=([^;]{8,})", secret)
-        for text in (secret, *(credential or cookie for credential, cookie in pieces)):
+        escaped = (json.dumps(secret)[1:-1], repr(secret)[1:-1])
+        for text in (secret, *escaped, *(credential or cookie for credential, cookie in pieces)):
             if len(text) >= _SHORTEST_KNOWN and text not in self.known and text not in MASK:
                 self.known = (*self.known[1 - _MOST_KNOWN :], text)
 
@@ -128,19 +145,34 @@ class Masker:
     ) -> str:
         """The first `limit` characters, masked.
 
-        For `review`, a known secret is scrubbed only if it is one word. Otherwise a model could
-        hide any command by also passing it as a password.
+        For `review`, a known secret is scrubbed only if it is one word, and neither a path nor a
+        short plain one. Otherwise a model could hide a command by also passing it as a password.
         """
         window = text if limit is None else text[: limit + _LONGEST_SECRET]
         spans = list(self._search(window))
+        if not review and ":" in window:
+            spans += self._members(window)
         if learn:
             for start, end in spans[:_MOST_KNOWN]:
                 if end - start >= 6:
                     self.learn(window[start:end])
-        for secret in self.known:
-            if secret in window and (not review or _ONE_WORD.fullmatch(secret)):
+        for secret in self.known + _kept:
+            if secret in window and (not review or secret in _kept or _hides_nothing(secret)):
                 spans += (match.span() for match in re.finditer(re.escape(secret), window))
         return _cover(window, spans, len(window) if limit is None else limit)
+
+    def mask_name(self, name: str) -> str:
+        """By shape alone: a password such as "file" must not put a mask inside a tool's name."""
+        return _cover(name, list(self._search(name)), len(name))
+
+    def _members(self, text: str) -> Iterator[tuple[int, int]]:
+        position = 0
+        for match in _MEMBER.finditer(text):
+            if match.start() >= position and self.is_secret(match[2]):
+                for start, position in _values_at(text, match.end()):
+                    yield start, position
+        for match in _COOKIES.finditer(text):
+            yield match.span(1)
 
     def _search(self, text: str) -> Iterator[tuple[int, int]]:
         lowered = text.lower()
@@ -153,6 +185,27 @@ class Masker:
 
 
 _ANY_HINT = re.compile("|".join({re.escape(hint) for hints, _ in _PATTERNS for hint in hints}))
+
+
+def _hides_nothing(secret: str) -> bool:
+    return bool(_ONE_WORD.fullmatch(secret)) and not _COULD_BE_A_TARGET.fullmatch(secret)
+
+
+def _values_at(text: str, position: int) -> Iterator[tuple[int, int]]:
+    """The strings and numbers in the JSON value that begins here, without quotes or keys."""
+    depth = 0
+    for piece in _PIECE.finditer(text, position):
+        (start, end), first = piece.span(), piece[0][0]
+        if not depth and start != position:
+            return  # null, true or false
+        depth += (first in "[{") - (first in "]}")
+        if first in "\"'":
+            if end - start > 2 and not text.startswith(":", end):
+                yield start + 1, end - piece[0].endswith(first)
+        elif first not in "[]{}":
+            yield start, end
+        if depth <= 0:
+            return
 
 
 def _cover(text: str, spans: list[tuple[int, int]], limit: int) -> str:

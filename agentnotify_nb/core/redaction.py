@@ -84,6 +84,8 @@ class _Copier:
         if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
             return self.copy(value.item(), secret)
         self.opaque = True
+        if hasattr(type(value), "get_secret_value"):  # pydantic's SecretStr
+            return self.copy(value.get_secret_value(), True)
         return MASK if secret else _outline(value)
 
     def _leaf(self, text: str, secret: bool) -> str:
@@ -133,17 +135,21 @@ class _Copier:
             items.append(self.copy(item, hide))
             # A header as a pair, ("Authorization", "..."), or a flag and its value.
             names_next = isinstance(item, str) and (
-                (len(items) == 1 and len(parts) == 2 and isinstance(parts, tuple))
-                or item.startswith("--")
+                (len(items) == 1 and len(parts) == 2 and _is_pair(parts)) or item.startswith("--")
             )
             hide = secret or (names_next and _is_name(item) and self.masker.is_secret(item))
         return items
 
     def _entries(self, parts: Mapping[Any, Any], secret: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
+        label = parts.get("name") if type(parts) is dict and "value" in parts else None
+        is_labelled = isinstance(label, str) and _is_name(label) and self.masker.is_secret(label)
         for key, item in islice(parts.items(), self.members_limit):
             name = str(self.copy(key))
             hide = secret or self.masker.is_secret(key if isinstance(key, str) else name)
+            hide = hide or (
+                is_labelled and name == "value"
+            )  # As in {"name": "Cookie", "value": ...}.
             if name in entries:  # As with 1 and "1": neither may hide the other.
                 name = f"{name} ({len(entries) + 1})"
             entries[name] = self.copy(item, hide)
@@ -189,6 +195,11 @@ class _Whole(_Copier):
             raise Unreviewable(f"they are larger than {REVIEW_LIMIT // 1_000_000} MB")
 
 
+def _is_pair(parts: Any) -> bool:
+    # A list such as ["token", "users"] is more often two words than a header and its value.
+    return isinstance(parts, tuple) or (isinstance(parts, list) and parts[0][:1].isupper())
+
+
 def _is_name(text: str) -> bool:
     return len(text) < 60 and text.replace("-", "_").isidentifier()
 
@@ -211,6 +222,12 @@ def redact(event: E, masker: Masker) -> E:
     return msgspec.structs.replace(event, **changes)
 
 
+def plain_text(text: str, masker: Masker) -> str:
+    """A message of the user's making: masked, bounded and fit to encode."""
+    more = f"… ({len(text) - _FIELD_BUDGET:,} more characters)" if len(text) > _FIELD_BUDGET else ""
+    return masker.mask(text, _FIELD_BUDGET).encode(errors="backslashreplace").decode() + more
+
+
 def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
     changes: dict[str, Any] = {"state": {}}
     if isinstance(event, GenerationStart):
@@ -222,9 +239,10 @@ def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
             continue
         if name in _UNCOPIED and (ours or name in AgentEvent.__struct_fields__):
             continue
-        # A password such as "file" must not turn up as a mask inside a tool's name.
-        using = masker.forgetful() if name in _NAMES and masker.known else masker
-        copier = _Bounded(using, learn=name in _HOLD_ARGUMENTS)
+        if name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
+            changes[name] = masker.mask_name(value)
+            continue
+        copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
         changes[name] = copier.copy(value, not ours and masker.is_secret(name))
     return changes
 

@@ -1,4 +1,4 @@
-"""Ctrl-C for prompts that wait on a script's worker threads.
+"""Ctrl-C for agents and prompts on a script's worker threads.
 
 Python raises KeyboardInterrupt on the main thread only. Frameworks then wait for their workers, and
 a later "y" would still run the tool. Only the main thread may call `signal.signal`, and it may be
@@ -12,18 +12,17 @@ import signal
 import sys
 import threading
 
-from ..core.interrupts import Prompt
 from ..core.runs import INTERRUPTED, Run
 
 
 class CtrlC:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._runs: dict[Prompt, Run] = {}
+        self._runs: dict[object, Run] = {}
         self._pipe: int | None = None
 
-    def cover(self, prompt: Prompt, run: Run) -> None:
-        """Until the prompt is settled, Ctrl-C interrupts its run."""
+    def cover(self, key: object, run: Run) -> None:
+        """Until `key` is released, Ctrl-C interrupts the run."""
         if sys.platform == "win32" or threading.current_thread() is threading.main_thread():
             return
         if not callable(signal.getsignal(signal.SIGINT)):
@@ -32,13 +31,11 @@ class CtrlC:
             if not self._runs:
                 faulthandler.register(signal.SIGINT, self._writer(), all_threads=False, chain=True)
                 signal.siginterrupt(signal.SIGINT, True)  # Else a blocked main thread sleeps on.
-            self._runs[prompt] = run
-        prompt.when_settled(lambda: self._release(prompt))
+            self._runs[key] = run
 
-    def _release(self, prompt: Prompt) -> None:
+    def release(self, key: object) -> None:
         with self._lock:
-            del self._runs[prompt]
-            if not self._runs:
+            if self._runs.pop(key, None) is not None and not self._runs:
                 faulthandler.unregister(signal.SIGINT)
 
     def _writer(self) -> int:

@@ -10,6 +10,7 @@ from ..core.edits import Field, fields_for, parse_typed
 from ..core.errors import RunStopped, describe
 from ..core.events import spoken
 from ..core.interrupts import Answer, Prompt
+from ..core.masking import MASK, Masker
 from ..core.text import one_line, visible
 
 
@@ -29,6 +30,12 @@ class Line(Protocol):
 
     def read(self, label: str, prompt: Prompt) -> str:
         """Raises `Withdrawn`, or `EOFError` if nobody can type any more."""
+
+
+def asks_for_secret(prompt: Prompt) -> bool:
+    """Whether what is typed should not be echoed."""
+    is_free_text = prompt.tool_name is None and prompt.choices is None
+    return is_free_text and Masker().is_secret(prompt.reason)
 
 
 def user_name() -> str | None:
@@ -141,7 +148,8 @@ class _Dialogue:
         for field in fields:
             if field.kind != "fixed" and (text := self._read(f"  {one_line(field.name)}: ")):
                 self._typed[field.name] = text
-        now = (_argument(field.name, self._typed.get(field.name, field.text)) for field in fields)
+        typed = {name: MASK if Masker().is_secret(name) else t for name, t in self._typed.items()}
+        now = (_argument(field.name, typed.get(field.name, field.text)) for field in fields)
         self._line.write("  It would run with:\n" + "\n".join(now) + "\n")
 
 

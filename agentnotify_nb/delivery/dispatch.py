@@ -1,27 +1,72 @@
-"""From an event to the backends that should get it."""
+"""From an event to the journal, and to the backends that should get it."""
 
 import time
 from collections.abc import Sequence
 
+import msgspec
+
 from ..core.errors import describe
-from ..core.events import AgentEvent, HumanIntervention, SessionEnd, SessionStart
+from ..core.events import AgentEvent, SessionEnd, SessionStart, new_id
 from ..core.masking import Masker
 from ..core.notifications import NotificationBackend
-from ..core.options import Options, Scope, setting
-from ..core.redaction import redact
+from ..core.options import Scope
+from ..core.redaction import plain_text, redact
 from ..core.runs import Run
 from .backends.terminal import TerminalNotificationBackend
+from .channels import Channel
+from .interests import view_for, wants
+from .journal.home import Folder
+from .outgoing import Outgoing
+from .plans import Plan
 from .reports import say_once
 from .routes import Route
-from .styles import Formatter, Style
+from .styles import Formatter, Style, message_to
 from .surfaces import Surface
+from .workers import Worker
+
+_MOST_PLANS = 256
 
 
 class Dispatcher:
-    def __init__(self) -> None:
+    def __init__(self, start: SessionStart) -> None:
         self.terminal = TerminalNotificationBackend()
-        self.routes: dict[int, Route] = {}
+        self.configured: tuple[NotificationBackend, ...] = ()
+        self.reset(start, None)
+
+    def reset(self, start: SessionStart, folder: Folder) -> None:
+        """Begin a session. After a fork, the queues and files are the parent's to deal with."""
+        self.outgoing = Outgoing(start, folder)
+        self._start = start
+        self._routes: dict[int, Route] = {}
+        self._plans: dict[tuple[int, ...], Plan] = {}
         self._greeted: dict[int, tuple[NotificationBackend, Style]] = {}
+        self._started: set[object] = set()
+
+    @property
+    def workers(self) -> list[Worker]:
+        return [*list(self.outgoing.couriers.values()), *list(self._routes.values())]
+
+    @property
+    def channels(self) -> list[Channel]:
+        """Those that options name now, the latest for each destination."""
+        named = (backend for backend, _ in self._greeted.values() if isinstance(backend, Channel))
+        return list({channel._destination: channel for channel in named}.values())
+
+    def configure(self, backends: Sequence[NotificationBackend]) -> None:
+        """Replace the config's backends. What waits for the old ones is still sent."""
+        for old in self.configured:
+            self._greeted.pop(id(old), None)
+        self.configured, self._plans = tuple(backends), {}
+
+    def _plan(self, scopes: Sequence[Scope], surface: Surface) -> Plan:
+        key = (id(surface), *[id(scope.options) for scope in scopes])
+        plan = (plans := self._plans).get(key)
+        if plan is None:
+            if len(plans) > _MOST_PLANS:
+                plans.clear()
+            plan = Plan(scopes, self.configured, self.terminal, surface)
+            plans[(id(surface), *map(id, plan.options))] = plan
+        return plan
 
     def publish(
         self, event: AgentEvent, run: Run, scopes: Sequence[Scope], surface: Surface
@@ -29,11 +74,16 @@ class Dispatcher:
         """Never raises, and never waits."""
         try:
             copy = redact(event, run.masker)
-            backends, silent = self._backends(scopes, surface)
-            style = _style(scopes, silent)
-            for backend in backends:
-                self._put(backend, copy, style)
-            surface.show(copy, run, style)
+            plan = self._plan(scopes, surface)
+            local, channels, mourners = plan.audience(copy)
+            formatter = plan.style.formatter
+            try:
+                told = (*channels, *self.outgoing.followers(copy))
+                self.outgoing.post(copy, _messages(told, copy, formatter, run.masker), mourners)
+            finally:
+                for backend in local:
+                    self._put(backend, copy, formatter)
+                surface.show(copy, run, plan.style)
         except Exception as error:
             _report(event, error)
 
@@ -44,75 +94,93 @@ class Dispatcher:
         masker: Masker,
         formatter: Formatter | None,
     ) -> None:
-        """One event to one backend, whatever the options say. Never raises, and never waits."""
+        """One more message about an event, whatever the options say. Never raises or waits."""
         try:
-            self._put(backend or self.terminal, redact(event, masker), Style(None, formatter))
+            copy = redact(event, masker)
+            if isinstance(backend, Channel):  # Its receiver drops a second message of the same id.
+                copy = msgspec.structs.replace(copy, id=new_id("evt"))
+            self._repeat(backend or self.terminal, copy, formatter, masker)
         except Exception as error:
             _report(event, error)
 
-    def _backends(
-        self, scopes: Sequence[Scope], surface: Surface
-    ) -> tuple[list[NotificationBackend], bool]:
-        """Each scope adds to those around it, unless it silences them."""
-        found: dict[int, NotificationBackend] = {}
-        silent = False
-        for scope in scopes:
-            if scope.options.notifications is False:
-                found, silent = {}, True
-            elif scope.options.notifications:
-                found.update((id(b), b) for b in self._named(scope.options, surface))
-                silent = False
-        if surface.prints_events and not silent:
-            has_one = any(isinstance(b, TerminalNotificationBackend) for b in found.values())
-            found.update({} if has_one else {id(self.terminal): self.terminal})
-        return list(found.values()), silent
+    def _repeat(
+        self,
+        backend: NotificationBackend,
+        event: AgentEvent,
+        formatter: Formatter | None,
+        masker: Masker,
+    ) -> None:
+        if isinstance(backend, Channel):
+            self.outgoing.post(event, _messages([backend], event, formatter, masker), repeat=True)
+        else:
+            self._put(backend, event, formatter)
 
-    def _named(self, options: Options, surface: Surface) -> list[NotificationBackend]:
-        named = (self.terminal if item is True else item for item in options.notifications or ())
-        return [backend for backend in named if not surface.stands_for(backend)]
+    def _put(
+        self, backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None
+    ) -> None:
+        key = id(backend)
+        route = self._routes.get(key) or self._routes.setdefault(key, Route(backend))
+        route.put(view_for(backend, event), formatter)
 
-    def _put(self, backend: NotificationBackend, event: AgentEvent, style: Style) -> None:
-        is_prompt = isinstance(event, HumanIntervention)
-        always = is_prompt and isinstance(backend, TerminalNotificationBackend)
-        if always or style.events is None or style.events.admits(event):
-            route = self.routes.get(id(backend)) or self.routes.setdefault(
-                id(backend), Route(backend)
-            )
-            route.put(event, style.formatter)
-
-    def greet(self, scopes: Sequence[Scope], start: SessionStart, surface: Surface) -> None:
+    def greet(self, scopes: Sequence[Scope], surface: Surface) -> None:
         """Give the innermost scope's new backends the session's start, and later its end."""
-        style = _style(scopes, silent=False)
-        for backend in self._named(scopes[-1].options, surface):
+        plan = self._plan(scopes, surface)
+        named = [b for b in plan.backends if b is not self.terminal or not surface.prints_events]
+        self.outgoing.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
+        for backend in named:
             if id(backend) not in self._greeted:
-                self._put(backend, start, style)
-            self._greeted[id(backend)] = backend, style
+                self._greeted[id(backend)] = backend, plan.style
+                self._welcome(backend, plan.style)
+
+    def _welcome(self, backend: NotificationBackend, style: Style) -> None:
+        # Running a cell again makes a new backend, but its receiver has had this session's start.
+        if wants(backend, self._start, style.events) and _place(backend) not in self._started:
+            self._started.add(_place(backend))
+            self._repeat(backend, self._start, style.formatter, Masker())
+        if isinstance(backend, Channel) and wants(backend, SessionEnd(), style.events):
+            self.outgoing.post(self._start, (), [backend], repeat=True)
 
     def flush(self, deadline: float) -> bool:
-        return all(route.flush(deadline) for route in list(self.routes.values()))
+        with self.outgoing.hurried(deadline):
+            return all(worker.flush(deadline) for worker in self.workers)
 
     def catch_up(self) -> None:
         """Give stderr a moment, so that its lines stand before a prompt, or in their own cell."""
         deadline = time.monotonic() + 0.5
-        for route in list(self.routes.values()):
+        for route in list(self._routes.values()):
             if isinstance(route.backend, TerminalNotificationBackend):
                 route.flush(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
-        for backend, style in self._greeted.values():
-            self._put(backend, end, style)
-        for route in list(self.routes.values()):
-            route.close(deadline)
+        greeted = (pair for pair in self._greeted.values() if wants(pair[0], end, pair[1].events))
+        messages: list[tuple[Channel, str | None]] = []
+        for backend, style in {_place(pair[0]): pair for pair in greeted}.values():
+            if isinstance(backend, Channel):
+                messages += _messages([backend], end, style.formatter, Masker())
+            else:
+                self._put(backend, end, style.formatter)
+        if self.outgoing.journal.is_begun:
+            self.outgoing.post(end, messages)
+        with self.outgoing.hurried(deadline):
+            for worker in self.workers:
+                worker.close(deadline)
+        self.outgoing.close(deadline)
 
-    def reset(self) -> None:
-        self._greeted = {}
-        for route in self.routes.values():
-            route.reset()
+
+def _place(backend: NotificationBackend) -> object:
+    return backend._destination if isinstance(backend, Channel) else id(backend)
 
 
-def _style(scopes: Sequence[Scope], silent: bool) -> Style:
-    events = setting(scopes, "notification_events")
-    return Style(events, setting(scopes, "notification_formatter"), silent)
+def _messages(
+    channels: Sequence[Channel], event: AgentEvent, formatter: Formatter | None, masker: Masker
+) -> list[tuple[Channel, str | None]]:
+    """The user's own words are made now, for the journal: a later process lacks their code."""
+    if formatter is None and type(event).__module__ == AgentEvent.__module__:
+        return [(channel, None) for channel in channels]
+    texts = (message_to(channel, view_for(channel, event), formatter) for channel in channels)
+    return [
+        (channel, plain_text(text, masker)) for channel, text in zip(channels, texts, strict=True)
+    ]
 
 
 def _report(event: AgentEvent, error: Exception) -> None:

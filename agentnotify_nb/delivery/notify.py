@@ -1,10 +1,11 @@
 """The hook behind `notify(...)`."""
 
-from ..core.events import AgentEvent
+from ..core.events import AgentEvent, SessionStart
 from ..core.hooks import AgentHook
 from ..core.masking import Masker
 from ..core.notifications import EventFilter, NotificationBackend
 from ..core.runs import Host, current_run
+from .channels import Channel
 from .dispatch import Dispatcher
 from .styles import Formatter
 
@@ -23,6 +24,10 @@ class Notify(AgentHook):
         self._host, self._dispatcher = host, dispatcher
         self._events, self._backend = events, backend
         self._formatter = (lambda _: message) if isinstance(message, str) else message
+
+    def on_session_start(self, event: SessionStart) -> None:
+        if isinstance(self._backend, Channel):  # Now, so that it takes over from dead sessions.
+            self._dispatcher.outgoing.open([self._backend])
 
     def on_event(self, event: AgentEvent) -> None:
         if self._events.admits(event):

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.errors import describe, name_of
-from ..core.events import AgentEvent
-from ..core.notifications import EventFilter
+from ..core.events import AgentEvent, HumanIntervention
+from ..core.notifications import EventFilter, NotificationBackend
+from .interests import hides_arguments
 from .reports import say_once
 
 Formatter = Callable[[AgentEvent], str]
@@ -18,6 +19,14 @@ class Style:
     events: EventFilter | None = None
     formatter: Formatter | None = None
     silent: bool = False
+
+
+def message_to(backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None) -> str:
+    """`message_for`, which must not show a call as having no arguments if they were left out."""
+    is_bare = isinstance(event, HumanIntervention) and event.tool_name and hides_arguments(backend)
+    if is_bare and formatter is None:
+        return f"Approval needed: {getattr(event, 'tool_name', '')} (arguments left out)"
+    return message_for(event, formatter)
 
 
 def message_for(event: AgentEvent, formatter: Formatter | None) -> str:

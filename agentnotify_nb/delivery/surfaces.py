@@ -1,8 +1,9 @@
 """Where the person sits: the one place that always shows prompts."""
 
+import signal
 from collections.abc import Callable
 
-from ..core.events import AgentEvent
+from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.interrupts import Prompt
 from ..core.notifications import NotificationBackend
 from ..core.runs import Origin, Run
@@ -26,12 +27,19 @@ class Surface:
 
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
         """Take note of a redacted event, quickly: this runs on the agent's thread."""
+        if run.kind != "agent" or run.origin is not None:
+            return
+        if isinstance(event, AgentEnd):
+            self._ctrl_c.release(run)
+        elif isinstance(event, AgentStart) and _ctrl_c_raises():
+            self._ctrl_c.cover(run, run)  # A sync call may run its whole agent on another thread.
 
     def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
         """Show a prompt. False if nobody is there to see it and it is not to `wait`."""
         attended = TERMINAL.is_attended()
         if (attended or wait) and run.origin is None:
             self._ctrl_c.cover(prompt, run)
+            prompt.when_settled(lambda: self._ctrl_c.release(prompt))
         if attended:
             TERMINAL.ask(prompt, before=self._catch_up)
         elif wait:
@@ -51,6 +59,11 @@ class Surface:
 
     def describe(self) -> str:
         return "on this terminal" if TERMINAL.is_attended() else "nowhere: there is no terminal"
+
+
+def _ctrl_c_raises() -> bool:
+    """A program with a handler of its own may mean to let its agents finish."""
+    return signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def waiting_unseen(prompt: Prompt) -> str:

@@ -7,10 +7,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ..core.interrupts import Prompt
-from .dialogue import Turns, Withdrawn
+from .dialogue import Turns, Withdrawn, asks_for_secret
 
 _POLL = 0.1
 
@@ -58,18 +58,22 @@ class Terminal:
         sys.stderr.flush()
 
     def read(self, label: str, prompt: Prompt) -> str:
-        self.write(label)
         typed = b""
-        while not typed.endswith(b"\n"):
-            if not prompt.is_open():
-                _discard_typing()
-                raise Withdrawn
-            typed += _some_typing()
+        with _unechoed(prompt) if asks_for_secret(prompt) else nullcontext():
+            self.write(label)
+            while not typed.endswith(b"\n"):
+                if not prompt.is_open():
+                    _discard_typing()
+                    raise Withdrawn
+                typed += _some_typing()
         return typed.decode(sys.stdin.encoding or "utf-8", errors="replace").rstrip("\r\n")
 
 
 if sys.platform == "win32":
     import msvcrt
+
+    def _unechoed(prompt: Prompt) -> nullcontext[None]:
+        return nullcontext()
 
     def _discard_typing() -> None:
         while msvcrt.kbhit():
@@ -87,6 +91,24 @@ else:
     def _reads_lines() -> bool:
         """False while a line editor, such as IPython's prompt, has the keyboard."""
         return bool(termios.tcgetattr(sys.stdin)[3] & termios.ICANON)
+
+    @contextmanager
+    def _unechoed(prompt: Prompt) -> Iterator[None]:
+        before = termios.tcgetattr(sys.stdin)
+        if not _reads_lines():
+            yield
+            return
+
+        def restore() -> None:
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+        quiet = [*before[:3], before[3] & ~termios.ECHO | termios.ECHONL, *before[4:]]
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+        prompt.when_settled(restore)  # The process may exit before this thread runs again.
+        try:
+            yield
+        finally:
+            restore()
 
     def _discard_typing() -> None:
         if _reads_lines():

@@ -33,6 +33,7 @@ def load_ipython_extension(shell: Any) -> None:
 
     attach(sessions.current())
     magics.load(shell)
+    sessions.current().find_config()
 
 
 def unload_ipython_extension(shell: Any) -> None:

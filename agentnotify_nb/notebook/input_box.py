@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from ..core.interrupts import Prompt
-from ..delivery.dialogue import Withdrawn
+from ..delivery.dialogue import Withdrawn, asks_for_secret
 from .cells import Cell
 from .kernel import Kernel, Request
 
@@ -23,7 +23,10 @@ class InputBox:
     def read(self, label: str, prompt: Prompt) -> str:
         # A front end takes input for a cell only while that cell runs.
         line = self._kernel.read_line(
-            self._request, label, lambda: self._cell.running and prompt.is_open()
+            self._request,
+            label,
+            lambda: self._cell.running and prompt.is_open(),
+            hidden=asks_for_secret(prompt),
         )
         if not prompt.is_open():
             raise Withdrawn

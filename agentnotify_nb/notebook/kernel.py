@@ -69,13 +69,13 @@ class Kernel:
         kernel.session.send(kernel.iopub_socket, kind, dict(content), parent=request.message)
 
     def read_line(
-        self, request: Request, label: str, keep_waiting: Callable[[], bool]
+        self, request: Request, label: str, keep_waiting: Callable[[], bool], *, hidden: bool
     ) -> str | None:
         """What `input()` does, but this can be given up, and then returns `None`."""
         session, socket = self._kernel.session, self._kernel.stdin_socket
         while socket.poll(0):
             socket.recv_multipart()  # A late reply to an earlier box must not answer this one.
-        content = {"prompt": label, "password": False}
+        content = {"prompt": label, "password": hidden}
         asked = session.send(
             socket, "input_request", content, request.message, ident=request.sender
         )

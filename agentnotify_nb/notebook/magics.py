@@ -2,18 +2,18 @@
 
 import ast
 import re
-import sys
 from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
+from IPython.display import display
 
 from .. import commands
 from .. import session as sessions
+from ..commands.context import CommandError, Context
 from ..core.runs import Origin, Run
 from ..core.steps import run_sync
 from ..core.tasks import Task
-from ..delivery.reports import say
 
 _NAME = "agentnotify"
 _FIRST_LINE = re.compile(r"\s*%%agentnotify(?:[ \t]+(?P<title>[^\r\n]*))?(?:[\r\n]|$)")
@@ -73,14 +73,13 @@ class _Magics:
 
     @no_var_expand
     def line_magic(self, line: str) -> None:
+        context = Context(sessions.current(), self._shell.user_ns, display)
         try:
-            output, warnings = commands.run(line, sessions.current(), self._shell.user_ns)
-        except commands.CommandError as error:
+            succeeded = commands.run(commands.split(line), context)
+        except CommandError as error:
             raise UsageError(str(error)) from None
-        print(output)
-        sys.stdout.flush()
-        for warning in warnings:
-            say(warning)
+        if not succeeded:
+            raise UsageError("A check failed; see above.")  # So that Run All stops here.
 
     @no_var_expand
     def cell_magic(self, line: str, cell: str) -> Any:
@@ -109,12 +108,12 @@ class _Magics:
         return None
 
 
-_Magics.line_magic.__doc__ = f"""Show what is watched and what is waiting, or watch an agent.
+_Magics.line_magic.__doc__ = f"""Show the state of things, watch an agent, or look back.
 
     %agentnotify
     %agentnotify watch agent --ask "delete_*" "write_file(path=*.env)" --block drop_table
 
-{commands.watch_help()}"""
+{commands.help_text(in_shell=True)}"""
 
 
 def _takes_rules(title: str | None) -> bool:

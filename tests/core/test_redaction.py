@@ -9,6 +9,7 @@ import pydantic
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import SecretStr
 
 import agentnotify_nb as an
 from agentnotify_nb.core.events import fields_of
@@ -174,3 +175,58 @@ def test_any_copy_is_strict_json(value):
     event = redact(an.ToolEnd(tool_name="t", arguments={"a": value}, output=value), Masker())
     for data in (fields_of(event), review({"a": value}, Masker()).arguments):
         assert json.loads(json.dumps(data, allow_nan=False, ensure_ascii=False).encode())
+
+
+@pytest.mark.parametrize("flatten", [json.dumps, repr, lambda value: json.dumps(value, indent=2)])
+def test_a_result_that_was_flattened_to_text_is_still_masked_by_key(flatten, seen):
+    an.configure(redact="ssn")
+    result = {
+        "password": 'made-up $&;"1',
+        "credentials": {"id": "made-up-2", "more": ["made-up-3"]},
+        "ssn": 123456789,
+        "token": None,
+        "max_tokens": 50,
+        "city": "Oslo",
+    }
+    an.emit(flatten(result))
+    (text,) = seen.messages()
+    assert ("made-up" in text, "123456789" in text) == (False, False)
+    assert ("50" in text, "Oslo" in text, "more" in text) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "SECRET_KEY=made-up-1",
+        "[db]\npassword = made-up-1",
+        "curl -s -u ops:made-up-1 example.com",
+        "CREATE USER ops PASSWORD 'made-up-1'",
+        "Cookie: a=1; session=made-up-1",
+        "DB_PASSWORD=abc$made-up",
+        [["X-Api-Key", "made-up-1"]],
+        {"name": "X-Api-Key", "value": "made-up-1"},
+    ],
+)
+def test_more_places_where_secrets_stand(value, seen):
+    an.guard(lambda value: None, ask=False)(value)
+    assert "made-up" not in str(seen.one(an.ToolStart).arguments)
+
+
+@pytest.mark.parametrize("wrap", [str, SecretStr])
+def test_a_secret_is_scrubbed_from_errors_in_its_escaped_forms_too(wrap, seen):
+    secret = 'made-up\\"1'
+
+    @an.guard(ask=False)
+    def login(password):
+        raise ValueError(secret, 1)
+
+    with pytest.raises(ValueError, match="made-up"):
+        login(wrap(secret))
+    assert seen.one(an.ToolEnd).error.startswith("ValueError: ('[redacted]'")
+
+
+@pytest.mark.parametrize("word", ["/srv/data", "DROP"])
+def test_passing_a_word_as_a_password_does_not_hide_it_from_the_person(word):
+    person = Person("deny")
+    an.guard(lambda command, token: None, responder=person, on_deny="return")(f"x {word} y", word)
+    assert person.asked[0].arguments == {"command": f"x {word} y", "token": "[redacted]"}

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import agentnotify_nb as an
-from agentnotify_nb.delivery import routes
+from agentnotify_nb.delivery import workers
 
 from ..support import until
 from ..support.recording import Recorder, in_thread, prompts
@@ -56,7 +56,7 @@ def test_a_backend_that_fails_is_reported_once_and_the_tool_runs(error, capsys):
 
 
 def test_a_prompt_overtakes_a_backlog(waits, monkeypatch):
-    monkeypatch.setattr(routes, "_PROMPT_PATIENCE", 0)
+    monkeypatch.setattr(workers, "PROMPT_PATIENCE", 0)
     an.configure(notifications=(backend := Held()))
     backend.entered.wait()
     for _ in range(50):
@@ -70,7 +70,7 @@ def test_a_prompt_overtakes_a_backlog(waits, monkeypatch):
 
 
 def test_a_full_backlog_drops_the_oldest_and_says_so(session, monkeypatch, capsys):
-    monkeypatch.setattr(routes, "BACKLOG_LIMIT", 3)
+    monkeypatch.setattr(workers, "BACKLOG_LIMIT", 3)
     an.configure(notifications=(backend := Held()))
     backend.entered.wait()
     for number in range(10):
@@ -84,7 +84,7 @@ def test_a_full_backlog_drops_the_oldest_and_says_so(session, monkeypatch, capsy
 
 
 def test_a_backend_keeps_its_event_loop_when_its_worker_retires(monkeypatch):
-    monkeypatch.setattr(routes, "_IDLE_EXIT", 0)
+    monkeypatch.setattr(workers, "IDLE_EXIT", 0)
     places = []
 
     class Where(an.NotificationBackend):

@@ -130,3 +130,12 @@ def test_terminal_ipython_prints_events_and_asks(spawn, model):
     child.sendline("y")
     child.expect_exact("[tidy] ✅ Finished: end_turn (steps: 2, tokens: 240)")
     child.expect_exact("✅ Finished: My cell")
+
+
+def test_the_answer_to_a_secret_question_is_not_echoed(spawn):
+    child = spawn("-c", f"{PRELUDE}print(len(an.ask('Database password?')), an.ask('Name?'))")
+    child.expect_exact("Answer: ")
+    child.sendline("made-up-123")
+    child.expect_exact("Name?")
+    assert "made-up" not in child.before
+    assert converse(child, ("Answer: ", "plain")).split() == ["plain", "Answered.", "11", "plain"]

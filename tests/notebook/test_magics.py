@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytestmark = pytest.mark.kernel
@@ -26,7 +28,7 @@ def test_a_failing_cell_has_its_usual_traceback_and_fails_its_task(kernel):
     magic = kernel.start("%%agentnotify\nx = 1\nx / 0")
     assert kernel.finish(magic) == "ZeroDivisionError: division by zero"
     (error,) = [output for output in kernel.outputs[magic] if "traceback" in output]
-    assert "line 3" in "".join(error["traceback"])
+    assert "-> 3 x / 0" in re.sub(r"\x1b\[[\d;]*m", "", "".join(error["traceback"]))
     assert "agentnotify_nb" not in "".join(error["traceback"])
     assert kernel.record(magic).startswith("Cell: Failed")
     kernel.finish(broken := kernel.start("%%agentnotify\nx ="))
@@ -109,3 +111,26 @@ def test_reloading_stacks_nothing_and_unloading_removes_no_gate(kernel, agent):
     kernel.answer("deny")
     assert "[tidy] ✅ Finished" in kernel.finish(cell)
     assert kernel.run("kit.ran") == "[]"
+
+
+def test_channels_are_tested_counted_and_looked_back_on(
+    start_kernel, tmp_path, receiver, monkeypatch
+):
+    monkeypatch.delenv("AGENTNOTIFY_CONFIG")
+    (config := tmp_path / ".agent" / "config.json").parent.mkdir()
+    config.write_text('{"webhook": {"uri": "x"}}')
+    kernel = start_kernel()
+    assert "Did you mean 'url'" in kernel.run(
+        "%load_ext agentnotify_nb\nimport agentnotify_nb as an"
+    )
+    assert kernel.run("%agentnotify test").endswith("UsageError: A check failed; see above.")
+    config.write_text(f'{{"webhook": {{"url": "{receiver.url}", "events": "notice"}}}}')
+    assert kernel.run("%agentnotify test webhook").endswith("sent")
+    receiver.fail(410)
+    kernel.run("an.emit('one'); an.emit('two'); an.flush()")
+    assert "1 sent, 0 waiting, 1 failed; last cause: the endpoint is gone" in kernel.run(
+        "%agentnotify"
+    )
+    kernel.finish(cell := kernel.start("%agentnotify history --type notice"))
+    assert kernel.outputs[cell][0]["data"]["text/html"].count("<tr>") == 3
+    assert "prompts appear in the cell" in kernel.run("%agentnotify doctor")

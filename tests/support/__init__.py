@@ -2,10 +2,18 @@
 
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+
+# No test may reach the user's own channels or journal. A child process keeps what it was given.
+if "AGENTNOTIFY_TESTING" not in os.environ:
+    _STATE = tempfile.TemporaryDirectory(prefix="agentnotify-")
+    os.environ.update(
+        AGENTNOTIFY_TESTING="1", AGENTNOTIFY_CONFIG=os.devnull, AGENTNOTIFY_HOME=_STATE.name
+    )
 
 # Child processes inherit these.
 os.environ.update(

@@ -2,20 +2,23 @@
 
 from ...core.errors import ConfigError
 from ...core.events import AgentEvent, fields_of, level_of
-from ...core.notifications import NotificationBackend
 from ...core.text import one_line
+from ..interests import Events, Selective
 
 
-class LogNotificationBackend(NotificationBackend):
+class LogNotificationBackend(Selective):
     """Logs each event through loguru's `logger`, with the event's fields in `extra`.
 
     Warnings and errors have those levels; everything else has `level`. No handler is added,
     removed or changed.
     """
 
-    def __init__(self, level: str = "INFO") -> None:
+    def __init__(
+        self, level: str = "INFO", *, events: Events = None, include_arguments: bool = True
+    ) -> None:
         from loguru import logger
 
+        super().__init__(events=events, include_arguments=include_arguments)
         self._logger = logger
         for name in (level, str(level).upper()):
             try:

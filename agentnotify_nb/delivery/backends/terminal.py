@@ -3,12 +3,12 @@
 import sys
 
 from ...core.events import AgentEvent, HumanIntervention
-from ...core.notifications import NotificationBackend
 from ...core.text import one_line, visible
+from ..interests import Selective
 from ..tty import TERMINAL
 
 
-class TerminalNotificationBackend(NotificationBackend):
+class TerminalNotificationBackend(Selective):
     """Writes each event to stderr, as `[agent] message`. `notifications=True` is one of these."""
 
     async def send(self, event: AgentEvent, message: str) -> None:

@@ -5,7 +5,7 @@ from loguru import logger
 
 import agentnotify_nb as an
 
-from ..support.recording import HOSTILE
+from ...support.recording import HOSTILE
 
 LITERAL = "search({'q': 1}) {0} { <red> %s <img src=x> "
 

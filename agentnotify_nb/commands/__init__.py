@@ -1,0 +1,67 @@
+"""The subcommands that `%agentnotify` and the `agentnotify` command share, from one parser."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ..core.errors import AgentNotifyError, suggest
+from . import checks, doctor, history, status, watching
+from .context import CommandError, Context
+
+_SHARED = {"history": history, "test": checks, "doctor": doctor}
+_IN_A_SHELL = {"status": status, "watch": watching}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CommandError(f"{message}. See: {self.prog} --help")
+
+
+def _commands(in_shell: bool) -> dict[str, Any]:
+    return {**_IN_A_SHELL, **_SHARED} if in_shell else _SHARED
+
+
+def _parser(name: str, in_shell: bool) -> _Parser:
+    command = _commands(in_shell)[name]
+    parser = _Parser(
+        prog=f"{'%' if in_shell else ''}agentnotify {name}",
+        description=command.__doc__,
+        add_help=False,
+        allow_abbrev=False,
+    )
+    command.declare(parser)
+    return parser
+
+
+def help_text(*, in_shell: bool) -> str:
+    return "\n".join(_parser(name, in_shell).format_help() for name in _commands(in_shell))
+
+
+def split(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split = True
+    lexer.escape = ""  # A backslash in a rule is part of a Windows path.
+    try:
+        return list(lexer)
+    except ValueError as error:
+        raise CommandError(f"{error}.") from None
+
+
+def run(words: Sequence[str], context: Context) -> bool:
+    """Run a command, and say whether it succeeded. A mistake in it raises `CommandError`."""
+    in_shell = context.session is not None
+    name, *rest = words or ["status" if in_shell else "--help"]
+    commands = _commands(in_shell)
+    if name in ("-h", "--help", "help"):
+        context.write(help_text(in_shell=in_shell))
+    elif name not in commands:
+        raise CommandError(f"There is no command {name!r}.{suggest(name, commands)}")
+    elif {"-h", "--help"} & {*rest}:
+        context.write(_parser(name, in_shell).format_help())
+    else:
+        try:
+            return bool(commands[name].run(_parser(name, in_shell).parse_args(rest), context))
+        except AgentNotifyError as error:
+            raise CommandError(str(error)) from None
+    return True

@@ -1,0 +1,43 @@
+"""What a subcommand is given: the session, if it runs inside one, and somewhere to write."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..config.settings import Settings, load
+from ..core.masking import Masker
+from ..core.text import one_line
+from ..delivery.history import History
+from ..delivery.journal.home import Home, folder_of
+from ..session import Session
+
+
+class CommandError(Exception):
+    """A mistake in a command, told in one line."""
+
+
+@dataclass
+class Context:
+    session: Session | None = None
+    namespace: Mapping[str, Any] = field(default_factory=dict)
+    display: Callable[[History], object] | None = None
+
+    def write(self, text: str) -> None:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    def line(self, text: str) -> None:
+        self.write(f"{one_line(Masker().mask(text))}\n")
+
+    def settings(self, path: Path | None = None) -> Settings:
+        """The config as it is on disk now. A session that reads it goes by it from now on."""
+        if self.session is None or path is not None:
+            return load(path)
+        return self.session.reread_config()
+
+
+def home_of(settings: Settings) -> Home | None:
+    folder = folder_of((settings.options or {}).get("journal"))
+    return None if folder is False else Home(folder)

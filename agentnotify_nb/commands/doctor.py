@@ -1,0 +1,121 @@
+"""Check the kernel, the widget packages, the config and the journal. Sends nothing."""
+
+import argparse
+import platform
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from ..config.settings import Settings
+from ..core.errors import ConfigError
+from ..core.text import count
+from ..delivery.journal import orphans
+from ..delivery.journal.home import Home, cause_of
+from .context import Context, home_of
+
+Finding = tuple[Literal["ok", "note", "FAILED"], str]
+
+_LITTLE_ROOM = 50_000_000
+_EXTENSIONS = {
+    "anywidget": "anywidget",
+    "@jupyter-widgets/jupyterlab-manager": "jupyterlab-widgets",
+}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="in place of the usual file")
+
+
+def run(args: argparse.Namespace, context: Context) -> bool:
+    findings = [*_kernel(context), *_widgets()]
+    try:
+        settings = context.settings(args.config)
+        findings += _config(settings)
+    except ConfigError as error:
+        settings = Settings()
+        findings.append(("FAILED", f"config: {error}"))
+    findings += _journal(context, settings)
+    for state, text in findings:
+        context.line(f"{state:8}{text}")
+    return all(state != "FAILED" for state, _ in findings)
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _kernel(context: Context) -> Iterator[Finding]:
+    version = _version("ipykernel")
+    about = f"kernel: Python {platform.python_version()}, ipykernel {version or 'not installed'}"
+    number = tuple(map(int, re.findall(r"\d+", version or "")[:2]))
+    if version is None:
+        yield "note", f"{about}. Scripts work; for notebooks: pip install ipykernel"
+    elif number < (6, 17) or number == (7, 0):
+        yield "FAILED", f"{about}, which cannot take a click. Run: pip install -U ipykernel"
+    else:
+        yield "ok", about
+    if context.session is not None:
+        where = context.session.surface.describe()
+        state: Literal["ok", "note"] = "ok" if where.startswith(("in the", "on this")) else "note"
+        yield state, f"kernel: prompts appear {where}"
+
+
+def _widgets() -> Iterator[Finding]:
+    versions = {name: _version(name) for name in ("anywidget", "ipywidgets")}
+    if missing := [name for name, version in versions.items() if version is None]:
+        yield "FAILED", f"widgets: not installed. Run: pip install {' '.join(missing)}"
+        return
+    yield "ok", f"widgets: {', '.join(f'{name} {version}' for name, version in versions.items())}"
+    try:
+        from jupyter_core.paths import jupyter_path
+    except ImportError:
+        return
+    folders = list(map(Path, jupyter_path("labextensions")))
+    for extension, package in _EXTENSIONS.items():
+        if not any((folder / extension / "package.json").is_file() for folder in folders):
+            mend = f"Run this where the Jupyter server runs, and reload: pip install {package}"
+            yield "note", f"widgets: the page's part of {package} is not installed here. {mend}"
+
+
+def _config(settings: Settings) -> Iterator[Finding]:
+    if settings.origin:
+        yield "ok", f"config: {settings.channels_line()}"
+    else:
+        yield "note", "config: none. For channels, write .agent/config.json"
+    yield from (("FAILED", f"config: {fault}") for fault in settings.faults)
+
+
+def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
+    home: Home | None = home_of(settings)
+    if context.session is not None:
+        journal = context.session.dispatcher.outgoing.journal
+        home = None if journal.folder is False else journal.home
+    if home is None:
+        yield "note", "journal: off, so what is not yet sent dies with its process"
+        return
+    try:
+        home.make()
+        with tempfile.TemporaryFile(dir=home.journals, buffering=0) as probe:
+            probe.write(b"\n")
+        size = sum(size for _, size, _ in home.sizes())
+        free = shutil.disk_usage(home.root).free
+    except OSError as error:
+        mend = "Set AGENTNOTIFY_HOME to a folder with room that you may write to."
+        yield "FAILED", f"journal: {home.root} cannot be written ({cause_of(error)}). {mend}"
+        return
+    yield (
+        "ok",
+        f"journal: {home.root}, {count(len(home.sessions()), 'session')}, {size / 1e6:.1f} MB",
+    )
+    if free < _LITTLE_ROOM:
+        yield "note", f"journal: only {free / 1e6:.0f} MB are free on its disk"
+    for kind, number in orphans.owed(home).items():
+        then = f"The next process with that {kind} channel sends them."
+        yield "note", f"journal: ended sessions left {count(number, 'event')} unsent. {then}"

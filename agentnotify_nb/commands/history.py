@@ -1,0 +1,67 @@
+"""Show past events, or export them."""
+
+import argparse
+from pathlib import Path
+
+from ..core.errors import ConfigError
+from ..core.text import count
+from ..delivery import arguments, history
+from ..delivery.journal.home import Home, cause_of
+from ..delivery.reports import say
+from .context import CommandError, Context, home_of
+
+_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--task", help="a task's id, or a glob on its name; the runs inside it are included")
+    add("--tool", help="a glob on the tool's name")
+    add("--type", nargs="+", action="extend", help="event types, such as task_failed")
+    add("--since", metavar="TIME", help="such as 2h or '2026-03-01 14:00'")
+    add("--until", metavar="TIME")
+    add("--session", metavar="ID")
+    add("--limit", metavar="N", help="only the last N; a table shows 50 by default")
+    add("--format", choices=["table", "jsonl", "csv"])
+    for name, flags in (("jsonl", ("--jsonl", "--json")), ("csv", ("--csv",))):
+        add(*flags, dest="format", action="store_const", const=name, help=f"--format {name}")
+    add("-o", "--output", type=Path, metavar="FILE", help="a .jsonl or .csv file to write")
+    add("--journal", type=Path, metavar="FOLDER", help="if the journal is kept elsewhere")
+
+
+def run(args: argparse.Namespace, context: Context) -> bool:
+    query = history.Query.of(args.task, args.tool, args.type, args.since, args.until, args.session)
+    limit = None if args.limit is None else arguments.whole("--limit", args.limit, 1, 10**9 - 1)
+    form = args.format or (_SUFFIXES.get(args.output.suffix.lower()) if args.output else "table")
+    if form is None or (form == "table" and args.output):
+        raise CommandError("--output takes a .jsonl or .csv file; for another name, add --format.")
+    if args.journal is not None and not args.journal.expanduser().is_dir():
+        raise CommandError(f"There is no folder {args.journal}.")
+    if context.session is not None and args.journal is None:
+        found = context.session.history(query, limit)
+    else:
+        found = history.search([_home(args.journal, context)], (), query, limit)
+    export = found.to_csv if form == "csv" else found.to_jsonl
+    if args.output:
+        try:
+            export(args.output)
+        except OSError as error:
+            raise CommandError(f"{args.output} cannot be written ({cause_of(error)}).") from None
+        context.line(f"Wrote {count(len(found), 'record')} to {args.output}.")
+    elif form != "table":
+        context.write(export() or "")
+    elif context.display is not None and limit is None:
+        context.display(found)
+    else:
+        context.write(f"{found.table(limit or history.SHOWN_ROWS)}\n")
+    return True
+
+
+def _home(folder: Path | None, context: Context) -> Home:
+    if folder is not None:
+        return Home(folder)
+    try:
+        return home_of(context.settings()) or Home()
+    except ConfigError as error:
+        say(f"{error} Reading the journal in its usual place.")
+        return Home()

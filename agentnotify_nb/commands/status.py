@@ -1,0 +1,57 @@
+"""Show what is watched, what is waiting, and how each channel fares."""
+
+import argparse
+from collections.abc import Iterator
+
+from ..core.errors import name_of
+from ..core.options import Options
+from ..session import Session
+from .context import Context
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    return
+
+
+def run(args: argparse.Namespace, context: Context) -> bool:
+    assert context.session is not None
+    for line in _status(context.session):
+        context.line(line)
+    return True
+
+
+def _status(session: Session) -> Iterator[str]:
+    yield f"Prompts appear {session.surface.describe()}."
+    yield from filter(None, [session.sources.fault, *session.sources.settings.faults])
+    if settings := _settings(session.scope.options):
+        yield f"For every agent: {settings}"
+    scopes = sorted((adapter.scope for adapter in session.watched), key=lambda s: s.name or "")
+    for scope in scopes:
+        yield f"Watching {scope.name}: {_settings(scope.options) or 'no rules'}"
+        if always := sorted({grant[0] for grant in scope.grants}):
+            yield f"  always allowed: {', '.join(always)}"
+    if not scopes:
+        yield "No agent is watched. Try: %agentnotify watch NAME --ask 'delete_*'"
+    for prompt in list(session.prompts):
+        yield f"Waiting: {prompt.interrupt!r}"
+    for worker in session.dispatcher.workers:
+        counts = f"{worker.sent} sent, {worker.waiting} waiting, {worker.failed} failed"
+        dropped = f", {worker.dropped} dropped" if worker.dropped else ""
+        cause = f"; last cause: {worker.last_cause}" if worker.last_cause else ""
+        yield f"{worker.label}: {counts}{dropped}{cause}"
+    if fault := session.dispatcher.outgoing.journal.fault:
+        yield f"The journal could not be written: {fault}"
+
+
+def _settings(options: Options) -> str:
+    parts = [rule.label for rule in options.rules]
+    for name in ("otherwise", "unattended"):
+        if value := getattr(options, name):
+            parts.append(f'{name}="{value}"')
+    if options.ask_timeout:
+        parts.append(f"ask_timeout={options.ask_timeout:g}")
+    if options.hooks:
+        parts.append(f"hooks: {len(options.hooks)}")
+    if options.responder:
+        parts.append(f"responder={name_of(options.responder)}")
+    return ", ".join(parts)

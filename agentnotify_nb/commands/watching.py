@@ -1,0 +1,41 @@
+"""Watch the agent that a variable holds."""
+
+import argparse
+
+from ..delivery.reports import say
+from .context import CommandError, Context
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.argument_default = argparse.SUPPRESS
+    add = parser.add_argument
+    add("agent", metavar="NAME", help="the variable that holds the agent")
+    for kind, effect in (("ask", "wait for a yes"), ("block", "never run"), ("allow", "just run")):
+        add(f"--{kind}", nargs="+", action="extend", metavar="RULE", help=f"calls that {effect}")
+    add("--otherwise", choices=["allow", "ask", "block"], help="for calls that match no rule")
+    add("--ask-timeout", metavar="TIME", help="deny a prompt after this long, such as 5m")
+    add("--unattended", choices=["deny", "wait"], help="when no page or terminal is there")
+    add("--notifications", action=argparse.BooleanOptionalAction, help="print events, or silence")
+    add("--notification-events", nargs="+", action="extend", metavar="TYPE", help="only these")
+    add("--name", help="the agent's name in events")
+
+
+def run(args: argparse.Namespace, context: Context) -> bool:
+    assert context.session is not None
+    options = vars(args)
+    name = options.pop("agent")
+    first, *attributes = name.split(".")
+    try:
+        agent = context.namespace[first]
+        for attribute in attributes:
+            agent = getattr(agent, attribute)
+    except (KeyError, AttributeError):
+        raise CommandError(f"There is no variable {name!r}. Build the agent first.") from None
+    try:
+        warnings = context.session.watch(agent, options)
+    except TypeError as error:
+        raise CommandError(str(error)) from None
+    context.line(f"Watching {name}.")
+    for warning in warnings:
+        say(warning)
+    return True

@@ -1,0 +1,1 @@
+"""Settings from a file or a dict: process-wide options, and channels."""

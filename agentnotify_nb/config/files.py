@@ -1,0 +1,120 @@
+"""Finding a config file, and reading it as people save it."""
+
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import ConfigError
+from ..delivery.journal.home import cause_of
+from ..delivery.reports import say_once
+
+SIZE_LIMIT = 1_000_000
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_BACKSLASH = "In a path, write / or a doubled backslash."
+
+
+class Section(dict[str, Any]):
+    """A JSON object that remembers which keys it was given twice."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
+
+
+def locate() -> Iterator[list[Path]]:
+    """The config files of the working folder and of each parent, nearest first."""
+    try:
+        here = Path.cwd()
+    except OSError:
+        return
+    for folder in (here, *here.parents):
+        paths = (folder / ".agent" / name for name in ("config.json", "config.toml"))
+        if found := [path for path in paths if os.path.isfile(path) and _is_the_users(path)]:
+            yield found
+
+
+def _is_the_users(path: Path) -> bool:
+    """Anyone can put a file in /tmp, and it would decide where this user's events go."""
+    owners = {path.stat().st_uid, path.lstat().st_uid}
+    if not hasattr(os, "geteuid") or owners == {os.geteuid()}:
+        return True
+    say_once(
+        path,
+        f"{path} is ignored, with any rules in it, because another user owns it. If you trust it, "
+        "name it in AGENTNOTIFY_CONFIG.",
+    )
+    return False
+
+
+def read(path: Path) -> dict[str, Any]:
+    text = _text(path)
+    try:
+        is_toml = path.suffix.lower() == ".toml"
+        data = _toml(text) if is_toml else _json(text)
+    except RecursionError:
+        raise ConfigError(f"{path} is nested too deeply.") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}, {_explain(error, text)}") from None
+    if not isinstance(data, dict):
+        raise ConfigError(f'{path} must hold one object, such as {{"slack": {{...}}}}.')
+    return data
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read ({cause_of(error)}). Check the path.") from None
+    if len(data) > SIZE_LIMIT:
+        raise ConfigError(f"{path} is over 1 MB, the limit for a config. Is it the right file?")
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+
+
+def _json(text: str) -> Any:
+    """JSON with comments and trailing commas. They are blanked, so that line numbers hold."""
+    for pattern in (_COMMENT, _LAST_COMMA):
+        text = pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+    return json.loads(text, object_pairs_hook=Section) if text.strip() else {}
+
+
+def _toml(text: str) -> Any:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    return tomllib.loads(text)
+
+
+def _explain(error: ValueError, text: str) -> str:
+    """The line and the mend, but none of the line's text, which may hold a password."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    lines = text.split("\n")
+    number, column = map(int, place.groups()) if place else (len(lines), 1)
+    line = lines[min(number, len(lines)) - 1]
+    fault = re.split(r"(?: at)?: line | \(at ", str(error))[0]
+    here = line[column - 1 : column]
+    mend = "Look there for a missing comma, quote or bracket."
+    if re.search(r"escape|\\|hex value", fault, re.IGNORECASE) and "\\" in line:
+        mend = _BACKSLASH
+    elif here and here in "'\u201c\u201d\u2018\u2019\u201e":
+        mend = 'Use straight double quotes (").'
+    elif here.isspace() and not here.isascii():
+        mend = "That is a no-break space. Type an ordinary one."
+    elif re.match(r"(True|False|None)\b", line[column - 1 :]):
+        mend = "Write true, false or null."
+    elif "property name" in fault:
+        mend = "Put the key in double quotes."
+    return f"line {number}, column {column}: {fault}. {mend}"

@@ -1,0 +1,188 @@
+"""From a config's sections to options and backends."""
+
+import inspect
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import ConfigError, suggest
+from ..core.masking import Extras
+from ..core.notifications import NotificationBackend
+from ..core.options import OptionArguments, Options, as_list
+from ..delivery import arguments
+from ..delivery.backends import BACKENDS
+from ..delivery.journal.home import folder_of
+from . import files
+from .values import expand, refuse_repeats
+
+Source = str | PathLike[str] | Mapping[str, Any]
+
+OPTIONS = "agentnotify"
+_OPTION_NAMES = frozenset({*OptionArguments.__annotations__, "journal", "redact"})
+_RULES = ("block", "ask", "allow", "otherwise")
+
+
+@dataclass
+class Settings:
+    origin: str = ""  # How to speak of the source. Empty if there is none.
+    path: Path | None = None
+    options: dict[str, Any] | None = None  # None: it has no section for them.
+    backends: list[tuple[str, NotificationBackend]] = field(default_factory=list)
+    broken: list[tuple[str, str]] = field(default_factory=list)  # A found file's bad channels.
+    stamp: object = None
+
+    def is_stale(self) -> bool:
+        return self.path is not None and _stamp(self.path) != self.stamp
+
+    @property
+    def faults(self) -> list[str]:
+        return [fault for _, fault in self.broken]
+
+    def channels_line(self) -> str:
+        labels = [getattr(backend, "_label", name) for name, backend in self.backends]
+        where = f"events go to {', '.join(labels)}" if labels else "no channel is on"
+        return f"{self.origin}: {where}"
+
+    def rule_labels(self) -> list[str]:
+        rules = Options().updated({k: v for k, v in (self.options or {}).items() if k in _RULES})
+        fallback = [f'otherwise="{rules.otherwise}"'] if rules.otherwise else []
+        return [*(rule.label for rule in rules.rules), *fallback]
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def load(source: Source | None = None) -> Settings:
+    """With no source: the file in `$AGENTNOTIFY_CONFIG`, else the nearest that speaks to us."""
+    if isinstance(source, Mapping):
+        return _settings(source, "the given config", None, is_found=False)
+    if not isinstance(source, str | PathLike | None):
+        raise ConfigError(f"A config is a path or a dict, not {type(source).__name__}.")
+    if source is not None or (source := os.environ.get("AGENTNOTIFY_CONFIG")):
+        if str(source).lstrip().startswith("{"):
+            raise ConfigError("A config is a path or a dict, not JSON text. Use json.loads.")
+        path = Path(source).expanduser().absolute()
+        return _settings(files.read(path), str(path), path, is_found=False)
+    for paths in files.locate():
+        ours = {path: data for path in paths if any(_claims(data := files.read(path)))}
+        if len(ours) > 1:
+            raise ConfigError(f"Both {paths[0]} and {paths[1].name} have settings. Keep one.")
+        for path, data in ours.items():
+            return _settings(data, str(path), path, is_found=True)
+    return Settings()
+
+
+def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Each top-level key that is meant for us, and the section that it is or ought to be."""
+    for key, value in data.items():
+        word = str(key).strip().lower()
+        if key == OPTIONS or key in BACKENDS:
+            yield key, key
+        elif key in _RULES and all(isinstance(each, str) for each in as_list(value)):
+            yield key, OPTIONS
+        elif near := get_close_matches(word, [OPTIONS, *BACKENDS], 1, 0.8):
+            # "black" is another tool's, unless it holds what "slack" would.
+            inner = {name for each in as_list(value) if isinstance(each, Mapping) for name in each}
+            if near[0] in (word, OPTIONS) or inner & _keys_of(near[0]).keys() - {"enabled"}:
+                yield key, near[0]
+
+
+def _settings(data: Mapping[str, Any], origin: str, path: Path | None, is_found: bool) -> Settings:
+    settings = Settings(origin, path, stamp=path and _stamp(path))
+    for key, section in _claims(data):
+        is_rules = section == OPTIONS
+        entries = [data[key]] if is_rules or key != section else as_list(data[key])
+        for number, entry in enumerate(entries, 1):
+            try:
+                refuse_repeats(data, [key])
+                _add(settings, key, section, entry, is_found)
+            except ConfigError as error:
+                place = f"{key} {number}" if len(entries) > 1 else key
+                if is_rules or not is_found:
+                    raise ConfigError(f"{origin}, {place}: {error}") from None
+                settings.broken.append(
+                    (section, f"{origin}, {place}: {error} That channel is off.")
+                )
+    return settings
+
+
+def _add(settings: Settings, key: str, section: str, entry: Any, is_found: bool) -> None:
+    if key in _RULES:
+        raise ConfigError(f'rules go inside a section: {{"{OPTIONS}": {{"{key}": ...}}}}.')
+    if key != section:
+        raise ConfigError(f"there is no such section. Did you mean {section!r}?")
+    if section == OPTIONS:
+        settings.options = _options({} if entry is None else entry, settings.path, is_found)
+    elif backend := backend_for(section, entry, is_found=is_found):
+        settings.backends.append((section, backend))
+
+
+def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
+    if not isinstance(section, Mapping):
+        raise ConfigError('it takes an object, such as {"ask": "delete_*"}.')
+    options: dict[str, Any] = expand(section, "", is_found=is_found)
+    for key, value in options.items():
+        if key not in _OPTION_NAMES:
+            where = " A channel goes at the top level." if key in BACKENDS else None
+            raise ConfigError(f"there is no key {key!r}.{where or suggest(key, _OPTION_NAMES)}")
+        if isinstance(value, str):
+            options[key] = _typed(key, value.strip())
+    if isinstance(folder := options.get("journal"), str) and path is not None:
+        options["journal"] = path.parent / Path(folder).expanduser()
+    folder_of(options.get("journal"))
+    Extras.parse(as_list(options.get("redact") or ()))
+    Options().updated({k: v for k, v in options.items() if k not in ("journal", "redact")})
+    return options
+
+
+def _typed(key: str, text: str) -> Any:
+    """As a rule, "true" would be a glob that matches no tool."""
+    if key in ("block", "ask", "allow", "notifications", "journal"):
+        return {"true": True, "false": False}.get(text.lower(), text)
+    if key == "notification_events":
+        return arguments.names(text)
+    return text.lower() if key in ("otherwise", "unattended") else text
+
+
+def backend_for(kind: str, section: Any, *, is_found: bool) -> NotificationBackend | None:
+    """`None` if the section is switched off."""
+    if not isinstance(section, Mapping):
+        try:
+            section = {"enabled": arguments.flag(kind, section or False)}
+        except ConfigError:
+            raise ConfigError("it takes an object, or a list of them.") from None
+    enabled = expand(section.get("enabled"), "enabled", is_found=is_found)
+    keys = _keys_of(kind)
+    for key in section:
+        if key not in keys:
+            raise ConfigError(f"there is no key {key!r}.{suggest(str(key), keys)}")
+    if enabled is not None and not arguments.flag("enabled", enabled):
+        return None
+    given = expand(section, "", is_found=is_found)
+    given = {key: value for key, value in given.items() if value is not None and key != "enabled"}
+    if missing := [key for key, is_needed in keys.items() if is_needed and key not in given]:
+        raise ConfigError(f"it needs {' and '.join(missing)}.")
+    return BACKENDS[kind](**given)
+
+
+def _keys_of(kind: str) -> dict[str, bool]:
+    """A section's keys are its backend's arguments. True marks those that it must have."""
+    keys = {"enabled": False}
+    for cls in BACKENDS[kind].__mro__[:-1]:
+        parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
+        is_own = cls is BACKENDS[kind]
+        for each in list(parameters)[1:]:
+            if each.kind is each.KEYWORD_ONLY or (
+                is_own and each.kind is each.POSITIONAL_OR_KEYWORD
+            ):
+                keys.setdefault(each.name, each.default is each.empty)
+    return keys

@@ -1,0 +1,77 @@
+"""Which config is in force, and which of the process's options came from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..core.errors import ConfigError
+from .settings import Settings, Source, load
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Immutable, so that a `configure` that fails changes nothing."""
+
+    settings: Settings = field(default_factory=Settings)  # Where the channels came from.
+    rules: Settings | None = None  # Where options came from; `None` until a file was looked for.
+    fault: str | None = None  # Why the file that may hold rules cannot be used.
+    is_given: bool = False
+    sourced: frozenset[str] = frozenset()
+    explicit: frozenset[str] = frozenset()  # The options that were last set by keyword.
+
+    @property
+    def is_settled(self) -> bool:
+        return self.rules is not None
+
+    def changed(
+        self, source: Source | None, options: Mapping[str, Any]
+    ) -> tuple["Sources", dict[str, Any]]:
+        """The state after `configure(source, **options)`, and the options to set."""
+        new = self
+        if source is not None:
+            new = replace(new, settings=load(source), is_given=True)
+            # A source that only adds a channel must not drop a rule. An empty one clears all.
+            is_same_file = new.settings.path and self.rules and new.settings.path == self.rules.path
+            if new.settings.options is not None or is_same_file or source == {}:
+                named = frozenset(new.settings.options or ())
+                new = replace(new, rules=new.settings, fault=None, explicit=new.explicit - named)
+        if new.rules is None:
+            new = new._discovered()
+        given: dict[str, Any] = {}
+        if new.rules is not self.rules and new.rules is not None:
+            fresh = {k: v for k, v in (new.rules.options or {}).items() if k not in new.explicit}
+            given = {**dict.fromkeys(self.sourced), **fresh}
+            new = replace(new, sourced=frozenset(fresh))
+        new = replace(
+            new, sourced=new.sourced - options.keys(), explicit=new.explicit.union(options)
+        )
+        return new, {**given, **options}
+
+    def reread(self) -> tuple["Sources", dict[str, Any]]:
+        """The same, after reading the files again. A channel whose file is unchanged is kept."""
+        if self.is_given:
+            is_stale = self.settings.is_stale()
+            return self.changed(self.settings.path if is_stale else None, {})
+        if self.settings.origin and not (self.settings.is_stale() or self.settings.broken):
+            return self, {}
+        new, given = replace(self, rules=None).changed(None, {})
+        if new.fault:
+            raise ConfigError(new.fault)
+        return new, given
+
+    def _discovered(self) -> "Sources":
+        try:
+            found = load()
+        except ConfigError as error:
+            return replace(self, fault=str(error))
+        return replace(
+            self, settings=self.settings if self.is_given else found, rules=found, fault=None
+        )
+
+    def announcement(self) -> str:
+        """Where events go, and which rules are in force."""
+        text = self.settings.channels_line()
+        if self.rules is not None and (labels := self.rules.rule_labels()):
+            origin = "" if self.rules is self.settings else f" kept from {self.rules.origin}"
+            text += f"; rules{origin}: {', '.join(labels)}"
+        return f"{text}."

@@ -1,0 +1,57 @@
+"""The values in our own sections: variables are filled in, and what is ambiguous is refused."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.errors import ConfigError
+
+_PREFIX = "AGENTNOTIFY_"
+_VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
+_DEEPEST = 10
+
+
+def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
+    """A file that was found, not named, may be a stranger's: it reads only our own variables."""
+    if depth > _DEEPEST:
+        raise ConfigError(f"{key} is nested too deeply.")
+    if isinstance(value, Mapping):
+        refuse_repeats(value, value)
+        return {
+            name: expand(each, key or str(name), is_found=is_found, depth=depth + 1)
+            for name, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [expand(each, key, is_found=is_found, depth=depth + 1) for each in value]
+    if not isinstance(value, str):
+        return value
+    if re.search(r"[\b\f]|\S[\t\n\r]+\S", value):
+        raise ConfigError(
+            f"{key} holds a control character: a backslash before b, f, n, r or t makes one. "
+            "Write / or a doubled backslash."
+        )
+    return _VARIABLE.sub(lambda match: _variable(match, key, is_found), value)
+
+
+def _variable(match: re.Match[str], key: str, is_found: bool) -> str:
+    if match[1] is None:
+        return "${"
+    name = match[1].strip()
+    if not (match[2] and re.fullmatch(r"[A-Za-z_]\w*", name)):
+        raise ConfigError(f"{key}: a variable is written ${{NAME}}. For a plain ${{, write $${{.")
+    if is_found and not name.startswith(_PREFIX):
+        raise ConfigError(
+            f"{key} reads ${{{name}}}, but a file that was found may only read {_PREFIX}* "
+            "variables. Rename it, or name the file in AGENTNOTIFY_CONFIG."
+        )
+    if not (value := os.environ.get(name)):
+        raise ConfigError(f"{key} needs the environment variable {name}, which is not set. Set it.")
+    return value
+
+
+def refuse_repeats(section: Mapping[str, Any], ours: Any) -> None:
+    """JSON would keep the last and say nothing, which could drop a rule."""
+    for key in getattr(section, "repeated", ()):
+        if key in ours:
+            raise ConfigError(f"{key!r} stands twice. Make the two one, with a list if need be.")

@@ -1,0 +1,92 @@
+"""Events as Block Kit, within Slack's limits.
+
+All that an agent wrote goes into `plain_text`, in which Slack neither links nor pings. It is
+escaped as well, and lengths are counted after escaping, in UTF-16 units.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..briefs import Brief, fit
+
+MOST_MERGED = 40
+_HEADER, _SECTION, _FIELD, _FIELDS, _FALLBACK = 150, 3000, 2000, 10, 1000
+_ARGUMENTS = 30
+_BUDGET = 9000  # Slack also limits all blocks together, but does not say to what.
+_BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)", re.IGNORECASE)
+
+Block = dict[str, Any]
+
+
+def escape(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _BROADCAST.sub("@\u200b", text)  # Legacy webhooks turn a bare @here into a ping.
+
+
+def _within(text: str, limit: int) -> str:
+    return escape(fit(text, limit, lambda part: len(escape(part).encode("utf-16-le")) // 2))
+
+
+def plain(text: str, limit: int) -> Block:
+    return {
+        "type": "plain_text",
+        "text": _within(text.strip() or "(no text)", limit),
+        "emoji": False,
+    }
+
+
+def section(text: str, limit: int = _SECTION) -> Block:
+    return {"type": "section", "text": plain(text, limit)}
+
+
+def _fields(pairs: Sequence[tuple[str, str]], budget: int) -> list[Block]:
+    """Short values stand whole; the long ones share what is left."""
+    texts = [f"{name}: {value}" for name, value in pairs]
+    limit = _FIELD
+    while limit > 100 and sum(min(len(escape(text)), limit) for text in texts) > budget:
+        limit = limit * 3 // 4
+    fields = [plain(text, limit) for text in texts]
+    return [
+        {"type": "section", "fields": fields[start : start + _FIELDS]}
+        for start in range(0, len(fields), _FIELDS)
+    ]
+
+
+def _context(words: str, link: str | None) -> Block:
+    elements = [plain(words, 300)]
+    if link is not None and len(link) < 2000:
+        target = escape(link).replace("|", "%7C")
+        elements.append({"type": "mrkdwn", "text": f"<{target}|Open>", "verbatim": True})
+    return {"type": "context", "elements": elements}
+
+
+def message_of(briefs: Sequence[Brief], link: str | None) -> dict[str, Any]:
+    last = briefs[-1]
+    title = last.title if len(briefs) == 1 else f"{len(briefs)} updates"
+    body = _one(last) if len(briefs) == 1 else _merged(briefs)
+    header = {"type": "header", "text": plain(title, _HEADER)}
+    summary = f"{title}\n{last.message}".strip()
+    return {
+        "text": _within(summary, _FALLBACK),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "blocks": [header, *body, _context(last.when, link)],
+    }
+
+
+def _one(brief: Brief) -> list[Block]:
+    blocks = [section(brief.message), *_fields(brief.facts or [("Time", brief.when)], 1500)]
+    if brief.cause and brief.cause not in brief.message:
+        blocks.append(section(f"Cause: {brief.cause}"))
+    if brief.arguments:
+        left_out = len(brief.arguments) - _ARGUMENTS
+        more = [("…", f"{left_out} more arguments")] if left_out > 0 else []
+        blocks += [{"type": "divider"}, *_fields([*brief.arguments[:_ARGUMENTS], *more], 4500)]
+    return blocks
+
+
+def _merged(briefs: Sequence[Brief]) -> list[Block]:
+    limit = min(_SECTION, _BUDGET // len(briefs))
+    return [section(f"{brief.title}\n{brief.text()}", limit) for brief in briefs]

@@ -1,0 +1,270 @@
+"""A channel's worker: it sends from the journal, tries again, and takes over dead sessions."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..core.errors import describe
+from ..core.events import HumanIntervention
+from ..core.text import count
+from . import workers
+from .backlog import Backlog, Posting
+from .channels import Channel, Letter, PeopleChannel, Undelivered, is_routed
+from .interests import view_for
+from .journal.home import DAY
+from .journal.outbox import Bookmark
+from .journal.records import failure_line
+from .journal.writer import Journal
+from .parcels import Parcel, Schedule
+from .reports import say, say_once
+from .styles import message_to
+
+_MOST_REPORTS = 10
+
+
+class Courier(workers.Worker):
+    """`key` names the route in the journal. `wants` says which dead routes it stands in for."""
+
+    backend: Channel
+
+    def __init__(
+        self, channel: Channel, key: str, journal: Journal, wants: Callable[[str], bool]
+    ) -> None:
+        super().__init__(channel, channel._label)
+        self.key, self._wants = key, wants
+        self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
+        self._followed: set[str] = set()
+        self._causes: set[str] = set()
+        self._bookmarks: list[Bookmark] = []
+        self._is_troubled = self._is_busy = self._is_asleep = self._should_adopt = False
+        self.use(journal)
+
+    def use(self, journal: Journal) -> None:
+        self._journal, self._bookmark = journal, journal.bookmark(self.key)
+        if self._bookmark is not None:
+            self._bookmark.save()
+            self._bookmarks.append(self._bookmark)
+
+    @property
+    def waiting(self) -> int:
+        with self._changed:
+            return self._backlog.count + len(self._schedule)
+
+    def _is_done(self) -> bool:
+        return not (self.waiting or self._is_busy or self._should_adopt)
+
+    def put(self, posting: Posting, place: tuple[int, int] | None) -> None:
+        """`place` is where the journal has the event."""
+        if isinstance(posting.event, HumanIntervention):
+            return self._put_prompt(posting, posting.event.ticket)
+        if place is not None and self._bookmark is not None:
+            if not self._bookmark.is_saved:  # An exit handler that runs after ours is emitting.
+                self._bookmark.save()
+            self._backlog.add_written(self._bookmark, *place)
+        elif self._backlog.add_unwritten(posting, workers.BACKLOG_LIMIT):
+            self._note_drop()
+        with self._changed:
+            if not (self._is_asleep or self._is_busy):
+                self._wake()
+        return None
+
+    def _put_prompt(self, posting: Posting, ticket: str) -> None:
+        with self._changed:
+            ahead = self._backlog.count + self._schedule.in_line
+            prompts = self._schedule.prompts
+            prompts[posting.event.id if ticket in prompts else ticket] = Parcel(
+                [posting], ahead=ahead
+            )
+            if isinstance(self.backend, PeopleChannel):
+                self._followed.add(ticket)
+            self._wake()
+
+    def settle(self, ticket: str) -> bool:
+        """A prompt has closed. True if this channel's readers are owed the outcome."""
+        with self._changed:
+            if ticket not in self._followed:
+                return False
+            self._followed.remove(ticket)
+            if parcel := self._schedule.prompts.get(ticket):
+                parcel.is_closed = True
+            return True
+
+    def look_for_orphans(self) -> None:
+        with self._changed:
+            self._should_adopt = True
+            self._wake()
+
+    def _step(self, deadline: float | None) -> bool:
+        with self._changed:
+            self._is_busy = False
+            job = self._next_job(deadline)
+            if job is None:
+                self._working = False
+                return False
+            self._is_busy = True
+        try:
+            job()
+        except Exception as error:
+            say_once((self.key, type(error)), f"{self.label} hit a fault ({describe(error)}).")
+            time.sleep(1)
+        if deadline is not None:
+            self._is_busy = False
+        return True
+
+    def _next_job(self, deadline: float | None) -> Callable[[], None] | None:
+        retires = time.monotonic() + workers.IDLE_EXIT
+        while not self._should_adopt:
+            parcel, due = self._schedule.choose(self._backlog.count > 0)
+            now = time.monotonic()
+            if due <= now:
+                return lambda: self._send(parcel or self._pack(), deadline)
+            if due == math.inf:
+                self._changed.notify_all()  # For `flush`.
+            limit = deadline or (retires if due == math.inf else math.inf)
+            if now >= limit:
+                return None
+            # Behind a parcel that is backing off, a new event changes nothing.
+            self._is_asleep = bool(self._schedule.line) and deadline is None
+            self._changed.wait(min(due, limit) - now)
+            self._is_asleep = False
+        self._should_adopt = False
+        return self._adopt
+
+    def _adopt(self) -> None:
+        def expired(number: int) -> None:
+            self._note_loss(number, "a dead session left them more than a day ago")
+
+        if stretches := self._journal.adopt(self._wants, expired):
+            with self._changed:
+                self._schedule.shift(self._backlog.add_adopted(stretches))
+
+    def _pack(self) -> Parcel | None:
+        channel = self.backend
+        with self._changed:
+            is_plain = type(channel).send is Channel.send
+            may_batch = is_plain and self._backlog.count >= channel._batch_from
+            room = self._schedule.room(channel._batch_size if may_batch else 1)
+        postings = self._backlog.take(room)
+        owed = [p.bookmark.aside.get(p.start) if p.bookmark else None for p in postings]
+        parcels = [Parcel([p], only) for p, only in zip(postings, owed, strict=True)]
+        if postings and not any(owed):
+            parcels = [Parcel(postings)]
+        with self._changed:
+            self._schedule.line += parcels
+        return parcels[0] if parcels else None
+
+    def _send(self, parcel: Parcel | None, deadline: float | None) -> None:
+        if parcel is None:
+            return None
+        if parcel.is_closed and self._is_troubled:  # Nobody should be asked it now.
+            return self._finish(parcel)
+        parcel.tries += 1
+        fault = self._try(parcel, deadline)
+        parcel.tried = now = time.monotonic()
+        wished = fault.retry_after or 0.0 if fault else 0.0
+        self._schedule.not_before = now + max(wished, self.backend._spacing)
+        self._is_troubled = fault is not None and fault.passing and fault.remaining is None
+        if fault is None:
+            self.sent += len(parcel.postings)
+            return self._finish(parcel)
+        self.last_cause = fault.cause
+        if fault.passing and now - parcel.made < DAY:
+            return self._retry(parcel, fault)
+        if len(parcel.postings) > 1 and not fault.passing and parcel in self._schedule.line:
+            with self._changed:
+                return self._schedule.split(parcel)
+        self._record(parcel, fault)
+        return self._finish(parcel)
+
+    def _try(self, parcel: Parcel, deadline: float | None) -> Undelivered | None:
+        channel, letters = self.backend, []
+        for posting in parcel.postings:
+            event = view_for(channel, posting.event)
+            message = (
+                message_to(channel, event, None) if posting.message is None else posting.message
+            )
+            letters.append(Letter(event, message, parcel.only))
+        if type(channel).send is Channel.send:
+            left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
+            return channel._try(letters, parcel.tries, left)
+        is_routed.set(True)
+        error = self._run(lambda: channel.send(letters[0].event, letters[0].message), deadline)
+        is_routed.set(False)
+        return error if isinstance(error, Undelivered | None) else Undelivered(describe(error))
+
+    def _retry(self, parcel: Parcel, fault: Undelivered) -> None:
+        if fault.refusal is not None:
+            self._record(parcel, fault.refusal)
+        if parcel.tries > self.backend._retry_count:
+            self._report(fault, "Its events are kept, and it will be tried again.")
+        parcel.due = parcel.tried + self.backend._pause_after(parcel.tries)
+        parcel.only = fault.remaining or parcel.only
+        with self._changed:
+            is_aside = parcel.only is not None and self._schedule.set_aside(parcel)
+        if is_aside:
+            self._mark(parcel, parcel.only)
+
+    def _finish(self, parcel: Parcel) -> None:
+        self._mark(parcel, None)
+        with self._changed:
+            self._schedule.remove(parcel)
+
+    def _mark(self, parcel: Parcel, still_owed: tuple[str, ...] | None) -> None:
+        moved: dict[Bookmark, None] = {}
+        for _, _, bookmark, start, end in parcel.postings:
+            if bookmark is not None:
+                moved[bookmark], bookmark.offset = None, max(bookmark.offset, end)
+                bookmark.aside.pop(start, None)
+                bookmark.aside.update({start: still_owed} if still_owed else {})
+        for bookmark in moved:
+            bookmark.save()
+
+    def _record(self, parcel: Parcel, fault: Undelivered) -> None:
+        self.failed += len(parcel.postings)
+        for posting in parcel.postings:
+            self._journal.append(failure_line(posting.event, self.label, fault.cause))
+        self._report(fault, "That message is given up; the history has it as delivery_failed.")
+
+    def _report(self, fault: Undelivered, consequence: str) -> None:
+        kind = f"{fault.passing} {fault.cause.partition(' (')[0]}"
+        if kind not in self._causes and len(self._causes) < _MOST_REPORTS:
+            self._causes.add(kind)
+            say(f"{self.label}: {fault} {consequence} The agent is not affected.")
+
+    def _note_loss(self, number: int, cause: str) -> None:
+        self.dropped += number
+        self.last_cause = cause
+        say(f"{count(number, 'event')} will not reach {self.label}: {cause}.")
+
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        """While someone waits for delivery, back-off is cut short."""
+        with self._changed:
+            self._schedule.hurried += 1
+        try:
+            self.look_for_orphans()
+            yield
+        finally:
+            with self._changed:
+                self._schedule.hurried -= 1
+
+    def close(self, deadline: float) -> None:
+        if self._drain(deadline):
+            self._release(deadline)
+            for bookmark in self._bookmarks:
+                bookmark.remove()
+        with self._changed:
+            schedule = self._schedule
+            parcels = (*schedule.line, *schedule.aside, *schedule.prompts.values())
+            fleeting = sum(p.bookmark is None for parcel in parcels for p in parcel.postings)
+            fleeting += self._backlog.in_memory
+            kept = self.waiting - fleeting
+        cause = f" ({self.last_cause})" if self.last_cause else ""
+        if kept:
+            say(
+                f"{count(kept, 'event')} left for {self.label}{cause}. The next process with this "
+                "channel sends them, within a day."
+            )
+        if lost := fleeting + self.dropped + self.failed:
+            say(f"{count(lost, 'event')} never reached {self.label}{cause}.")

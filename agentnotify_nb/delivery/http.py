@@ -1,0 +1,144 @@
+"""Posting to a URL that is itself a secret, and saying what went wrong without it."""
+
+import ipaddress
+import os
+import threading
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from ..core.masking import keep_secret
+from .channels import Undelivered
+from .faults import network_fault
+from .quiet import quietly
+
+if TYPE_CHECKING:
+    import httpx
+
+_REPLY_LIMIT = 4096
+_LONGEST_WISH = 3600.0
+_MENDS = {
+    400: ("the message was refused", "Check that the receiver takes this format."),
+    401: ("login failed", "Check the token, secret or headers."),
+    403: ("login failed or not allowed", "Check the token, secret or headers, and their rights."),
+    404: ("not found", "Check the URL's path."),
+    405: ("POST is not allowed there", "Check the URL's path."),
+    410: ("the endpoint is gone", "Make a new one, or remove this channel."),
+    413: ("the message is too large", "Lower batch_size, or set include_arguments to false."),
+    429: ("rate limited", "Send fewer events."),
+}
+
+
+class Reply(NamedTuple):
+    status: int
+    text: str
+    retry_after: float | None
+
+    def fault(self) -> Undelivered:
+        passing = self.status in (408, 425, 429) or self.status >= 500
+        cause, mend = _MENDS.get(self.status, ("the receiver failed", "See the receiver's log."))
+        if 300 <= self.status < 400:
+            cause, mend = "the URL redirects", "Give the final URL: redirects are not followed."
+        return Undelivered(
+            f"{cause} (HTTP {self.status})", mend, passing=passing, retry_after=self.retry_after
+        )
+
+
+class Poster:
+    """One client, made on first use and kept. It is sync, which is faster and needs no loop."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._client: httpx.Client | None = None
+        self._pid = 0
+        self._lock = threading.Lock()
+
+    def _connect(self) -> "httpx.Client":
+        import httpx
+
+        if self._pid != os.getpid():  # A forked child must not speak on its parent's connections.
+            self._client, self._pid, self._lock = None, os.getpid(), threading.Lock()
+        with self._lock:
+            if self._client is None:
+                self._client = httpx.Client(headers={"User-Agent": "agentnotify-nb"})
+            return self._client
+
+    def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Reply:
+        """Raises `Undelivered` if no reply came."""
+        import httpx
+
+        headers = {"Content-Type": "application/json", **headers}
+        try:
+            with (
+                quietly(),
+                self._connect().stream(
+                    "POST", self._url, content=body, headers=headers, timeout=timeout
+                ) as response,
+            ):
+                wish = _retry_after(response.headers.get("Retry-After"))
+                return Reply(response.status_code, _start_of(response, timeout), wish)
+        except httpx.TimeoutException:
+            raise network_fault(TimeoutError(), "the URL") from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
+            raise Undelivered("invalid URL or header", "Copy it again, whole.") from None
+        except httpx.ProxyError:
+            raise Undelivered("the proxy refused", "Check HTTPS_PROXY.", passing=True) from None
+        except httpx.TransportError as error:
+            mend = "Does the URL need http:// in place of https://?"
+            raise network_fault(error, "the URL", tls_mend=mend) from None
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client is not None and self._pid == os.getpid():
+            with quietly():
+                client.close()
+
+
+def _start_of(response: "httpx.Response", timeout: float) -> str:
+    """The status has come, so a body that is endless, slow or broken changes nothing."""
+    import httpx
+
+    data, deadline = b"", time.monotonic() + timeout
+    try:
+        for chunk in response.iter_bytes():
+            data += chunk
+            if len(data) > _REPLY_LIMIT or time.monotonic() > deadline:
+                break
+    except httpx.HTTPError:
+        pass
+    return data[:_REPLY_LIMIT].decode(errors="replace")
+
+
+def _retry_after(value: str | None) -> float | None:
+    if value is None:
+        return None
+    try:
+        is_number = value.strip().replace(".", "", 1).isdecimal()
+        wait = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time.time()
+    except (TypeError, ValueError):
+        return None
+    return min(max(0.0, wait), _LONGEST_WISH)
+
+
+def place_of(url: str) -> str:
+    """Where a URL leads, for people. A subdomain can be the secret, so only the domain shows."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        labels = host.split(".")
+        host = ".".join(["*", *labels[-2:]]) if len(labels) > 2 else host
+    return f"{host}:{parts.port}" if parts.port else host
+
+
+def keep_url_secret(url: str) -> None:
+    parts = urlsplit(url)
+    tail = f"{parts.path}?{parts.query}".strip("/?")
+    if tail or parts.password or place_of(url).startswith("*"):
+        keep_secret(url)
+    keep_secret(parts.password, unquote(parts.password or ""))
+    pieces = (tail, tail.rpartition("/")[2], *(q.partition("=")[2] for q in parts.query.split("&")))
+    keep_secret(*(piece for piece in pieces if len(piece) >= 16))

@@ -1,0 +1,61 @@
+"""What a built-in backend is sent: which events, and whether with the tools' arguments."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import msgspec
+
+from ..core import events as kinds
+from ..core.events import AgentEvent
+from ..core.notifications import EventFilter, NotificationBackend
+from ..core.options import event_filter
+from . import arguments
+
+Events: TypeAlias = str | type[AgentEvent] | Iterable[str | type[AgentEvent]] | None
+
+
+class Selective(NotificationBackend):
+    # Defaults, for a subclass whose own `__init__` does not call this one.
+    _events: EventFilter | None = None
+    _include_arguments = True
+
+    def __init__(self, *, events: Events = None, include_arguments: bool = True) -> None:
+        self._events = None if events is None else event_filter("events", arguments.names(events))
+        self._include_arguments = arguments.flag("include_arguments", include_arguments)
+
+    def _wants_by_default(self, event: AgentEvent) -> bool:
+        return True
+
+
+def wants(backend: NotificationBackend, event: AgentEvent, option: EventFilter | None) -> bool:
+    """A backend's own `events` come first: an option meant for toasts must not mute a pager."""
+    if not isinstance(backend, Selective):
+        return option is None or option.admits(event)
+    chosen = backend._events or option
+    return backend._wants_by_default(event) if chosen is None else chosen.admits(event)
+
+
+def hides_arguments(backend: NotificationBackend) -> bool:
+    return isinstance(backend, Selective) and not backend._include_arguments
+
+
+def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
+    """A redacted event as this backend may see it."""
+    return _without_arguments(event) if hides_arguments(backend) else event
+
+
+def _without_arguments(event: Any) -> AgentEvent:
+    """A tool's result and error go too, as they commonly repeat its arguments."""
+    changes: dict[str, Any] = {}
+    for name in ("arguments", "edited_arguments"):
+        if getattr(event, name, None):
+            changes[name] = {}
+    if isinstance(event, kinds.GenerationEnd | kinds.MessageAdded):
+        calls = (call for call in event.tool_calls if isinstance(call, dict))
+        changes["tool_calls"] = [{**call, "arguments": {}} for call in calls]
+    if isinstance(event, kinds.MessageAdded) and event.role == "tool":
+        changes["content"] = ""
+    if isinstance(event, kinds.ToolEnd):
+        changes.update(output=None, error=event.error and "details left out")
+    bare: AgentEvent = msgspec.structs.replace(event, **changes)
+    return bare

@@ -1,0 +1,121 @@
+"""Writing an event to the journal, and telling its channels' couriers where it lies."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+
+from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
+from .backlog import Posting
+from .channels import Channel
+from .couriers import Courier
+from .journal.home import Folder
+from .journal.records import Routing
+from .journal.writer import Journal
+from .keeper import Keeper
+from .reports import say_once
+
+
+class Outgoing:
+    def __init__(self, start: SessionStart, folder: Folder) -> None:
+        self.journal = Journal(start, folder)
+        self.couriers: dict[int, Courier] = {}  # By their channels' ids.
+        self._start = start
+        self._earlier: list[Journal] = []
+        self._numbers: Counter[str] = Counter()
+        self._keeper = Keeper(self._keep)
+
+    def move(self, folder: Folder) -> None:
+        """Write elsewhere from now on. What the last journal holds is still sent from there."""
+        if folder == self.journal.folder:
+            return
+        with self.journal.lock:
+            self._earlier.append(self.journal)
+            again = next((each for each in self._earlier if each.folder == folder), None)
+            self.journal = again or Journal(self._start, folder)
+            self._earlier = [each for each in self._earlier if each is not again]
+            for courier in self.couriers.values():
+                courier.use(self.journal)
+
+    @property
+    def journals(self) -> list[Journal]:
+        return [*self._earlier, self.journal]
+
+    def open(self, channels: Iterable[Channel]) -> None:
+        """Give each a courier. All are named before any looks for a dead route to stand in for."""
+        with self.journal.lock:
+            new = [self._hire(each) for each in channels if id(each) not in self.couriers]
+        for courier in new:
+            courier.look_for_orphans()
+
+    def _hire(self, channel: Channel) -> Courier:
+        destination = channel._destination
+        self._numbers[destination] += 1
+        key = f"{destination}-{self._numbers[destination]}"
+
+        def wants(other: str) -> bool:
+            place, _, number = other.rpartition("-")
+            has_no_heir = place == destination and int(number) > self._numbers[destination]
+            return other == key or has_no_heir
+
+        if self.journal.folder is False:
+            say_once(
+                (self._start.session_id, "journal"),
+                "The journal is off, so unsent events wait in memory and die with this process.",
+            )
+        courier = self.couriers[id(channel)] = Courier(channel, key, self.journal, wants)
+        return courier
+
+    def followers(self, event: AgentEvent) -> list[Channel]:
+        """The channels that were sent the prompt that this event settles."""
+        if not isinstance(event, InterventionResolved):
+            return []
+        return [each.backend for each in list(self.couriers.values()) if each.settle(event.ticket)]
+
+    def post(
+        self,
+        event: AgentEvent,
+        messages: Sequence[tuple[Channel, str | None]] = (),
+        mourners: Sequence[Channel] = (),
+        *,
+        repeat: bool = False,
+    ) -> None:
+        """The journal has the event when this returns."""
+        targets = {self._courier(channel): message for channel, message in messages}
+        routes: Mapping[str, str | None] = {each.key: text for each, text in targets.items()}
+        if isinstance(event, HumanIntervention):
+            routes = {}  # It has a lane of its own, and dies with its process.
+        routing = Routing(routes, tuple(self._courier(each).key for each in mourners), repeat)
+        while True:
+            with (journal := self.journal).lock:
+                if journal is self.journal:
+                    place = journal.write(event, routing)
+                    for courier, message in targets.items():
+                        courier.put(Posting(event, message), place)
+                    break
+        if journal.file is not None:
+            self._keeper.start()
+
+    def _courier(self, channel: Channel) -> Courier:
+        if id(channel) not in self.couriers:
+            self.open([channel])
+        return self.couriers[id(channel)]
+
+    def _keep(self, prune: bool) -> None:
+        for journal in self.journals:
+            journal.keep(prune=prune)
+        for courier in list(self.couriers.values()):
+            courier.look_for_orphans()
+
+    @contextmanager
+    def hurried(self, deadline: float) -> Iterator[None]:
+        with ExitStack() as stack:
+            for courier in list(self.couriers.values()):
+                stack.enter_context(courier.hurried())
+            self._keeper.wait_for_first_round(deadline - time.monotonic())
+            yield
+
+    def close(self, deadline: float) -> None:
+        self._keeper.stop()
+        for journal in self.journals:
+            journal.close(deadline - time.monotonic())

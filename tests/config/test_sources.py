@@ -1,0 +1,165 @@
+"""Which config is in force, and that none can drop a rule by accident."""
+
+import os
+
+import pytest
+
+import agentnotify_nb as an
+
+from ..support.receivers import Receiver
+
+BLOCKS = {"agentnotify": {"block": "drop"}}
+
+
+def drop():
+    return "ran"
+
+
+def runs():
+    return an.guard(drop, ask=False, on_deny="return")() == "ran"
+
+
+def hook(receiver):
+    return {"webhook": {"url": receiver.url, "events": "notice"}}
+
+
+def test_a_file_in_a_parent_is_found_past_another_tools_and_announced(found, receiver, capsys):
+    path = found({**BLOCKS, **hook(receiver), "log": {"enabled": False}})
+    found({"model": "big"}, folder="a")
+    an.emit("hello")
+    assert (runs(), an.flush(), receiver.notices()) == (False, True, ["hello"])
+    where = f"webhook (127.0.0.1:{receiver.server_port})"
+    assert (
+        capsys.readouterr().err
+        == f'agentnotify: {path}: events go to {where}; rules: block="drop".\n'
+    )
+
+
+def test_the_variable_names_a_file_in_place_of_the_found_one(
+    found, tmp_path, monkeypatch, receiver
+):
+    found(BLOCKS)
+    (named := tmp_path / "mine.toml").write_text('[webhook]\nurl = "${MY_HOOK}"')
+    monkeypatch.setenv("AGENTNOTIFY_CONFIG", str(named))
+    monkeypatch.setenv("MY_HOOK", receiver.url)
+    assert (runs(), an.flush()) == (True, True)
+    assert "tool_ended" in receiver.types()
+
+
+def test_a_found_file_reads_only_our_variables_and_a_broken_channel_spares_the_rest(
+    found, receiver, monkeypatch, capsys
+):
+    monkeypatch.setenv("CLOUD_KEY", "made-up-123")
+    monkeypatch.setenv("AGENTNOTIFY_HOOK", receiver.url)
+    greedy = {"url": receiver.url, "headers": {"X-Key": "${CLOUD_KEY}"}}
+    found(
+        {
+            **BLOCKS,
+            "webhook": [greedy, {"url": "${AGENTNOTIFY_HOOK}"}],
+            "slack": {"webhok_url": "x"},
+        }
+    )
+    an.emit("hello")
+    assert (runs(), an.flush(), receiver.notices()) == (False, True, ["hello"])
+    assert not any("x-key" in request.headers for request in receiver.tried)
+    _, variable, key = capsys.readouterr().err.splitlines()
+    assert "webhook 1: headers reads ${CLOUD_KEY}" in variable
+    assert "Did you mean 'webhook_url'" in key
+
+
+def test_another_users_file_is_ignored_aloud(found, monkeypatch, capsys):
+    path = found(BLOCKS)
+    monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
+    assert runs()
+    assert "another user owns it" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "broken", ['{"agentnotify": {"block": "drop"', {"agentnotify": {"blok": "drop"}}]
+)
+def test_broken_rules_let_no_gate_start_until_they_are_mended(found, broken, receiver, capsys):
+    found(broken)
+    an.configure(hook(receiver))
+    with an.task("Only notifies"):
+        an.emit("hello")
+    assert capsys.readouterr().err.count("watch and guard refuse") == 1
+    for start in (runs, lambda: an.watch(object())):
+        with pytest.raises(an.ConfigError, match=r"config\.json"):
+            start()
+    found(BLOCKS)
+    an.emit("again")
+    assert (runs(), an.flush(), receiver.notices()) == (False, True, ["hello", "again"])
+
+
+def test_two_files_in_one_folder_are_ambiguous(found):
+    found(BLOCKS)
+    found("[agentnotify]", "config.toml")
+    with pytest.raises(an.ConfigError, match="Keep one"):
+        runs()
+
+
+def test_a_source_replaces_the_last_ones_channels_but_adding_one_drops_no_rule(found, receiver):
+    with Receiver() as first:
+        found({**BLOCKS, **hook(first)})
+        an.emit("one")
+        an.configure(hook(receiver))
+        an.configure(notifications=True)
+        an.emit("two")
+        assert (runs(), an.flush()) == (False, True)
+        assert (first.notices(), receiver.notices()) == (["one"], ["two"])
+    an.configure({"agentnotify": {"ask_timeout": 5}})
+    assert runs()
+
+
+def test_a_source_leaves_alone_the_options_that_it_does_not_name(session):
+    an.configure(block="drop")
+    an.configure({"agentnotify": {"ask": "send"}}, ask_timeout=9)
+    an.configure({})
+    assert (runs(), session.scope.options.ask, session.scope.options.ask_timeout) == (
+        False,
+        None,
+        9,
+    )
+
+
+def test_the_same_file_read_again_is_all_that_counts(tmp_path):
+    (path := tmp_path / "mine.json").write_text('{"agentnotify": {"block": "true"}}')
+    an.configure(path)
+    assert not runs()
+    path.write_text("{}")
+    an.configure(path)
+    assert runs()
+
+
+def test_a_configure_that_fails_changes_nothing(receiver, tmp_path, session):
+    an.configure({**BLOCKS, **hook(receiver)})
+    with pytest.raises(an.ConfigError):
+        an.configure({"agentnotify": {}}, journal=tmp_path / "other", otherwise="maybe")
+    an.emit("hello")
+    assert (runs(), an.flush(), receiver.notices()) == (False, True, ["hello"])
+    assert session.dispatcher.outgoing.journal.folder is None
+
+
+def test_the_journal_and_more_secrets_can_be_set_in_the_file(found, home, seen):
+    path = found({"agentnotify": {"journal": "state", "redact": "badge"}})
+    an.configure(path)
+    an.guard(lambda badge: None, ask=False)("B-1234")
+    assert seen.one(an.ToolStart).arguments == {"badge": "[redacted]"}
+    assert len(list((path.parent / "state" / "journal").iterdir())) == 1
+    assert not home.exists()
+
+
+def test_terminal_and_log_are_sections_too(capsys):
+    from loguru import logger
+
+    logged = []
+    handler = logger.add(lambda message: logged.append(message.record["level"].name))
+    an.configure(
+        {"terminal": {"events": "task_completed"}, "log": {"level": "debug", "events": "notice"}}
+    )
+    with an.task("Tidy"):
+        an.emit("hello")
+    assert an.flush()
+    logger.remove(handler)
+    assert "✅ Finished: Tidy" in capsys.readouterr().err.splitlines()
+    assert logged == ["DEBUG"]
