@@ -1,35 +1,37 @@
 """One module per framework. Each only translates between its framework and the core."""
 
 import sys
-from importlib import import_module
 from typing import Any
 
 from ..core.runs import Host
 from .base import Adapter
-
-# By the framework's own module and class. A framework that is not loaded has built no agent.
-_ADAPTERS = [
-    ("strands.agent.agent", "Agent", "strands", "StrandsAdapter"),
-    ("langgraph.pregel.main", "Pregel", "langgraph", "LangGraphAdapter"),
-]
+from .known import adapter_class
 
 
 def agent_in(thing: Any) -> Any:
-    """The agent itself, if `thing` is LangChain's wrapper from `with_retry` or `bind`."""
-    runnables = sys.modules.get("langchain_core.runnables.base")
-    while runnables is not None and isinstance(thing, runnables.RunnableBindingBase):
-        thing = thing.bound
+    """The agent itself, if `thing` is a framework's wrapper or runner around one."""
+    for module, name, attribute in _WRAPPERS:
+        if isinstance(thing, getattr(sys.modules.get(module), name, ())):
+            return agent_in(getattr(thing, attribute))
     return thing
+
+
+_WRAPPERS = [
+    ("langchain_core.runnables.base", "RunnableBindingBase", "bound"),
+    ("pydantic_ai.agent.wrapper", "WrapperAgent", "wrapped"),
+    ("google.adk.runners", "Runner", "agent"),
+    ("google.adk.apps.app", "App", "root_agent"),
+]
 
 
 def adapter_for(agent: object, host: Host) -> Adapter:
     """A new adapter, not yet attached. `TypeError` for anything but a known kind of agent."""
-    for framework, base, module, name in _ADAPTERS:
-        if isinstance(agent, getattr(sys.modules.get(framework), base, ())):
-            adapter: Adapter = getattr(import_module(f".{module}", __name__), name)(agent, host)
-            return adapter
-    raise TypeError(
-        "watch() takes a Strands Agent, a LangChain agent or a compiled LangGraph graph, not "
-        f"{type(agent).__name__}. To gate a function, or a tool of another framework, "
-        "put @guard on it."
-    )
+    if (kind := adapter_class(agent)) is None:
+        raise TypeError(
+            "watch() takes an agent of Strands, LangChain, OpenAI Agents, Pydantic AI, dreadnode, "
+            "smolagents, CrewAI or Google ADK, a compiled LangGraph graph, a crew, or an OpenAI "
+            f"or Anthropic client, not {type(agent).__name__}. To gate a function, or a tool of "
+            "another framework, put @guard on it."
+        )
+    adapter: Adapter = kind(agent, host)
+    return adapter

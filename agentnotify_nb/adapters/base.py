@@ -1,66 +1,142 @@
 """What every adapter has in common."""
 
+import inspect
 from abc import ABC, abstractmethod
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, ClassVar
 
 from ..core.errors import AgentNotifyError
 from ..core.options import Scope
-from ..core.runs import Host, Run
+from ..core.runs import Host
+from ..core.scopes import AgentScope
+from ..core.threads import follow_threads
 from ..core.tools import Tool
+from .known import adapter_class
+from .taps import Taps
 
-_MARK = "_agentnotify_adapter"
-_UNSET = object()
+# In the object's own `__dict__`, so that `copy.copy` and its kin carry it along.
+_MARK = "_agentnotify_adapters"
 
 
 class Adapter(ABC):
     """Connects one agent object to the gate, for as long as it is watched."""
 
-    cannot_gate: str | None = None  # Why rules would be in vain, if they would.
+    taps: ClassVar[Taps]
 
-    def __init__(self, agent: Any, host: Host, name: str | None) -> None:
+    def __init__(self, agent: Any, host: Host) -> None:
+        self.taps.check()
         self.agent, self.host = agent, host
-        self.scope = Scope(name)
+        self.scope: Scope = AgentScope(self.name_of(agent))
         self.attached = False
-        self._shadowed: dict[str, object] = {}
+        self._marked: list[object] = []
+
+    def __deepcopy__(self, memo: object) -> "Adapter":
+        return self  # A deep copy of the agent obeys the same gate.
 
     @staticmethod
     def of(agent: object) -> "Adapter | None":
-        adapter = getattr(agent, "__dict__", {}).get(_MARK)
-        return adapter if isinstance(adapter, Adapter) and adapter.agent is agent else None
+        return next((adapter for adapter in watchers(agent) if adapter.agent is agent), None)
+
+    @staticmethod
+    def name_of(agent: Any) -> str | None:
+        name: str | None = agent.name
+        return name
+
+    @property
+    def cannot_gate(self) -> str | None:
+        """Why rules would be in vain, if they would."""
+        return None
 
     @abstractmethod
-    def tools(self) -> list[Tool]: ...
+    def own_tools(self) -> Iterable[Tool]: ...
 
-    @abstractmethod
+    def sub_agents(self) -> Iterable[object]:
+        """The agents that this one is known to hand work to. Others are gated all the same."""
+        return ()
+
+    def out_of_reach(self) -> Iterable[str]:
+        """What this agent can do without passing the gate."""
+        return ()
+
+    def parts(self) -> Iterable[object]:
+        """What else runs the agent's tools, and may be shared with copies made before `watch`."""
+        return ()
+
+    def tools(self) -> list[Tool]:
+        """Its tools and its sub-agents', as far as they are known before a run."""
+        family = (member for member in self._family({}) if isinstance(member, Adapter))
+        tools = (tool for member in family for tool in member.own_tools())
+        return list({(tool.name, str(tool.parameters)): tool for tool in tools}.values())
+
     def ungated(self) -> list[str]:
-        """What the agent can do without passing the gate."""
+        found = list(self.out_of_reach())
+        for member in list(self._family({}))[1:]:
+            if isinstance(member, str):
+                found.append(f"a sub-agent ({member})")
+            else:
+                found += [f"{what} (in {member.scope.name})" for what in member.out_of_reach()]
+        return list(dict.fromkeys(found))
+
+    def _family(self, seen: dict[int, object]) -> Iterator["Adapter | str"]:
+        """This adapter, then one for each sub-agent, or the reason that it can have none."""
+        seen[id(self.agent)] = self.agent
+        yield self
+        named = [thing for tool in self.own_tools() for thing in named_by(tool.function).values()]
+        for child in (*self.sub_agents(), *named):
+            try:
+                if id(child) not in seen and (kind := adapter_class(child, clients=False)):
+                    yield from kind(child, self.host)._family(seen)
+            except AgentNotifyError as error:
+                yield str(error)
 
     def attach(self) -> None:
-        self.shadow(_MARK, self)
-        self.attached = True
+        self.taps.install()
+        follow_threads()
+        self.mark()
+
+    def mark(self) -> None:
+        self._marked, self.attached = [self.agent, *self.parts()], True
+        for thing in self._marked:
+            _mark(thing, [*watchers(thing), self])
 
     def detach(self) -> None:
         self.attached = False
-        for name, before in self._shadowed.items():
-            if before is _UNSET:
-                vars(self.agent).pop(name, None)
-            else:
-                vars(self.agent)[name] = before
-
-    def shadow(self, name: str, value: object) -> None:
-        """Set an attribute on the agent alone, until `detach`."""
-        self._shadowed.setdefault(name, vars(self.agent).get(name, _UNSET))
-        vars(self.agent)[name] = value
-
-    def new_run(self, description: str) -> Run:
-        return Run(self.host, "agent", self.scope, description=description)
+        for thing in self._marked:
+            _mark(thing, watchers(thing))
 
 
-def require(present: bool, distribution: str, what: str) -> None:
-    """Refuse a version of a framework that lacks the place where the gate goes."""
-    if not present:
-        raise AgentNotifyError(
-            f"{distribution} {version(distribution)} has no {what}, so its tools cannot be gated. "
-            f"Upgrade {distribution} and agentnotify-nb, or put @guard on the tools."
-        )
+def watchers(thing: object) -> list[Adapter]:
+    """The adapters that watch this object, or what it is a copy of; the oldest first."""
+    return [a for a in getattr(thing, "__dict__", {}).get(_MARK, ()) if a.attached]
+
+
+def _mark(thing: object, adapters: list[Adapter]) -> None:
+    if adapters:
+        vars(thing)[_MARK] = tuple(dict.fromkeys(adapters))
+    else:
+        getattr(thing, "__dict__", {}).pop(_MARK, None)
+
+
+def copy_watched(proceed: Any, original: object, /, *args: Any, **kwargs: Any) -> Any:
+    """A tap for a method that builds a copy anew. The copy obeys the original's gate."""
+    copied = proceed(original, *args, **kwargs)
+    _mark(copied, [*watchers(original), *watchers(copied)])
+    return copied
+
+
+def named_by(function: Any) -> dict[str, Any]:
+    """The variables that a function uses, and those attributes of a method's object."""
+    with suppress(TypeError, ValueError):  # Not a plain function, or a name not yet bound.
+        inner = inspect.unwrap(getattr(function, "__func__", function))
+        found = inspect.getclosurevars(inner)
+        named = {**found.globals, **found.nonlocals}
+        owners = [getattr(function, "__self__", None), *named.values()]
+        for owner in owners:
+            if not inspect.ismodule(owner):
+                held = getattr(owner, "__dict__", {})
+                named.update(
+                    {f"{id(owner)}.{n}": held[n] for n in inner.__code__.co_names if n in held}
+                )
+        return named
+    return {}

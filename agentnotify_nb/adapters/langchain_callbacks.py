@@ -1,7 +1,6 @@
 """A LangGraph run, followed through LangChain's callbacks."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any
 from uuid import UUID
@@ -12,8 +11,9 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 from ..core import events
+from ..core.context import Binding
 from ..core.errors import RunStopped
-from ..core.runs import Run
+from ..core.runs import Run, current_run
 from ..core.steps import Steps, run_async, run_sync
 
 # LangChain adds this handler to every call made in the context, beside the user's own callbacks.
@@ -29,25 +29,16 @@ class Reporter(BaseCallbackHandler):
     run_inline = True
     raise_error = True
 
-    def __init__(self, run: Run, input: Any) -> None:
-        self._run, self._first = run, last_message(input)
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._models: dict[UUID, str | None] = {}
         self._steps: set[tuple[str, int]] = set()
 
     def open(self) -> Steps[None]:
-        yield from self._run.open()
-        if self._first is not None:
-            yield from self._run.report(_added(self._first))
+        return self._run.open()
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        token = _reporter.set(self)
-        try:
-            with self._run.active():
-                yield
-        finally:
-            with suppress(ValueError):
-                _reporter.reset(token)
+    def active(self) -> Binding:
+        return Binding((_reporter, self), (current_run, self._run))
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         return self._run.close(None, error)
@@ -75,7 +66,7 @@ class Reporter(BaseCallbackHandler):
 
     def _started(self, messages: Any, *, run_id: UUID, **details: Any) -> Steps[None]:
         if _reporter.get() not in (self, None):
-            return  # A watched agent inside this one reports its own calls.
+            return  # A graph inside this one reports its own calls.
         self._run.unwind_if_halted()
         model = self._models[run_id] = (details.get("metadata") or {}).get("ls_model_name")
         tools = (details.get("invocation_params") or {}).get("tools") or ()
@@ -130,13 +121,14 @@ class AsyncReporter(Reporter):
         await run_async(self._ended(None, error, run_id=details["run_id"]))
 
 
-def last_message(input: Any) -> BaseMessage | None:
+def prompt_in(input: Any) -> str:
     """The prompt in a graph's input, if that has the usual shape."""
     messages: Any = input.get("messages") if isinstance(input, Mapping) else None
     try:
-        return convert_to_messages(messages[-1:] if isinstance(messages, list) else [messages])[0]
+        last = messages[-1:] if isinstance(messages, list) else [messages]
+        return text_of(convert_to_messages(last)[0])
     except Exception:
-        return None  # The graph's own state may mean anything by "messages".
+        return ""  # The graph's own state may mean anything by "messages".
 
 
 def text_of(message: BaseMessage) -> str:

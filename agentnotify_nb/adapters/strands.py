@@ -1,174 +1,150 @@
 """Strands Agents.
 
-The gate is tool middleware, not a before-tool hook: hooks run before all middleware, which could
-still change the arguments or run the tool twice. Strands cannot remove either, so after `unwatch`
-ours pass everything through.
+The gate is the innermost tool middleware, not a before-tool hook: hooks run before all middleware,
+which could still change the arguments or run the tool twice.
 """
 
 import functools
 import json
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import aclosing
+from importlib import import_module
 from typing import Any
 
-from strands.hooks import BeforeToolCallEvent, MessageAddedEvent
-
-from ..core import events
 from ..core.errors import ToolDenied
-from ..core.gate import ToolCall
-from ..core.runs import Host, Run
+from ..core.generations import Generation, Reply, asked_call
+from ..core.runs import Run
 from ..core.spans import aiterate_within
 from ..core.steps import run_async
 from ..core.tools import ModelTool, SchemaTool, Tool
-from .base import Adapter, require
+from .base import Adapter
+from .calls import NOT_AN_OBJECT, FrameworkCall, text_in
+from .claims import claim_on
+from .taps import Taps
 
 Stream = AsyncGenerator[Any, Any]
 
+_taps = Taps("strands-agents")
+_taps.need("strands.middleware", "ExecuteToolStage", "InvokeModelStage", "ToolResultEvent")
+
 
 class StrandsAdapter(Adapter):
-    def __init__(self, agent: Any, host: Host) -> None:
-        super().__init__(agent, host, agent.name)
-        require(hasattr(agent, "add_middleware"), "strands-agents", "Agent.add_middleware")
-        from strands import middleware
+    taps = _taps
 
-        self._api: Any = middleware
-
-    def tools(self) -> list[Tool]:
+    def own_tools(self) -> list[Tool]:
         return [_describe(tool) for tool in self._registered()]
 
-    def ungated(self) -> list[str]:
-        agents = (tool.tool_name for tool in self._registered() if tool.tool_type == "agent")
-        found = [f"the tools of the sub-agent {name}, unless it is watched too" for name in agents]
-        if self._tool_middleware() is None:
-            found.append("changes by tool middleware that is added later")
-        return found
+    def sub_agents(self) -> list[object]:
+        return [getattr(tool, "_agent", None) for tool in self._registered()]
+
+    def out_of_reach(self) -> list[str]:
+        from strands import Agent
+
+        wrapped = (tool for tool in self._registered() if tool.tool_type == "agent")
+        remote = (tool for tool in wrapped if not isinstance(getattr(tool, "_agent", None), Agent))
+        return [f"the tools of the remote agent {tool.tool_name}" for tool in remote]
 
     def _registered(self) -> list[Any]:
         registry = self.agent.tool_registry
         return list({**registry.registry, **registry.dynamic_tools}.values())
 
-    def attach(self) -> None:
-        agent = self.agent
-        agent.add_middleware(self._api.ExecuteToolStage, self._around_tool)
-        agent.add_middleware(self._api.InvokeModelStage, self._around_model)
-        agent.add_hook(self._stay_innermost, BeforeToolCallEvent)
-        agent.add_hook(self._on_message, MessageAddedEvent)
-        # Calling the agent and `invoke_async` both go through this.
-        self.shadow("stream_async", self._as_run(agent.stream_async))
-        super().attach()
 
-    def _as_run(self, stream_async: Callable[..., Stream]) -> Callable[..., Stream]:
-        @functools.wraps(stream_async)
-        async def watched(prompt: Any = None, **options: Any) -> Stream:
-            run = self.new_run(_prompt_text(prompt))
+def _api() -> Any:
+    return import_module("strands.middleware")
 
-            async def body() -> Stream:
-                async with aclosing(stream_async(prompt, **options)) as stream:
-                    async for event in stream:
-                        if "result" in event:
-                            run.unwind_if_halted()
-                            run.stop_reason = event["result"].stop_reason
-                        yield event
 
-            async with aclosing(aiterate_within(run, body)) as stream:
-                async for event in stream:
-                    yield event
+# Calling the agent and `invoke_async` both go through this.
+@_taps.around("strands.agent.agent", "Agent.stream_async")
+def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> Any:
+    async def body(run: Run) -> Stream:
+        async with aclosing(proceed(agent, prompt, **options)) as stream:
+            async for event in stream:
+                if "result" in event:
+                    run.unwind_if_halted()
+                    run.stop_reason = event["result"].stop_reason
+                yield event
 
-        return watched
+    claim = claim_on(agent, agent.name)
+    return claim.aiterate(text_in(prompt), body) if claim else proceed(agent, prompt, **options)
 
-    def _tool_middleware(self) -> list[Any] | None:
-        handlers = getattr(getattr(self.agent, "_middleware_registry", None), "_handlers", None)
-        return None if handlers is None else handlers.get(self._api.ExecuteToolStage, [])
 
-    def _stay_innermost(self, event: Any) -> None:
-        if self.attached and (handlers := self._tool_middleware()):
-            handlers[:] = sorted(handlers, key=lambda entry: entry.handler == self._around_tool)
+@_taps.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
+def _invoke(proceed: Any, registry: Any, /, stage: Any, context: Any, terminal: Any) -> Any:
+    api = _api()
+    inner = _gated if stage is api.ExecuteToolStage else _reported
+    is_ours = stage is api.ExecuteToolStage or stage is api.InvokeModelStage
+    if is_ours and (claim := claim_on(context.agent, context.agent.name)):
+        terminal = functools.partial(inner, claim.run(), terminal)
+    return proceed(registry, stage, context, terminal)
 
-    def _around_tool(self, context: Any, proceed: Callable[[Any], Stream]) -> Stream:
-        return self._gated(context, proceed) if self.attached else proceed(context)
 
-    async def _gated(self, context: Any, proceed: Callable[[Any], Stream]) -> Stream:
-        use = context.tool_use
-        given = use.get("input") or {}
-        if not isinstance(given, Mapping):
-            yield self._error(use, "The tool's input must be a JSON object, so it did not run.")
-            return
-        call = ToolCall(
-            Run.current(self.host, self.scope),
-            Tool(use["name"]) if context.tool is None else _describe(context.tool),
-            given,
-            call_id=use.get("toolUseId"),
-            is_cancelled=context.cancel_signal.is_set,
-        )
+class _Call(FrameworkCall):
+    def read(self, result: Any) -> tuple[Any, BaseException | str | None]:
+        text = _text(result.tool_result.get("content", ()))
+        if result.tool_result.get("status") == "error":
+            return None, result.exception or text or "The tool failed."
+        return text, None
 
-        async def body() -> Stream:
-            admitted = context.replace(tool_use={**use, "input": call.given})
-            async with aclosing(proceed(admitted)) as stream:
-                async for event in stream:
-                    is_result = isinstance(event, self._api.ToolResultEvent)
-                    yield self._with_notes(event, call) if is_result else event
+    def refuse(self, text: str) -> Any:
+        result = {"toolUseId": self._id, "status": "error", "content": [{"text": text}]}
+        return _api().ToolResultEvent(result)
 
-        try:
-            async with aclosing(aiterate_within(call, body)) as stream:
-                async for event in stream:
-                    yield event
-        except ToolDenied:
-            if call.refusal is None:
-                raise
-            yield self._error(use, call.refusal)
+    def annotate(self, result: Any, note: str) -> Any:
+        content = [{"text": note}, *result.tool_result.get("content", ())]
+        noted = {**result.tool_result, "content": content}
+        return _api().ToolResultEvent(noted, exception=result.exception)
 
-    def _error(self, use: Any, text: str) -> Any:
-        return self._api.ToolResultEvent(
-            {"toolUseId": str(use.get("toolUseId")), "status": "error", "content": [{"text": text}]}
-        )
 
-    def _with_notes(self, event: Any, call: ToolCall) -> Any:
-        result = event.tool_result
-        text = _text(result.get("content", ()))
-        if result.get("status") == "error":
-            call.record(None, event.exception or text or "The tool failed.")
-        else:
-            call.record(text, None)
-        if not call.notes:
-            return event
-        content = [*({"text": note} for note in call.notes), *result.get("content", ())]
-        return self._api.ToolResultEvent({**result, "content": content}, exception=event.exception)
+async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
+    use = context.tool_use
+    given = use.get("input") or {}
+    call = _Call(
+        run,
+        Tool(use["name"]) if context.tool is None else _describe(context.tool),
+        given if isinstance(given, Mapping) else {},
+        call_id=use.get("toolUseId"),
+        is_cancelled=context.cancel_signal.is_set,
+    )
+    if not isinstance(given, Mapping):
+        yield call.refuse(NOT_AN_OBJECT)
+        return
 
-    def _around_model(self, context: Any, proceed: Callable[[Any], Stream]) -> Stream:
-        return self._reported(context, proceed) if self.attached else proceed(context)
+    async def body() -> Stream:
+        admitted = context.replace(tool_use={**use, "input": call.given})
+        async with aclosing(proceed(admitted)) as stream:
+            async for event in stream:
+                yield call.deliver(event) if isinstance(event, _api().ToolResultEvent) else event
 
-    async def _reported(self, context: Any, proceed: Callable[[Any], Stream]) -> Stream:
-        run = Run.current(self.host, self.scope)
-        # A halt waits until here, where every tool call in the conversation has its result.
-        run.unwind_if_halted()
-        identity: dict[str, Any] = {
-            "generation_id": events.new_id("gen"),
-            "model": _model_name(context.model),
-        }
-        start = events.GenerationStart(
-            **identity, messages=context.messages, tools=context.tool_specs
-        )
-        await run_async(run.report(start))
-        run.unwind_if_halted()
-        ending: dict[str, Any] = {}
-        try:
-            async with aclosing(proceed(context)) as stream:
-                async for event in stream:
-                    if isinstance(event, self._api.ModelStopReason):
-                        ending = _generation_fields(*event["stop"][:3])
-                    else:
-                        run.unwind_if_halted()
-                    yield event
-        except Exception as error:
-            await run_async(run.report(events.GenerationEnd(**identity, error=error)))
-            raise
-        await run_async(run.report(events.GenerationEnd(**identity, **ending)))
+    try:
+        async with aclosing(aiterate_within(call, body)) as stream:
+            async for event in stream:
+                yield event
+    except ToolDenied as denial:
+        yield call.refuse(await run_async(call.report_refusal(denial)))
 
-    async def _on_message(self, event: Any) -> None:
-        if self.attached:
-            run = Run.current(self.host, self.scope)
-            for message in _messages(event.message):
-                await run_async(run.report(message))
+
+async def _reported(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
+    stops: list[Any] = []
+    generation = Generation(
+        run,
+        lambda _: _reply(*stops[-1][:3]),
+        model=_model_name(context.model),
+        messages=context.messages,
+        tools=context.tool_specs,
+    )
+
+    async def body() -> Stream:
+        async with aclosing(proceed(context)) as stream:
+            async for event in stream:
+                if isinstance(event, _api().ModelStopReason):
+                    stops.append(event["stop"])
+                else:
+                    generation.unwind_if_halted()
+                yield event
+
+    async with aclosing(aiterate_within(generation, body)) as stream:
+        async for event in stream:
+            yield event
 
 
 def _describe(tool: Any) -> Tool:
@@ -186,39 +162,17 @@ def _model_name(model: Any) -> str:
     return str(name or type(model).__name__)
 
 
-def _generation_fields(stop_reason: str, message: Any, usage: Mapping[str, int]) -> dict[str, Any]:
-    # Strands fills in zeros for a model that reports nothing.
-    known = bool(usage.get("inputTokens") or usage.get("outputTokens"))
+def _reply(stop_reason: str, message: Any, usage: Mapping[str, int]) -> Reply:
     output = usage.get("outputTokens", 0)
-    # Providers differ on whether `inputTokens` holds cached ones; the total always does.
-    input_tokens = max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output)
-    return {
-        "content": _text(message["content"]),
-        "tool_calls": _tool_calls(message["content"]),
-        "input_tokens": input_tokens if known else None,
-        "output_tokens": output if known else None,
-        "finish_reason": stop_reason,
-    }
-
-
-def _messages(message: Any) -> Iterable[events.MessageAdded]:
-    blocks = message["content"]
-    results = [block["toolResult"] for block in blocks if "toolResult" in block]
-    for result in results:
-        text = _text(result.get("content", ()))
-        yield events.MessageAdded(role="tool", content=text, tool_call_id=result.get("toolUseId"))
-    if len(results) < len(blocks):
-        yield events.MessageAdded(
-            role=message["role"], content=_text(blocks), tool_calls=_tool_calls(blocks)
-        )
-
-
-def _tool_calls(blocks: Iterable[Any]) -> list[dict[str, Any]]:
-    uses = (block["toolUse"] for block in blocks if "toolUse" in block)
-    return [
-        {"id": use.get("toolUseId"), "name": use.get("name"), "arguments": use.get("input")}
-        for use in uses
-    ]
+    uses = (block["toolUse"] for block in message["content"] if "toolUse" in block)
+    return Reply(
+        _text(message["content"]),
+        [asked_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses],
+        # Providers differ on whether `inputTokens` holds cached ones; the total always does.
+        max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output),
+        output,
+        stop_reason,
+    )
 
 
 def _text(blocks: Iterable[Any]) -> str:
@@ -231,11 +185,3 @@ def _text(blocks: Iterable[Any]) -> str:
         elif kinds := block.keys() & {"image", "document", "video"}:
             texts.append(f"<{kinds.pop()}>")
     return "\n".join(texts)
-
-
-def _prompt_text(prompt: Any) -> str:
-    if not isinstance(prompt, list):
-        return prompt if isinstance(prompt, str) else ""
-    last = prompt[-1] if prompt else {}
-    content = last.get("content") if isinstance(last, Mapping) else None
-    return _text(content if isinstance(content, list) else prompt)

@@ -1,14 +1,17 @@
 """Arguments as fields of text that a person can change, and the way back to real values."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Literal
 
 from .masking import MASK
 from .redaction import Review
 from .values import fingerprint, parts_of
 
+_DURATION = re.compile(r"(?:(-?\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")  # As `str` writes it.
 _EXAMPLES = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
@@ -92,12 +95,50 @@ def _restore(name: str, edited: Any, shown: Any, real: Any) -> Any:
             restored[real_key] = _restore(name, value, old, real_value)
         return restored
     if type(edited) is list:
-        if isinstance(shown, list) and parts is not None and len(shown) == len(edited):
-            return [_restore(name, *each) for each in zip(edited, shown, parts, strict=False)]
-        return [_restore(name, item, _ABSENT, None) for item in edited]
+        known = isinstance(shown, list) and parts is not None
+        pairs = _paired(edited, list(zip(shown, parts or (), strict=False)) if known else [])
+        return [_restore(name, item, *pair) for item, pair in zip(edited, pairs, strict=True)]
+    if isinstance(real, timedelta) and (duration := _DURATION.fullmatch(str(edited).strip())):
+        days, hours, minutes, seconds = (float(part or 0) for part in duration.groups())
+        return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
     if isinstance(edited, str) and MASK in edited:
         raise ValueError(
             f"{name}: {MASK} stands for a secret, and the tool would get that word instead. "
             "Type the whole value, or leave it as it was."
         )
     return edited
+
+
+def _paired(edited: list[Any], before: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """For each edited item, what it was shown as and really was. An item may have moved."""
+    unused: dict[Any, list[int]] = {}
+    for at, (shown, _) in enumerate(before):
+        unused.setdefault(fingerprint(shown), []).append(at)
+    found = [same.pop(0) if (same := unused.get(fingerprint(item))) else None for item in edited]
+    left = {at for same in unused.values() for at in same}
+    if len(edited) == len(before):  # Changed where it stands. Elsewhere, a secret could stray.
+        found = [at if was is None and at in left else was for at, was in enumerate(found)]
+    return [(_ABSENT, None) if at is None else before[at] for at in found]
+
+
+def check_faithful(changes: Mapping[str, Any], before: Any, after: Mapping[str, Any]) -> None:
+    """Refuse an edit if the tool would get something else than the person saw and typed."""
+    for name in {**before, **changes}:
+        _compare(name, changes.get(name, before.get(name)), before.get(name, _ABSENT), after)
+
+
+def _compare(
+    path: str, wanted: Any, before: Any, holder: Mapping[Any, Any], key: Any = None
+) -> None:
+    after = holder.get(path if key is None else key, _ABSENT)
+    if after is _ABSENT:
+        raise ValueError(f"{path}: the tool has no such field, and would drop it.")
+    if before is not _ABSENT and (wanted is before or fingerprint(wanted) == fingerprint(before)):
+        if after is not before and fingerprint(after) != fingerprint(before):
+            raise ValueError(f"{path}: this edit would change it as well. Edit it too, or deny.")
+        return
+    old, new = parts_of(before), parts_of(after)
+    if type(wanted) is dict and isinstance(old, Mapping) and isinstance(new, Mapping):
+        for inner, item in wanted.items():
+            if inner in old or not isinstance(after, Mapping) or len(new) < len(wanted):
+                _compare(f"{path}.{inner}", item, old.get(inner, _ABSENT), new, inner)

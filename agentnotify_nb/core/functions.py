@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from .tools import Arguments, Tool, validation_faults
+from .tools import Arguments, Tool, rebuilt, validation_faults
 
 _Parameter = inspect.Parameter
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
@@ -18,7 +18,9 @@ _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 class FunctionTool(Tool):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._inner = function
+        fixed: tuple[Any, ...] = ()
         while isinstance(self._inner, functools.partial):
+            fixed = (*self._inner.args, *fixed)
             self._inner = self._inner.func
         try:
             self._signature = inspect.signature(function)
@@ -29,7 +31,12 @@ class FunctionTool(Tool):
         self._receiver = _receiver_of(function, list(self._signature.parameters))
         self._named = [p.name for p in parameters if p.name not in (self._rest, self._receiver)]
         name = getattr(self._inner, "__name__", type(self._inner).__name__)
-        super().__init__(name, None if self._rest else self._named)
+        self._fixed = _by_position(self._inner, fixed, self._named) if fixed else {}
+        super().__init__(name, None if self._rest else [*self._fixed, *self._named])
+
+    def receiver(self, bound: inspect.BoundArguments) -> object:
+        """The `self` or `cls` of a method's call, else `None`."""
+        return bound.arguments[self._receiver] if self._receiver else None
 
     def accept(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
         try:
@@ -41,7 +48,7 @@ class FunctionTool(Tool):
 
     def by_name(self, bound: inspect.BoundArguments) -> Arguments:
         """The arguments without `self`, and with those in `**kwargs` under their own names."""
-        named = {name: bound.arguments[name] for name in self._named}
+        named = {**self._fixed, **{name: bound.arguments[name] for name in self._named}}
         if self._rest is None:
             return named
         rest = bound.arguments[self._rest]
@@ -49,20 +56,23 @@ class FunctionTool(Tool):
 
     def _clashes(self, bound: inspect.BoundArguments) -> bool:
         # As in f(1, a=2) for def f(a, /, **rest).
-        return self._rest is not None and not bound.arguments[self._rest].keys().isdisjoint(
-            self._named
-        )
+        rest = bound.arguments[self._rest] if self._rest else {}
+        return any(name in rest for name in (*self._fixed, *self._named))
 
     def put_back(self, bound: inspect.BoundArguments, given: Arguments) -> None:
         """The reverse of `by_name`, after the gate."""
         if self._rest is not None:
-            rest = {name: value for name, value in given.items() if name not in self._named}
+            own = (*self._fixed, *self._named)
+            rest = {name: value for name, value in given.items() if name not in own}
             bound.arguments[self._rest] = rest[self._rest] if self._clashes(bound) else rest
         bound.arguments.update({name: given[name] for name in self._named})
 
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
         edited = dict(given)
         for name, value in changes.items():
+            if name in self._fixed:
+                raise ValueError(f"{name}: functools.partial has fixed this argument.")
+            value = rebuilt(name, value, given.get(name))
             try:
                 edited[name] = _convert(value, self._annotation(name), given.get(name))
             except (msgspec.ValidationError, ValueError) as error:
@@ -88,6 +98,14 @@ class FunctionTool(Tool):
         except Exception:
             return None
         return tuple[hint, ...] if parameter.kind is _Parameter.VAR_POSITIONAL else hint  # type: ignore[valid-type]
+
+
+def _by_position(function: Any, values: tuple[Any, ...], others: list[str]) -> Arguments:
+    try:
+        named = inspect.signature(function).bind_partial(*values).arguments
+    except (TypeError, ValueError):
+        named = {"args": values}
+    return {f"partial_{name}" if name in others else name: item for name, item in named.items()}
 
 
 def _receiver_of(function: object, names: list[str]) -> str | None:

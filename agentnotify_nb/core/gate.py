@@ -2,34 +2,27 @@
 
 import contextvars
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from . import telling
 from .asking import decide, enclosing_calls
-from .edits import real_changes
-from .errors import RunStopped, ToolDenied, describe, suggest
+from .context import Aside, Binding
+from .errors import RunStopped, ToolDenied, describe
 from .events import ToolEnd, ToolStart, new_id
 from .hooks import blamed
 from .interrupts import Edit, Prompt
-from .judging import judge
+from .judging import Same, judge
 from .options import Scope, setting
+from .passes import Pass, Passes, guards_of
 from .redaction import Review, Unreviewable, review
-from .runs import Run, joined
+from .runs import Run, current_run, joined
 from .steps import Steps, run_sync
 from .tools import Arguments, Tool
 from .values import fingerprint
-
-GUARDS = "__agentnotify_guards__"
-
-
-def guards_of(function: object) -> tuple[Scope, ...]:
-    """The scopes of the guards on a function. `functools.wraps` carries them outwards."""
-    guards = getattr(function, GUARDS, ())
-    return guards if isinstance(guards, tuple) else ()
+from .vetting import vet
 
 
 def enclosing_call() -> "ToolCall | None":
@@ -48,6 +41,7 @@ class ToolCall:
 
     A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
     any halt when it closes. A guard's call is `direct`, and raises the halt from here.
+    `held` is the pass that it got from the framework's call of the same function.
     """
 
     def __init__(
@@ -60,17 +54,23 @@ class ToolCall:
         scopes: Sequence[Scope] = (),
         direct: bool = False,
         is_cancelled: Callable[[], bool] = lambda: False,
+        receiver: object = None,
+        held: Pass | None = None,
     ) -> None:
         self.run, self.tool, self.given = run, tool, dict(given)
         self.refusal: str | None = None
         self.notes: list[str] = []  # For the model, to go with the result.
         self._id = call_id or new_id("call")
-        self._guards = guards_of(tool.function)
-        self._inner_guards = self._guards[:-1] if direct else self._guards  # Less the caller's.
-        self._passes: list[Scope] = []
+        guards = guards_of(tool.function)
+        self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
+        self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
+        self._passes: Passes | None = None
         self._scopes = joined(run.scopes, [*scopes, *self._guards])
+        # An agent's rules have had their say, under the name that the agent knows the tool by.
+        self._judges = joined([run.host.scope], self._guards) if held else self._scopes
         self._agent: str | None = setting(self._guards, "name") or run.agent
-        self._direct = direct or run.kind == "loose"
+        self._direct = direct or run.home.kind == "loose"
+        self._receiver, self._held = Same(receiver), held
         self._is_cancelled = is_cancelled
         self._received = self.given
         self._outcome: Any = None
@@ -93,7 +93,7 @@ class ToolCall:
             yield from self._report_end("not_run")
             raise
         if admitted:
-            self._passes, self._began = list(self._inner_guards), time.perf_counter()
+            self._passes, self._began = self._issue_passes(), time.perf_counter()
             return
         yield from self._report_end("not_run")
         reason = self.run.masker.mask(self._reason)
@@ -106,8 +106,9 @@ class ToolCall:
             start = ToolStart(**self._identity())
             start = yield from self.run.report(start, self._scopes)
         if not self._is_void():
+            start = msgspec.structs.replace(start, arguments=dict(self._received))
             with self.active():
-                ruling = yield from judge(start, self.tool, self._scopes)
+                ruling = yield from judge(start, self.tool, self._judges)
             if ruling.block is not None:
                 return self._refuse("blocked", ruling.block)
             if ruling.asks and not (yield from self._get_approval(start, ruling.asks)):
@@ -118,10 +119,12 @@ class ToolCall:
         return True
 
     def _get_approval(self, start: ToolStart, asks: dict[Hashable, str]) -> Steps[bool]:
-        granted = (self.run.scope or self._scopes[-1]).grants
-        grants = {(self.tool.name, *self._guards, asker): why for asker, why in asks.items()}
-        if all(grant in granted for grant in grants):
-            self._outcome, self._reason = "approved", "Always allowed."
+        owner = self.run.scope or self._scopes[-1]
+        granted, subject = owner.grants, (self.tool.name, owner, self._receiver, *self._guards)
+        grants = {(*subject, asker): why for asker, why in asks.items()}
+        if self._held == "approved" or all(grant in granted for grant in grants):
+            self._outcome = "approved"
+            self._reason = "" if self._held == "approved" else "Always allowed."
             return True
         try:
             shown = self._fix_arguments()
@@ -140,7 +143,8 @@ class ToolCall:
             shown=shown,
             check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
         )
-        answer = yield from decide(prompt, self.run, self._scopes)
+        with Aside():
+            answer = yield from decide(prompt, self.run, self._scopes)
         if answer.outcome not in ("approved", "edited"):
             return self._refuse(answer.outcome, answer.reason)
         unchanged = before == {name: fingerprint(value) for name, value in self.given.items()}
@@ -177,22 +181,12 @@ class ToolCall:
             raise ValueError(self.run.masker.mask(cause)) from None
 
     def _vet(self, start: ToolStart, shown: Review, edited: Mapping[str, Any]) -> Edit | None:
-        for name in edited:
-            if name not in self._received and not self.tool.takes(name):
-                hint = suggest(str(name), self.tool.parameters or ())
-                raise ValueError(f"{self.tool.name} has no argument {name!r}.{hint}")
-        changes = real_changes(edited, shown.arguments, self._received)
-        if not changes:
+        edit = vet(self.tool, self.given, self._received, shown, edited, self.run.masker)
+        if edit is None:
             return None
-        try:
-            masked = review(changes, self.run.masker).arguments
-        except Unreviewable as cause:
-            raise ValueError(f"The edited arguments cannot be used: {cause}.") from None
-        given = self.tool.edit(self.given, changes)
-        edit = Edit(given, self.tool.bind(given), masked, fingerprint(given))
         with self.active():
-            event = msgspec.structs.replace(start, arguments=self.tool.bind(given))
-            ruling = run_sync(judge(event, self.tool, self._scopes))
+            event = msgspec.structs.replace(start, arguments=self.tool.bind(edit.given))
+            ruling = run_sync(judge(event, self.tool, self._judges))
         if ruling.block is not None:
             raise ValueError(f"The edited call is blocked. {ruling.block}")
         return edit
@@ -215,38 +209,30 @@ class ToolCall:
         self.refusal = text
         raise ToolDenied(text)
 
-    def take_pass(self, guard: Scope, arguments: Arguments) -> bool:
-        """Whether this very call has been through that guard's rules already. True only once."""
-        if guard not in self._passes or self._is_void():
-            return False
-        shared = arguments.keys() & self._received.keys()  # A framework may inject others.
-        pairs = ((arguments[name], self._received[name]) for name in shared)
-        if not all(a is b or fingerprint(a) == fingerprint(b) for a, b in pairs):
-            return False
-        with suppress(ValueError):  # Another thread took it first.
-            self._passes.remove(guard)
-            return True
-        return False
+    def _issue_passes(self) -> Passes:
+        # "Always allow" was said of other arguments, and of the agent's rule alone.
+        said_yes = self._outcome is not None and not self._reason
+        other: Pass = "approved" if said_yes else "unasked"
+        scopes = (guard.scope for guard in self._inner_guards)
+        return Passes(self._received, {s: "judged" if s in self._guards else other for s in scopes})
+
+    def take_pass(self, guard: Scope, arguments: Arguments) -> Pass | None:
+        """What this call has settled for that guard on its function. Given only once."""
+        passes = self._passes
+        return None if passes is None or self._is_void() else passes.take(guard, arguments)
 
     def discount(self, seconds: float) -> None:
         self._began += seconds
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        token = enclosing_calls.set((*enclosing_calls.get(), self))
-        try:
-            with self.run.active():
-                yield
-        finally:
-            with suppress(ValueError):
-                enclosing_calls.reset(token)
+    def active(self) -> Binding:
+        return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))
 
     def record(self, output: Any, error: BaseException | str | None) -> None:
         """For a framework that wraps the tool's result, or reports its error as a result."""
         self._recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        self._passes.clear()
+        self._passes = None
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
         if isinstance(error, RunStopped) and not self._direct:
             self.run.stop(str(error))

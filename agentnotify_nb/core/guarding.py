@@ -5,8 +5,9 @@ from typing import Any
 
 from .errors import ToolDenied
 from .functions import FunctionTool
-from .gate import GUARDS, ToolCall, enclosing_call, guards_of
+from .gate import ToolCall, enclosing_call
 from .options import Scope
+from .passes import GUARDS, Guard, guards_of
 from .runs import Host, Run
 from .spans import F, Invocation, decorate
 
@@ -17,9 +18,12 @@ def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_tex
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
         bound = tool.accept(args, kwargs)
         arguments = tool.by_name(bound)
-        if (outer := enclosing_call()) and outer.take_pass(scope, arguments):
+        outer = enclosing_call()
+        held = outer.take_pass(scope, arguments) if outer else None
+        if held == "judged":
             return Invocation(None, lambda: function(*args, **kwargs))
-        call = ToolCall(Run.current(host), tool, arguments, direct=True)
+        run, receiver = Run.current(host), tool.receiver(bound)
+        call = ToolCall(run, tool, arguments, direct=True, receiver=receiver, held=held)
 
         def body() -> Any:
             if not call.notes:
@@ -30,7 +34,7 @@ def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_tex
         return _AsText(call, body) if as_text else Invocation(call, body)
 
     wrapper = decorate(function, invoke)
-    setattr(wrapper, GUARDS, (*guards_of(function), scope))
+    setattr(wrapper, GUARDS, (*guards_of(function), Guard(scope, tool)))
     tool.function = wrapper
     return wrapper
 

@@ -7,9 +7,11 @@ from difflib import get_close_matches
 from typing import Any, TypeAlias, Union
 
 from . import events
+from .context import Aside, open_asides
 from .errors import ConfigError, name_of, suggest
 from .events import AgentEvent, ToolStart
 from .steps import Steps, call, run_async, run_sync
+from .tools import refuse_tool
 from .verdicts import Block, Verdict, strictness
 
 Observed: TypeAlias = Awaitable[None] | None
@@ -149,14 +151,25 @@ def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
     return None if getattr(method, "__func__", None) is getattr(AgentHook, name) else method
 
 
+def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent) -> Steps[Any]:
+    """A method is not shown the events of its own work, or it would never return."""
+    key = (id(hook), name)
+    if any(aside.key == key for aside in open_asides()):
+        return None
+    with Aside(key):
+        return (yield from call(method, event))
+
+
 def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
     """Show an event to every hook, then raise the first error, so that one spoils no other."""
     names = ["on_event", *(name for kind, name in _OBSERVERS.items() if isinstance(event, kind))]
     errors = []
     for hook in reversed(hooks) if isinstance(event, _ENDS) else hooks:
-        for method in filter(None, (method_of(hook, name) for name in names)):
+        for name in names:
+            if (method := method_of(hook, name)) is None:
+                continue
             try:
-                if isinstance((yield from call(method, event)), Verdict):
+                if isinstance((yield from _run(hook, name, method, event)), Verdict):
                     raise TypeError(f"{name_of(method)} gave a verdict; only pre_tool_call can.")
             except Exception as error:
                 errors.append(blame(error, f"the hook {name_of(method)}"))
@@ -171,7 +184,9 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
         if (method := method_of(hook, "pre_tool_call")) is None:
             continue
         try:
-            verdict = yield from call(method, event)
+            if method is hook:
+                refuse_tool(hook, "hooks")  # It may have become one since it was registered.
+            verdict = yield from _run(hook, "pre_tool_call", method, event)
             if verdict is not None and not isinstance(verdict, Verdict):
                 raise TypeError(
                     f"The hook {name_of(method)} returned {type(verdict).__name__}. "
@@ -214,6 +229,7 @@ def _check(hook: Any) -> None:
                 f"{name_of(hook)} is not a hook. Subclass AgentHook, or give a HookChain, "
                 "a notify(...) item or a function of the ToolStart event."
             )
+        refuse_tool(hook, "hooks")
         _check_signature(hook)
         return
     for name in dir(type(hook)):

@@ -3,13 +3,17 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
+import msgspec
+
+from .context import Aside
 from .errors import name_of
 from .events import ToolStart
 from .hooks import blame, consult
 from .options import Scope, hooks_in
 from .rules import Rule
+from .scopes import AgentScope
 from .steps import Steps, call
-from .tools import Tool
+from .tools import Tool, refuse_tool
 from .verdicts import Block, RequireApproval
 
 
@@ -27,30 +31,45 @@ def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling
     for rule in (rule for each in options for rule in each.block or ()):
         if (yield from _applies(rule, event, tool)):
             return Ruling(block=f"It matches the rule {rule.label}.")
-    opinions = yield from consult(hooks_in(scopes), event)
+    own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
+    opinions = yield from consult(hooks_in(scopes), own_copy)
     asks: dict[Hashable, str] = {}
     for hook, verdict in opinions:
         if isinstance(verdict, Block):
             return Ruling(block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it.")
         if isinstance(verdict, RequireApproval):
-            asks[_Same(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
+            asks[Same(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in (rule for each in options for rule in each.ask or ()):
         if (yield from _applies(rule, event, tool)):
             every = rule.label == 'ask="*"'
             asks[rule.identity] = (
                 "Every call needs approval." if every else f"Matches {rule.label}."
             )
-    if asks or opinions:
+    if asks:
         return Ruling(asks=asks)
-    for rule in (rule for each in options for rule in each.allow or ()):
-        if (yield from _applies(rule, event, tool)):
-            return Ruling()
-    fallbacks = {each.otherwise for each in options}
+    allowing = {id(hook) for hook, _ in opinions}
+    fallbacks = yield from _fallbacks(event, tool, scopes, allowing)
     if "block" in fallbacks:
         return Ruling(block='No rule allows it, and otherwise="block".')
     if "ask" in fallbacks:
         return Ruling(asks={"otherwise": 'No rule allows it, and otherwise="ask".'})
     return Ruling()
+
+
+def _fallbacks(
+    event: ToolStart, tool: Tool, scopes: Sequence[Scope], allowing: set[int]
+) -> Steps[set[str | None]]:
+    """Each `otherwise` that no allow lifts. One agent's allow never lifts another agent's."""
+    strict = [scope for scope in scopes if scope.options.otherwise in ("ask", "block")]
+    for scope in scopes:
+        allows = any(id(hook) in allowing for hook in hooks_in([scope]))
+        for rule in scope.options.allow or ():
+            allows = allows or (yield from _applies(rule, event, tool))
+        if allows and not isinstance(scope, AgentScope):
+            return set()
+        if allows:
+            strict = [s for s in strict if isinstance(s, AgentScope) and s is not scope]
+    return {scope.options.otherwise for scope in strict}
 
 
 def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
@@ -59,7 +78,9 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
             rule.check_argument([tool])  # The tool or the rule may have come after `watch`.
         return rule.matches(event)
     try:
-        return bool((yield from call(rule.predicate, event)))
+        refuse_tool(rule.predicate, rule.kind)  # It may have become one since it was given.
+        with Aside():
+            return bool((yield from call(rule.predicate, event)))
     except Exception as error:
         blame(error, f"the rule {rule.label}")
         raise
@@ -69,8 +90,8 @@ def _said(text: object) -> str:
     return str(text or "").strip()
 
 
-class _Same:
-    """A key for a hook, which may be unhashable. It holds the hook, so its id is not reused."""
+class Same:
+    """A key for an object that may be unhashable. It holds the object, so its id is not reused."""
 
     def __init__(self, thing: object) -> None:
         self._thing = thing
@@ -79,4 +100,4 @@ class _Same:
         return id(self._thing)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other._thing is self._thing
+        return isinstance(other, Same) and other._thing is self._thing

@@ -1,15 +1,17 @@
 """The rules given to `block`, `ask` and `allow`."""
 
 import fnmatch
+import inspect
 import os
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from enum import Enum
 from typing import Any, Literal
 
 from .errors import ConfigError, name_of, suggest
 from .events import ToolStart
-from .tools import Tool
+from .tools import Tool, refuse_tool
 from .values import WELL_KNOWN, parts_of
 
 Kind = Literal["block", "ask", "allow"]
@@ -33,6 +35,8 @@ class Rule:
         elif callable(source):
             self.label = f"{kind}={name_of(source)}"
             self.predicate = source
+            refuse_tool(source, kind)
+            self._check_signature(source)
         else:
             raise ConfigError(
                 f"{kind} takes globs such as 'delete_*' and functions of the ToolStart event, "
@@ -41,6 +45,14 @@ class Rule:
         self._tool = _glob(self.tool)
         # "Always allow" outlives a `watch` that is run again with the same text.
         self.identity: Hashable = self.label if self.predicate is None else self
+
+    def _check_signature(self, predicate: Callable[..., Any]) -> None:
+        try:
+            inspect.signature(predicate).bind(None)
+        except TypeError:
+            raise ConfigError(f"{self.label} must take one argument, the event.") from None
+        except ValueError:
+            return  # Some built-ins have no signature to read.
 
     def _parse(self, text: str) -> None:
         shape = _SHAPE.fullmatch(text)
@@ -58,6 +70,11 @@ class Rule:
                 " Allow the tool by name, or give a function that checks the argument."
             )
         value = shape["value"].strip()
+        if value.startswith("=") or self.argument[-1] in "<>!~":
+            raise ConfigError(
+                f"{self.label} compares, but a rule only matches text. Write one '=' and a glob, "
+                "or give a function that checks the argument."
+            )
         if re.search(r",\s*\w+\s*=", value):
             raise ConfigError(
                 f"{self.label} names more than one argument. Give a function for that, or write "
@@ -77,7 +94,8 @@ class Rule:
             return True
         if self.argument not in event.arguments:
             return False
-        return any(self._value(_plain(text)) for text in _texts(event.arguments[self.argument]))
+        texts = _texts(event.arguments[self.argument])
+        return any(text is None or self._value(_plain(text)) for text in texts)
 
     def check_argument(self, tools: Sequence[Tool]) -> None:
         """Refuse an argument that none of the rule's tools has, as the rule could never match."""
@@ -102,19 +120,38 @@ def doubts(own: Sequence[Rule], others: Sequence[Rule], tools: Sequence[Tool]) -
         for rule in (*own, *others)
         if rule.kind != "allow" and rule.predicate is None and rule.argument is None
     ]
+    yield from filter(None, (_near_miss(rule, tools) for rule in others))
     for rule in own:
-        if rule.predicate is not None:
-            continue
         covered = [name for name in names if rule.covers(name)]
-        if not covered:
+        if not covered and rule.predicate is None:
             yield f"{rule.label} matches no tool.{suggest(rule.tool, names)}"
         elif rule.kind == "allow":
             winners = [next((r for r in stricter if r.covers(name)), None) for name in covered]
-            if all(winners) and winners[0]:
+            if winners and all(winners) and winners[0]:
                 yield (
                     f"{rule.label} can never apply, because {winners[0].label} is stricter. "
                     'To ask about all other tools, use otherwise="ask".'
                 )
+
+
+def _near_miss(rule: Rule, tools: Sequence[Tool]) -> str | None:
+    """A process-wide rule may be meant for another agent, so only a likely typo is reported."""
+    covered = [tool for tool in tools if rule.covers(tool.name)]
+    if rule.predicate is not None or (covered and rule.argument is None):
+        return None
+    if not covered:
+        word = rule.tool.removesuffix("*")
+        words = [tool.name if rule.names_one_tool else tool.name[: len(word) + 1] for tool in tools]
+    elif any(tool.takes(rule.argument or "") for tool in covered):
+        return None
+    else:
+        word, words = rule.argument or "", [name for t in covered for name in t.parameters or ()]
+    near = get_close_matches(word, words, n=1, cutoff=0.85)
+    return (
+        f"{rule.label}, from configure, matches nothing here. Did you mean {near[0]!r}?"
+        if near
+        else None
+    )
 
 
 def _plain(text: str) -> str:
@@ -125,8 +162,11 @@ def _glob(pattern: str) -> Callable[[str], re.Match[str] | None]:
     return re.compile(fnmatch.translate(_plain(pattern))).match
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """Each text that a value stands for: a list of paths matches if one of them does."""
+def _texts(value: Any) -> Iterator[str | None]:
+    """Each text that a value stands for: a list of paths matches if one of them does.
+
+    `None` is a value that cannot be read. It might be anything, so it matches.
+    """
     todo, seen = [value], {}
     while todo:
         item = todo.pop()
@@ -140,7 +180,11 @@ def _texts(value: Any) -> Iterator[str]:
             yield str(item)
             if isinstance(item, float) and item.is_integer():
                 yield str(int(item))
-        elif id(item) not in seen and (parts := parts_of(item)) is not None:
+        elif hasattr(type(item), "get_secret_value"):
+            todo.append(item.get_secret_value())
+        elif (parts := parts_of(item)) is None:
+            yield None
+        elif id(item) not in seen:
             seen[id(item)] = item
             todo += parts.values() if isinstance(parts, Mapping) else parts
             if isinstance(item, list | tuple) and all(isinstance(part, str) for part in item):

@@ -3,8 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
@@ -12,17 +11,21 @@ from typing import Any, Literal, Protocol, TypeVar
 import msgspec
 
 from . import events
+from .context import Binding, open_asides
 from .errors import RunStopped
 from .events import AgentEvent, RunStatus, new_id
 from .hooks import observe
 from .interrupts import Prompt
 from .masking import Extras, Masker
 from .options import Scope, hooks_in, setting
+from .scopes import AgentScope
 from .steps import Steps
 
 E = TypeVar("E", bound=AgentEvent)
 
 current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
+
+STARTED_IN = "_agentnotify_run"  # On a thread: the run that started it.
 
 
 class Origin:
@@ -88,7 +91,11 @@ class Totals:
 
 
 class Run:
-    """An agent's run or a task. A `loose` one stands in for a call made outside both."""
+    """An agent's run or a task. A `loose` one stands in for a call made outside both.
+
+    A loose one that `joins` is another agent's turn in the run around it, as after a handoff.
+    `outer` are more scopes that hold for it, such as that of the agent it is a copy of.
+    """
 
     def __init__(
         self,
@@ -98,22 +105,30 @@ class Run:
         *,
         name: str | None = None,
         description: str = "",
+        outer: Sequence[Scope] = (),
+        joins: bool = False,
     ) -> None:
         origin = host.origin()
-        parent = current_run.get() or (origin.run if origin else None)
+        parent = run_here() or (origin.run if origin else None)
         self.host, self.kind = host, kind
         self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
         self.origin: Origin | None = parent.origin if parent else origin
-        self.scopes: tuple[Scope, ...] = joined(parent.scopes if parent else [host.scope], [scope])
+        self.scopes: tuple[Scope, ...] = joined(
+            parent.scopes if parent else [host.scope], [*outer, scope]
+        )
+        self.home: Run = parent.home if joins and parent else self
         self.scope: Scope | None = scope or (parent.scope if parent else None)
         self.masker: Masker = parent.masker if parent else Masker(lambda: host.extras)
         self.parent_id: str | None = parent.id if parent else None
         self.id: str | None = self.parent_id if kind == "loose" else new_id("task")
         self.name, self.description = name or self.agent or "task", description
-        self.state: dict[str, Any] = {}
+        self.state: dict[str, Any] = {} if self.home is self else self.home.state
+        self.is_over = False
+        self.asides = open_asides()
         self.totals = Totals()
         self.result: Any = None
         self.stop_reason: str | None = None
+        self.failure: BaseException | None = None  # One that the framework reports, not raises.
         self._halt: Halt | None = None
         self._lock = threading.Lock()
         self._generations: dict[str | None, events.GenerationStart] = {}
@@ -123,7 +138,7 @@ class Run:
     @classmethod
     def current(cls, host: Host, scope: Scope | None = None) -> "Run":
         """The run in progress here, if it is under `scope`; else a loose one that is."""
-        run = current_run.get() or getattr(host.origin(), "run", None)
+        run = run_here() or getattr(host.origin(), "run", None)
         if run is not None and (scope is None or scope in run.scopes):
             return run
         return cls(host, "loose", scope)
@@ -151,7 +166,7 @@ class Run:
         (agents[-1] if agents else self).halt(Halt("stopped", reason))
 
     def fail(self, error: BaseException) -> None:
-        self.halt(Halt("failed", "A hook or rule failed.", error))
+        self.home.halt(Halt("failed", "A hook or rule failed.", error))
 
     def raise_if_halted(self) -> None:
         if halt := self.halted:
@@ -162,15 +177,13 @@ class Run:
         if halt := self.halted:
             raise RunStopped(halt.reason)
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        token = current_run.set(self)
-        try:
-            yield
-        finally:
-            # The collector may close an abandoned coroutine from another context.
-            with suppress(ValueError):
-                current_run.reset(token)
+    def active(self) -> Binding:
+        return Binding((current_run, self))
+
+    def is_generating(self, start: events.GenerationStart | None = None) -> bool:
+        """Whether that model call, or else any, has begun and not ended."""
+        begun = self.home._generations
+        return bool(begun) if start is None else start.generation_id in begun
 
     def report(self, event: E, scopes: Sequence[Scope] = ()) -> Steps[E]:
         """Publish an event and show it to the hooks. A hook's error halts the run."""
@@ -195,12 +208,13 @@ class Run:
         return event
 
     def _count(self, event: AgentEvent) -> None:
+        home = self.home
         if isinstance(event, events.GenerationStart):
-            self._generations[event.generation_id] = event
+            home._generations[event.generation_id] = event
         elif isinstance(event, events.GenerationEnd):
-            self._generations.pop(event.generation_id, None)
-            if self.kind == "agent" and event.error is None:
-                self.result, self.stop_reason = event.content, event.finish_reason
+            home._generations.pop(event.generation_id, None)
+            if home.kind == "agent" and event.error is None:
+                home.result, home.stop_reason = event.content, event.finish_reason
         if isinstance(event, events.GenerationEnd | events.ToolEnd):
             for run in self.lineage:
                 with run._lock:
@@ -219,8 +233,8 @@ class Run:
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         """Report the end. A halted agent raises here, whatever its framework made of the halt."""
-        halted = self.halted
-        ending = halted or _ending_by(error)
+        halted, self.is_over = self.halted, True
+        ending = halted or _ending_by(error or self.failure)
         if ending and (self.kind == "agent" or ending.status != "failed"):
             self.halt(ending)  # A task that merely failed leaves its background work alone.
         yield from self._report_end(self.result if result is None else result, ending)
@@ -234,7 +248,10 @@ class Run:
             cause = (ending.error or ending.reason) if ending else "The run ended first."
             yield from self.report(
                 events.GenerationEnd(
-                    generation_id=start.generation_id, model=start.model, error=cause
+                    agent=start.agent,
+                    generation_id=start.generation_id,
+                    model=start.model,
+                    error=cause,
                 )
             )
         error = ending.error if ending else None
@@ -261,6 +278,23 @@ class Run:
             "task_description": self.description,
             "parent_task_id": self.parent_id,
         }
+
+
+def run_here() -> Run | None:
+    """The run whose work this code is doing."""
+    if (run := current_run.get()) is not None:
+        return run
+    started_in: Run | None = getattr(threading.current_thread(), STARTED_IN, None)
+    # A thread that outlives the run may serve anyone, and must not stay stopped for ever.
+    return next((r for r in started_in.lineage if not r.home.is_over), None) if started_in else None
+
+
+def delegating_run() -> Run | None:
+    """The watched run that an agent started here works for. One that a hook starts has none."""
+    run = run_here()
+    if run is None or any(aside not in run.asides for aside in open_asides()):
+        return None
+    return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
 
 
 def _ending_by(error: BaseException | None) -> Halt | None:

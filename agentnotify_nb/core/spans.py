@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
-from contextlib import AbstractContextManager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from typing import Any, Protocol, TypeVar, cast
 
 from .steps import Steps, run_async, run_sync
@@ -30,12 +30,34 @@ def call_within(span: Span, body: Callable[[], T]) -> T:
     except BaseException as error:
         run_sync(span.close(None, error))
         raise
+    if inspect.iscoroutine(result):  # As from a sync decorator on an async function.
+        return cast(T, _await_and_close(span, lambda: result))
     run_sync(span.close(result, None))
     return result
 
 
 async def await_within(span: Span, body: Callable[[], Awaitable[T]]) -> T:
     await run_async(span.open())
+    return await _await_and_close(span, body)
+
+
+@asynccontextmanager
+async def entered_within(
+    span: Span, body: Callable[[], AbstractAsyncContextManager[T]]
+) -> AsyncIterator[T]:
+    """For a framework whose run is an `async with`. The span is active in the caller's block."""
+    await run_async(span.open())
+    try:
+        with span.active():
+            async with body() as value:
+                yield value
+    except BaseException as error:
+        await run_async(span.close(None, error))
+        raise
+    await run_async(span.close(None, None))
+
+
+async def _await_and_close(span: Span, body: Callable[[], Awaitable[T]]) -> T:
     try:
         with span.active():
             result = await body()

@@ -1,11 +1,38 @@
 """What the gate needs to know of a tool: what it receives, and whether an edit fits it."""
 
-from collections.abc import Callable, Collection, Mapping
+import inspect
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from .errors import describe
+from .errors import ConfigError, describe, name_of
+from .values import field_names, is_model, parts_of
 
 Arguments = dict[str, Any]
+
+_TOOL_FUNCTIONS: "weakref.WeakSet[Any]" = weakref.WeakSet()
+_TOOL_SIGNS = (
+    "tool_spec",
+    "args_schema",
+    "parameters_schema",
+    "output_type",
+    "__agentnotify_guards__",
+)
+
+
+def refuse_tool(thing: object, option: str) -> None:
+    """A tool given as a rule or hook would be called, ungated, for every other tool's call."""
+    is_known = any(function in _TOOL_FUNCTIONS for function in _layers(thing))
+    if is_known or any(hasattr(thing, sign) for sign in _TOOL_SIGNS):
+        name = getattr(thing, "tool_name", None) or getattr(thing, "name", None) or name_of(thing)
+        mend = "Give rules by name, as in ask" if option == "hooks" else f"Write {option}"
+        raise ConfigError(f'{option} was given the tool {name} itself. {mend}="{name}".')
+
+
+def _layers(function: object) -> Iterator[object]:
+    function = getattr(function, "__func__", function)
+    if inspect.isfunction(function):
+        yield from (function, inspect.unwrap(function))
 
 
 class Tool:
@@ -20,6 +47,7 @@ class Tool:
         self.name = name
         self.parameters = parameters  # None: any name may be one.
         self.function = function
+        _TOOL_FUNCTIONS.update(filter(inspect.isfunction, _layers(function)))
 
     def takes(self, argument: str) -> bool:
         return self.parameters is None or argument in self.parameters
@@ -37,14 +65,36 @@ class Tool:
         return {**given, name: value}
 
 
-class ModelTool(Tool):
-    """A tool whose framework validates its arguments with a pydantic model."""
+class SignatureTool(Tool):
+    """A function that gets its arguments unchecked, and fills in its own defaults."""
+
+    def __init__(self, name: str, function: Any, hidden: Collection[str] = ()) -> None:
+        try:
+            found = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            found = [inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)]
+        named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        named = [p for p in named if p.name not in ("self", *hidden)]
+        self.names = [p.name for p in named]
+        self._defaults = {p.name: p.default for p in named if p.default is not p.empty}
+        is_open = any(p.kind is p.VAR_KEYWORD for p in found)
+        super().__init__(name, None if is_open else self.names, function)
+
+    def bind(self, given: Arguments) -> Arguments:
+        return {**given, **{k: v for k, v in self._defaults.items() if k not in given}}
+
+
+class ValidatedTool(Tool):
+    """A function whose framework converts the arguments that it is given, or refuses them."""
 
     def __init__(
-        self, name: str, model: Any, validate: Callable[[Arguments], Arguments], function: object
+        self,
+        name: str,
+        parameters: Collection[str] | None,
+        validate: Callable[[Arguments], Arguments],
+        function: object,
     ) -> None:
-        self._aliases = field_names(model)
-        super().__init__(name, list(self._aliases), function)
+        super().__init__(name, parameters, function)
         self._validate = validate
 
     def bind(self, given: Arguments) -> Arguments:
@@ -54,15 +104,65 @@ class ModelTool(Tool):
             return dict(given)  # The framework refuses the call in its own words, if it gets it.
 
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
-        edited = {**given, **{self._aliases.get(key, key): new for key, new in changes.items()}}
+        before, edited = self._typed(given), dict(given)
+        for name, new in changes.items():
+            edited = self.pin(edited, name, rebuilt(name, new, before.get(name)))
         try:
             self._validate(dict(edited))
         except Exception as error:
             raise ValueError(validation_faults(error)) from None
         return edited
 
+    def _typed(self, given: Arguments) -> Mapping[str, Any]:
+        return self.bind(given)
+
+
+class ModelTool(ValidatedTool):
+    """A tool whose framework validates its arguments with a pydantic model."""
+
+    def __init__(
+        self, name: str, model: Any, validate: Callable[[Arguments], Arguments], function: object
+    ) -> None:
+        self._model, self._aliases = model, field_names(model)
+        super().__init__(name, list(self._aliases), validate, function)
+
+    @classmethod
+    def of(cls, name: str, model: Any, function: object) -> "ModelTool":
+        """For a tool that receives the model's fields as they are."""
+
+        def validate(given: Arguments) -> Arguments:
+            instance = model(**given)
+            return {field: getattr(instance, field) for field in field_names(model)}
+
+        return cls(name, model, validate, function)
+
+    def _typed(self, given: Arguments) -> Mapping[str, Any]:
+        # Some frameworks hand the tool plain dicts, which no longer say what they must fit.
+        try:
+            return dict(vars(self._model(**given)))
+        except Exception:
+            return self.bind(given)
+
     def pin(self, given: Arguments, name: str, value: Any) -> Arguments:
         return {**given, self._aliases.get(name, name): value}
+
+
+class JsonTool(Tool):
+    """Another tool, whose framework takes its arguments as JSON text."""
+
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool.name, tool.parameters, tool.function)
+        self._tool = tool
+
+    def bind(self, given: Arguments) -> Arguments:
+        return self._tool.bind(given)
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        edited: Arguments = _as_json(self._tool.edit(given, changes))
+        return edited
+
+    def pin(self, given: Arguments, name: str, value: Any) -> Arguments:
+        return self._tool.pin(given, name, _as_json(value))
 
 
 class SchemaTool(Tool):
@@ -95,10 +195,42 @@ class SchemaTool(Tool):
         return edited
 
 
-def field_names(model: Any) -> dict[str, str]:
-    """Each field of a pydantic model, version 1 or 2, and the name that its input goes by."""
-    fields = model.model_fields if hasattr(model, "model_fields") else model.__fields__
-    return {name: field.alias or name for name, field in fields.items()}
+def rebuilt(name: str, new: Any, old: Any) -> Any:
+    """An edited value, with each pydantic model in `old` made anew as its own class.
+
+    People see and edit field names, but a model validates aliases and drops what it does not know.
+    """
+    if type(new) is list and isinstance(old, list | tuple) and old:
+        return [rebuilt(name, item, old[min(at, len(old) - 1)]) for at, item in enumerate(new)]
+    parts = parts_of(old)
+    if type(new) is not dict or not isinstance(parts, Mapping):
+        return new
+    members = {key: rebuilt(f"{name}.{key}", item, parts.get(key)) for key, item in new.items()}
+    if not is_model(old):
+        return members
+    aliases = field_names(type(old))
+    try:
+        return type(old)(**{aliases.get(key, key): item for key, item in members.items()})
+    except ValueError as error:
+        raise ValueError(f"{name}: {validation_faults(error)}") from None
+
+
+def _as_json(value: Any) -> Any:
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if hasattr(type(value), "get_secret_value"):  # Pydantic would write asterisks.
+        return _as_json(value.get_secret_value())
+    parts = parts_of(value)
+    if parts is None:
+        from pydantic_core import to_jsonable_python  # Such frameworks all depend on it.
+
+        return to_jsonable_python(value)
+    if not isinstance(parts, Mapping):
+        return [_as_json(item) for item in parts]
+    if getattr(value, "__pydantic_root_model__", False):
+        return _as_json(value.root)
+    aliases = field_names(type(value)) if is_model(value) else {}
+    return {_as_json(aliases.get(key, key)): _as_json(item) for key, item in parts.items()}
 
 
 def validation_faults(error: BaseException) -> str:

@@ -1,11 +1,15 @@
-"""A chat-completions server that plays a script, for real frameworks' real model clients."""
+"""A model server that plays a script, for real frameworks' real model clients."""
 
 import itertools
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-FAIL = "fail"
+from .model_wire import FORMATS
+
+FAIL = "fail"  # This request and all after it, as some frameworks try again.
+CODE = "code"  # In place of a tool's name: source for an agent that writes code.
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -18,6 +22,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         self.reports_usage = True
+        self.breaks_streams = False
         self._turns = []
         self._ids = itertools.count(1)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -26,57 +31,79 @@ class ModelServer(ThreadingHTTPServer):
         self._turns = list(turns)
 
     def told(self):
-        """The tool results in the latest request."""
-        messages = self.requests[-1]["messages"]
-        return [_text(message["content"]) for message in messages if message["role"] == "tool"]
+        """The tool results in the latest request. Some agents give them as remarks, by the turn."""
+        request = self.requests[-1]
+        if "input" in request:
+            return [_text(item["output"]) for item in request["input"] if "output" in item]
+        said = [(m["role"], _text(m.get("content"))) for m in request["messages"][1:]]
+        results = [text for role, text in said if role == "tool"]
+        remarks = (re.findall(_REMARK, text) for _, text in said)
+        return results or [found.strip() for each in remarks for found in each]
 
-    def next_turn(self):
-        turn = self._turns.pop(0) if self._turns else []
-        if turn == FAIL:
+    def unanswered(self):
+        """The ids of calls that the latest request has no result for."""
+        items = self.requests[-1].get("messages") or self.requests[-1]["input"]
+        asked = [call["id"] for item in items for call in item.get("tool_calls") or ()]
+        asked += [item["call_id"] for item in items if item.get("type") == "function_call"]
+        answered = {item.get("tool_call_id") or "output" in item and item["call_id"] for item in items}
+        return [id for id in asked if id not in answered]
+
+    def next_turn(self, request):
+        """The text and the calls, in the way that this request's agent asks for tools."""
+        if self._turns[:1] == [FAIL]:
             return None
-        calls = [
-            {
-                "index": index,
-                "id": f"call_{next(self._ids)}",
-                "type": "function",
-                "function": {"name": name, "arguments": json.dumps(arguments)},
-            }
-            for index, (name, arguments) in enumerate(turn)
-        ]
-        return {"role": "assistant", **({"tool_calls": calls} if calls else {"content": "Done."})}
+        turn = self._turns.pop(0) if self._turns else []
+        offered = json.dumps(request.get("tools") or "")
+        turn = [(_full_name(name, request), given) for name, given in turn]
+        prompt = "" if request.get("tools") else json.dumps(request.get("messages", [])[:2])
+        if "<code>" in prompt:
+            lines = [a if n == CODE else f"print({n}(**{a!r}))" for n, a in turn]
+            return "<code>\n{}\n</code>".format("\n".join(lines) or "final_answer('Done.')"), []
+        if "Action Input" in prompt:
+            actions = (f"Thought: go\nAction: {n}\nAction Input: {json.dumps(a)}" for n, a in turn)
+            return next(actions, "Thought: I know\nFinal Answer: Done."), []
+        if not turn and '"final_answer"' in offered:
+            turn = [("final_answer", {"answer": "Done."})]
+        return "Done.", [(f"call_{next(self._ids):03}", name, given) for name, given in turn]
 
     def close(self):
         self.shutdown()
         self.server_close()
 
 
+_REMARK = re.compile(
+    r"Observation:\s(?:Execution logs:\n)?(.*?)(?=Last output from|\nCall id:|\nNew task:|\Z)",
+    re.DOTALL,
+)
+
+
+def _full_name(name, request):
+    """`*purge` is the tool whose name ends so. Some frameworks add a server's name before it."""
+    found = name.startswith("*") and re.search(rf"(?<!\\)\w*{name[1:]}\b", json.dumps(request))
+    return found[0] if found else name
+
+
 def _text(content):
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
+    if isinstance(content, str | None):
+        return content or ""
+    return "\n".join(part.get("text") or json.dumps(part) for part in content)
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        wire = FORMATS.get(self.path.partition("?")[0].rpartition("/")[2])
+        if wire is None:
+            return self._reply(200, "{}")
         self.server.requests.append(request)
-        message = self.server.next_turn()
-        if message is None:
-            return self._reply(400, json.dumps({"error": {"message": "the model is on strike"}}))
-        base = {"id": "reply", "created": 0, "model": request["model"]}
-        ending = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
-        usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
-        usage = {"usage": usage} if self.server.reports_usage else {}
+        failure = {"type": "error", "error": {"message": "the model is on strike"}}
+        if (turn := self.server.next_turn(request)) is None:
+            return self._reply(400, json.dumps(failure))
+        whole, events = wire(request, *turn, self.server.reports_usage)
         if not request.get("stream"):
-            choices = [{**ending, "message": message}]
-            body = {**base, "object": "chat.completion", "choices": choices, **usage}
-            return self._reply(200, json.dumps(body))
-        parts = [
-            {"choices": [{"index": 0, "delta": message}]},
-            {"choices": [{**ending, "delta": {}}]},
-            {"choices": [], **usage},
-        ]
-        chunks = [json.dumps({**base, "object": "chat.completion.chunk", **p}) for p in parts]
-        stream = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"])
-        return self._reply(200, stream, "text/event-stream")
+            return self._reply(200, json.dumps(whole))
+        events = [events[0], failure] if self.server.breaks_streams else events
+        return self._reply(200, "".join(map(_as_event, events)), "text/event-stream")
 
     def _reply(self, status, body, kind="application/json"):
         self.send_response(status)
@@ -87,3 +114,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _as_event(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"

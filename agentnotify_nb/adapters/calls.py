@@ -1,0 +1,100 @@
+"""A framework's tool call, from the gate to what the model reads."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..core.errors import ToolDenied
+from ..core.events import MessageAdded
+from ..core.gate import ToolCall, enclosing_call
+from ..core.spans import await_within, call_within
+from ..core.steps import Steps, run_async, run_sync
+from ..core.tools import Arguments
+from .known import tap_loaded_frameworks
+
+NOT_AN_OBJECT = "The tool's input must be a JSON object, so it did not run."
+
+
+class FrameworkCall(ToolCall):
+    """Subclasses say how their framework spells a result. As it is, a result is a plain value."""
+
+    source: object = None  # The framework's own object for this call.
+
+    def read(self, result: Any) -> tuple[Any, BaseException | str | None]:
+        """The tool's output, or else its error."""
+        return result, None
+
+    def refuse(self, text: str) -> Any:
+        """A result that tells the model of a refusal."""
+        return text
+
+    def annotate(self, result: Any, note: str) -> Any:
+        """The result with a note to the model before it."""
+        return f"{note}\n\n{result}"
+
+    def perform(self, invoke: Callable[[Arguments], Any]) -> Any:
+        """Pass the gate, `invoke` the tool with the admitted arguments, and return the result."""
+        try:
+            result = call_within(self, lambda: self.deliver(invoke(self.given)))
+        except ToolDenied as denial:
+            result = self.refuse(run_sync(self.report_refusal(denial)))
+        return result
+
+    async def aperform(self, invoke: Callable[[Arguments], Awaitable[Any]]) -> Any:
+        async def body() -> Any:
+            return self.deliver(await invoke(self.given))
+
+        try:
+            return await await_within(self, body)
+        except ToolDenied as denial:
+            return self.refuse(await run_async(self.report_refusal(denial)))
+
+    def open(self) -> Steps[None]:
+        tap_loaded_frameworks()
+        return super().open()
+
+    def deliver(self, result: Any) -> Any:
+        if self._recorded is None:
+            with suppress(Exception):  # A result of a shape that we do not know is still a result.
+                self.record(*self.read(result))
+        return self.annotate(result, "\n\n".join(self.notes)) if self.notes else result
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        yield from super().close(result, error)
+        if error is None:
+            output, failure = self._recorded or (None, None)
+            yield from self._report_message(output if failure is None else failure)
+
+    def report_refusal(self, denial: ToolDenied) -> Steps[str]:
+        # A guarded function that the tool calls may be the one refused; the model reads that too.
+        text = self.refusal or str(denial)
+        yield from self._report_message(text)
+        return text
+
+    def _report_message(self, value: Any) -> Steps[None]:
+        is_text = isinstance(value, str | int | float)
+        text = str(value) if is_text else f"<{type(value).__name__}>"  # `ToolEnd` has the value.
+        message = MessageAdded(role="tool", content=text, tool_call_id=self._id)
+        yield from self.run.report(message)
+
+
+def is_admitted(source: object, name: str) -> bool:
+    """Whether this is inside the gate for that very call, as an override's `super()` is."""
+    call = enclosing_call()
+    return isinstance(call, FrameworkCall) and call.source is source and call.tool.name == name
+
+
+def field_of(thing: Any, name: str) -> Any:
+    """Frameworks take a message as a dict or as an object."""
+    return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
+
+
+def text_in(content: Any) -> str:
+    """The text of a message, of its parts, or of a conversation's last message."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if isinstance(content, list | tuple):
+        parts = content[-1:] if content and field_of(content[-1], "role") else content
+        return "\n".join(filter(None, map(text_in, parts)))
+    inner = (field_of(content, name) for name in ("text", "content", "parts"))
+    return text_in(next((item for item in inner if isinstance(item, str | list | tuple)), None))

@@ -1,0 +1,164 @@
+"""dreadnode.
+
+Its hooks cannot gate: refusing one of two parallel calls there loses the other's result. And it
+reports a model call only after that turn's tools. So both are tapped where they are made.
+"""
+
+import json
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+from dreadnode.agents import events as theirs
+from dreadnode.agents.reactions import Fail
+from dreadnode.generators.message import ContentText, Message
+
+from ..core.events import AgentStalled
+from ..core.generations import Generation, Reply, asked_call
+from ..core.runs import Run, delegating_run
+from ..core.spans import await_within, entered_within
+from ..core.steps import run_async
+from ..core.tools import Arguments, JsonTool, SchemaTool, Tool, ValidatedTool
+from ..core.values import loaded
+from .base import Adapter, copy_watched
+from .calls import NOT_AN_OBJECT, FrameworkCall, field_of, is_admitted
+from .claims import claim_on, refuse_if_gated
+from .taps import Taps, tap
+
+_taps = Taps("dreadnode")
+_taps.need("dreadnode.agents.tools", "Tool.handle_tool_call")
+_taps.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # As `with_` does.
+
+
+class DreadnodeAdapter(Adapter):
+    taps = _taps
+
+    @property
+    def cannot_gate(self) -> str | None:
+        return _foreignness(self.agent)
+
+    def own_tools(self) -> list[Tool]:
+        return [_describe(tool) for tool in self.agent.all_tools]
+
+    def out_of_reach(self) -> Iterator[str]:
+        if self.cannot_gate:
+            yield "any tool, as another engine runs them"
+
+
+def _foreignness(agent: Any) -> str | None:
+    engine = type(agent._resolve_engine()).__name__ if hasattr(agent, "engine") else "NativeEngine"
+    if engine == "NativeEngine":
+        return None
+    return (
+        f"{engine} runs its tools, where they cannot be gated. Use the native engine, or no rules."
+    )
+
+
+# `run` goes through this.
+@_taps.around("dreadnode.agents.agent", "Agent.stream")
+def _stream(proceed: Any, agent: Any, /, goal: Any, **options: Any) -> Any:
+    if (claim := claim_on(agent, agent.name)) is None:
+        return proceed(agent, goal, **options)
+    run = claim.new_run(goal)
+
+    def body() -> Any:
+        refuse_if_gated(run, _foreignness(agent))
+        return proceed(agent, goal, **options)
+
+    return entered_within(run, body)
+
+
+@_taps.around("dreadnode.agents.agent", "Agent._dispatch")
+def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
+    async def reported(run: Run) -> AsyncGenerator[Any, None]:
+        if isinstance(event, theirs.AgentStalled):
+            await run_async(run.report(AgentStalled(reason=event._get_data()["reason"])))
+        else:
+            run.stop_reason, run.failure = event.stop_reason, _as_error(event.error)
+        async with aclosing(proceed(agent, event)) as events:
+            async for each in events:
+                yield each
+
+    is_news = isinstance(event, theirs.AgentStalled | theirs.AgentEnd)
+    claim = claim_on(agent, agent.name) if is_news else None
+    return reported(claim.run()) if claim else proceed(agent, event)
+
+
+def _as_error(error: Any) -> BaseException | None:
+    return RuntimeError(error) if isinstance(error, str) else error
+
+
+@_taps.around("dreadnode.agents.agent", "Agent._generate")
+def _generate(proceed: Any, agent: Any, /, messages: Any) -> Any:
+    if (claim := claim_on(agent, agent.name)) is None:
+        return proceed(agent, messages)
+    generation = Generation(
+        claim.run(),
+        _reply,
+        model=agent.model_name,
+        messages=messages,
+        tools=agent.all_tools,
+        unwind=Fail,
+    )
+    return await_within(generation, lambda: proceed(agent, messages))
+
+
+def _reply(chat: Any) -> Reply:
+    if chat.failed:
+        return Reply(error=chat.error or "The model call failed.")
+    calls = chat.last.tool_calls or ()
+    return Reply(
+        chat.last.content,
+        [asked_call(call.id, call.name, call.function.arguments) for call in calls],
+        field_of(chat.usage, "input_tokens"),
+        field_of(chat.usage, "output_tokens"),
+        chat.stop_reason,
+    )
+
+
+@_taps.around("dreadnode.agents.agent", "Agent._process_tool_call")
+def _before_tool(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if delegating_run() is not None:
+        for kind in {type(tool) for tool in agent.all_tools}:  # A subclass may run its own way.
+            tap(kind, "handle_tool_call", _handle)
+    return proceed(agent, *args, **kwargs)
+
+
+class _Call(FrameworkCall):
+    """A result is a message, and whether the agent is to stop."""
+
+    def read(self, result: Any) -> tuple[Any, str | None]:
+        error = result[0].metadata.get("error")
+        return (None, str(error)) if error else (result[0].content, None)
+
+    def refuse(self, text: str) -> Any:
+        return Message("tool", text, tool_call_id=self._id), False
+
+    def annotate(self, result: Any, note: str) -> Any:
+        result[0].content_parts = [ContentText(text=f"{note}\n"), *result[0].content_parts]
+        return result
+
+
+async def _handle(proceed: Any, tool: Any, /, tool_call: Any) -> Any:
+    if (run := delegating_run()) is None or is_admitted(tool_call, tool.wire_name):
+        return await proceed(tool, tool_call)
+    asked = loaded(tool_call.function.arguments)
+    given = asked if isinstance(asked, Mapping) else {}
+    call = _Call(run, _describe(tool), given, call_id=tool_call.id)
+    if not isinstance(asked, Mapping):
+        return call.refuse(NOT_AN_OBJECT)
+
+    def invoke(given: Arguments) -> Any:
+        call.source = admitted = tool_call.model_copy(deep=True)  # The history keeps the original.
+        admitted.function.arguments = json.dumps(given)
+        return proceed(tool, admitted)
+
+    return await call.aperform(invoke)
+
+
+def _describe(tool: Any) -> Tool:
+    schema = SchemaTool(tool.wire_name, tool.parameters_schema, tool.fn)
+    if tool._type_adapter is None:
+        return JsonTool(schema)
+    validate = tool._type_adapter.validate_python
+    return JsonTool(ValidatedTool(tool.wire_name, schema.parameters, validate, tool.fn))

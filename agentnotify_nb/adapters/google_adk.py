@@ -1,0 +1,242 @@
+"""Google's Agent Development Kit.
+
+A plugin runs before the agent's own callbacks, which can still change the arguments. So the gate
+goes around `run_async` of each tool's class, which is tapped just before the tool's first call.
+"""
+
+import inspect
+from collections.abc import AsyncGenerator, Generator, Iterator, Mapping
+from contextlib import aclosing
+from typing import Any
+
+from google.adk.models.llm_response import LlmResponse
+from google.adk.tools import BaseTool, FunctionTool
+from google.genai import types
+
+from ..core.errors import AgentNotifyError, RunStopped
+from ..core.functions import FunctionTool as AnnotatedTool
+from ..core.generations import Generation, Reply, asked_call
+from ..core.runs import Run
+from ..core.spans import aiterate_within
+from ..core.tools import Arguments, SchemaTool, SignatureTool, Tool
+from .base import Adapter
+from .calls import FrameworkCall, field_of, is_admitted, text_in
+from .claims import Claim, Halted, claim_on
+from .taps import Taps, tap
+
+Stream = AsyncGenerator[Any, Any]
+
+_taps = Taps("google-adk")
+_taps.need("google.adk.tools", "FunctionTool._preprocess_args")
+
+
+class GoogleADKAdapter(Adapter):
+    taps = _taps
+
+    def own_tools(self) -> Iterator[Tool]:
+        for tool in self._tools():
+            if isinstance(tool, BaseTool):
+                if not _is_hosted(tool):
+                    yield _describe(tool)
+            elif callable(tool):
+                yield _describe(FunctionTool(tool))
+
+    def sub_agents(self) -> list[object]:
+        held = [field_of(tool, name) for tool in self._tools() for name in ("agent", "node")]
+        return [*_members(self.agent), *held]
+
+    def out_of_reach(self) -> Iterator[str]:
+        yield from (f"the hosted tool {tool.name}" for tool in self._tools() if _is_hosted(tool))
+        if getattr(self.agent, "code_executor", None) is not None:
+            yield "the code that its code executor runs"
+        if any(kind.__name__ == "RemoteA2aAgent" for kind in type(self.agent).__mro__):
+            yield "the tools of a remote agent"
+
+    def _tools(self) -> list[Any]:
+        return [
+            *(field_of(self.agent, "tools") or ()),
+            *filter(None, [field_of(self.agent, "tool")]),
+        ]
+
+
+def _is_hosted(tool: Any) -> bool:
+    is_builtin = isinstance(tool, BaseTool) and type(tool).run_async is BaseTool.run_async
+    # These two only add to the model's instructions.
+    return is_builtin and type(tool).__name__ not in ("PreloadMemoryTool", "ExampleTool")
+
+
+def _members(agent: Any) -> list[Any]:
+    nodes = field_of(field_of(agent, "graph"), "nodes")
+    return [*(field_of(agent, "sub_agents") or ()), *(nodes or ())]
+
+
+def _descendants(agent: Any) -> Iterator[Any]:
+    for member in _members(agent):
+        yield member
+        yield from _descendants(member)
+
+
+def _claim_in(invocation: Any) -> Claim | None:
+    agent = invocation.agent
+    above = [agent]
+    while (parent := field_of(above[0], "parent_agent")) is not None:
+        above.insert(0, parent)
+    return claim_on(agent, field_of(agent, "name"), above=above[:-1])
+
+
+@_taps.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
+def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
+    async def body(run: Run) -> Stream:
+        async with aclosing(proceed(runner, **options)) as events:
+            async for event in events:
+                if event.is_final_response() and not event.get_function_calls():
+                    run.unwind_if_halted()
+                yield event
+
+    agent = runner.agent
+    claim = claim_on(agent, agent.name, below=_descendants(agent))
+    prompt = text_in(options.get("new_message"))
+    return claim.aiterate(prompt, body) if claim else proceed(runner, **options)
+
+
+@_taps.around("google.adk.runners", "Runner.run")
+def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, None]:
+    try:
+        yield from proceed(*args, **kwargs)
+    except RuntimeError as error:
+        if isinstance(error.__cause__, RunStopped):  # Wrapped on its way from the run's thread.
+            raise error.__cause__ from None
+        raise
+
+
+@_taps.around("google.adk.flows.llm_flows.base_llm_flow", "BaseLlmFlow._run_and_handle_error")
+def _call_model(
+    proceed: Any,
+    flow: Any,
+    responses: Any,
+    invocation: Any,
+    request: Any,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    if claim := _claim_in(invocation):
+        responses = _reported(claim.run(), responses, request)
+    return proceed(flow, responses, invocation, request, *args, **kwargs)
+
+
+async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
+    whole: list[Any] = []
+
+    async def body() -> Stream:
+        async for response in responses:
+            if response.partial:
+                yield response
+            else:
+                whole.append(response)
+
+    generation = Generation(
+        run,
+        lambda _: _reply(whole),
+        model=request.model,
+        messages=request.contents,
+        tools=list(request.tools_dict.values()),
+        unwind=Halted,
+    )
+    try:
+        async with aclosing(responses), aclosing(aiterate_within(generation, body)) as partials:
+            async for response in partials:
+                yield response
+    except Halted:
+        # An error would be logged with its traceback, and perhaps retried. The run ends on this.
+        part = types.Part(text="The run was stopped.")
+        whole = [LlmResponse(content=types.Content(role="model", parts=[part]))]
+    # Only now, as ADK runs a response's tools before it asks for the next one.
+    for response in whole:
+        yield response
+
+
+def _reply(responses: list[Any]) -> Reply:
+    parts = [part for each in responses for part in field_of(each.content, "parts") or ()]
+    calls = [part.function_call for part in parts if part.function_call]
+    usage = next((r.usage_metadata for r in reversed(responses) if r.usage_metadata), None)
+    used, total = field_of(usage, "prompt_token_count"), field_of(usage, "total_token_count")
+    last = responses[-1]
+    return Reply(
+        "".join(part.text or "" for part in parts if not part.thought),
+        [asked_call(call.id, call.name, call.args) for call in calls],
+        used,
+        total - used
+        if total and used
+        else field_of(usage, "candidates_token_count"),  # Thoughts too.
+        str(field_of(last.finish_reason, "value") or "").lower() or None,
+        None if parts else last.error_message,
+    )
+
+
+@_taps.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")
+def _before_tool(proceed: Any, manager: Any, /, *, tool: Any, **others: Any) -> Any:
+    if _claim_in(others["tool_context"]._invocation_context):
+        if "run_async" in vars(tool):
+            raise AgentNotifyError(
+                f"{tool.name} has a run_async of its own, which cannot be gated. Define the "
+                "method on a subclass of the tool instead."
+            )
+        tap(type(tool), "run_async", _run_tool)
+    return proceed(manager, tool=tool, **others)
+
+
+class _Call(FrameworkCall):
+    def read(self, result: Any) -> tuple[Any, str | None]:
+        is_error = isinstance(result, dict) and result.keys() == {"error"}
+        return (None, str(result["error"])) if is_error else (result, None)
+
+    def refuse(self, text: str) -> Any:
+        return {"error": text}
+
+    def annotate(self, result: Any, note: str) -> Any:
+        if result is None:
+            return {"note": note}
+        is_open = isinstance(result, dict) and "note" not in result
+        return {"note": note, **(result if is_open else {"result": result})}
+
+
+async def _run_tool(proceed: Any, tool: Any, /, *, args: Any, tool_context: Any) -> Any:
+    def invoke(given: Arguments) -> Any:
+        return proceed(tool, args=given, tool_context=tool_context)
+
+    invocation = getattr(tool_context, "_invocation_context", None)
+    claim = invocation and not is_admitted(tool_context, tool.name) and _claim_in(invocation)
+    if not claim:
+        return await invoke(args)
+    call = _Call(claim.run(), _describe(tool), args, call_id=tool_context.function_call_id)
+    call.source = tool_context
+    return await call.aperform(invoke)
+
+
+class _Function(SignatureTool):
+    """ADK converts models and enums, drops unknown arguments, and checks no types."""
+
+    def __init__(self, tool: Any) -> None:
+        super().__init__(tool.name, tool.func, tool._ignore_params)
+        self._tool = tool
+
+    def bind(self, given: Arguments) -> Arguments:
+        check = getattr(self._tool, "_preprocess_args_with_validation", None)
+        converted = check(given)[0] if check else self._tool._preprocess_args(given)
+        return super().bind({k: v for k, v in converted.items() if self.takes(k)})
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        checked = AnnotatedTool(self._tool.func).edit(self.bind(given), changes)
+        return {**given, **{name: checked[name] for name in changes}}
+
+
+def _describe(tool: Any) -> Tool:
+    if isinstance(tool, FunctionTool) and inspect.isroutine(inspect.unwrap(tool.func)):
+        return _Function(tool)
+    declared = tool._get_declaration()
+    schema = field_of(declared, "parameters_json_schema")
+    if schema is None and (parameters := field_of(declared, "parameters")) is not None:
+        schema = parameters.json_schema.model_dump(mode="json", by_alias=True, exclude_none=True)
+    function = field_of(tool, "func")
+    return SchemaTool(tool.name, schema if isinstance(schema, Mapping) else {}, function)

@@ -1,0 +1,49 @@
+"""The kinds of agent that have an adapter. A framework that is not loaded has built no agent."""
+
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+from ..core.errors import describe
+
+# The framework's own module and class, then ours.
+_AGENTS = [
+    ("strands.agent.agent", "Agent", "strands", "StrandsAdapter"),
+    ("langgraph.pregel.main", "Pregel", "langgraph", "LangGraphAdapter"),
+    ("agents.agent", "Agent", "openai_agents", "OpenAIAgentsAdapter"),
+    ("pydantic_ai.agent", "Agent", "pydantic_ai", "PydanticAIAdapter"),
+    ("dreadnode.agents.agent", "Agent", "dreadnode", "DreadnodeAdapter"),
+    ("smolagents.agents", "ToolCallingAgent", "smolagents", "SmolagentsAdapter"),
+    ("smolagents.agents", "CodeAgent", "smolagents", "SmolagentsAdapter"),
+    ("crewai.crew", "Crew", "crewai", "CrewAIAdapter"),
+    ("crewai.agent.core", "Agent", "crewai", "CrewAIAdapter"),
+    ("google.adk.agents.base_agent", "BaseAgent", "google_adk", "GoogleADKAdapter"),
+    ("google.adk.workflow._base_node", "BaseNode", "google_adk", "GoogleADKAdapter"),
+]
+_CLIENTS = [
+    (f"{package}._base_client", name, "clients", "ClientAdapter")
+    for package in ("openai", "anthropic")
+    for name in ("SyncAPIClient", "AsyncAPIClient")
+]
+_failed: set[str] = set()
+
+
+def adapter_class(thing: object, *, clients: bool = True) -> Any:
+    """The adapter for this kind of object, or `None`."""
+    for framework, base, module, name in [*_AGENTS, *(_CLIENTS if clients else ())]:
+        if issubclass(type(thing), getattr(sys.modules.get(framework), base, ())):
+            return getattr(import_module(f".{module}", __package__), name)
+    return None
+
+
+def tap_loaded_frameworks() -> None:
+    """A tool may hand its work to an agent of another framework."""
+    for framework, base, module, name in _AGENTS:
+        if module not in _failed and hasattr(sys.modules.get(framework), base):
+            try:
+                getattr(import_module(f".{module}", __package__), name).taps.install()
+            except Exception as error:
+                _failed.add(module)
+                message = f"Sub-agents built with {module} cannot be gated. {describe(error)}"
+                warnings.warn(message, stacklevel=1)

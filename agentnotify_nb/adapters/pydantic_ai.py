@@ -1,0 +1,173 @@
+"""Pydantic AI.
+
+The gate stands where a validated call is handed to its toolset: after every capability's hooks,
+and outside the tool's timeout. The framework does not check changed arguments, so we do.
+"""
+
+import dataclasses
+import inspect
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_ai import FunctionToolset, ModelRetry, ToolReturn
+from pydantic_ai.capabilities import AbstractCapability
+
+from ..core.clocks import Overdue, limited
+from ..core.generations import Generation, Reply, asked_call
+from ..core.runs import Run, delegating_run
+from ..core.spans import await_within, entered_within
+from ..core.steps import call as call_user
+from ..core.steps import run_sync
+from ..core.tools import Arguments, SchemaTool, SignatureTool, Tool, rebuilt, validation_faults
+from .base import Adapter
+from .calls import FrameworkCall, text_in
+from .claims import Halted, claim_on
+from .taps import Taps
+
+_taps = Taps("pydantic-ai-slim")
+
+
+class PydanticAIAdapter(Adapter):
+    taps = _taps
+
+    def own_tools(self) -> Iterator[Tool]:
+        leaves: list[Any] = []
+        for toolset in self.agent.toolsets:
+            toolset.apply(leaves.append)
+        for leaf in leaves:
+            for name, tool in leaf.tools.items() if isinstance(leaf, FunctionToolset) else ():
+                yield _FunctionTool(name, tool.function_schema)
+
+    def out_of_reach(self) -> Iterator[str]:
+        for tool in self.agent.root_capability.get_native_tools():
+            kind = getattr(tool, "kind", type(tool).__name__)
+            if kind != "tool_search":  # Every agent has it, and it only finds the others.
+                yield f"the hosted tool {kind}"
+        outputs = self.agent.output_type
+        for output in outputs if isinstance(outputs, list | tuple) else [outputs]:
+            if inspect.isroutine(function := getattr(output, "output", output)):
+                yield f"the output function {function.__name__}"
+
+
+# Every way to run an agent goes through this.
+@_taps.around("pydantic_ai.agent", "Agent.iter")
+def _iter(proceed: Any, agent: Any, /, user_prompt: Any = None, **options: Any) -> Any:
+    if (claim := claim_on(agent, agent.name)) is None:
+        return proceed(agent, user_prompt, **options)
+    run = claim.new_run(text_in(user_prompt))
+    options["capabilities"] = [*(options.get("capabilities") or ()), _Reporter(run)]
+    options["infer_name"] = False  # It would name the agent after one of our variables.
+    return entered_within(run, lambda: proceed(agent, user_prompt, **options))
+
+
+@dataclasses.dataclass
+class _Reporter(AbstractCapability):  # type: ignore[misc]
+    run: Run
+
+    async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
+        generation = Generation(
+            self.run,
+            _reply,
+            model=request_context.model.model_name,
+            messages=request_context.messages,
+            tools=request_context.model_request_parameters.function_tools,
+            unwind=Halted,
+        )
+        return await await_within(generation, lambda: handler(request_context))
+
+
+def _reply(response: Any) -> Reply:
+    return Reply(
+        response.text or "",
+        [asked_call(part.tool_call_id, part.tool_name, part.args) for part in response.tool_calls],
+        response.usage.input_tokens,
+        response.usage.output_tokens,
+        response.finish_reason,
+    )
+
+
+class _Call(FrameworkCall):
+    def read(self, result: Any) -> tuple[Any, None]:
+        return result.return_value if isinstance(result, ToolReturn) else result, None
+
+    def annotate(self, result: Any, note: str) -> Any:
+        if isinstance(result, ToolReturn):
+            return dataclasses.replace(
+                result, return_value=self.annotate(result.return_value, note)
+            )
+        if isinstance(result, str):
+            return super().annotate(result, note)
+        return [note, *result] if isinstance(result, list) else [note, result]
+
+
+@_taps.around("pydantic_ai.tool_manager", "ToolManager._raw_execute")
+def _execute(proceed: Any, manager: Any, /, validated: Any, **options: Any) -> Any:
+    agent = validated.ctx.agent
+    claim = claim_on(agent, getattr(agent, "name", None))
+    if claim is None or validated.tool.tool_def.kind == "output":
+        return proceed(manager, validated, **options)
+
+    def invoke(given: Arguments) -> Any:
+        return proceed(manager, dataclasses.replace(validated, validated_args=given), **options)
+
+    call_id = validated.call.tool_call_id
+    call = _Call(claim.run(), _describe(validated), validated.validated_args, call_id=call_id)
+    return call.aperform(invoke)
+
+
+@_taps.around("pydantic_ai.toolsets.function", "FunctionToolset.call_tool")
+async def _within_timeout(
+    proceed: Any, toolset: Any, /, name: str, tool_args: Any, ctx: Any, tool: Any
+) -> Any:
+    """The tool's own timeout, less the time that a sub-agent or guard inside it waits for a yes."""
+    seconds = toolset.timeout if tool.tool_def.timeout is None else tool.tool_def.timeout
+    if seconds is None or (run := delegating_run()) is None:
+        return await proceed(toolset, name, tool_args, ctx, tool)
+    untimed = dataclasses.replace(
+        tool, tool_def=dataclasses.replace(tool.tool_def, timeout=math.inf)
+    )
+    try:
+        return await limited(run, seconds, proceed(toolset, name, tool_args, ctx, untimed))
+    except Overdue:
+        raise ModelRetry(f"Timed out after {seconds} seconds.") from None
+
+
+def _describe(validated: Any) -> Tool:
+    tool = source = validated.tool
+    while hasattr(source, "source_tool"):
+        source = source.source_tool
+    name = validated.call.tool_name
+    schema: Any = getattr(getattr(source, "call_func", None), "__self__", None)
+    if hasattr(schema, "function") and not _takes_anything(schema):
+        return _FunctionTool(name, schema, validated)
+    return SchemaTool(name, tool.tool_def.parameters_json_schema, getattr(schema, "function", None))
+
+
+def _takes_anything(schema: Any) -> bool:
+    return bool(schema.validator.title == "any")  # As after `Tool.from_schema`.
+
+
+class _FunctionTool(SignatureTool):
+    """Its arguments come validated, so an edit takes only what it changes from the validator."""
+
+    def __init__(self, name: str, schema: Any, validated: Any = None) -> None:
+        context = SignatureTool(name, schema.function).names[: schema.takes_ctx]
+        super().__init__(name, schema.function, context)
+        self._schema, self._validated = schema, validated
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        ctx, own_check = self._validated.ctx, self._validated.tool.args_validator_func
+        changes = {name: rebuilt(name, new, given.get(name)) for name, new in changes.items()}
+        aliases = {
+            name: alias for alias, name in getattr(self._schema, "parameter_names", {}).items()
+        }
+        whole = {aliases.get(name, name): value for name, value in {**given, **changes}.items()}
+        try:
+            checked = self._schema.validator.validate_python(whole, context=ctx.validation_context)
+            edited = {**given, **{name: checked[name] for name in changes}}
+            if own_check is not None:
+                run_sync(call_user(lambda: own_check(ctx, **edited)))
+        except Exception as error:
+            raise ValueError(validation_faults(error)) from None
+        return edited

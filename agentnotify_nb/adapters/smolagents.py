@@ -1,0 +1,252 @@
+"""smolagents: `ToolCallingAgent`, and `CodeAgent` with the local executor.
+
+It has no hook before a tool. A `ToolCallingAgent` gets a refusal as the result, since an error
+would discard its siblings' results. Generated code gets an error, since it may never print a value.
+"""
+
+import contextvars
+import functools
+from collections.abc import Callable, Generator, Iterator, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import smolagents
+from smolagents.local_python_executor import ExecutionTimeoutError
+from smolagents.models import agglomerate_stream_deltas
+from smolagents.tools import BaseTool, validate_tool_arguments
+
+from ..core.clocks import Stopwatch
+from ..core.errors import ToolDenied
+from ..core.generations import Generation, Reply, asked_call, current_generation
+from ..core.runs import Run, delegating_run
+from ..core.spans import call_within, iterate_within
+from ..core.tools import Arguments, SignatureTool, Tool
+from .base import Adapter
+from .calls import FrameworkCall, field_of, text_in
+from .claims import claim_on, refuse_if_gated
+from .taps import Taps, tap
+
+_taps = Taps("smolagents")
+
+
+class SmolagentsAdapter(Adapter):
+    taps = _taps
+
+    @staticmethod
+    def name_of(agent: Any) -> str:
+        return str(agent.name or type(agent).__name__)
+
+    @property
+    def cannot_gate(self) -> str | None:
+        return _remoteness(self.agent)
+
+    def own_tools(self) -> list[Tool]:
+        tools = {**self.agent.tools, **self.agent.managed_agents}
+        return [_Tool(name, tool) for name, tool in tools.items() if name != "final_answer"]
+
+    def sub_agents(self) -> list[object]:
+        return list(self.agent.managed_agents.values())
+
+    def out_of_reach(self) -> Iterator[str]:
+        if self.cannot_gate:
+            yield "any tool, as its code runs in another executor"
+        elif executor := getattr(self.agent, "python_executor", None):
+            if imports := executor.additional_authorized_imports:
+                yield f"what its code does with the imports {', '.join(imports)}"
+            yield from (f"the executor's function {name}" for name in executor.additional_functions)
+
+
+def _remoteness(agent: Any) -> str | None:
+    executor = getattr(agent, "python_executor", None)
+    if executor is None or isinstance(executor, smolagents.LocalPythonExecutor):
+        return None
+    return (
+        f"Its tools run in {type(executor).__name__}, where they cannot be gated. "
+        'Use executor_type="local", or give it no rules.'
+    )
+
+
+# `run` goes through this, whether it streams or not.
+@_taps.around("smolagents.agents", "MultiStepAgent._run_stream")
+def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> Any:
+    def body(run: Run) -> Generator[Any, Any, None]:
+        refuse_if_gated(run, _remoteness(agent))
+        for name, handler in (("generate", _generate), ("generate_stream", _generate_stream)):
+            if hasattr(type(agent.model), name):
+                tap(type(agent.model), name, handler)
+        for step in proceed(agent, task, *args, **kwargs):
+            if isinstance(step, smolagents.FinalAnswerStep):
+                run.unwind_if_halted()
+                run.result, run.stop_reason = step.output, "final_answer"
+            yield step
+
+    claim = claim_on(agent, SmolagentsAdapter.name_of(agent))
+    return claim.iterate(task, body) if claim else proceed(agent, task, *args, **kwargs)
+
+
+def _generation(read: Any, model: Any, args: Any, kwargs: Any) -> Generation | None:
+    if (run := delegating_run()) is None or current_generation.get() is not None:
+        return None
+    return Generation(
+        run,
+        read,
+        model=getattr(model, "model_id", None),
+        messages=args[0] if args else kwargs.get("messages", ()),
+        tools=kwargs.get("tools_to_call_from") or (),
+    )
+
+
+def _generate(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if (generation := _generation(_reply, model, args, kwargs)) is None:
+        return proceed(model, *args, **kwargs)
+    return call_within(generation, lambda: proceed(model, *args, **kwargs))
+
+
+def _generate_stream(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
+    deltas: list[Any] = []
+
+    def body() -> Generator[Any, Any, None]:
+        for delta in proceed(model, *args, **kwargs):
+            deltas.append(delta)
+            yield delta
+
+    span = _generation(lambda _: _reply(agglomerate_stream_deltas(deltas)), model, args, kwargs)
+    return iterate_within(span, body) if span else proceed(model, *args, **kwargs)
+
+
+def _reply(message: Any) -> Reply:
+    calls = message.tool_calls or ()
+    return Reply(
+        text_in(message.content),
+        [asked_call(call.id, call.function.name, call.function.arguments) for call in calls],
+        field_of(message.token_usage, "input_tokens"),
+        field_of(message.token_usage, "output_tokens"),
+    )
+
+
+class _Tool(SignatureTool):
+    """`substitute` puts the agent's stored values in place of their names, as it will itself."""
+
+    def __init__(self, name: str, tool: Any, substitute: Callable[[Any], Any] = dict) -> None:
+        super().__init__(name, getattr(tool, "forward", None))
+        self._inputs, self._substitute = getattr(tool, "inputs", {}), substitute
+        if self.parameters is None:
+            self.names = list(self._inputs)
+            self.parameters = self.names or None
+
+    def bind(self, given: Arguments) -> Arguments:
+        return super().bind(self._substitute(given))
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        inputs = {name: self._inputs[name] for name in changes if name in self._inputs}
+        try:
+            validate_tool_arguments(SimpleNamespace(inputs=inputs), changes)
+        except TypeError as error:
+            raise ValueError(str(error)) from None
+        return {**given, **changes}
+
+    def by_name(self, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
+        only = args[0] if len(args) == 1 and not kwargs else None
+        if isinstance(only, dict) and only.keys() <= self._inputs.keys():
+            return dict(only)  # smolagents takes this for the arguments.
+        if len(args) > len(self.names) or not kwargs.keys().isdisjoint(self.names[: len(args)]):
+            raise TypeError(f"{self.name}() takes {', '.join(self.names) or 'no arguments'}.")
+        return {**dict(zip(self.names, args, strict=False)), **kwargs}
+
+
+class _Call(FrameworkCall):
+    def annotate(self, result: Any, note: str) -> Any:
+        # The agent stores an image or a sound by its type, and tells the model no more than that.
+        is_media = isinstance(result, smolagents.AgentImage | smolagents.AgentAudio)
+        return result if is_media else super().annotate(result, note)
+
+
+@_taps.around("smolagents.agents", "ToolCallingAgent.execute_tool_call")
+def _execute(proceed: Any, agent: Any, /, tool_name: str, arguments: Any) -> Any:
+    found = {**agent.tools, **agent.managed_agents}.get(tool_name)
+    claim = claim_on(agent, SmolagentsAdapter.name_of(agent))
+    if claim is None or found is None or tool_name == "final_answer":
+        return proceed(agent, tool_name, arguments)
+
+    def invoke(given: Arguments) -> Any:
+        try:
+            return proceed(agent, tool_name, given)
+        except smolagents.AgentError as error:
+            if isinstance(error.__cause__, ToolDenied):  # Else the model is told to try again.
+                raise error.__cause__ from None
+            raise
+
+    tool = _Tool(tool_name, found, agent._substitute_state_variables)
+    if not isinstance(arguments, Mapping):
+        arguments = {next(iter(tool.names), "input"): arguments}
+    return _Call(claim.run(), tool, arguments).perform(invoke)
+
+
+class _CodeCall(FrameworkCall):
+    """The code keeps the tool's own value. What the model must know goes where it prints."""
+
+    source: Any  # The executor.
+
+    def refuse(self, text: str) -> Any:
+        self.annotate(None, text)  # The code may well catch the error.
+        raise ToolDenied(text)
+
+    def annotate(self, result: Any, note: str) -> Any:
+        self.source.state["_print_outputs"] += f"{note}\n"
+        return result
+
+
+@_taps.around("smolagents.local_python_executor", "LocalPythonExecutor.__call__")
+def _run_code(proceed: Any, executor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if delegating_run() is None:
+        return proceed(executor, *args, **kwargs)
+    tools = executor.static_tools
+    executor.static_tools = {
+        name: _gated(executor, name, tool) for name, tool in (tools or {}).items()
+    }
+    try:
+        return proceed(executor, *args, **kwargs)
+    finally:
+        executor.static_tools = tools
+
+
+def _gated(executor: Any, name: str, found: Any) -> Any:
+    """A bare function, so that code cannot reach past it to `forward` or to an agent's `tools`."""
+    if name == "final_answer" or not isinstance(found, BaseTool | smolagents.MultiStepAgent):
+        return found
+
+    def gated(*args: Any, **kwargs: Any) -> Any:
+        if (run := delegating_run()) is None:  # Kept in a variable, and the agent since unwatched.
+            return found(*args, **kwargs)
+        tool = _Tool(name, found)
+        call = _CodeCall(run, tool, tool.by_name(args, kwargs))
+        call.source = executor
+        return call.perform(lambda given: found(**given))
+
+    gated.__name__ = name
+    return gated
+
+
+@_taps.around("smolagents.local_python_executor", "timeout")
+def _timeout(proceed: Any, /, timeout_seconds: float) -> Any:
+    """As smolagents does, let the code finish and then judge its time; but not a person's time."""
+    if delegating_run() is None:
+        return proceed(timeout_seconds)
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            stopwatch = Stopwatch()
+            with stopwatch.active():
+                in_context = contextvars.copy_context().run
+            result = proceed(None)(in_context)(function, *args, **kwargs)
+            if stopwatch.seconds > timeout_seconds:
+                raise ExecutionTimeoutError(
+                    "Code execution exceeded the maximum execution time of "
+                    f"{timeout_seconds} seconds"
+                )
+            return result
+
+        return timed
+
+    return decorate

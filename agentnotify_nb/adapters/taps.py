@@ -1,0 +1,104 @@
+"""Standing in a framework's own functions.
+
+A hook on one agent object misses its copies, its sub-agents and the tools that it gets later, and
+most frameworks run the tool when a hook fails. So each adapter wraps, once per process, the few
+functions through which its framework starts a run, calls a model and finally runs a tool. For an
+agent that is neither watched nor working for one that is, a tap calls the original and no more.
+"""
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from importlib import import_module, metadata
+from typing import Any, TypeVar
+
+from ..core.errors import AgentNotifyError
+
+# Takes the original function, then the arguments that it was called with.
+Handler = Callable[..., Any]
+H = TypeVar("H", bound=Handler)
+
+_HANDLER = "__agentnotify_tap__"
+_lock = threading.RLock()
+
+
+class Taps:
+    """The places that one framework is tapped at."""
+
+    def __init__(self, distribution: str) -> None:
+        self._distribution = distribution
+        self._places: list[tuple[str, str, Handler | None]] = []
+
+    def around(self, module: str, *paths: str) -> Callable[[H], H]:
+        def register(handler: H) -> H:
+            self._places += [(module, path, handler) for path in paths]
+            return handler
+
+        return register
+
+    def need(self, module: str, *paths: str) -> None:
+        """Something that the adapter relies on, but taps only later or not at all."""
+        self._places += [(module, path, None) for path in paths]
+
+    def check(self) -> None:
+        """Refuse a version of the framework that lacks a place where the gate goes."""
+        for module, path, _ in self._places:
+            self._find(module, path)
+
+    def install(self) -> None:
+        """Safe to repeat, which puts back a tap that a tracing library's own undoing removed."""
+        found = [(self._find(module, path), handler) for module, path, handler in self._places]
+        for (owner, name), handler in found:
+            if handler is not None:
+                tap(owner, name, handler)
+
+    def _find(self, module: str, path: str) -> tuple[Any, str]:
+        *owners, name = path.split(".")
+        try:
+            owner = functools.reduce(getattr, owners, import_module(module))
+            getattr(owner, name)
+        except (ImportError, AttributeError):
+            raise AgentNotifyError(
+                f"{self._distribution} {_version(self._distribution)} has no {module}.{path}, so "
+                f"its tools cannot be gated. Upgrade {self._distribution} and agentnotify-nb, or "
+                "put @guard on the tools."
+            ) from None
+        return owner, name
+
+
+def _version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "as installed"
+
+
+def tap(owner: Any, name: str, handler: Handler) -> None:
+    """Put `handler` around a function of a module, class or object, unless it is there."""
+    with _lock:
+        found = inspect.getattr_static(owner, name)
+        original = found.__func__ if isinstance(found, classmethod | staticmethod) else found
+        if not _holds(original, handler):
+            tapped = _wrapper(original, handler)
+            setattr(owner, name, tapped if found is original else type(found)(tapped))
+
+
+def _holds(function: Any, handler: Handler) -> bool:
+    def is_ours(layer: Any) -> bool:
+        return getattr(layer, _HANDLER, None) is handler
+
+    return is_ours(inspect.unwrap(function, stop=is_ours))
+
+
+def _wrapper(original: Callable[..., Any], handler: Handler) -> Callable[..., Any]:
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        return handler(original, *args, **kwargs)
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        return await handler(original, *args, **kwargs)
+
+    wrapper = coroutine if inspect.iscoroutinefunction(original) else plain
+    functools.update_wrapper(wrapper, original)
+    setattr(wrapper, _HANDLER, handler)
+    return wrapper

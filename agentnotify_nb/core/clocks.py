@@ -1,0 +1,56 @@
+"""Time limits that stand still while a person is being asked."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from .asking import enclosing_calls
+from .context import Binding
+from .runs import Run
+
+T = TypeVar("T")
+
+_TICK = 0.05
+
+
+class Overdue(Exception):
+    """The work was cancelled at its limit. Not `TimeoutError`, which the work itself may raise."""
+
+
+class Stopwatch:
+    """Seconds since it was made, less those spent on prompts that opened while it was `active`."""
+
+    def __init__(self) -> None:
+        self._began = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    def discount(self, seconds: float) -> None:
+        self._began += seconds
+
+    def active(self) -> Binding:
+        return Binding((enclosing_calls, (*enclosing_calls.get(), self)))
+
+
+async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
+    """Await `work`, for `seconds` of the time in which `run` has no prompt open."""
+    task = asyncio.ensure_future(work)
+    try:
+        while seconds > 0 and not task.done():
+            began, was_asking = time.perf_counter(), _is_asking(run)
+            await asyncio.wait([task], timeout=min(seconds, _TICK))
+            if not (was_asking or _is_asking(run)):
+                seconds -= time.perf_counter() - began
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
+    if task.cancelled() and seconds <= 0:
+        raise Overdue
+    return task.result()
+
+
+def _is_asking(run: Run) -> bool:
+    return any(run.home in asker.lineage for asker in list(run.host.prompts.values()))

@@ -1,0 +1,47 @@
+"""Following a watched agent's work onto other threads, which inherit no context variables."""
+
+import functools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any
+
+from .asking import enclosing_calls
+from .context import Binding, asides
+from .runs import STARTED_IN, current_run, delegating_run
+
+_in_submit: ContextVar[bool] = ContextVar("agentnotify_in_submit", default=False)
+
+
+@functools.cache
+def follow_threads() -> None:
+    """From now on, threads and pool jobs that a watched run starts belong to it. Others don't."""
+    start = threading.Thread.start
+    submit: Any = ThreadPoolExecutor.submit
+
+    @functools.wraps(start)
+    def followed_start(thread: threading.Thread) -> None:
+        # A pool's worker also serves other callers, and ours serve the backends.
+        is_shared = _in_submit.get() or thread.name.startswith("agentnotify")
+        if not is_shared and (run := delegating_run()) is not None:
+            vars(thread).setdefault(STARTED_IN, run)
+        start(thread)
+
+    @functools.wraps(submit)
+    def followed_submit(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        run = delegating_run()
+        if run is None or type(pool).__name__ == "InterpreterPoolExecutor":  # That one pickles.
+            return submit(pool, job, *args, **kwargs)
+        within = Binding(
+            (current_run, run), (enclosing_calls, enclosing_calls.get()), (asides, asides.get())
+        )
+
+        def followed_job(*args: Any, **kwargs: Any) -> Any:
+            with within:
+                return job(*args, **kwargs)
+
+        with Binding((_in_submit, True)):
+            return submit(pool, followed_job, *args, **kwargs)
+
+    threading.Thread.start = followed_start  # type: ignore[method-assign, assignment]
+    ThreadPoolExecutor.submit = followed_submit  # type: ignore[method-assign, assignment]

@@ -1,0 +1,67 @@
+import sys
+from collections import Counter
+
+import pytest
+
+import agentnotify_nb as an
+
+from ..support.agents import EVERY_KIT, KITS
+from ..support.frameworks import CHOSEN
+
+_OWN_TESTS = {kit.extra: f"test_{kit.extra.replace('-', '_')}.py" for kit in EVERY_KIT}
+_OWN_TESTS["langchain"] = "test_langgraph.py"
+collect_ignore = [name for extra, name in _OWN_TESTS.items() if extra not in CHOSEN]
+if not {"openai", "anthropic"} & set(CHOSEN):
+    collect_ignore.append("test_clients.py")
+
+_strays = []
+
+
+def _keep_to_loopback(event, args):
+    if _strays and event in ("socket.getaddrinfo", "socket.connect"):
+        place = args[0] if event == "socket.getaddrinfo" else args[1]
+        host = place[0] if isinstance(place, tuple) else place
+        if host not in ("127.0.0.1", b"127.0.0.1", "localhost", "::1", None):
+            _strays[-1].append(host)
+            raise OSError(f"These tests stay on loopback, and {host} is not.")
+
+
+sys.addaudithook(_keep_to_loopback)
+
+
+@pytest.fixture(autouse=True)
+def offline():
+    """No framework gets to call home."""
+    _strays.append([])
+    yield
+    assert _strays.pop() == []
+
+
+@pytest.fixture
+def balanced(seen):
+    """Whatever a test does, each start gets its one end and no prompt stays open."""
+    yield
+    pairs = [
+        (an.AgentStart, an.AgentEnd, "task_id"),
+        (an.GenerationStart, an.GenerationEnd, "generation_id"),
+        (an.ToolStart, an.ToolEnd, "tool_call_id"),
+    ]
+    for start, end, key in pairs:
+        began, ended = (Counter(getattr(e, key) for e in seen.of(kind)) for kind in (start, end))
+        assert began == ended
+    assert an.pending() == []
+
+
+@pytest.fixture(params=KITS, ids=lambda kind: kind.__name__)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def make(kind, model, balanced):
+    return lambda *args, **kwargs: kind(model.url, *args, **kwargs)
+
+
+@pytest.fixture
+def kit(make):
+    return make()
