@@ -162,9 +162,6 @@ class Session:
         changed = given.keys() & {"block", "ask", "allow"}
         own = adapter.scope.options.rules if changed else ()
         found = list(doubts(own, self.scope.options.rules, tools))
-        if is_new:  # A process-wide rule may be meant for another agent, but a near miss is not.
-            shared = doubts(self.scope.options.rules, (), tools)
-            found += (doubt for doubt in shared if "Did you mean" in doubt)
         if ungated and is_new:
             found.append(f"{adapter.scope.name}: cannot gate {'; '.join(ungated)}.")
         return found

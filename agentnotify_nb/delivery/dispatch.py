@@ -17,7 +17,7 @@ from .channels import Channel
 from .interests import view_for, wants
 from .journal.home import Folder
 from .outgoing import Outgoing
-from .plans import Plan
+from .plans import Plan, style_of
 from .reports import say_once
 from .routes import Route
 from .styles import Formatter, Style, message_to
@@ -39,7 +39,7 @@ class Dispatcher:
         self._start = start
         self._routes: dict[int, Route] = {}
         self._plans: dict[tuple[int, ...], Plan] = {}
-        self._greeted: dict[int, tuple[NotificationBackend, Style]] = {}
+        self._greeted: dict[int, tuple[NotificationBackend, Sequence[Scope]]] = {}
         self._started: set[object] = set()
 
     @property
@@ -129,7 +129,7 @@ class Dispatcher:
         self.outgoing.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
         for backend in named:
             if id(backend) not in self._greeted:
-                self._greeted[id(backend)] = backend, plan.style
+                self._greeted[id(backend)] = backend, scopes
                 self._welcome(backend, plan.style)
 
     def _welcome(self, backend: NotificationBackend, style: Style) -> None:
@@ -152,7 +152,8 @@ class Dispatcher:
                 route.flush(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
-        greeted = (pair for pair in self._greeted.values() if wants(pair[0], end, pair[1].events))
+        styled = ((backend, style_of(scopes)) for backend, scopes in self._greeted.values())
+        greeted = (pair for pair in styled if wants(pair[0], end, pair[1].events))
         messages: list[tuple[Channel, str | None]] = []
         for backend, style in {_place(pair[0]): pair for pair in greeted}.values():
             if isinstance(backend, Channel):

@@ -132,9 +132,14 @@ class Query:
         types = None if type is None else frozenset(_types(type))
         return cls(task, tool, types, _moment("since", since), _moment("until", until), session)
 
-    def select(self, found: Iterable[Record], tasks: set[str]) -> Iterator[tuple[float, Record]]:
-        """`tasks` gathers the ids of those that match, and of those inside them."""
+    def select(self, found: Iterable[Record]) -> Iterator[tuple[float, Record]]:
+        tasks: set[str] = set()  # Those that match, and those inside them.
+        begun: set[str] = set()  # Each journal that a session has moved to opens with its start.
         for record in found:
+            if record["type"] == "session_started":
+                if record["id"] in begun:
+                    continue
+                begun.add(record["id"])
             if record.get("_repeat") or not self._is_in_task(record, tasks):
                 continue
             if self.types is not None and record["type"] not in self.types:
@@ -200,7 +205,6 @@ def search(
     homes: Iterable[Home], unwritten: Iterable[bytes], query: Query, limit: int | None = None
 ) -> History:
     """The last `limit` records that match, from these folders and from memory."""
-    tasks: set[str] = set()
     paths = {
         home.journal_of(session): None
         for home in homes
@@ -208,7 +212,7 @@ def search(
         if query.session in (None, session)
     }
     sources = [*(_lines(path, query.since) for path in paths), unwritten]
-    found = (pair for lines in sources for pair in query.select(records.events_in(lines), tasks))
+    found = query.select(records.events_in(line for lines in sources for line in lines))
     numbered = ((when, number, record) for number, (when, record) in enumerate(found))
     kept = numbered if limit is None else heapq.nlargest(limit, numbered)
     return History(record for _, _, record in sorted(kept))

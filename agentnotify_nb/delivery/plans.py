@@ -20,6 +20,11 @@ class Audience(NamedTuple):
     mourners: tuple[Channel, ...]  # For a start: who is told if the process dies before its end.
 
 
+def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
+    events, formatter = (setting(scopes, f"notification_{n}") for n in ("events", "formatter"))
+    return Style(events, formatter, silent)
+
+
 class Plan:
     def __init__(
         self,
@@ -35,8 +40,7 @@ class Plan:
         has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in self.backends)
         if surface.prints_events and not silent and not has_terminal:
             self.backends.append(terminal)
-        events, formatter = (setting(scopes, f"notification_{n}") for n in ("events", "formatter"))
-        self.style = Style(events, formatter, silent)
+        self.style = style_of(scopes, silent)
 
     def audience(self, event: AgentEvent) -> Audience:
         key = type(event), event.type, getattr(event, "parent_task_id", None) is None

@@ -120,7 +120,10 @@ def test_an_edit_is_checked_and_leaves_the_other_arguments_as_they_were(make, mo
     assert (run.result(), repr(sent)) == ("Done.", "[('b@example.com', 2, False)]")
     assert all(words in model.told()[0] for words in ("A person edited", "b@example.com", "sent"))
     decision = seen.one(an.InterventionResolved)
-    assert (decision.arguments["to"], decision.edited_arguments["to"]) == ("a@example.com", "b@example.com")
+    assert (decision.arguments["to"], decision.edited_arguments["to"]) == (
+        "a@example.com",
+        "b@example.com",
+    )
 
 
 def test_rules_judge_the_value_that_the_tool_would_get(kit, model, seen):
@@ -174,7 +177,9 @@ def test_stop_voids_the_other_prompt_and_leaves_an_agent_that_can_go_on(kit, mod
 
 def test_a_yes_after_the_timeout_runs_nothing(kit, model, seen):
     model.play([DELETE])
-    an.watch(kit.agent, ask="*", ask_timeout=0.01, unattended="wait", responder=(asked := []).append)
+    an.watch(
+        kit.agent, ask="*", ask_timeout=0.01, unattended="wait", responder=(asked := []).append
+    )
     kit.run()
     assert (asked[0].approve(), asked[0].outcome, kit.ran) == (False, "timed_out", [])
 
@@ -281,7 +286,9 @@ def test_an_async_run_keeps_its_loop_free_and_can_be_cancelled(kit, model, seen,
     an.watch(kit.agent, ask="*", hooks=Where())
     assert [prompt.approve() for prompt in asyncio.run(main())] == [False, False]
     assert (kit.ran, seen.one(an.AgentEnd).status) == ([], "interrupted")
-    assert threads == {threading.current_thread()} or kit.extra == "crewai"  # Its tools get threads.
+    assert (
+        threads == {threading.current_thread()} or kit.extra == "crewai"
+    )  # Its tools get threads.
     until(lambda: len(seen.of(an.ToolEnd)) == 2)
 
 

@@ -170,7 +170,10 @@ def test_a_guard_keeps_its_rules_under_another_name(make, model):
     an.watch(kit.agent, responder=(person := Person()))
     model.play(*([("remove", {"path": path})] for path in ("/etc/hosts", "a.env", "a.txt")))
     kit.run()
-    assert (ran, [prompt.arguments["path"] for prompt in person.asked]) == (["a.env", "a.txt"], ["a.env"])
+    assert (ran, [prompt.arguments["path"] for prompt in person.asked]) == (
+        ["a.env", "a.txt"],
+        ["a.env"],
+    )
     an.watch(kit.agent, ask="remove")
     model.play(*([("remove", {"path": path})] for path in ("/etc/hosts", "b.env")))
     kit.run()
@@ -209,7 +212,7 @@ def test_a_tool_given_as_a_rule_is_refused_and_never_called(make, model):
     an.configure(allow=wipe, otherwise="ask")
     kit = make([wipe])
     for option in ("ask", "allow", "hooks"):
-        with pytest.raises(an.ConfigError, match='the tool wipe itself.*="wipe"'):
+        with pytest.raises(an.ConfigError, match=r'the tool wipe itself.*="wipe"'):
             an.watch(kit.agent, **{option: [wipe]})
     an.watch(kit.agent)
     model.play([("wipe", {"path": "a"})])

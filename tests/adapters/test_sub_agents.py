@@ -76,7 +76,12 @@ def test_stop_in_a_sub_agent_ends_its_parent(make, model, seen, is_watched):
     child, parent = make(name="child"), make([], name="parent")
     model.play([parent.lead(child)], [DELETE])
     an.watch(parent.agent, responder=(person := Person("stop")))
-    an.watch(child.member if is_watched and child.extra == "crewai" else (child if is_watched else parent).agent, ask="delete_*")
+    an.watch(
+        child.member
+        if is_watched and child.extra == "crewai"
+        else (child if is_watched else parent).agent,
+        ask="delete_*",
+    )
     with pytest.raises(an.RunStopped):
         parent.run()
     assert (person.asked[0].agent, child.ran, len(model.requests)) == ("child", [], 2)

@@ -145,7 +145,7 @@ def test_the_copy_walks_what_it_knows_and_never_calls_a_foreign_repr():
     values = [Foreign(), Login("me", "pw"), Job(when=date(2026, 1, 2), key="k"), Path("a"), b"abc"]
     values += [np.zeros((3, 4)), np.int64(3), float("inf"), ("Cookie", "a=b"), "\ud800"]
     assert copy(values) == [
-        *("<Foreign>", {"user": "me", "password": M}, {"when": "2026-01-02", "key": "<SecretStr>"}),
+        *("<Foreign>", {"user": "me", "password": M}, {"when": "2026-01-02", "key": M}),
         *("a", "<3 bytes>", "<ndarray of shape (3, 4)>", 3, "inf", ["Cookie", M], "\\ud800"),
     ]
 

@@ -203,10 +203,9 @@ with an.task("Long"):
 
 def test_a_lost_run_is_told_only_to_those_who_would_have_heard_of_its_failure(down):
     source = """
-@an.guard(ask=False, notifications=False)
-def silenced():
+with an.task("Heard"):
+    an.configure(notifications=False)
     with an.task("Silenced"): os.kill(os.getpid(), 9)
-with an.task("Heard"): silenced()
 """
     run_script(setup(down, events="task_failed") + source)
     down.up()

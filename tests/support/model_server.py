@@ -45,7 +45,9 @@ class ModelServer(ThreadingHTTPServer):
         items = self.requests[-1].get("messages") or self.requests[-1]["input"]
         asked = [call["id"] for item in items for call in item.get("tool_calls") or ()]
         asked += [item["call_id"] for item in items if item.get("type") == "function_call"]
-        answered = {item.get("tool_call_id") or "output" in item and item["call_id"] for item in items}
+        answered = {
+            item.get("tool_call_id") or ("output" in item and item["call_id"]) for item in items
+        }
         return [id for id in asked if id not in answered]
 
     def next_turn(self, request):

@@ -73,7 +73,10 @@ def messages(request, text, calls, reports_usage):
 
 
 def _function(name, arguments):
-    return {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    return {
+        "name": name,
+        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+    }
 
 
 FORMATS = {"completions": chat_completions, "responses": responses, "messages": messages}

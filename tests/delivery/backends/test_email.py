@@ -80,7 +80,7 @@ def test_a_bad_certificate_gets_no_password(mailbox, certificate, mode, fault):
 
 def test_a_wrong_password_is_not_tried_again_and_one_with_accents_works(mailbox):
     box = mailbox("starttls")
-    with pytest.raises(an.AgentNotifyError, match="login failed.*smtp_password") as caught:
+    with pytest.raises(an.AgentNotifyError, match=r"login failed.*smtp_password") as caught:
         send(
             {
                 **box.settings(),

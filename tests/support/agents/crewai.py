@@ -12,7 +12,9 @@ class CrewAI(Kit):
     def llm(self):
         from crewai import LLM
 
-        return LLM(model="scripted", provider="openai", base_url=self.url, api_key="none", max_retries=0)
+        return LLM(
+            model="scripted", provider="openai", base_url=self.url, api_key="none", max_retries=0
+        )
 
     def build(self, tools, name="tidy", **options):
         from crewai import Agent, Crew, Task

@@ -27,7 +27,10 @@ class GoogleADK(Kit):
         from google.adk.runners import Runner
 
         return Runner(
-            app_name="app", agent=self.agent, session_service=self.sessions, auto_create_session=True
+            app_name="app",
+            agent=self.agent,
+            session_service=self.sessions,
+            auto_create_session=True,
         )
 
     def asking(self, prompt="go"):

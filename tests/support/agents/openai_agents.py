@@ -23,7 +23,9 @@ class OpenAIAgents(Kit):
         self.options = {"hooks": agents.RunHooks(), "session": agents.SQLiteSession("1")}
         self.options["hooks"].on_tool_start = own
         made = (
-            agents.function_tool(each, strict_mode=False, timeout=timeout) if callable(each) else each
+            agents.function_tool(each, strict_mode=False, timeout=timeout)
+            if callable(each)
+            else each
             for each in tools
         )
         settings = agents.ModelSettings(include_usage=True)
