@@ -11,6 +11,7 @@ from typing import Any
 
 from dreadnode.agents import events as theirs
 from dreadnode.agents.reactions import Fail
+from dreadnode.core.meta import Component
 from dreadnode.generators.message import ContentText, Message
 
 from ..core.events import AgentStalled
@@ -157,8 +158,9 @@ async def _handle(proceed: Any, tool: Any, /, tool_call: Any) -> Any:
 
 
 def _describe(tool: Any) -> Tool:
-    schema = SchemaTool(tool.wire_name, tool.parameters_schema, tool.fn)
+    function = tool.fn.func if isinstance(tool.fn, Component) else tool.fn
+    schema = SchemaTool(tool.wire_name, tool.parameters_schema, function)
     if tool._type_adapter is None:
         return JsonTool(schema)
     validate = tool._type_adapter.validate_python
-    return JsonTool(ValidatedTool(tool.wire_name, schema.parameters, validate, tool.fn))
+    return JsonTool(ValidatedTool(tool.wire_name, schema.parameters, validate, function))

@@ -24,8 +24,7 @@ from .steps import Steps
 E = TypeVar("E", bound=AgentEvent)
 
 current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
-
-STARTED_IN = "_agentnotify_run"  # On a thread: the run that started it.
+started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", default=None)
 
 
 class Origin:
@@ -284,9 +283,9 @@ def run_here() -> Run | None:
     """The run whose work this code is doing."""
     if (run := current_run.get()) is not None:
         return run
-    started_in: Run | None = getattr(threading.current_thread(), STARTED_IN, None)
+    starter = started_in.get()
     # A thread that outlives the run may serve anyone, and must not stay stopped for ever.
-    return next((r for r in started_in.lineage if not r.home.is_over), None) if started_in else None
+    return next((r for r in starter.lineage if not r.home.is_over), None) if starter else None
 
 
 def delegating_run() -> Run | None:

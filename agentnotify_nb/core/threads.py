@@ -8,9 +8,21 @@ from typing import Any
 
 from .asking import enclosing_calls
 from .context import Binding, asides
-from .runs import STARTED_IN, current_run, delegating_run
+from .runs import Run, current_run, delegating_run, started_in
 
 _in_submit: ContextVar[bool] = ContextVar("agentnotify_in_submit", default=False)
+
+
+def _begin_in(run: Run, thread: threading.Thread) -> None:
+    """In a context variable, since a framework on that thread may copy its context to another."""
+    body = thread.run
+
+    def followed_run() -> None:
+        vars(thread).pop("run", None)
+        started_in.set(run)
+        body()
+
+    vars(thread)["run"] = followed_run
 
 
 @functools.cache
@@ -24,7 +36,7 @@ def follow_threads() -> None:
         # A pool's worker also serves other callers, and ours serve the backends.
         is_shared = _in_submit.get() or thread.name.startswith("agentnotify")
         if not is_shared and (run := delegating_run()) is not None:
-            vars(thread).setdefault(STARTED_IN, run)
+            _begin_in(run, thread)
         start(thread)
 
     @functools.wraps(submit)

@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from .errors import ConfigError, describe, name_of
+from .errors import ConfigError, describe, name_of, suggest
 from .values import field_names, is_model, parts_of
 
 Arguments = dict[str, Any]
@@ -209,6 +209,9 @@ def rebuilt(name: str, new: Any, old: Any) -> Any:
     if not is_model(old):
         return members
     aliases = field_names(type(old))
+    takes_any = getattr(old, "__pydantic_extra__", None) is not None
+    for key in () if takes_any else members.keys() - {*aliases, *aliases.values()}:
+        raise ValueError(f"{name} has no field {key!r}.{suggest(str(key), aliases)}")
     try:
         return type(old)(**{aliases.get(key, key): item for key, item in members.items()})
     except ValueError as error:

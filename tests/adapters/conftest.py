@@ -5,6 +5,7 @@ import pytest
 
 import agentnotify_nb as an
 
+from ..notebook.conftest import start_kernel as start_kernel
 from ..support.agents import EVERY_KIT, KITS
 from ..support.frameworks import CHOSEN
 

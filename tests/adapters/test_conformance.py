@@ -154,6 +154,7 @@ def test_a_refused_call_does_not_run_and_the_model_reads_why(
     assert (kit.run(), kit.ran) == ("Done.", [])
     (told,) = model.told()
     end = seen.one(an.ToolEnd)
+    told = told.replace('\\"', '"')  # Some frameworks send it as JSON.
     assert all(part in told for part in (words, end.reason, "Do not retry"))
     assert (end.status, end.outcome, seen.one(an.AgentEnd).denials) == ("not_run", outcome, 1)
 
@@ -225,8 +226,9 @@ def test_a_tool_that_raises_is_reported(kit, model, seen):
     an.watch(kit.agent)
     with contextlib.suppress(ValueError):  # Some frameworks let it end the run.
         kit.run()
-    assert seen.one(an.ToolEnd).status == "error"
-    assert "disk on fire" in seen.one(an.ToolEnd).error
+    ends = seen.of(an.ToolEnd)  # If the framework tries again, each try passes the gate.
+    assert [end.status for end in ends] == ["error"] * max(1, len(kit.ran))
+    assert "disk on fire" in ends[0].error
 
 
 def test_a_model_error_fails_the_run(kit, model, seen):
@@ -243,7 +245,7 @@ def test_a_model_error_fails_the_run(kit, model, seen):
 def test_unknown_tokens_are_not_zero(kit, model, seen):
     model.reports_usage = False
     an.watch(kit.agent)
-    kit.run()
+    (kit.stream if kit.extra == "smolagents" else kit.run)()  # It needs usage unless it streams.
     assert seen.one(an.AgentEnd).tokens is None
 
 

@@ -7,6 +7,8 @@ import pydantic
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.adapters.base import watchers
+from agentnotify_nb.adapters.known import adapter_class
 
 from ..support.agents import kits_that
 from ..support.recording import Person, in_thread, prompts
@@ -55,7 +57,7 @@ def test_always_allow_is_for_that_agent_and_tool(make, model):
     first, second = make(), make()
     an.configure(ask="*", responder=(person := Person(always=True)))
     for kit, turns in [
-        (first, [[DELETE], [DELETE], [READ]]),
+        (first, [[DELETE], [("delete_file", {"path": "b"})], [READ]]),
         (first, [[DELETE]]),
         (second, [[DELETE]]),
     ]:
@@ -96,13 +98,13 @@ def test_a_yes_for_a_tool_is_no_yes_for_a_guarded_function_inside_it(make, model
     ran = []
     inner = an.guard(lambda path: ran.append(path), responder=Person(answer))
 
-    def tidy(path: str) -> str:
-        """Tidy."""
+    def sweep(path: str) -> str:
+        """Sweep."""
         return inner(path)
 
-    kit = make([tidy])
-    an.watch(kit.agent, ask="tidy", responder=Person())
-    model.play([("tidy", {"path": "a"})])
+    kit = make([sweep])
+    an.watch(kit.agent, ask="sweep", responder=Person())
+    model.play([("sweep", {"path": "a"})])
     if answer == "stop":
         with pytest.raises(an.RunStopped):
             kit.run()
@@ -219,3 +221,14 @@ def test_a_tool_given_as_a_rule_is_refused_and_never_called(make, model):
     with pytest.raises(an.ConfigError, match="wipe itself"):
         kit.run()
     assert ran == []
+
+
+def test_a_version_that_lacks_a_place_for_the_gate_is_refused(kit, monkeypatch):
+    taps = adapter_class(kit.agent).taps
+    owner, name = taps._find(*taps._places[-1][:2])
+    for holder in getattr(owner, "__mro__", [owner]):
+        if name in vars(holder):
+            monkeypatch.delattr(holder, name)
+    with pytest.raises(an.AgentNotifyError, match=rf"{name}, so its tools cannot be gated"):
+        an.watch(kit.agent, ask="*")
+    assert watchers(kit.agent) == []

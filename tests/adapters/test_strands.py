@@ -108,19 +108,6 @@ def test_a_tool_added_later_with_only_a_json_schema_is_gated_and_edits_are_check
     assert (run.result(), kit.ran) == ("Done.", [{"size": 2}])
 
 
-def test_a_sub_agent_is_named_as_out_of_reach(model, seen):
-    parent = Strands(model.url, [Strands(model.url, name="child").agent.as_tool()])
-    with pytest.warns(UserWarning, match="cannot gate the tools of the sub-agent child"):
-        an.watch(parent.agent, ask="*")
-    assert "child" in seen.one(an.AgentInitialized).ungated[0]
-
-
-def test_a_version_without_middleware_is_refused(kit, monkeypatch):
-    monkeypatch.delattr(type(kit.agent), "add_middleware")
-    with pytest.raises(an.AgentNotifyError, match="Upgrade strands-agents"):
-        an.watch(kit.agent, ask="*")
-
-
 def test_guard_above_the_tool_decorator_is_refused():
     with pytest.raises(TypeError, match="under the framework's @tool"):
         an.guard(tool(lambda: None, name="nothing", description="Nothing."))

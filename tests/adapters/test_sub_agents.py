@@ -22,6 +22,11 @@ DELEGATE = ("delegate", {})
 pytestmark = pytest.mark.filterwarnings("ignore:.*matches no tool")
 
 
+def idle() -> str:
+    """Do nothing."""
+    return ""
+
+
 def in_pool(work):
     with ThreadPoolExecutor() as pool:
         return pool.submit(work).result()
@@ -53,7 +58,7 @@ def parent_of(make, child, way=in_pool):
 def test_the_frameworks_own_sub_agent_asks_in_its_name_and_counts_in_the_totals(
     make, model, seen, waits
 ):
-    child, parent = make(name="child"), make([], name="parent")
+    child, parent = make(name="child"), make([idle], name="parent")
     model.play([parent.lead(child)], [DELETE])
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)  # The rule does match: the child's tool.
@@ -73,15 +78,10 @@ def test_the_frameworks_own_sub_agent_asks_in_its_name_and_counts_in_the_totals(
 
 @pytest.mark.parametrize("is_watched", [False, True])
 def test_stop_in_a_sub_agent_ends_its_parent(make, model, seen, is_watched):
-    child, parent = make(name="child"), make([], name="parent")
+    child, parent = make(name="child"), make([idle], name="parent")
     model.play([parent.lead(child)], [DELETE])
     an.watch(parent.agent, responder=(person := Person("stop")))
-    an.watch(
-        child.member
-        if is_watched and child.extra == "crewai"
-        else (child if is_watched else parent).agent,
-        ask="delete_*",
-    )
+    an.watch(getattr(child, "member", child.agent) if is_watched else parent.agent, ask="delete_*")
     with pytest.raises(an.RunStopped):
         parent.run()
     assert (person.asked[0].agent, child.ran, len(model.requests)) == ("child", [], 2)
@@ -123,7 +123,7 @@ def test_one_agents_allow_does_not_lift_anothers_otherwise(make, model, strict):
 
 def test_always_allow_for_a_child_does_not_cover_its_parent(make, model):
     child, parent = make(name="child"), make(name="parent")
-    model.play([parent.lead(child)], [DELETE], [DELETE], [], [DELETE])
+    model.play([parent.lead(child)], [DELETE], [("delete_file", {"path": "b"})], [], [DELETE])
     an.watch(parent.agent, ask="delete_*", responder=(person := Person(always=True)))
     parent.run()
     assert ([prompt.agent for prompt in person.asked], len(child.ran)) == (["child", "parent"], 2)
@@ -171,7 +171,7 @@ def test_a_tool_added_later_is_gated(kit, model, seen):
     assert (kit.run(), kit.ran, seen.one(an.ToolEnd).outcome) == ("Done.", [], "blocked")
 
 
-@kits_that(lambda kind: "mcp" in CHOSEN and kind.row)
+@kits_that(lambda kind: "mcp" in CHOSEN)
 def test_a_tool_served_over_mcp_is_gated_and_its_edits_are_checked(kit, model, tmp_path, waits):
     (log := tmp_path / "log").touch()
     an.watch(kit.agent, ask="*purge")

@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from . import frameworks as frameworks
+
 ROOT = Path(__file__).parents[2]
 
 # No test may reach the user's own channels or journal. A child process keeps what it was given.

@@ -77,8 +77,8 @@ class Client:
         self.until(lambda: WIDGET not in self.panel(request))
         return self.panel(request)["text/plain"]
 
-    def wait_for_cards(self, number):
-        return self.until(lambda: len(self.cards) == number and list(self.cards.values()))
+    def wait_for_cards(self, number, timeout=60):
+        return self.until(lambda: len(self.cards) == number and list(self.cards.values()), timeout)
 
     def click(self, card, action="approve", **details):
         if "edits" not in details:

@@ -1,4 +1,5 @@
 import asyncio
+import shlex
 
 from .kit import Awaited, Kit
 
@@ -52,7 +53,9 @@ class CrewAI(Kit):
     def run_with_mcp(self, command):
         from crewai.mcp import MCPServerStdio
 
-        self.member.mcps = [MCPServerStdio(command=command[0], args=command[1:])]
+        # CrewAI names a tool after its server's command, and cuts a long name short.
+        start = {"START": shlex.join(command)}
+        self.member.mcps = [MCPServerStdio(command="sh", args=["-c", "eval $START"], env=start)]
         self.run()
 
 

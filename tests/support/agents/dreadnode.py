@@ -45,7 +45,7 @@ class Dreadnode(Awaited, Kit):
     def lead(self, child):
         async def helper(request: str) -> str:
             """Hand over."""
-            return await child.arun(request)
+            return (await child.agent.run(request)).messages[-1].content
 
         self.add(helper)
         return "helper", {"request": "go"}

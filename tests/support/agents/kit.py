@@ -16,7 +16,7 @@ class Kit:
     parallel = True  # One turn's calls wait side by side.
     converts = True  # The tool gets `True` where the model wrote "yes".
     remembers = True  # The next run continues the conversation.
-    has_timeouts = False
+    has_timeouts = False  # It can limit a tool's time.
 
     def __init__(self, url, tools=None, **options):
         self.ran, self.hooked = [], []

@@ -44,7 +44,8 @@ class LangChain(Kit):
     def lead(self, child):
         def helper(request: str) -> str:
             """Hand over."""
-            return LangChain.run(child, request)
+            given = {"messages": [("user", request)]}
+            return child.agent.invoke(given, child.config)["messages"][-1].text
 
         self.add(helper)
         return "helper", {"request": "go"}

@@ -1,0 +1,106 @@
+import agents
+import pytest
+
+import agentnotify_nb as an
+
+from ..support.agents import OpenAIAgents, OpenAIAgentsAsync
+from ..support.recording import Person
+
+DELETE = ("delete_file", {"path": "a.txt"})
+HAND_OVER = ("transfer_to_child", {})
+
+pytestmark = pytest.mark.usefixtures("balanced")
+
+
+@pytest.mark.parametrize("wrap", [lambda agent: agent, agents.handoff], ids=["bare", "handoff"])
+def test_a_handoffs_target_asks_in_its_own_name_within_the_one_run(model, seen, wrap):
+    child = OpenAIAgents(model.url, name="child")
+    parent = OpenAIAgents(model.url, [], name="parent", handoffs=[wrap(child.agent)])
+    an.watch(parent.agent, ask="delete_*", responder=(person := Person("deny")))
+    model.play([HAND_OVER], [DELETE])
+    assert (parent.run(), child.ran, person.asked[0].agent) == ("Done.", [], "child")
+    assert (seen.one(an.AgentEnd).agent, seen.one(an.AgentEnd).tokens) == ("parent", 360)
+
+
+def test_stop_in_a_watched_target_ends_the_run_of_an_unwatched_agent(model):
+    child = OpenAIAgents(model.url, name="child")
+    parent = OpenAIAgents(model.url, [], name="parent", handoffs=[child.agent])
+    an.watch(child.agent, ask="delete_*", responder=Person("stop"))
+    model.play([HAND_OVER], [DELETE])
+    with pytest.raises(an.RunStopped):
+        parent.run()
+    assert (child.ran, len(model.requests)) == ([], 2)
+
+
+def test_the_agents_own_hooks_and_guardrails_keep_working(model):
+    kit, said = OpenAIAgents(model.url), []
+
+    class Own(agents.AgentHooks):
+        async def on_end(self, context, agent, output):
+            said.append(output)
+
+    @agents.tool_input_guardrail
+    def veto(data):
+        return agents.ToolGuardrailFunctionOutput.reject_content("vetoed")
+
+    kit.agent.hooks, kit.agent.tools[1].tool_input_guardrails = Own(), [veto]
+    an.watch(kit.agent, ask="*", responder=(person := Person()))
+    model.play([DELETE])
+    kit.run()
+    assert (said, model.told(), person.asked, kit.ran) == (["Done."], ["vetoed"], [], [])
+
+
+def test_a_run_that_exceeds_its_turns_ends_as_failed(model, seen):
+    kit = OpenAIAgents(model.url)
+    kit.options["max_turns"] = 1
+    an.watch(kit.agent)
+    model.play([DELETE])
+    with pytest.raises(agents.MaxTurnsExceeded):
+        kit.run()
+    assert seen.one(an.AgentEnd).status == "failed"
+
+
+def test_a_local_shell_is_gated_and_runs_the_edited_commands(model):
+    ran = []
+    kit = OpenAIAgentsAsync(model.url, [])
+    kit.agent.tools.append(
+        agents.ShellTool(executor=lambda r: ran.append(r.data.action.commands) or "ok")
+    )
+    person = Person("approve", {"commands": ["ls"]})
+    an.watch(kit.agent, block="shell(commands=rm *)", ask="shell", responder=person)
+    model.play(*([(":shell_call", {"action": {"commands": [c]}})] for c in ("rm -rf x", "ls /")))
+    kit.run()
+    blocked, edited = model.told()
+    assert (ran, "policy blocked" in blocked, "A person edited" in edited) == ([["ls"]], True, True)
+
+
+def test_a_patch_and_a_custom_tool_are_gated(model):
+    ran = []
+
+    class Editor:
+        create_file = update_file = delete_file = staticmethod(ran.append)
+
+    async def invoke(context, text):
+        ran.append(text)
+
+    kit = OpenAIAgentsAsync(model.url, [])
+    kit.agent.tools.append(agents.ApplyPatchTool(editor=Editor()))
+    kit.agent.tools.append(agents.CustomTool(name="sql", description="SQL.", on_invoke_tool=invoke))
+    an.watch(kit.agent, ask="*", responder=(person := Person("deny")))
+    model.play(
+        [(":apply_patch_call", {"operation": {"type": "delete_file", "path": "a"}})],
+        [(":custom_tool_call", {"name": "sql", "input": "DROP TABLE t"})],
+    )
+    kit.run()
+    assert [person.asked[0].arguments["path"], person.asked[1].arguments["input"]] == [
+        "a",
+        "DROP TABLE t",
+    ]
+    assert (ran, ["person denied" in text for text in model.told()]) == ([], [True, True])
+
+
+def test_a_hosted_tool_of_a_sub_agent_is_named(model):
+    child = OpenAIAgents(model.url, [agents.WebSearchTool()], name="child")
+    parent = OpenAIAgents(model.url, handoffs=[child.agent])
+    with pytest.warns(UserWarning, match=r"cannot gate the hosted tool web_search \(in child\)"):
+        an.watch(parent.agent, ask="*")
