@@ -77,7 +77,7 @@ def _version(distribution: str) -> str:
 def tap(owner: Any, name: str, handler: Handler) -> None:
     """Put `handler` around a function of a module, class or object, unless it is there."""
     with _lock:
-        found = inspect.getattr_static(owner, name)
+        found = (inspect.getattr_static if inspect.isclass(owner) else getattr)(owner, name)
         original = found.__func__ if isinstance(found, classmethod | staticmethod) else found
         if not _holds(original, handler):
             tapped = _wrapper(original, handler)

@@ -1,5 +1,4 @@
 import pytest
-from dreadnode.agents.stopping import tool_use
 
 import agentnotify_nb as an
 
@@ -12,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("balanced")
 
 
 def test_its_stall_event_is_reported(model, seen):
-    kit = Dreadnode(model.url, stop_conditions=[tool_use("refund")])
+    kit = Dreadnode(model.url, stop_conditions=[lambda steps: False])
     an.watch(kit.agent)
     kit.run()
     assert seen.one(an.AgentStalled).reason

@@ -14,8 +14,11 @@ EXTRAS = {
     for heading, _ in EXAMPLES
 }
 MODULES = {
-    "strands": "strands", "langchain": "langgraph", "openai-agents": "agents",
-    "pydantic-ai": "pydantic_ai", "google-adk": "google.adk",
+    "strands": "strands",
+    "langchain": "langgraph",
+    "openai-agents": "agents",
+    "pydantic-ai": "pydantic_ai",
+    "google-adk": "google.adk",
     **{name: name for name in ("dreadnode", "smolagents", "crewai")},
 }
 

@@ -167,7 +167,7 @@ def test_a_guard_keeps_its_rules_under_another_name(make, model):
         ran.append(path)
         return "deleted"
 
-    delete_file.__name__ = "remove"
+    delete_file.__name__ = delete_file.__wrapped__.__name__ = "remove"
     kit = make([delete_file])
     an.watch(kit.agent, responder=(person := Person()))
     model.play(*([("remove", {"path": path})] for path in ("/etc/hosts", "a.env", "a.txt")))
