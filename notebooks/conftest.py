@@ -5,7 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-READER = Path(__file__).parents[1] / "tests" / "support" / "reader.py"
+from tests.support import ROOT  # Importing it turns telemetry off.
+
+READER = ROOT / "tests" / "support" / "reader.py"
 
 
 def pytest_configure(config):
@@ -14,5 +16,5 @@ def pytest_configure(config):
     startup = Path(folder, "profile_default", "startup")
     startup.mkdir(parents=True)
     shutil.copy(READER, startup)
-    os.environ.update(IPYTHONDIR=folder, OTEL_SDK_DISABLED="true")
+    os.environ.update(IPYTHONDIR=folder)
     os.environ.update(AGENTNOTIFY_HOME=folder, AGENTNOTIFY_CONFIG=os.devnull)
