@@ -24,6 +24,8 @@ from .core.rules import doubts
 from .core.runs import Origin, Run
 from .core.steps import run_sync
 from .core.tools import Tool
+from .delivery.answers import buttons
+from .delivery.answers.desk import Desk
 from .delivery.dispatch import Dispatcher
 from .delivery.history import History, Query, search
 from .delivery.journal.home import folder_of
@@ -52,6 +54,7 @@ class Session:
     def _begin(self) -> None:
         self.id = new_id("sess")
         self.prompts: dict[Prompt, Run] = {}
+        self.desk = Desk(self.id)
         self._start = SessionStart(session_id=self.id)
 
     def origin(self) -> Origin | None:
@@ -61,7 +64,9 @@ class Session:
         self.dispatcher.publish(event, run, scopes, self.surface)
 
     def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
-        if self.surface.offer(prompt, run, wait=wait):
+        has_buttons = self.dispatcher.can_answer(run.scopes, self.surface)
+        if self.surface.offer(prompt, run, wait=wait, has_buttons=has_buttons):
+            self.desk.add(prompt)
             return True
         # An agent reads the refusal and goes on, so its user might never learn of it.
         what = f"{prompt.tool_name} was denied" if prompt.tool_name else "A question went unasked"
@@ -185,6 +190,7 @@ class Session:
             return
         self._is_closed = True
         self.cancel_prompts("The process is exiting.")
+        self.desk.close()
         # A shell also keeps its last error there, and that did not end it.
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         end = SessionEnd(session_id=self.id, success=not crashed)
@@ -202,6 +208,7 @@ class Session:
         self.dispatcher.reset(self._start, self.dispatcher.outgoing.journal.folder)
         self.surface = Surface(self.dispatcher.catch_up)
         TERMINAL.reset()
+        buttons.forget_all()
 
 
 def _close_in_child_processes(session: Session) -> None:

@@ -31,6 +31,7 @@ TOOLS = [
     "pytest-timeout",
     "pytest-xdist",
     "trustme",
+    "websockets",
 ]
 
 

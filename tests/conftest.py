@@ -10,6 +10,7 @@ from agentnotify_nb.delivery import reports
 from .support.model_server import ModelServer
 from .support.receivers import Receiver, Slack
 from .support.recording import Recorder
+from .support.slack_app import SlackApp
 
 pytest_plugins = ["tests.support.services"]
 
@@ -45,6 +46,8 @@ def session(monkeypatch, home):
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
     fresh.close(patience=0.05)
+    for courier in fresh.dispatcher.outgoing.couriers.values():  # As the process's exit would.
+        vars(courier).update(dict.fromkeys(("_next_job", "_send", "_report"), lambda *_: None))
 
 
 @pytest.fixture
@@ -70,6 +73,12 @@ def receiver():
 @pytest.fixture
 def slack():
     with Slack() as server:
+        yield server
+
+
+@pytest.fixture
+def slack_app():
+    with SlackApp() as server:
         yield server
 
 

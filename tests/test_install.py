@@ -51,6 +51,7 @@ def test_the_quickstart_runs(source, tmp_path):
     requirement = f"agentnotify-nb[strands] @ {source(tmp_path / 'source')}"
     run(venv / "bin" / "pip", "install", "--no-compile", requirement, "ipykernel", "nbclient")
     env = {**isolated_jupyter(tmp_path), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    env.pop("PYTHONPATH", None)
     (startup := tmp_path / "ipythondir" / "profile_default" / "startup").mkdir(parents=True)
     shutil.copy(ROOT / "tests" / "support" / "reader.py", startup)
     shutil.copy(ROOT / "notebooks" / "quickstart.ipynb", tmp_path)
@@ -63,3 +64,4 @@ def test_the_quickstart_runs(source, tmp_path):
     assert "I still need it" in printed
     assert str(venv) in printed
     assert list(venv.glob("lib/*/site-packages/agentnotify_nb/py.typed"))
+    assert (venv / "etc" / "jupyter" / "jupyter_server_config.d" / "agentnotify_nb.json").exists()

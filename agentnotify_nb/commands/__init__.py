@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..core.errors import AgentNotifyError, suggest
-from . import checks, doctor, history, status, watching
+from . import answering, checks, doctor, history, status, watching
 from .context import CommandError, Context
 
-_SHARED = {"history": history, "test": checks, "doctor": doctor}
+_SHARED = {**answering.COMMANDS, "history": history, "test": checks, "doctor": doctor}
 _IN_A_SHELL = {"status": status, "watch": watching}
 
 

@@ -9,7 +9,7 @@ from ..core.events import Notice
 from ..core.notifications import NotificationBackend
 from ..core.steps import call, run_sync
 from ..delivery.backends import BACKENDS
-from ..delivery.channels import Channel, Letter
+from ..delivery.channels import Channel, Letter, Undelivered
 from .context import CommandError, Context
 
 _TEXT = "This is a test message from agentnotify."
@@ -51,7 +51,13 @@ def send_test(backend: NotificationBackend) -> str | None:
     event = Notice(text=_TEXT, agent="agentnotify")
     if isinstance(backend, Channel):
         fault = backend._try([Letter(event, _TEXT)], 1, backend._timeout)
-        return fault and " ".join(map(str, filter(None, [fault.refusal, fault])))  # type: ignore[return-value]
+        if fault is not None:
+            return " ".join(map(str, filter(None, [fault.refusal, fault])))
+        try:
+            backend._check(backend._timeout)
+        except Undelivered as error:
+            return str(error)
+        return None
     try:
         run_sync(call(backend.send, event, _TEXT))
     except Exception as error:

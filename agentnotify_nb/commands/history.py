@@ -1,6 +1,8 @@
 """Show past events, or export them."""
 
 import argparse
+import json
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import ConfigError
@@ -22,6 +24,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--until", metavar="TIME")
     add("--session", metavar="ID")
     add("--limit", metavar="N", help="only the last N; a table shows 50 by default")
+    add("-f", "--follow", action="store_true", help="go on showing new events, until Ctrl-C")
     add("--format", choices=["table", "jsonl", "csv"])
     for name, flags in (("jsonl", ("--jsonl", "--json")), ("csv", ("--csv",))):
         add(*flags, dest="format", action="store_const", const=name, help=f"--format {name}")
@@ -37,6 +40,8 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         raise CommandError("--output takes a .jsonl or .csv file; for another name, add --format.")
     if args.journal is not None and not args.journal.expanduser().is_dir():
         raise CommandError(f"There is no folder {args.journal}.")
+    if args.follow:
+        return _follow(query, limit or 10, form, args, context)
     if context.session is not None and args.journal is None:
         found = context.session.history(query, limit)
     else:
@@ -54,6 +59,22 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         context.display(found)
     else:
         context.write(f"{found.table(limit or history.SHOWN_ROWS)}\n")
+    return True
+
+
+def _follow(
+    query: history.Query, limit: int, form: str, args: argparse.Namespace, context: Context
+) -> bool:
+    if args.output or form == "csv":
+        raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
+    home = _home(args.journal, context)
+    if context.session is not None and args.journal is None:
+        home = context.session.dispatcher.outgoing.journal.home
+    with suppress(KeyboardInterrupt):
+        for record in history.follow(home, query, limit):
+            when, agent, kind, message = history.row_of(record)
+            line = f"{when}  {agent:12}  {kind:21}  {message}"
+            context.write(f"{json.dumps(record) if form == 'jsonl' else line}\n")
     return True
 
 

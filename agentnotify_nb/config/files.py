@@ -111,6 +111,8 @@ def _explain(error: ValueError, text: str) -> str:
         mend = _BACKSLASH
     elif here and here in "'\u201c\u201d\u2018\u2019\u201e":
         mend = 'Use straight double quotes (").'
+    elif here == "`":
+        mend = "Remove the ``` lines around it."
     elif here.isspace() and not here.isascii():
         mend = "That is a no-break space. Type an ordinary one."
     elif re.match(r"(True|False|None)\b", line[column - 1 :]):

@@ -16,7 +16,7 @@ from .steps import Steps, call
 
 NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
-    'code with responder=, or set unattended="wait" and answer through pending().'
+    'code with responder=, or set unattended="wait" and answer from elsewhere.'
 )
 
 

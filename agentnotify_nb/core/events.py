@@ -16,6 +16,7 @@ from .errors import describe, suggest
 Level = Literal["info", "success", "warning", "error"]
 _LEVELS = get_args(Level)
 RunStatus = Literal["completed", "failed", "stopped", "interrupted", "lost"]
+PromptName = Literal["approval", "question", "budget"]
 Outcome = Literal[
     "approved", "edited", "denied", "answered", "stopped", "timed_out", "cancelled", "unattended"
 ]
@@ -305,6 +306,12 @@ class Notice(AgentEvent, frozen=True, kw_only=True):
 def spoken(outcome: str) -> str:
     """An outcome as words."""
     return outcome.replace("_", " ")
+
+
+def decided(outcome: str, by: str | None, via: str | None, reason: str = "") -> str:
+    """`Denied by root via notebook: wrong folder`."""
+    who = f"{f' by {by}' if by else ''}{f' via {via}' if via else ''}"
+    return f"{spoken(outcome).capitalize()}{who}{f': {reason}' if reason else ''}"
 
 
 def tokens_of(event: GenerationEnd) -> int | None:

@@ -10,9 +10,9 @@ from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from .events import Outcome, signature
+from .events import Outcome, PromptName, signature
 from .redaction import Review
 from .steps import Waitable
 from .text import one_line, shorten
@@ -62,6 +62,7 @@ class Prompt(Waitable):
         choices: Mapping[str, Any] | None = None,
     ) -> None:
         self.ticket = secrets.token_hex(6)
+        self.name: PromptName = "question" if tool_name is None else "approval"
         self.reason, self.agent, self.timeout = reason, agent, timeout
         self.tool_name, self.tool_call_id = tool_name, tool_call_id
         self.shown, self.check_edit = shown or Review({}), check_edit
@@ -154,8 +155,8 @@ class Interrupt:
         return f"v1:before_tool_call:{self._prompt.tool_call_id}:{name}"
 
     @property
-    def name(self) -> Literal["approval", "question"]:
-        return "question" if self._prompt.tool_name is None else "approval"
+    def name(self) -> PromptName:
+        return self._prompt.name
 
     @property
     def agent(self) -> str | None:

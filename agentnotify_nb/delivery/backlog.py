@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..core.events import AgentEvent
+from ..core.interrupts import Prompt
 from .journal.outbox import Bookmark, Stretch
 from .journal.records import event_of
 
@@ -18,6 +19,7 @@ class Posting(NamedTuple):
     bookmark: Bookmark | None = None
     start: int = 0
     end: int = 0
+    prompt: Prompt | None = None  # The one that the event tells of.
 
 
 class Backlog:

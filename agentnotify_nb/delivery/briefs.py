@@ -12,6 +12,10 @@ from ..core.text import visible
 from .channels import Letter
 
 CUT = "… (cut)"
+NOT_WHOLE = (
+    "This message does not show it whole. Before you say yes, read it in the notebook, in the "
+    "inbox or with: agentnotify pending"
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Brief:
     facts: list[tuple[str, str]]
     cause: str = ""
     arguments: list[tuple[str, str]] = field(default_factory=list)
+    is_prompt: bool = False
+    is_whole: bool = (
+        True  # False for a prompt that the event has cut, or left the arguments out of.
+    )
 
     def details(self) -> list[tuple[str, str]]:
         cause = [("Cause", self.cause)] if self.cause else []
@@ -34,6 +42,16 @@ class Brief:
         """The message, then what it does not say already."""
         more = (pair for pair in self.details() if pair[1] not in f"{self.title} {self.message}")
         return "\n".join([self.message, *(labelled(*pair) for pair in more)]).strip()
+
+    def text_within(self, limit: int, size: Callable[[str], int] = len) -> tuple[str, bool]:
+        """`text`, cut to fit, and whether a person could say yes on the strength of it."""
+        if not self.is_prompt:
+            return fit(self.text(), limit, size), False
+        left_out = [pair for pair in self.arguments if f"{pair[0]}={pair[1]}" not in self.message]
+        text = "\n".join([self.text(), *(labelled(*pair) for pair in left_out)])
+        if self.is_whole and size(text) <= limit:
+            return text, True
+        return fit(f"{NOT_WHOLE}\n{text}", limit, size), False
 
 
 def labelled(name: str, value: str) -> str:
@@ -56,7 +74,18 @@ def brief_of(letter: Letter) -> Brief:
         facts=[(name, _readable(str(value))) for name, value in facts.items() if value],
         cause=_readable(describe(error)) if error else "",
         arguments=[(visible(name), visible(_as_json(value))) for name, value in arguments.items()],
+        is_prompt=isinstance(event, events.HumanIntervention),
+        is_whole=_is_whole(letter),
     )
+
+
+def _is_whole(letter: Letter) -> bool:
+    """An event's copy is bounded, and its wider masks could hide a command."""
+    event, prompt = letter.event, letter.prompt
+    if prompt is None or not isinstance(event, events.HumanIntervention):
+        return True
+    said = (event.arguments, event.reason, list(event.choices or ()))
+    return said == (prompt.shown.arguments, prompt.reason, list(prompt.choices or ()))
 
 
 def _readable(text: str) -> str:
@@ -93,6 +122,7 @@ def _facts(event: AgentEvent) -> dict[str, object]:
         facts.update(Denials=event.denials)
     elif isinstance(event, events.HumanIntervention):
         facts.update(Why=event.tool_name and event.reason, Ticket=event.ticket)
+        facts.update(Question=not event.tool_name and event.reason)
     elif isinstance(event, events.InterventionResolved):
         given = event.edited_arguments or event.arguments
         facts.update(Call=event.tool_name and given and signature(event.tool_name, given))

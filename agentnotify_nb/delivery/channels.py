@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar, TypedDict
 
 from ..core.errors import AgentNotifyError, describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention
+from ..core.interrupts import Prompt
 from ..core.masking import Masker
 from ..core.options import Duration, seconds
 from ..core.redaction import plain_text, redact
@@ -72,6 +73,7 @@ class Letter:
     event: AgentEvent
     message: str
     only: tuple[str, ...] | None = None
+    prompt: Prompt | None = None  # The one that the event tells of, if it is this process's.
 
 
 class Common(TypedDict, total=False):
@@ -79,6 +81,7 @@ class Common(TypedDict, total=False):
 
     events: Events
     include_arguments: bool
+    after: Duration | None
     retry_count: int
     retry_interval: Duration
 
@@ -88,6 +91,7 @@ class Channel(Selective):
     _batch_size = 1  # How many letters `_deliver` takes at once,
     _batch_from = 2  # and how many must be waiting before it is given more than one.
     _spacing = 0.0  # The least time between two deliveries, in seconds.
+    _has_buttons = False
 
     def __init__(
         self,
@@ -97,6 +101,7 @@ class Channel(Selective):
         *,
         events: Events = None,
         include_arguments: bool = True,
+        after: Duration | None = None,
         retry_count: int = 3,
         retry_interval: Duration = 1.0,
     ) -> None:
@@ -105,12 +110,16 @@ class Channel(Selective):
         self._destination = f"{self._kind}-{digest}"
         self._label = f"{self._kind} ({place})" if place else self._kind
         self._timeout = seconds("timeout", timeout)
+        self._after = 0.0 if after is None else arguments.pause("after", after)
         self._retry_count = arguments.whole("retry_count", retry_count, 0, 100)
         self._retry_interval = arguments.pause("retry_interval", retry_interval)
 
     @abstractmethod
     def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
         """One try, blocking. Raises `Undelivered`."""
+
+    def _check(self, timeout: float) -> None:
+        """For a test: what else must work, beside delivery. Raises `Undelivered`."""
 
     def _release(self) -> None:
         """Close what is open. A later delivery opens it again."""
@@ -184,6 +193,12 @@ class PeopleChannel(Channel):
         self._dashboard_url = (
             arguments.url("dashboard_url", dashboard_url) if dashboard_url else None
         )
+
+    def _link_for(self, letter: Letter) -> str | None:
+        """The inbox scrolls to the ticket in its URL's fragment."""
+        url, event = self._dashboard_url, letter.event
+        is_inbox = url is not None and url.rstrip("/").endswith("/agentnotify")
+        return f"{url}#{event.ticket}" if is_inbox and isinstance(event, HumanIntervention) else url
 
     def _wants_by_default(self, event: AgentEvent) -> bool:
         if isinstance(event, AgentEnd):

@@ -35,6 +35,7 @@ class Courier(workers.Worker):
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
         self._followed: set[str] = set()
+        self._later: dict[str, tuple[float, Posting]] = {}  # By ticket, soonest first.
         self._causes: set[str] = set()
         self._bookmarks: list[Bookmark] = []
         self._is_troubled = self._is_busy = self._is_asleep = self._should_adopt = False
@@ -71,18 +72,32 @@ class Courier(workers.Worker):
 
     def _put_prompt(self, posting: Posting, ticket: str) -> None:
         with self._changed:
-            ahead = self._backlog.count + self._schedule.in_line
-            prompts = self._schedule.prompts
-            prompts[posting.event.id if ticket in prompts else ticket] = Parcel(
-                [posting], ahead=ahead
-            )
-            if isinstance(self.backend, PeopleChannel):
-                self._followed.add(ticket)
+            if self.backend._after and posting.prompt is not None:
+                self._later[ticket] = time.monotonic() + self.backend._after, posting
+            elif not self.backend._after:
+                self._line_up(posting, ticket)
             self._wake()
+
+    def _line_up(self, posting: Posting, ticket: str) -> None:
+        ahead, prompts = self._backlog.count + self._schedule.in_line, self._schedule.prompts
+        prompts[posting.event.id if ticket in prompts else ticket] = Parcel([posting], ahead=ahead)
+        if isinstance(self.backend, PeopleChannel):
+            self._followed.add(ticket)
+
+    def _escalate(self) -> float:
+        """Line up the prompts that have waited for `after`. Returns when the next will have."""
+        for ticket, (due, posting) in list(self._later.items()):
+            if due > time.monotonic():
+                return due
+            del self._later[ticket]
+            if posting.prompt is not None and posting.prompt.answer is None:
+                self._line_up(posting, ticket)
+        return math.inf
 
     def settle(self, ticket: str) -> bool:
         """A prompt has closed. True if this channel's readers are owed the outcome."""
         with self._changed:
+            self._later.pop(ticket, None)
             if ticket not in self._followed:
                 return False
             self._followed.remove(ticket)
@@ -115,12 +130,14 @@ class Courier(workers.Worker):
     def _next_job(self, deadline: float | None) -> Callable[[], None] | None:
         retires = time.monotonic() + workers.IDLE_EXIT
         while not self._should_adopt:
+            escalation = self._escalate()
             parcel, due = self._schedule.choose(self._backlog.count > 0)
             now = time.monotonic()
             if due <= now:
                 return lambda: self._send(parcel or self._pack(), deadline)
             if due == math.inf:
                 self._changed.notify_all()  # For `flush`.
+            due = min(due, escalation)
             limit = deadline or (retires if due == math.inf else math.inf)
             if now >= limit:
                 return None
@@ -184,7 +201,7 @@ class Courier(workers.Worker):
             message = (
                 message_to(channel, event, None) if posting.message is None else posting.message
             )
-            letters.append(Letter(event, message, parcel.only))
+            letters.append(Letter(event, message, parcel.only, posting.prompt))
         if type(channel).send is Channel.send:
             left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
             return channel._try(letters, parcel.tries, left)
@@ -212,7 +229,7 @@ class Courier(workers.Worker):
 
     def _mark(self, parcel: Parcel, still_owed: tuple[str, ...] | None) -> None:
         moved: dict[Bookmark, None] = {}
-        for _, _, bookmark, start, end in parcel.postings:
+        for _, _, bookmark, start, end, _ in parcel.postings:
             if bookmark is not None:
                 moved[bookmark], bookmark.offset = None, max(bookmark.offset, end)
                 bookmark.aside.pop(start, None)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import msgspec
 
 from ..core.errors import describe
-from ..core.events import AgentEvent, SessionEnd, SessionStart, new_id
+from ..core.events import AgentEvent, HumanIntervention, SessionEnd, SessionStart, new_id
+from ..core.interrupts import Prompt
 from ..core.masking import Masker
 from ..core.notifications import NotificationBackend
 from ..core.options import Scope
@@ -68,6 +69,11 @@ class Dispatcher:
             plans[(id(surface), *map(id, plan.options))] = plan
         return plan
 
+    def can_answer(self, scopes: Sequence[Scope], surface: Surface) -> bool:
+        """Whether a prompt would go to a channel that has buttons."""
+        channels = self._plan(scopes, surface).audience(HumanIntervention()).channels
+        return any(channel._has_buttons for channel in channels)
+
     def publish(
         self, event: AgentEvent, run: Run, scopes: Sequence[Scope], surface: Surface
     ) -> None:
@@ -79,7 +85,8 @@ class Dispatcher:
             formatter = plan.style.formatter
             try:
                 told = (*channels, *self.outgoing.followers(copy))
-                self.outgoing.post(copy, _messages(told, copy, formatter, run.masker), mourners)
+                messages = _messages(told, copy, formatter, run.masker)
+                self.outgoing.post(copy, messages, mourners, prompt=_asked(event, run))
             finally:
                 for backend in local:
                     self._put(backend, copy, formatter)
@@ -166,6 +173,12 @@ class Dispatcher:
             for worker in self.workers:
                 worker.close(deadline)
         self.outgoing.close(deadline)
+
+
+def _asked(event: AgentEvent, run: Run) -> Prompt | None:
+    if not isinstance(event, HumanIntervention):
+        return None
+    return next((each for each in list(run.host.prompts) if each.ticket == event.ticket), None)
 
 
 def _place(backend: NotificationBackend) -> object:

@@ -22,6 +22,7 @@ from ..core.options import as_list, seconds
 from ..core.text import count, one_line, shorten
 from . import arguments
 from .journal import records
+from .journal.following import Follower
 from .journal.home import Home, cause_of
 from .journal.records import Record
 from .reports import say
@@ -132,8 +133,8 @@ class Query:
         types = None if type is None else frozenset(_types(type))
         return cls(task, tool, types, _moment("since", since), _moment("until", until), session)
 
-    def select(self, found: Iterable[Record]) -> Iterator[tuple[float, Record]]:
-        tasks: set[str] = set()  # Those that match, and those inside them.
+    def select(self, found: Iterable[Record], tasks: set[str]) -> Iterator[tuple[float, Record]]:
+        """`tasks` gathers the ids of those that match, and of those inside them."""
         begun: set[str] = set()  # Each journal that a session has moved to opens with its start.
         for record in found:
             if record["type"] == "session_started":
@@ -202,7 +203,11 @@ def _moment(key: str, value: Moment | None) -> float | None:
 
 
 def search(
-    homes: Iterable[Home], unwritten: Iterable[bytes], query: Query, limit: int | None = None
+    homes: Iterable[Home],
+    unwritten: Iterable[bytes],
+    query: Query,
+    limit: int | None = None,
+    tasks: set[str] | None = None,
 ) -> History:
     """The last `limit` records that match, from these folders and from memory."""
     paths = {
@@ -212,10 +217,27 @@ def search(
         if query.session in (None, session)
     }
     sources = [*(_lines(path, query.since) for path in paths), unwritten]
-    found = query.select(records.events_in(line for lines in sources for line in lines))
+    every = records.events_in(line for lines in sources for line in lines)
+    found = query.select(every, set() if tasks is None else tasks)
     numbered = ((when, number, record) for number, (when, record) in enumerate(found))
     kept = numbered if limit is None else heapq.nlargest(limit, numbered)
     return History(record for _, _, record in sorted(kept))
+
+
+def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:
+    """The last `limit` records that match, then each new one, for ever."""
+
+    def new_lines() -> Iterator[bytes]:
+        while True:
+            yield from follower.lines()
+            time.sleep(0.2)
+
+    follower, tasks = Follower(home), set[str]()
+    yield from (earlier := search([home], (), query, limit, tasks))
+    shown = {record["id"] for record in earlier}
+    for _, record in query.select(records.events_in(new_lines()), tasks):
+        if record["id"] not in shown:
+            yield record
 
 
 def _lines(path: Path, since: float | None) -> Iterator[bytes]:

@@ -17,7 +17,6 @@ from .quiet import quietly
 if TYPE_CHECKING:
     import httpx
 
-_REPLY_LIMIT = 4096
 _LONGEST_WISH = 3600.0
 _MENDS = {
     400: ("the message was refused", "Check that the receiver takes this format."),
@@ -49,8 +48,8 @@ class Reply(NamedTuple):
 class Poster:
     """One client, made on first use and kept. It is sync, which is faster and needs no loop."""
 
-    def __init__(self, url: str) -> None:
-        self._url = url
+    def __init__(self, url: str, reply_limit: int = 4096) -> None:
+        self._url, self._reply_limit = url, reply_limit
         self._client: httpx.Client | None = None
         self._pid = 0
         self._lock = threading.Lock()
@@ -78,7 +77,8 @@ class Poster:
                 ) as response,
             ):
                 wish = _retry_after(response.headers.get("Retry-After"))
-                return Reply(response.status_code, _start_of(response, timeout), wish)
+                text = _start_of(response, self._reply_limit, timeout)
+                return Reply(response.status_code, text, wish)
         except httpx.TimeoutException:
             raise network_fault(TimeoutError(), "the URL") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
@@ -96,7 +96,7 @@ class Poster:
                 client.close()
 
 
-def _start_of(response: "httpx.Response", timeout: float) -> str:
+def _start_of(response: "httpx.Response", limit: int, timeout: float) -> str:
     """The status has come, so a body that is endless, slow or broken changes nothing."""
     import httpx
 
@@ -104,11 +104,11 @@ def _start_of(response: "httpx.Response", timeout: float) -> str:
     try:
         for chunk in response.iter_bytes():
             data += chunk
-            if len(data) > _REPLY_LIMIT or time.monotonic() > deadline:
+            if len(data) > limit or time.monotonic() > deadline:
                 break
     except httpx.HTTPError:
         pass
-    return data[:_REPLY_LIMIT].decode(errors="replace")
+    return data[:limit].decode(errors="replace")
 
 
 def _retry_after(value: str | None) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
+from ..core.interrupts import Prompt
 from .backlog import Posting
 from .channels import Channel
 from .couriers import Courier
@@ -79,6 +80,7 @@ class Outgoing:
         mourners: Sequence[Channel] = (),
         *,
         repeat: bool = False,
+        prompt: Prompt | None = None,
     ) -> None:
         """The journal has the event when this returns."""
         targets = {self._courier(channel): message for channel, message in messages}
@@ -91,7 +93,7 @@ class Outgoing:
                 if journal is self.journal:
                     place = journal.write(event, routing)
                     for courier, message in targets.items():
-                        courier.put(Posting(event, message), place)
+                        courier.put(Posting(event, message, prompt=prompt), place)
                     break
         if journal.file is not None:
             self._keeper.start()

@@ -34,8 +34,11 @@ class Surface:
         elif isinstance(event, AgentStart) and _ctrl_c_raises():
             self._ctrl_c.cover(run, run)  # A sync call may run its whole agent on another thread.
 
-    def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
-        """Show a prompt. False if nobody is there to see it and it is not to `wait`."""
+    def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
+        """Show a prompt. False if nobody is there to see it and it is not to `wait`.
+
+        A channel's buttons alone make nothing wait, or adding Slack would hang CI.
+        """
         attended = TERMINAL.is_attended()
         if (attended or wait) and run.origin is None:
             self._ctrl_c.cover(prompt, run)
@@ -68,4 +71,4 @@ def _ctrl_c_raises() -> bool:
 
 def waiting_unseen(prompt: Prompt) -> str:
     about = f"approval of {prompt.tool_name}" if prompt.tool_name else "an answer"
-    return f'Waiting for {about} (ticket {prompt.ticket}), because unattended="wait".'
+    return f"Waiting for {about} (ticket {prompt.ticket}). See: agentnotify pending"

@@ -7,12 +7,13 @@ import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ..core.errors import describe
 from ..core.events import AgentEvent
 from ..core.interrupts import Answer, Prompt
 from ..core.runs import Run
+from ..delivery.answers import cards
+from ..delivery.dialogue import user_name
 from ..delivery.styles import Style
-from . import cards, record
+from . import record
 from .cells import Cell
 from .kernel import Kernel, Request
 from .timeline import Timeline
@@ -194,17 +195,15 @@ class Panel:
             self._seen_final = message.get("sequence")
         elif prompt is None:  # A hello, or a click from a page that is behind.
             self._wants_all = True
-        elif message.get("edits"):  # Checking an edit runs the user's hooks.
+        elif cards.has_edits(message):  # Checking an edit runs the user's hooks.
             threading.Thread(target=self._press, args=(prompt, message), daemon=True).start()
         else:
             self._press(prompt, message)
         self._stage.redraw(self, urgent=True)
 
     def _press(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        try:
-            cards.press(prompt, message)
-        except BaseException as error:
+        result = cards.press(prompt, message, user_name(), "notebook")
+        if result.status == "refused":
             with self._lock:
-                cause = str(error) if isinstance(error, ValueError) else describe(error)
-                self._refusals[prompt.ticket] = cause
+                self._refusals[prompt.ticket] = result.text
             self._touch(urgent=True)

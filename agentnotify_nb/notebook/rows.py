@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core import events
 from ..core.edits import as_text
-from ..core.events import AgentEvent, level_of, signature, spoken
+from ..core.events import AgentEvent, decided, level_of, signature, spoken
 from ..core.masking import Masker
 from ..core.text import count, shorten
 from ..delivery.styles import message_for
@@ -71,14 +71,22 @@ class Row:
         if isinstance(event, events.ToolEnd):
             if event.outcome is None:
                 return _CALL_WORDS.get(event.status, "")
-            return spoken(event.outcome) + (", failed" if event.status == "error" else "")
+            failed = ", failed" if event.status == "error" else ""
+            return f"{spoken(event.outcome)}{self._answerer()}{failed}"
         if isinstance(event, events.GenerationEnd):
             return "done" if event.error is None else "failed"
         if isinstance(event, events.AgentEnd):
             return run_status(event)
         if isinstance(event, events.InterventionResolved):
-            return spoken(event.outcome)
+            return f"{spoken(event.outcome)}{self._answerer()}"
         return level_of(event) if level_of(event) in ("warning", "error") else ""
+
+    def _answerer(self) -> str:
+        """Who it was, if not the person at this page or their own code."""
+        decision = self.decision
+        if decision is None or decision.via in (None, "notebook", "input box", "code", "responder"):
+            return ""
+        return f"{f' by {shorten(decision.by, 30)}' if decision.by else ''} via {decision.via}"
 
     def _tone(self) -> str:
         if self.is_open:
@@ -122,12 +130,6 @@ def _call_name(call: Any) -> str:
 
 def run_status(event: events.AgentEnd) -> str:
     return _RUN_WORDS.get(event.status, event.status)
-
-
-def decided(outcome: str, by: str | None, via: str | None, reason: str) -> str:
-    """`Denied by ada via notebook: wrong folder`."""
-    who = f"{f' by {by}' if by else ''}{f' via {via}' if via else ''}"
-    return f"{spoken(outcome).capitalize()}{who}{f': {reason}' if reason else ''}"
 
 
 def duration(seconds: float) -> str:

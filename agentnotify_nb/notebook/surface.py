@@ -136,7 +136,7 @@ class NotebookSurface(ShellSurface):
         for panel in list(self._panels):
             self._painter.draw(panel)
 
-    def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
+    def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
         panel = self._panel(run)
         if panel is None or not panel.request.is_attended:
             if wait:
@@ -145,7 +145,7 @@ class NotebookSurface(ShellSurface):
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
             threading.Thread(
-                target=self._fall_back, args=(prompt, panel, wait), daemon=True
+                target=self._fall_back, args=(prompt, panel, wait or has_buttons), daemon=True
             ).start()
         return True
 

@@ -1,9 +1,6 @@
 """The installed `agentnotify` command."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,12 +8,7 @@ import agentnotify_nb as an
 from agentnotify_nb.cli import main
 
 from ..support.receivers import Receiver
-from ..support.recording import run_script
-
-
-def agentnotify(*words):
-    command = [Path(sys.executable).with_name("agentnotify"), *words]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+from ..support.recording import agentnotify, run_script
 
 
 @pytest.fixture

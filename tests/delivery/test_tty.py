@@ -1,5 +1,6 @@
 """Scripts and terminal IPython, on a real pseudo-terminal."""
 
+import signal
 import sys
 
 import pexpect
@@ -24,6 +25,8 @@ def spawn(tmp_path):
     def spawn(*arguments):
         env = {**isolated_jupyter(tmp_path), "PROMPT_TOOLKIT_NO_CPR": "1", "TERM": "xterm"}
         options = {"encoding": "utf-8", "timeout": 60, "env": env, "cwd": ROOT}
+        # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         children.append(pexpect.spawn(sys.executable, list(arguments), **options))
         return children[-1]
 

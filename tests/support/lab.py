@@ -32,7 +32,7 @@ def launch(playwright):
 
 
 class Server:
-    def __init__(self, folder):
+    def __init__(self, folder, **more):
         self.root = folder / "notebooks"
         self.root.mkdir()
         self.token = secrets.token_hex(16)
@@ -53,6 +53,7 @@ class Server:
             "JupyterNotebookApp.expose_app_in_browser": True,
             "LabApp.extension_manager": "readonly",
             "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+            **more,
         }
         flags = [f"--{name}={value}" for name, value in options.items()]
         with self.log.open("w") as log:

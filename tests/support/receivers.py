@@ -153,6 +153,11 @@ def block_faults(message):
     for block in message["blocks"]:
         if block["type"] == "header":
             yield from check("header", length(block["text"]["text"]), 150)
+        elif block["type"] == "actions":
+            yield from check("buttons", len(block["elements"]), 25)
+            for button in block["elements"]:
+                yield from check("a button's text", length(button["text"]["text"]), 75)
+            continue
         elif "text" in block:
             yield from check("section", length(block["text"]["text"].strip()), 3000)
         for name, most, longest in (("fields", 10, 2000), ("elements", 10, 3000)):

@@ -1,11 +1,13 @@
 """Stand-ins for a person and for a channel."""
 
+import contextlib
 import contextvars
 import subprocess
 import sys
 import textwrap
 import threading
 from concurrent.futures import Future
+from pathlib import Path
 
 import agentnotify_nb as an
 
@@ -66,6 +68,29 @@ def in_thread(function, *args, **kwargs):
 def prompts(number):
     """Wait until exactly that many prompts are open."""
     return until(lambda: len(found := an.pending()) == number and found)
+
+
+def agentnotify(*words, env=None):
+    """Run the installed command."""
+    command = [Path(sys.executable).with_name("agentnotify"), *words]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=env)
+
+
+@contextlib.contextmanager
+def running(source):
+    """A script in a new process, which is killed at the end if it has not ended."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    command = [
+        sys.executable,
+        "-u",
+        "-c",
+        f"import agentnotify_nb as an\n{textwrap.dedent(source)}",
+    ]
+    with subprocess.Popen(command, text=True, **pipes) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
 
 
 def run_script(source, *flags):

@@ -139,6 +139,10 @@ class Ntfy:
         with urllib.request.urlopen(f"{self.url}/{topic or self.topic}/json?poll=1") as lines:
             return [each for each in map(json.loads, lines) if each["event"] == "message"]
 
+    def tap(self, action):
+        """Do what a phone does for a button."""
+        urllib.request.urlopen(action["url"], action["body"].encode(), timeout=30).close()
+
     def stop(self):
         self._process.kill()
         self._process.wait()

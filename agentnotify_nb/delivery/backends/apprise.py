@@ -9,7 +9,7 @@ from ...core.errors import ConfigError
 from ...core.masking import keep_secret
 from ...core.options import Duration, as_list
 from .. import arguments
-from ..briefs import Brief, brief_of, fit
+from ..briefs import brief_of, fit
 from ..channels import ForPeople, Letter, PeopleChannel, Undelivered, combined
 from ..http import Reply
 from ..quiet import quietly
@@ -49,21 +49,21 @@ class AppriseNotificationBackend(PeopleChannel):
 
     def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
         (letter,) = letters
-        brief = brief_of(letter)
         names = [name for name in self._services if letter.only is None or name in letter.only]
-        tried = {name: self._notify(self._services[name], brief, timeout) for name in names}
+        tried = {name: self._notify(self._services[name], letter, timeout) for name in names}
         if fault := combined(tried):
             raise fault
 
-    def _notify(self, sender: Any, brief: Brief, timeout: float) -> Undelivered | None:
-        service = sender[0]
+    def _notify(self, sender: Any, letter: Letter, timeout: float) -> Undelivered | None:
+        service, brief, url = sender[0], brief_of(letter), self._link_for(letter)
         service.socket_connect_timeout = service.socket_read_timeout = timeout
-        link = f"\n{self._dashboard_url}" if self._dashboard_url else ""
+        link = f"\n{url}" if url else ""
         # A service with no title has it put before the body.
         room = service.body_maxlen - len(link) - (0 if service.title_maxlen else 110)
+        text, _ = brief.text_within(max(room, 40), lambda part: len(_harmless(part)))
         with quietly() as warnings:
             if sender.notify(
-                body=fit(_harmless(brief.text()), max(room, 40)) + link or "(no text)",
+                body=_harmless(text) + link or "(no text)",
                 title=fit(_harmless(brief.title), 100),
                 notify_type=_TYPES.get(brief.level, brief.level),
                 body_format="text",

@@ -10,7 +10,7 @@ from ...core.masking import keep_secret
 from ...core.options import Duration, as_list
 from ...core.text import count, shorten
 from .. import arguments
-from ..briefs import Brief, brief_of, labelled
+from ..briefs import NOT_WHOLE, Brief, brief_of, labelled
 from ..channels import ForPeople, Letter, PeopleChannel
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class EmailNotificationBackend(PeopleChannel):
         self._sender, *others = _addresses("from_email", from_email or user)
         if others:
             raise ConfigError("from_email takes one address.")
-        self._name = arguments.text("from_name", from_name)
+        self._name = arguments.optional("from_name", from_name) or "agentnotify"
         self._recipients = _addresses("to_emails", to_emails)
         place = f"{count(len(self._recipients), 'recipient')} via {host}"
         super().__init__([host, port, *sorted(self._recipients)], place, timeout, **common)
@@ -87,6 +87,8 @@ class EmailNotificationBackend(PeopleChannel):
 
         brief, event = brief_of(letter), letter.event
         rows = [("Event", event.type), *brief.details(), ("Time", brief.when), *brief.arguments]
+        rows += [] if brief.is_whole else [("Note", NOT_WHOLE)]
+        url = self._link_for(letter)
         mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
         mail["Subject"] = _header(f"[{self._name}] {shorten(brief.title, 200)}")
         user, _, domain = self._sender.rpartition("@")
@@ -96,9 +98,9 @@ class EmailNotificationBackend(PeopleChannel):
         # The same on every try, so that a mailbox shows one copy.
         mail["Message-ID"] = f"<{re.sub(r'[^A-Za-z0-9_]', '_', event.id)}@{domain}>"
         mail["Auto-Submitted"] = "auto-generated"
-        link = [f"\nOpen: {self._dashboard_url}"] if self._dashboard_url else []
+        link = [f"\nOpen: {url}"] if url else []
         mail.set_content("\n".join([f"{brief.message}\n", *(labelled(*r) for r in rows), *link]))
-        mail.add_alternative(_html(brief, rows, self._dashboard_url), subtype="html")
+        mail.add_alternative(_html(brief, rows, url), subtype="html")
         return mail.as_bytes()
 
 

@@ -11,16 +11,20 @@ from ...core.errors import ConfigError
 from ...core.events import HumanIntervention
 from ...core.masking import keep_secret
 from ...core.options import Duration
+from ...core.text import visible
 from .. import arguments
+from ..answers.buttons import offer
 from ..briefs import Brief, brief_of, fit
 from ..channels import ForPeople, Letter, PeopleChannel, Undelivered
 from ..http import Poster, Reply, place_of
+from .ntfy_replies import Replies
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 # A longer message would become an attachment. Counted as JSON, so the whole body fits in 8 kB too.
 _MESSAGE_BYTES = 4000
+_ACTIONS = 3
 _REFILL_SECONDS = 5.0  # Once the burst is spent, a server takes one request in this time.
 _TAGS = {"success": "white_check_mark", "warning": "warning", "error": "rotating_light"}
 
@@ -28,8 +32,8 @@ _TAGS = {"success": "white_check_mark", "warning": "warning", "error": "rotating
 class NtfyNotificationBackend(PeopleChannel):
     """Publishes to an ntfy topic. On an open server, the topic's name is the only secret.
 
-    Log in with `token`, or with `username` and `password`. It also takes `events`,
-    `include_arguments`, `dashboard_url`, `retry_count` and `retry_interval`.
+    Log in with `token`, or with `username` and `password`. With `buttons`, whoever can read the
+    topic can answer prompts. It also takes the arguments that all channels do.
     """
 
     _kind = "ntfy"
@@ -45,6 +49,8 @@ class NtfyNotificationBackend(PeopleChannel):
         username: str | None = None,
         password: str | None = None,
         priority: int | None = None,
+        buttons: bool = False,
+        reply_topic: str | None = None,
         timeout: Duration = 10.0,
         **common: "Unpack[ForPeople]",
     ) -> None:
@@ -52,12 +58,21 @@ class NtfyNotificationBackend(PeopleChannel):
         if "://" in topic:  # As the app shows it.
             server, _, topic = topic.rstrip("/").rpartition("/")
         server = arguments.url("server", server).rstrip("/")
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", topic):
-            raise ConfigError("topic takes up to 64 letters, digits, hyphens and underscores.")
+        replies = arguments.optional("reply_topic", reply_topic) or f"{topic[:58]}-reply"
+        for key, name in (("topic", topic), ("reply_topic", replies)):
+            if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+                raise ConfigError(f"{key} takes up to 64 letters, digits, hyphens and underscores.")
+        if replies == topic:
+            raise ConfigError("reply_topic must differ from topic.")
         super().__init__([server, topic], place_of(server), timeout, **common)
         self._topic, self._server, self._headers = topic, server, _login(token, username, password)
         self._priority = None if priority is None else arguments.whole("priority", priority, 1, 5)
         self._poster = Poster(server)
+        self._has_buttons, self._reply_url = (
+            arguments.flag("buttons", buttons),
+            f"{server}/{replies}",
+        )
+        self._replies = Replies(self._reply_url, self._headers, self._label)
         # A short name is an everyday word, and no secret.
         keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
 
@@ -73,21 +88,45 @@ class NtfyNotificationBackend(PeopleChannel):
         body: dict[str, Any] = {
             "topic": self._topic,
             "title": fit(briefs[0].title, 200) if len(briefs) == 1 else f"{len(briefs)} updates",
-            "message": _text(briefs),
             "priority": self._priority or (4 if is_urgent else 3),
             "tags": [tag for level, tag in _TAGS.items() if level in levels][-1:],
         }
-        return {**body, "click": self._dashboard_url} if self._dashboard_url else body
+        link = self._link_for(letters[0])
+        if len(briefs) > 1:
+            body["message"] = _merged(briefs)
+        else:
+            text, is_whole = briefs[0].text_within(_MESSAGE_BYTES, _size)
+            body["message"] = text or "(no text)"
+            body.update(self._for_prompt(letters[0], is_whole, link))
+        return {**body, "click": link} if link else body
+
+    def _for_prompt(self, letter: Letter, is_whole: bool, link: str | None) -> dict[str, Any]:
+        """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
+        ticket, prompt = getattr(letter.event, "ticket", None), letter.prompt
+        extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
+        if not self._has_buttons or prompt is None or prompt.answer is not None:
+            return extras
+        self._replies.expect(prompt)
+        is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
+        tap = {"action": "http", "url": self._reply_url, "clear": True}
+        actions: list[dict[str, Any]] = [
+            {**tap, "label": visible(button.label), "body": button.token}
+            for button in offer(prompt, "ntfy", is_whole=is_whole, most=_ACTIONS)
+        ]
+        actions += [{"action": "view", "label": "Open", "url": link}] if link else []
+        return {**extras, "actions": actions[:_ACTIONS]}
 
     def _release(self) -> None:
         self._poster.close()
 
 
-def _text(briefs: Sequence[Brief]) -> str:
-    texts = [briefs[0].text()] if len(briefs) == 1 else [f"{b.title}: {b.message}" for b in briefs]
-    share = _MESSAGE_BYTES // len(texts)
-    fitted = (fit(text, share, lambda part: len(msgspec.json.encode(part))) for text in texts)
-    return "\n".join(fitted) or "(no text)"
+def _size(text: str) -> int:
+    return len(msgspec.json.encode(text))
+
+
+def _merged(briefs: Sequence[Brief]) -> str:
+    share = _MESSAGE_BYTES // len(briefs)
+    return "\n".join(fit(f"{brief.title}: {brief.message}", share, _size) for brief in briefs)
 
 
 def _login(token: object, username: object, password: object) -> dict[str, str]:

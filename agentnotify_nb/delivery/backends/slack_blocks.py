@@ -8,9 +8,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..briefs import Brief, fit
+from ...core.text import visible
+from ..answers.buttons import Button
+from ..briefs import CUT, NOT_WHOLE, Brief, fit
 
 MOST_MERGED = 40
+MOST_BUTTONS, LABEL = 25, 75
+ACTION = "agentnotify_"  # What our buttons' ids begin with.
 _HEADER, _SECTION, _FIELD, _FIELDS, _FALLBACK = 150, 3000, 2000, 10, 1000
 _ARGUMENTS = 30
 _BUDGET = 9000  # Slack also limits all blocks together, but does not say to what.
@@ -61,7 +65,37 @@ def _context(words: str, link: str | None) -> Block:
     return {"type": "context", "elements": elements}
 
 
-def message_of(briefs: Sequence[Brief], link: str | None) -> dict[str, Any]:
+def shows_whole(brief: Brief) -> bool:
+    """Whether a prompt's message has all that a person needs in order to say yes."""
+    if brief.arguments:
+        texts = [field["text"] for block in _arguments(brief) for field in block["fields"]]
+    else:
+        texts = [section(_asking(brief))["text"]["text"]]
+    is_cut = len(brief.arguments) > _ARGUMENTS or any(text.endswith(CUT) for text in texts)
+    return brief.is_whole and not is_cut
+
+
+def fits_a_button(label: str) -> bool:
+    return not plain(visible(label), LABEL)["text"].endswith(CUT)
+
+
+def _actions(buttons: Sequence[Button]) -> list[Block]:
+    elements = [
+        {
+            "type": "button",
+            "action_id": f"{ACTION}{number}",
+            "text": plain(visible(button.label), LABEL),
+            "value": button.token,
+            **({"style": button.style} if button.style else {}),
+        }
+        for number, button in enumerate(buttons)
+    ]
+    return [{"type": "actions", "elements": elements}] if elements else []
+
+
+def message_of(
+    briefs: Sequence[Brief], link: str | None, buttons: Sequence[Button] = ()
+) -> dict[str, Any]:
     last = briefs[-1]
     title = last.title if len(briefs) == 1 else f"{len(briefs)} updates"
     body = _one(last) if len(briefs) == 1 else _merged(briefs)
@@ -72,19 +106,32 @@ def message_of(briefs: Sequence[Brief], link: str | None) -> dict[str, Any]:
         "mrkdwn": False,
         "unfurl_links": False,
         "unfurl_media": False,
-        "blocks": [header, *body, _context(last.when, link)],
+        "blocks": [header, *body, *_actions(buttons), _context(last.when, link)],
     }
 
 
 def _one(brief: Brief) -> list[Block]:
-    blocks = [section(brief.message), *_fields(brief.facts or [("Time", brief.when)], 1500)]
+    facts = [pair for pair in brief.facts if pair[0] != "Question"] or [("Time", brief.when)]
+    blocks = [section(_asking(brief)), *_fields(facts, 1500)]
     if brief.cause and brief.cause not in brief.message:
         blocks.append(section(f"Cause: {brief.cause}"))
     if brief.arguments:
-        left_out = len(brief.arguments) - _ARGUMENTS
-        more = [("…", f"{left_out} more arguments")] if left_out > 0 else []
-        blocks += [{"type": "divider"}, *_fields([*brief.arguments[:_ARGUMENTS], *more], 4500)]
+        blocks += [{"type": "divider"}, *_arguments(brief)]
+    if brief.is_prompt and not shows_whole(brief):
+        blocks.append(section(NOT_WHOLE))
     return blocks
+
+
+def _asking(brief: Brief) -> str:
+    """The message, and a question that the user's own words for it leave out."""
+    question = dict(brief.facts).get("Question", "")
+    return brief.message if question in brief.message else f"{brief.message}\n{question}"
+
+
+def _arguments(brief: Brief) -> list[Block]:
+    left_out = len(brief.arguments) - _ARGUMENTS
+    more = [("…", f"{left_out} more arguments")] if left_out > 0 else []
+    return _fields([*brief.arguments[:_ARGUMENTS], *more], 4500)
 
 
 def _merged(briefs: Sequence[Brief]) -> list[Block]:

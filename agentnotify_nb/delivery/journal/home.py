@@ -36,6 +36,7 @@ class Home:
         self.journals = self.root / "journal"
         self.outbox = self.root / "outbox"
         self.live = self.root / "live"
+        self.prompts = self.root / "prompts"
 
     def make(self) -> None:
         for folder in (self.root, self.journals, self.outbox, self.live):

@@ -30,13 +30,20 @@ def path_of(home: Home, session: str) -> Path:
 
 
 def announce(home: Home, session: str) -> None:
-    """Write the session's file, which also renews its lease."""
+    announce_in(path_of(home, session))
+
+
+def announce_in(path: Path) -> None:
+    """Write this process's file, which also renews its lease."""
     owner = Owner(_this_host(), os.getpid(), _started(os.getpid()))
-    write_private(path_of(home, session), msgspec.json.encode(owner))
+    write_private(path, msgspec.json.encode(owner))
 
 
 def is_alive(home: Home, session: str) -> bool:
-    path = path_of(home, session)
+    return is_alive_by(path_of(home, session))
+
+
+def is_alive_by(path: Path) -> bool:
     try:
         is_leased = time.time() - path.stat().st_mtime < LEASE_SECONDS
         data = path.read_bytes()

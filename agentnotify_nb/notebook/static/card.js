@@ -1,6 +1,6 @@
 // One prompt. It only sends what was pressed: the kernel decides, and says how it ended.
 
-import { button, clock, h, literal, spelled, uniqueId } from "./dom.js";
+import { button, clock, h, literal, setText, spelled, uniqueId } from "./dom.js";
 import { Fields } from "./fields.js";
 
 const HOLD_MS = 800;
@@ -17,14 +17,15 @@ export class Card {
     const words = prompt.tool ? [" wants to run ", h("code", {}, literal(prompt.tool))] : [" asks"];
     const title = h("span", { class: "an-card-title", id: uniqueId() }, spelled(who), words);
     const jump = button("Go to cell", host.jump, { class: "an-link an-jump" });
-    this.head = h("div", { class: "an-card-head" }, title, this.countdown, jump);
+    this.batchLinks = h("span", { class: "an-batch" });
+    this.head = h("div", { class: "an-card-head" }, title, this.batchLinks, this.countdown, jump);
     const why = h("div", { class: prompt.tool ? "an-why" : "an-question", id: uniqueId() }, spelled(prompt.reason));
     this.element = h(
       "div",
       { class: "an-card", role: "group", tabindex: -1, "aria-labelledby": title.id, "aria-describedby": why.id },
       this.head,
       why,
-      prompt.tool ? this.approval() : this.question(),
+      this[prompt.name](),
     );
     this.element.addEventListener("pointerenter", (event) => this.holdIfUninvited(event));
     this.element.addEventListener("pointermove", (event) => this.releaseIfMoved(event));
@@ -40,6 +41,7 @@ export class Card {
     const approve = (action) => () => ({ action, edits: this.fields.edits() });
     const refuse = (action) => () => ({ action, reason: reason.value });
     const reason = this.textBox("Reason (optional)", "Reason, told to the model (optional)", refuse("deny"));
+    this.answers = { Approve: approve("approve"), Deny: refuse("deny") };
     const edit = button("Edit", () => this.toggleEdit(edit), { "aria-pressed": "false" });
     edit.disabled = !this.fields.canEdit;
     const always = "Run this, and this agent's later calls of this tool that ask for the same reason";
@@ -52,6 +54,24 @@ export class Card {
       reason,
     ];
     return [this.fields.element, this.error, h("div", { class: "an-actions" }, actions)];
+  }
+
+  budget() {
+    const more = this.action("Allow more", () => ({ action: "approve" }), { class: "an-button an-primary" });
+    return [this.error, h("div", { class: "an-actions" }, more, this.stopButton(() => ({ action: "stop" })))];
+  }
+
+  // `batch` is the open cards of this tool. One that has only just come is not answered unread.
+  setBatch(batch) {
+    if (batch.length === this.batch?.length && batch.every((card, at) => card === this.batch[at])) return;
+    if (batch.some((card) => !this.batch?.includes(card))) this.batchGrewAt = performance.now();
+    this.batch = batch;
+    const link = (verb) => {
+      const all = () => performance.now() - this.batchGrewAt > HOLD_MS && batch.forEach((card) => card.send(card.answers[verb]()));
+      return button(`${verb} all ${batch.length}`, all, { class: "an-link", title: `Every open call of ${spelled(this.prompt.tool)}` });
+    };
+    this.batchLinks.replaceChildren(...(batch.length > 1 ? [link("Approve"), link("Deny")] : []));
+    this.tick();
   }
 
   question() {
@@ -126,7 +146,9 @@ export class Card {
   tick() {
     const left = this.deadline === null ? null : Math.ceil((this.deadline - performance.now()) / 1000);
     const words = left === null ? "" : `${clock(left)} left`;
-    this.countdown.textContent = this.isOffline ? "Reconnecting…" : words;
+    setText(this.countdown, this.isOffline ? "Reconnecting…" : words);
+    const isNew = performance.now() - this.batchGrewAt <= HOLD_MS;
+    for (const link of this.batchLinks.children) link.setAttribute("aria-disabled", isNew || this.isOffline);
   }
 
   // Keeps its size, so that nothing below moves.

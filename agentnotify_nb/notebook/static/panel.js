@@ -1,6 +1,7 @@
 // The widget. It works from `initialize`, with or without a view, so that a prompt can float in a
 // page that has no output for it: one that was reloaded, or a second tab.
 
+import { offerBatches } from "./batches.js";
 import { Card } from "./card.js";
 import { h, NO_MATH, OWN_SPACE, spelled } from "./dom.js";
 import { replaceOutput, reveal } from "./host.js";
@@ -53,6 +54,7 @@ class Panel {
       if (!update.open.includes(ticket)) this.settle(ticket, update.settled[ticket] ?? "Settled elsewhere");
     }
     for (const prompt of update.cards) this.open(prompt);
+    offerBatches([...this.placed.values()].map(({ card }) => card));
     for (const [ticket, cause] of Object.entries(update.refusals)) this.placed.get(ticket)?.card.refuse(cause);
     this.tell(update.head.title, update.toasts);
     if (update.record) replaceOutput(this.model, update.record);

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 
 const ENOUGH_PX = 120;
+const MOST_FLOATING = 3;
 const FIRST_LOOK_MS = 300; // A new panel's view needs a moment to reach the page.
 
 export class Placement {
@@ -27,7 +28,8 @@ export class Placement {
 
   place() {
     const { dock } = this.page;
-    const floats = this.mayFloat && !this.isInView;
+    const hasRoom = this.isFloating || [...this.page.cards].filter((each) => each.isFloating).length < MOST_FLOATING;
+    const floats = this.mayFloat && !this.isInView && hasRoom;
     if (floats === this.isFloating || (this.isFloating && dock.isUnderPointer)) return;
     const { element } = this.card;
     const focused = this.card.hasFocus && document.activeElement;
@@ -47,8 +49,10 @@ export class Placement {
     this.observer.disconnect();
     page.cards.delete(this);
     card.settle(outcome);
-    if (this.isFloating) page.dock.retire(card.element);
-    this.shelf.retire(this.slot);
+    const lingers = / via (?!notebook$)/.test(outcome);
+    if (this.isFloating) page.dock.retire(card.element, { lingers });
+    this.shelf.retire(this.slot, { lingers: lingers && !this.isFloating });
+    if (this.isFloating) for (const other of page.cards) other.place();
     if (hadFocus) {
       const next = page.cameFrom?.isConnected ? page.cameFrom : this.shelf.element.closest("[tabindex]");
       page.cameFrom = null;

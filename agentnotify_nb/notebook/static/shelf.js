@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 
+const LINGER_MS = 8000;
+
 export class Shelf {
   constructor(className, onLeave = () => {}) {
     this.spent = new Set();
@@ -32,8 +34,10 @@ export class Shelf {
   }
 
   // A settled card keeps its place for as long as the pointer is here.
-  retire(node) {
-    if (this.isUnderPointer) this.spent.add(node);
+  // One that `lingers` stays a while in any case, to say who answered.
+  retire(node, { lingers = false } = {}) {
+    if (lingers) setTimeout(() => this.retire(node), LINGER_MS);
+    else if (this.isUnderPointer) this.spent.add(node);
     else node.remove();
   }
 }

@@ -1,0 +1,1 @@
+"""Answers from elsewhere. Only the process that asked ever accepts one."""

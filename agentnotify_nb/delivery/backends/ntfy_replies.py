@@ -1,0 +1,68 @@
+"""Hearing taps on ntfy's buttons. A phone posts a token to a topic that this process reads."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ...core.interrupts import Prompt
+from ..answers.buttons import press_button
+from ..quiet import quietly
+from ..reports import say_once
+
+_SILENCE = 100.0  # A server sends a keepalive every 45 s.
+_PAUSES = (0.5, 1.0, 2.0, 5.0)  # A server that is asked more often than that locks its visitor out.
+
+
+class Replies:
+    """It listens for as long as one of its prompts is open."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], label: str) -> None:
+        self._url, self._headers, self._label = url, headers, label
+        self._prompts: list[Prompt] = []
+        self._lock = threading.Lock()
+        self._listening_in: int | None = None  # A process id, as a fork keeps no thread.
+
+    def expect(self, prompt: Prompt) -> None:
+        with self._lock:
+            self._prompts.append(prompt)
+            if self._listening_in != os.getpid():
+                self._prompts, self._listening_in = [prompt], os.getpid()
+                threading.Thread(target=self._work, name="agentnotify-ntfy", daemon=True).start()
+
+    def _is_wanted(self) -> bool:
+        with self._lock:
+            self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
+            return bool(self._prompts)
+
+    def _work(self) -> None:
+        failures = 0
+        while True:
+            began = time.monotonic()
+            with suppress(Exception), quietly():
+                self._listen()
+            with self._lock:
+                if all(prompt.answer is not None for prompt in self._prompts):
+                    self._listening_in = None
+                    return
+            failures = 0 if time.monotonic() - began > _PAUSES[-1] else failures
+            time.sleep(_PAUSES[min(failures, len(_PAUSES) - 1)])
+            failures += 1
+
+    def _listen(self) -> None:
+        import httpx
+
+        # From the cache's start, so that a tap made during an outage counts. Old tokens are spent.
+        url, timeout = f"{self._url}/json?since=all", httpx.Timeout(10, read=_SILENCE)
+        with httpx.stream("GET", url, headers=self._headers, timeout=timeout) as response:
+            if response.status_code in (401, 403):
+                mend = "Let its login read reply_topic. Until then its buttons do nothing."
+                say_once((self._label, Replies), f"{self._label} may not read its replies. {mend}")
+            response.raise_for_status()
+            for line in response.iter_lines():
+                with suppress(ValueError, AttributeError):
+                    press_button(json.loads(line).get("message", "").strip(), "ntfy", None, None)
+                if not self._is_wanted():
+                    return

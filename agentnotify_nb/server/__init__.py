@@ -1,0 +1,13 @@
+"""The inbox: a Jupyter Server extension. Installing the package enables it."""
+
+from typing import Any
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    from .handlers import routes
+
+    server.web_app.add_handlers(".*$", routes(server.web_app.settings["base_url"]))

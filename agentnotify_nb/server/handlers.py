@@ -1,0 +1,183 @@
+"""The inbox's page and its JSON routes. Jupyter checks the login, and XSRF on every POST."""
+
+import asyncio
+import json
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from jupyter_server.base.handlers import APIHandler, JupyterHandler
+from jupyter_server.utils import ensure_async, url_path_join
+from tornado import web
+
+from ..commands.checks import send_test
+from ..commands.context import home_of
+from ..config.files import SIZE_LIMIT, Section
+from ..config.settings import backend_for, load
+from ..core.errors import ConfigError
+from ..core.masking import Masker
+from ..delivery.answers import requests
+from ..delivery.backends import BACKENDS
+from ..delivery.channels import Channel
+from ..delivery.dialogue import user_name
+from ..delivery.journal.following import recent_runs
+from ..delivery.journal.home import Home
+
+_PACKAGE = Path(str(files("agentnotify_nb")))
+_CODES = {
+    "accepted": 200,
+    "refused": 422,
+    "forbidden": 403,
+    "settled": 409,
+    "dead": 410,
+    "unknown": 404,
+    "silent": 504,
+}
+_ANSWER_KEYS = {"action", "arguments", "edits", "reason", "value", "ticket"}
+_RUN_KEYS = (
+    *("task_id", "task_name", "task_description", "agent", "status", "timestamp", "error"),
+    *("duration_seconds", "steps", "tokens", "cost", "denials", "edits", "session_id"),
+)
+
+
+def routes(base_url: str) -> list[tuple[Any, ...]]:
+    root = url_path_join(base_url, "agentnotify")
+    kinds = "|".join(name for name, kind in BACKENDS.items() if issubclass(kind, Channel))
+    return [
+        (f"{root}/?", Page),
+        (f"{root}/static/inbox/(.*)", Static, {"path": _PACKAGE / "server" / "static"}),
+        (f"{root}/static/panel/(.*)", Static, {"path": _PACKAGE / "notebook" / "static"}),
+        (f"{root}/api/v1/prompts/?", Prompts),
+        (f"{root}/api/v1/prompts/([^/]+)", OnePrompt),
+        (f"{root}/api/v1/runs/?", Runs),
+        (f"{root}/api/v1/({kinds})/test", ChannelTest),
+    ]
+
+
+class Static(web.StaticFileHandler):
+    """The page's code, which holds nothing of the user's."""
+
+    def set_extra_headers(self, path: str) -> None:
+        self.set_header("Cache-Control", "no-cache")
+        if path.endswith(".js"):  # Windows' registry may say otherwise, and modules then fail.
+            self.set_header("Content-Type", "text/javascript")
+
+
+async def _require(handler: Any, action: str) -> None:
+    """A prompt is a kernel's affair: who may only read kernels sees it, but cannot answer."""
+    asked = handler.authorizer.is_authorized(handler, handler.current_user, action, "kernels")
+    if not await ensure_async(asked):
+        raise web.HTTPError(403, f"You may not {action} kernels on this server.")
+
+
+class Page(JupyterHandler):
+    @property
+    def content_security_policy(self) -> str:
+        return "default-src 'self'; frame-ancestors 'self'; base-uri 'none'"
+
+    @web.authenticated
+    async def get(self) -> None:
+        await _require(self, "read")
+        page = Template((_PACKAGE / "server" / "static" / "inbox.html").read_text("utf-8"))
+        root = url_path_join(self.base_url, "agentnotify")
+        self.set_header("Cache-Control", "no-store")
+        self.finish(page.substitute(root=escape(root), xsrf=escape(self.xsrf_token.decode())))
+
+
+class _Api(APIHandler):
+    def reply(self, content: object, code: int = 200) -> None:
+        self.set_status(code)
+        self.set_header("Cache-Control", "no-store")
+        self.finish(json.dumps(content))
+
+    def refuse(self, message: str, code: int = 400) -> None:
+        self.reply({"success": False, "message": Masker().mask(message)}, code)
+
+    def object_sent(self, limit: int) -> dict[str, Any] | None:
+        """Or else the refusal has been sent. Jupyter's own reader would log a bad body."""
+        if len(self.request.body) > limit:
+            return self.refuse(f"The body is over {limit // 1_000_000} MB.", 413)  # type: ignore[func-returns-value]
+        try:
+            sent = json.loads(self.request.body, object_pairs_hook=Section)
+        except (ValueError, RecursionError):
+            sent = None
+        return sent if isinstance(sent, dict) else self.refuse("The body must be a JSON object.")  # type: ignore[func-returns-value]
+
+
+class Prompts(_Api):
+    _track_activity = False  # A page that polls must not keep an idle server from being culled.
+
+    @web.authenticated
+    async def get(self) -> None:
+        await _require(self, "read")
+        known = frozenset(self.get_query_argument("known", "").split(","))
+        self.reply(await asyncio.to_thread(requests.open_prompts, known))
+
+
+class OnePrompt(_Api):
+    @web.authenticated
+    async def get(self, ticket: str) -> None:
+        await _require(self, "read")
+        for prompt in await asyncio.to_thread(requests.open_prompts):
+            if prompt["ticket"] == ticket:
+                return self.reply(prompt)
+        return self._tell(await asyncio.to_thread(requests.outcome_of, ticket))
+
+    @web.authenticated
+    async def post(self, ticket: str) -> None:
+        await _require(self, "execute")
+        if (message := self.object_sent(50_000_000)) is None:
+            return None
+        if unknown := message.keys() - _ANSWER_KEYS:  # A misspelt edit must not become a plain yes.
+            known = "action, arguments, reason, value"
+            return self.refuse(f"There is no key {unknown.pop()!r}. Choose from: {known}.")
+        result = await asyncio.to_thread(requests.answer, ticket, message, self._who(), "inbox")
+        return self._tell(result)
+
+    def _tell(self, result: Any) -> None:
+        said = {"success": result.status == "accepted", "status": result.status}
+        self.reply({**said, "message": result.text}, _CODES[result.status])
+
+    def _who(self) -> str | None:
+        """A token or a password names nobody, so Jupyter makes a name up. A hub knows."""
+        user = self.current_user
+        is_made_up = str(getattr(user, "name", "")).startswith("Anonymous")
+        return user_name() if is_made_up else getattr(user, "username", None) or user_name()
+
+
+class Runs(_Api):
+    _track_activity = False
+
+    @web.authenticated
+    async def get(self) -> None:
+        await _require(self, "read")
+        self.reply(await asyncio.to_thread(_runs))
+
+
+def _runs() -> list[dict[str, Any]]:
+    try:
+        home = home_of(load()) or Home()
+    except ConfigError:
+        home = Home()
+    return [{key: run.get(key) for key in _RUN_KEYS} for run in recent_runs(home, 30)]
+
+
+class ChannelTest(_Api):
+    @web.authenticated
+    async def post(self, kind: str) -> None:
+        await _require(self, "execute")
+        if (section := self.object_sent(SIZE_LIMIT)) is None:
+            return None
+        try:
+            section["enabled"] = True  # One may test a channel before switching it on.
+            backend = await asyncio.to_thread(backend_for, kind, section, is_found=True)
+        except ConfigError as error:
+            return self.refuse(f"{kind}: {error}")
+        assert backend is not None
+        cause = await asyncio.to_thread(send_test, backend)
+        await backend.aclose()
+        if cause is not None:
+            return self.refuse(cause, 200)
+        return self.reply({"success": True, "message": "A test message was sent."})

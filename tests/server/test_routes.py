@@ -1,0 +1,123 @@
+"""The inbox's routes, on a real Jupyter server under a base URL as a hub gives."""
+
+import httpx
+import pytest
+
+import agentnotify_nb as an
+
+from ..delivery.answers.conftest import asker as asker
+from ..support.lab import Server
+from ..support.receivers import Receiver
+
+AUTHORIZER = """
+from jupyter_server.auth import Authorizer
+class ByHeader(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        return action == "read" or "X-Read-Only" not in handler.request.headers
+c.ServerApp.authorizer_class = ByHeader
+"""
+YES = {"action": "approve"}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inbox")
+    (config := folder / "config.py").write_text(AUTHORIZER)
+    running = Server(folder, **{"ServerApp.base_url": "/user/someone/", "config": config})
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def home(server, monkeypatch):
+    monkeypatch.setenv("AGENTNOTIFY_HOME", server.env["AGENTNOTIFY_HOME"])
+
+
+@pytest.fixture
+def api(server):
+    headers = {"Authorization": f"token {server.token}"}
+    with httpx.Client(
+        base_url=f"{server.url}agentnotify/api/v1/", headers=headers, timeout=60
+    ) as client:
+        yield client
+
+
+def test_a_prompt_is_listed_edited_and_answered_once(api, asker):
+    path = f"prompts/{asker.ask(5).ticket}"
+    (listed,) = api.get("prompts").json()
+    assert (listed["tool_name"], listed["arguments"]) == ("refund", {"amount": 5, "note": ""})
+    refused = api.post(path, json={**YES, "arguments": {"amount": 13}})
+    assert (refused.status_code, "blocked" in refused.json()["message"]) == (422, True)
+    assert api.post(path, json={**YES, "arguments": {"amount": 6}}).json()["success"]
+    asker.result.result()
+    late = api.post(path, json=YES)
+    assert (late.status_code, "via inbox" in late.json()["message"], asker.ran) == (409, True, [6])
+    assert api.get("prompts").json() == []
+
+
+def test_nothing_runs_without_a_login_an_xsrf_token_the_right_to_execute_or_a_post(
+    server, api, asker
+):
+    prompt = asker.ask(5)
+    page, url = f"{server.url}agentnotify", f"{api.base_url}prompts/{prompt.ticket}"
+    with httpx.Client() as browser:
+        assert browser.get(page).headers["location"].startswith("/user/someone/login")
+        browser.get(f"{server.url}login")
+        xsrf = {"X-XSRFToken": browser.cookies["_xsrf"]}
+        for path in ("prompts", f"prompts/{prompt.ticket}", "runs"):
+            assert browser.get(f"{api.base_url}{path}").status_code == 403
+        for path in (url, f"{api.base_url}webhook/test"):
+            assert browser.post(path, json=YES, headers=xsrf).status_code == 403
+        assert browser.get(page, params={"token": server.token}).status_code == 200
+        assert browser.post(url, json=YES).status_code == 403
+        assert browser.post(url, json=YES, headers={**xsrf, "X-Read-Only": "1"}).status_code == 403
+        assert browser.get(url, params=YES).json()["ticket"] == prompt.ticket
+        assert (prompt.outcome, asker.ran) == (None, [])
+        assert browser.post(url, json=YES, headers=xsrf).status_code == 200
+    assert asker.result.result() == "refunded"
+
+
+@pytest.mark.parametrize(
+    ("ticket", "body", "code"),
+    [
+        ("..%2Fopen%2F{}", '{"action": "approve"}', 404),
+        ("{}", "yes", 400),
+        ("{}", '["approve"]', 400),
+        ("{}", "{}", 422),
+        ("{}", '{"action": "approve", "argumnets": {"amount": 1}}', 400),
+        ("{}", '{"action": "approve", "arguments": "amount=1"}', 422),
+        ("{}", '{"action": "approve", "via": "notebook"}', 400),
+    ],
+)
+def test_a_bad_request_is_refused_and_the_prompt_stays_open(api, asker, ticket, body, code):
+    prompt = asker.ask(5)
+    reply = api.post(f"prompts/{ticket.format(prompt.ticket)}", content=body)
+    assert (reply.status_code, reply.json()["success"], prompt.outcome) == (code, False, None)
+
+
+def test_recent_runs_are_the_outermost_and_the_latest_comes_first(api):
+    with an.task("Earlier"), an.task("Inner"):
+        pass
+    with an.task("Later"):
+        runs = [(run["task_name"], run["status"]) for run in api.get("runs").json()]
+    assert runs[:2] == [("Later", "running"), ("Earlier", "completed")]
+
+
+def test_a_channel_is_tested_from_its_section_and_no_secret_comes_back(
+    api, server, receiver, slack, mailbox
+):
+    box = mailbox()
+    sections = {"webhook": {"url": receiver.url}, "slack": {"webhook_url": slack.url}}
+    for kind, section in {**sections, "email": {**box.settings(), "enabled": False}}.items():
+        assert api.post(f"{kind}/test", json=section).json()["success"]
+    assert (len(receiver.accepted), len(slack.accepted), len(box.mail())) == (1, 1, 1)
+    with Receiver(is_up=False) as down:
+        said = api.post("webhook/test", json={"url": down.url}).json()
+    assert (said["success"], said["message"].startswith("connection refused")) == (False, True)
+    for section, cause in [
+        ({"ulr": "x"}, "Did you mean 'url'"),
+        ({"url": "${HOME}"}, "AGENTNOTIFY_"),
+    ]:
+        reply = api.post("webhook/test", json=section)
+        assert (reply.status_code, cause in reply.json()["message"]) == (400, True)
+    assert Receiver.path not in f"{said}{server.log.read_text()}"
