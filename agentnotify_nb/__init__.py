@@ -17,10 +17,12 @@ from .api import (
     history,
     notify,
     pending,
+    replay,
     task,
     unwatch,
     watch,
 )
+from .core.budgets import Budget
 from .core.errors import AgentNotifyError, ConfigError, RunStopped, ToolDenied, Unanswered
 from .core.events import (
     AgentEnd,
@@ -67,6 +69,7 @@ __all__ = [
     "Allow",
     "AppriseNotificationBackend",
     "Block",
+    "Budget",
     "ConfigError",
     "EmailNotificationBackend",
     "GenerationEnd",
@@ -101,6 +104,7 @@ __all__ = [
     "history",
     "notify",
     "pending",
+    "replay",
     "task",
     "unwatch",
     "watch",

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from . import session as sessions
 from .config.settings import Source
-from .core import asking
+from .core import asking, durations
 from .core import options as opts
+from .core.durations import Duration
 from .core.errors import ConfigError, Unanswered
 from .core.events import AgentEvent, Notice
 from .core.functions import FunctionTool
@@ -21,15 +22,17 @@ from .core.guarding import guarded
 from .core.hooks import AgentHook
 from .core.interrupts import Interrupt
 from .core.notifications import NotificationBackend
-from .core.options import Duration, OptionArguments, Scope
+from .core.options import OptionArguments, Scope
 from .core.rules import doubts
 from .core.runs import Run
 from .core.steps import Steps, run_async, run_sync
 from .core.tasks import Task
 from .delivery import arguments
-from .delivery.history import History, Moment, Query
+from .delivery.answers.replay import Replay
+from .delivery.history import Moment, Query
 from .delivery.interests import Events
 from .delivery.notify import Notify
+from .delivery.tables import History
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -74,7 +77,8 @@ def watch(agent: A, **options: "Unpack[OptionArguments]") -> A:
 
     Called again, it changes only the options that it names; `None` clears one. The options are
     `block`, `ask`, `allow`, `otherwise`, `hooks`, `ask_timeout`, `unattended`, `responder`,
-    `notifications`, `notification_events`, `notification_formatter` and `name`.
+    `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
+    `notification_formatter` and `name`.
     """
     _warn(_session().watch(agent, options))
     return agent
@@ -174,7 +178,7 @@ def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: An
     scopes = scopes_within(run)
     if timeout is _UNSET:
         timeout = opts.setting(scopes, "ask_timeout")
-    seconds = None if timeout is None else opts.seconds("timeout", timeout)
+    seconds = None if timeout is None else durations.seconds("timeout", timeout)
     try:
         return (yield from asking.question(run, scopes, str(question), choices, seconds))
     except Unanswered:
@@ -245,8 +249,9 @@ def history(
     session: str | None = None,
     limit: int | None = None,
 ) -> History:
-    """The journal's records, oldest first, as a list of dicts with `to_csv` and `to_jsonl`.
+    """The journal's records, oldest first, as a list of dicts that shows as a table.
 
+    It has `timeline()`, `runs()`, `to_csv()` and `to_jsonl()`.
     `task` is an id or a glob on the name, and takes in the runs inside it. `tool` is a glob.
     `since` and `until` take a time, or a duration such as "2h" for that long ago. `limit` keeps
     only the last so many.
@@ -256,6 +261,14 @@ def history(
     return _session().history(query, most)
 
 
+def replay(path: str | PathLike[str]) -> Callable[[Interrupt], None]:
+    """A `responder` that repeats the answers that `agentnotify history --answers` wrote.
+
+    Each is used once, for the same agent, tool and real arguments. Anything else is asked anew.
+    """
+    return Replay(path)
+
+
 def pending() -> list[Interrupt]:
     """The open prompts of this process, oldest first."""
     return [prompt.interrupt for prompt in list(_session().prompts) if prompt.is_open()]
@@ -263,5 +276,5 @@ def pending() -> list[Interrupt]:
 
 def flush(timeout: Duration | None = 10) -> bool:
     """Wait for backends to get every event so far. `True` if nothing is left."""
-    seconds = math.inf if timeout is None else timeout and opts.seconds("timeout", timeout)
+    seconds = math.inf if timeout is None else timeout and durations.seconds("timeout", timeout)
     return _session().flush(float(seconds or 0))

@@ -16,10 +16,11 @@ from .config.sources import Sources
 from .core.asking import NOBODY_THERE
 from .core.errors import ConfigError, describe
 from .core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart, new_id
+from .core.grants import Grants
 from .core.hooks import Hook, join_session, method_of, observe
 from .core.interrupts import Answer, Prompt
 from .core.masking import Extras
-from .core.options import Options, Scope, as_list
+from .core.options import Options, Scope, as_list, setting
 from .core.rules import doubts
 from .core.runs import Origin, Run
 from .core.steps import run_sync
@@ -27,10 +28,11 @@ from .core.tools import Tool
 from .delivery.answers import buttons
 from .delivery.answers.desk import Desk
 from .delivery.dispatch import Dispatcher
-from .delivery.history import History, Query, search
+from .delivery.history import Query, search
 from .delivery.journal.home import folder_of
 from .delivery.reports import say, say_once
 from .delivery.surfaces import Surface
+from .delivery.tables import History
 from .delivery.tty import TERMINAL
 
 _EXIT_FLUSH = 5.0
@@ -41,7 +43,7 @@ class Session:
 
     def __init__(self) -> None:
         self.scope = Scope()
-        self.extras = Extras()
+        self.extras, self.grants = Extras(), Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
         self._greeted: dict[int, Hook] = {}
@@ -57,19 +59,31 @@ class Session:
         self.desk = Desk(self.id)
         self._start = SessionStart(session_id=self.id)
 
+    @property
+    def is_child(self) -> bool:
+        return False
+
+    def scopes(self) -> Sequence[Scope]:
+        return (self.scope,)
+
+    def warn(self, text: str) -> None:
+        say_once((self.id, text), text)
+
     def origin(self) -> Origin | None:
         return self.surface.origin()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         self.dispatcher.publish(event, run, scopes, self.surface)
 
-    def offer(self, prompt: Prompt, run: Run, *, wait: bool) -> bool:
-        has_buttons = self.dispatcher.can_answer(run.scopes, self.surface)
+    def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
+        wait = setting(scopes, "unattended") == "wait"
+        has_buttons = self.dispatcher.can_answer(scopes, self.surface)
         if self.surface.offer(prompt, run, wait=wait, has_buttons=has_buttons):
             self.desk.add(prompt)
             return True
         # An agent reads the refusal and goes on, so its user might never learn of it.
-        what = f"{prompt.tool_name} was denied" if prompt.tool_name else "A question went unasked"
+        other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
+        what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
         say_once((self.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
         return False
 
@@ -121,7 +135,10 @@ class Session:
     def history(self, query: Query, limit: int | None) -> History:
         journals = self.dispatcher.outgoing.journals
         homes = [each.home for each in journals if each.folder is not False]
-        return search(homes, [line for each in journals for line in each.in_memory()], query, limit)
+        unwritten = [line for each in journals for line in each.in_memory()]
+        found = search(homes, unwritten, query, limit)
+        found._show = self.surface.show_past
+        return found
 
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""
@@ -176,6 +193,7 @@ class Session:
             if adapter := Adapter.of(agent_in(thing)):
                 adapter.detach()
                 self.watched.discard(adapter)
+                self.grants.revoke(lambda grant: grant.owner.startswith(adapter.scope.id))
 
     def flush(self, timeout: float) -> bool:
         self.surface.flush()

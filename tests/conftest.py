@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from agentnotify_nb import session as sessions
 from agentnotify_nb.core import masking
+from agentnotify_nb.core.runs import Origin
 from agentnotify_nb.delivery import reports
 
 from .support.model_server import ModelServer
@@ -62,6 +63,14 @@ def seen(session):
 def waits(session):
     """Prompts stay open, for the test to answer through `pending()`."""
     session.configure({"unattended": "wait"})
+
+
+@pytest.fixture
+def steering(session, monkeypatch):
+    """All runs come from one cell, whose header's buttons these are."""
+    origin = Origin()
+    monkeypatch.setattr(session.surface, "origin", lambda: origin)
+    return origin.steering
 
 
 @pytest.fixture

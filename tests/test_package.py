@@ -4,14 +4,14 @@ import agentnotify_nb as an
 
 from .support.recording import run_script
 
-CALLS = "watch unwatch guard task ask ask_async emit notify configure pending flush history"
+CALLS = "watch unwatch guard task ask ask_async emit notify configure pending flush history replay"
 EVENTS = """AgentEvent SessionStart SessionEnd AgentInitialized AgentStart AgentEnd GenerationStart
     GenerationEnd MessageAdded ToolStart ToolEnd AgentError AgentStalled HumanIntervention
     InterventionResolved Notice"""
 BACKENDS = """NotificationBackend WidgetNotificationBackend TerminalNotificationBackend
     LogNotificationBackend WebhookNotificationBackend SlackNotificationBackend
     EmailNotificationBackend NtfyNotificationBackend AppriseNotificationBackend"""
-GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt"
+GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt Budget"
 ERRORS = "AgentNotifyError ConfigError ToolDenied Unanswered RunStopped"
 
 
@@ -44,5 +44,14 @@ def test_importing_starts_no_thread_writes_no_file_and_loads_nothing_heavy():
     threads, written, modules = json.loads(done.stdout)
     assert (threads, written) == (1, [])
     heavy = {"IPython", "ipywidgets", "anywidget", "loguru", "zmq", "strands", "langgraph"}
-    heavy |= {"httpx", "smtplib", "apprise", "platformdirs"}
+    heavy |= {
+        "httpx",
+        "smtplib",
+        "apprise",
+        "platformdirs",
+        "slack_sdk",
+        "genai_prices",
+        "distributed",
+        "cloudpickle",
+    }
     assert not heavy & set(modules)

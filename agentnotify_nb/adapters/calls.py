@@ -57,7 +57,8 @@ class FrameworkCall(ToolCall):
         if self._recorded is None:
             with suppress(Exception):  # A result of a shape that we do not know is still a result.
                 self.record(*self.read(result))
-        return self.annotate(result, "\n\n".join(self.notes)) if self.notes else result
+        notes = [*self.notes, *self.take_steering()]
+        return self.annotate(result, "\n\n".join(notes)) if notes else result
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         yield from super().close(result, error)
@@ -67,7 +68,7 @@ class FrameworkCall(ToolCall):
 
     def report_refusal(self, denial: ToolDenied) -> Steps[str]:
         # A guarded function that the tool calls may be the one refused; the model reads that too.
-        text = self.refusal or str(denial)
+        text = "\n\n".join([self.refusal or str(denial), *self.take_steering()])
         yield from self._report_message(text)
         return text
 

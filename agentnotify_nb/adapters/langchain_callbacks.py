@@ -13,6 +13,7 @@ from langchain_core.tracers.context import register_configure_hook
 from ..core import events
 from ..core.context import Binding
 from ..core.errors import RunStopped
+from ..core.generations import before_model_call
 from ..core.runs import Run, current_run
 from ..core.steps import Steps, run_async, run_sync
 
@@ -67,6 +68,7 @@ class Reporter(BaseCallbackHandler):
     def _started(self, messages: Any, *, run_id: UUID, **details: Any) -> Steps[None]:
         if _reporter.get() not in (self, None):
             return  # A graph inside this one reports its own calls.
+        yield from before_model_call(self._run)
         self._run.unwind_if_halted()
         model = self._models[run_id] = (details.get("metadata") or {}).get("ls_model_name")
         tools = (details.get("invocation_params") or {}).get("tools") or ()

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..core.errors import AgentNotifyError, suggest
-from . import answering, checks, doctor, history, status, watching
+from . import answering, checks, doctor, grants, history, status, watching
 from .context import CommandError, Context
 
 _SHARED = {**answering.COMMANDS, "history": history, "test": checks, "doctor": doctor}
-_IN_A_SHELL = {"status": status, "watch": watching}
+_IN_A_SHELL = {"status": status, "watch": watching, "revoke": grants}
 
 
 class _Parser(argparse.ArgumentParser):

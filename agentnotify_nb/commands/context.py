@@ -9,8 +9,8 @@ from typing import Any
 from ..config.settings import Settings, load
 from ..core.masking import Masker
 from ..core.text import one_line
-from ..delivery.history import History
 from ..delivery.journal.home import Home, folder_of
+from ..delivery.tables import Table
 from ..session import Session
 
 
@@ -22,7 +22,7 @@ class CommandError(Exception):
 class Context:
     session: Session | None = None
     namespace: Mapping[str, Any] = field(default_factory=dict)
-    display: Callable[[History], object] | None = None
+    display: Callable[[Table], object] | None = None
 
     def write(self, text: str) -> None:
         sys.stdout.write(text)

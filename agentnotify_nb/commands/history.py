@@ -2,16 +2,20 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import ConfigError
 from ..core.text import count
-from ..delivery import arguments, history
+from ..delivery import arguments, history, tables
+from ..delivery.answers.replay import answers_in
 from ..delivery.journal.home import Home, cause_of
 from ..delivery.reports import say
 from .context import CommandError, Context, home_of
 
+_Search = Callable[[history.Query, int | None], tables.History]
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
@@ -24,7 +28,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--until", metavar="TIME")
     add("--session", metavar="ID")
     add("--limit", metavar="N", help="only the last N; a table shows 50 by default")
-    add("-f", "--follow", action="store_true", help="go on showing new events, until Ctrl-C")
+    view = parser.add_mutually_exclusive_group().add_argument
+    view("-f", "--follow", action="store_true", help="go on showing new events, until Ctrl-C")
+    view("--runs", action="store_true", help="compare runs, a row for each")
+    view(
+        "--timeline",
+        action="store_true",
+        help="in a notebook, as the panel; by default the last run",
+    )
+    view("--answers", action="store_true", help="for replay(); by default the last session's")
     add("--format", choices=["table", "jsonl", "csv"])
     for name, flags in (("jsonl", ("--jsonl", "--json")), ("csv", ("--csv",))):
         add(*flags, dest="format", action="store_const", const=name, help=f"--format {name}")
@@ -42,10 +54,24 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         raise CommandError(f"There is no folder {args.journal}.")
     if args.follow:
         return _follow(query, limit or 10, form, args, context)
-    if context.session is not None and args.journal is None:
-        found = context.session.history(query, limit)
-    else:
+
+    def search(query: history.Query, limit: int | None) -> tables.History:
+        if context.session is not None and args.journal is None:
+            return context.session.history(query, limit)
         found = history.search([_home(args.journal, context)], (), query, limit)
+        found._show = context.session.surface.show_past if context.session else None
+        return found
+
+    found: tables.Table
+    if args.timeline:
+        search(_last_run(search) if query == history.Query() else query, limit).timeline()
+        return True
+    if args.answers:
+        found, form = _answers(search, query, limit), "jsonl"
+    elif args.runs:
+        found = tables.Runs(_runs(search, query)[-(limit or 0) :])
+    else:
+        found = search(query, limit)
     export = found.to_csv if form == "csv" else found.to_jsonl
     if args.output:
         try:
@@ -58,8 +84,31 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     elif context.display is not None and limit is None:
         context.display(found)
     else:
-        context.write(f"{found.table(limit or history.SHOWN_ROWS)}\n")
+        context.write(f"{found.table(limit or tables.SHOWN_ROWS)}\n")
     return True
+
+
+def _last_run(search: _Search) -> history.Query:
+    starts = search(history.Query(types=frozenset(["task_started"])), 1000)
+    outermost = [start for start in starts if start["parent_task_id"] is None] or starts
+    last = outermost[-1] if outermost else {}
+    return history.Query(task=last.get("task_id"), session=last.get("session_id"))
+
+
+def _runs(search: _Search, query: history.Query) -> tables.Runs:
+    needed = {"task_started", "task_completed", "task_failed", "generation_ended"}
+    return search(replace(query, types=query.types or frozenset(needed)), None).runs()
+
+
+def _answers(search: _Search, query: history.Query, limit: int | None) -> tables.Table:
+    """Unfiltered, only one session's: another day's answer to the same call would come first."""
+    found = search(replace(query, types=frozenset(["intervention_resolved"])), None)
+    given = [record for record in found if answers_in([record])]
+    if query == history.Query():
+        given = [record for record in given if record["session_id"] == given[-1]["session_id"]]
+    if not given:
+        say("The journal has no answers, or none that match.")
+    return tables.Table(answers_in(given)[-(limit or 0) :])
 
 
 def _follow(
@@ -72,7 +121,7 @@ def _follow(
         home = context.session.dispatcher.outgoing.journal.home
     with suppress(KeyboardInterrupt):
         for record in history.follow(home, query, limit):
-            when, agent, kind, message = history.row_of(record)
+            when, agent, kind, message = tables.row_of(record)
             line = f"{when}  {agent:12}  {kind:21}  {message}"
             context.write(f"{json.dumps(record) if form == 'jsonl' else line}\n")
     return True

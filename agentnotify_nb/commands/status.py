@@ -28,10 +28,9 @@ def _status(session: Session) -> Iterator[str]:
     scopes = sorted((adapter.scope for adapter in session.watched), key=lambda s: s.name or "")
     for scope in scopes:
         yield f"Watching {scope.name}: {_settings(scope.options) or 'no rules'}"
-        if always := sorted({grant[0] for grant in scope.grants}):
-            yield f"  always allowed: {', '.join(always)}"
     if not scopes:
         yield "No agent is watched. Try: %agentnotify watch NAME --ask 'delete_*'"
+    yield from (f"Always allowed, {grant.number}: {grant}" for grant in session.grants.all())
     for prompt in list(session.prompts):
         yield f"Waiting: {prompt.interrupt!r}"
     for worker in session.dispatcher.workers:
@@ -50,6 +49,8 @@ def _settings(options: Options) -> str:
             parts.append(f'{name}="{value}"')
     if options.ask_timeout:
         parts.append(f"ask_timeout={options.ask_timeout:g}")
+    if options.budget:
+        parts.append(repr(options.budget))
     if options.hooks:
         parts.append(f"hooks: {len(options.hooks)}")
     if options.responder:

@@ -15,15 +15,24 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--otherwise", choices=["allow", "ask", "block"], help="for calls that match no rule")
     add("--ask-timeout", metavar="TIME", help="deny a prompt after this long, such as 5m")
     add("--unattended", choices=["deny", "wait"], help="when no page or terminal is there")
+    add("--budget", nargs="+", action="extend", metavar="KIND=N", help="such as tokens=50000")
+    add("--loop-alarm", metavar="N", type=_or_off, help="the same call this often running; or off")
+    add("--stall-alarm", metavar="TIME", type=_or_off, help="no event for this long; or off")
     add("--notifications", action=argparse.BooleanOptionalAction, help="print events, or silence")
     add("--notification-events", nargs="+", action="extend", metavar="TYPE", help="only these")
     add("--name", help="the agent's name in events")
+
+
+def _or_off(text: str) -> str | bool:
+    return text if text.lower() not in ("off", "false") else False
 
 
 def run(args: argparse.Namespace, context: Context) -> bool:
     assert context.session is not None
     options = vars(args)
     name = options.pop("agent")
+    if "budget" in options:
+        options["budget"] = dict(pair.partition("=")[::2] for pair in options["budget"])
     first, *attributes = name.split(".")
     try:
         agent = context.namespace[first]

@@ -146,7 +146,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
 
 def _typed(key: str, text: str) -> Any:
     """As a rule, "true" would be a glob that matches no tool."""
-    if key in ("block", "ask", "allow", "notifications", "journal"):
+    if key in ("block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm"):
         return {"true": True, "false": False}.get(text.lower(), text)
     if key == "notification_events":
         return arguments.names(text)

@@ -1,10 +1,12 @@
 """The life of a prompt: the responder, then people, then the record of what was decided."""
 
+import json
 import time
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
 
+from .digests import content_of, digest_of
 from .errors import RunStopped, Unanswered, name_of
 from .events import HumanIntervention, InterventionResolved, spoken
 from .hooks import blame
@@ -14,6 +16,7 @@ from .options import Scope, setting
 from .runs import Run
 from .steps import Steps, call
 
+ALWAYS, GRANTED = "Always allow", "Always allowed."  # As an answer, and as its later effect.
 NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
@@ -28,25 +31,46 @@ class Clock(Protocol):
 enclosing_calls: ContextVar[tuple[Clock, ...]] = ContextVar("agentnotify_calls", default=())
 
 
+class waiting:
+    """For the time that a person takes, which counts against no duration, timeout or budget."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._clocks = run, enclosing_calls.get()
+
+    def __enter__(self) -> None:
+        self._began = time.perf_counter()
+        for run in self._run.lineage:
+            run.time.count_wait(1)
+
+    def __exit__(self, *_: object) -> None:
+        for run in self._run.lineage:
+            run.time.count_wait(-1)
+        for clock in self._clocks:
+            clock.discount(time.perf_counter() - self._began)
+
+
 def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
     """See a prompt through. However this ends, the prompt is settled and that is reported."""
-    began = time.perf_counter()
     try:
-        run.host.prompts[prompt] = run
-        prompt.when_settled(lambda: _on_settled(prompt, run))
-        yield from _try_responder(prompt, run, scopes)
-        if prompt.is_open():
-            yield from _try_people(prompt, run, scopes)
-        yield prompt
+        with waiting(run):
+            yield from put(prompt, run, scopes)
+            yield prompt
     except BaseException:
         prompt.settle(Answer("cancelled"))
         raise
     finally:
-        for clock in enclosing_calls.get():
-            clock.discount(time.perf_counter() - began)
         yield from run.report(_resolution(prompt, run), scopes)
     assert prompt.answer is not None
     return prompt.answer
+
+
+def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
+    """Put a prompt to whoever may answer it."""
+    run.host.prompts[prompt] = run
+    prompt.when_settled(lambda: _on_settled(prompt, run))
+    yield from _try_responder(prompt, run, scopes)
+    if prompt.is_open():
+        yield from _try_people(prompt, run, scopes)
 
 
 def _on_settled(prompt: Prompt, run: Run) -> None:
@@ -75,10 +99,11 @@ def _try_responder(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[N
 
 
 def _try_people(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
-    if not run.host.offer(prompt, run, wait=setting(scopes, "unattended") == "wait"):
+    if not run.host.offer(prompt, run, scopes):
         prompt.settle(Answer("unattended", NOBODY_THERE))
         return
     event = HumanIntervention(
+        name=prompt.name,
         agent=prompt.agent,
         ticket=prompt.ticket,
         reason=prompt.reason,
@@ -98,12 +123,14 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         run.masker.learn(str(response))  # The question asked for a password or the like.
         response = MASK
     return InterventionResolved(
+        name=prompt.name,
+        digest=_digest(prompt, answer, response),
         agent=prompt.agent,
         ticket=prompt.ticket,
         outcome=answer.outcome,
         by=answer.by,
         via=answer.via,
-        reason=answer.reason or ("Always allow" if answer.always else ""),
+        reason=answer.reason or (ALWAYS if answer.always else ""),
         tool_name=prompt.tool_name,
         tool_call_id=prompt.tool_call_id,
         arguments=before,
@@ -111,6 +138,16 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         question=None if prompt.tool_name else prompt.reason,
         response=response,
     )
+
+
+def _digest(prompt: Prompt, answer: Answer, response: object) -> str | None:
+    if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
+        return None
+    edit = answer.value if answer.outcome == "edited" else None
+    given = answer.outcome == "answered" and response is not MASK
+    after = edit.content if edit else content_of(answer.value) if given else None
+    shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
+    return digest_of(prompt.content, after, has_secret=MASK in json.dumps(shown))
 
 
 def question(
@@ -129,6 +166,7 @@ def question(
         timeout=timeout,
         is_void=lambda: run.halted is not None,
         choices=labelled,
+        content=content_of("question", run.agent, text, list(labelled or ())),
     )
     answer = yield from decide(prompt, run, scopes)
     run.raise_if_halted()

@@ -36,21 +36,17 @@ class Stopwatch:
 
 
 async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
-    """Await `work`, for `seconds` of the time in which `run` has no prompt open."""
+    """Await `work`, for `seconds` of the time in which `run` waits for no person."""
     task = asyncio.ensure_future(work)
+    own_time = run.home.time
+    ends = own_time.seconds + seconds
     try:
         while seconds > 0 and not task.done():
-            began, was_asking = time.perf_counter(), _is_asking(run)
-            await asyncio.wait([task], timeout=min(seconds, _TICK))
-            if not (was_asking or _is_asking(run)):
-                seconds -= time.perf_counter() - began
+            await asyncio.wait([task], timeout=max(seconds, _TICK))
+            seconds = ends - own_time.seconds
     finally:
         if task.cancel():
             await asyncio.wait([task])
     if task.cancelled() and seconds <= 0:
         raise Overdue
     return task.result()
-
-
-def _is_asking(run: Run) -> bool:
-    return any(run.home in asker.lineage for asker in list(run.host.prompts.values()))

@@ -130,7 +130,9 @@ class AgentEnd(AgentEvent, frozen=True, kw_only=True):
     error: BaseException | str | None = None
     steps: int = 0
     tokens: int | None = None
+    cost: float | None = None
     denials: int = 0
+    edits: int = 0
     duration_seconds: float = 0.0
 
     if not TYPE_CHECKING:
@@ -170,6 +172,7 @@ class GenerationEnd(AgentEvent, frozen=True, kw_only=True):
     tool_calls: Sequence[Mapping[str, Any]] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cost: float | None = None
     finish_reason: str | None = None
     error: BaseException | str | None = None
 
@@ -253,6 +256,7 @@ class HumanIntervention(AgentEvent, frozen=True, kw_only=True):
     """A person is being asked: to approve a call if there is a `tool_name`, else a question."""
 
     type = "human_intervention"
+    name: PromptName = "approval"
     ticket: str = ""
     reason: str = ""
     tool_name: str | None = None
@@ -263,6 +267,8 @@ class HumanIntervention(AgentEvent, frozen=True, kw_only=True):
     def format_notification(self) -> str:
         if self.tool_name is not None:
             return f"Approval needed: {signature(self.tool_name, self.arguments)}"
+        if self.name == "budget":
+            return self.reason
         choices = f" ({' / '.join(self.choices)})" if self.choices else ""
         return f"Question: {self.reason}{choices}"
 
@@ -271,6 +277,7 @@ class InterventionResolved(AgentEvent, frozen=True, kw_only=True):
     """A prompt was settled. After an edit, `edited_arguments` holds all that the tool gets."""
 
     type = "intervention_resolved"
+    name: PromptName = "approval"
     ticket: str = ""
     outcome: Outcome
     by: str | None = None
@@ -282,6 +289,7 @@ class InterventionResolved(AgentEvent, frozen=True, kw_only=True):
     edited_arguments: Mapping[str, Any] | None = None
     question: str | None = None
     response: Any = None
+    digest: str | None = None
 
     def format_notification(self) -> str:
         text = f"{spoken(self.outcome).capitalize()}: {self.tool_name or self.question}"

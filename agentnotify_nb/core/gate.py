@@ -8,13 +8,17 @@ from typing import Any
 import msgspec
 
 from . import telling
-from .asking import decide, enclosing_calls
+from .alarms import REPEATS
+from .asking import GRANTED, decide, enclosing_calls
+from .checkpoints import checkpoint
 from .context import Aside, Binding
+from .digests import content_of
 from .errors import RunStopped, ToolDenied, describe
-from .events import ToolEnd, ToolStart, new_id
+from .events import AgentStalled, Notice, ToolEnd, ToolStart, new_id, signature
+from .grants import Key, id_of
 from .hooks import blamed
 from .interrupts import Edit, Prompt
-from .judging import Same, judge
+from .judging import judge
 from .options import Scope, setting
 from .passes import Pass, Passes, guards_of
 from .redaction import Review, Unreviewable, review
@@ -23,6 +27,12 @@ from .steps import Steps, run_sync
 from .tools import Arguments, Tool
 from .values import fingerprint
 from .vetting import vet
+
+_STEP = "step"
+
+
+def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
+    return {key: why for key, why in asks.items() if key[-1] != _STEP}
 
 
 def enclosing_call() -> "ToolCall | None":
@@ -67,10 +77,10 @@ class ToolCall:
         self._passes: Passes | None = None
         self._scopes = joined(run.scopes, [*scopes, *self._guards])
         # An agent's rules have had their say, under the name that the agent knows the tool by.
-        self._judges = joined([run.host.scope], self._guards) if held else self._scopes
+        self._judges = joined(run.host.scopes(), [*scopes, *self._guards]) if held else self._scopes
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.home.kind == "loose"
-        self._receiver, self._held = Same(receiver), held
+        self._receiver, self._held = receiver, held
         self._is_cancelled = is_cancelled
         self._received = self.given
         self._outcome: Any = None
@@ -105,36 +115,83 @@ class ToolCall:
         finally:
             start = ToolStart(**self._identity())
             start = yield from self.run.report(start, self._scopes)
+        began, step = time.monotonic(), (yield from self._pass_checkpoint())
         if not self._is_void():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
             with self.active():
                 ruling = yield from judge(start, self.tool, self._judges)
             if ruling.block is not None:
                 return self._refuse("blocked", ruling.block)
-            if ruling.asks and not (yield from self._get_approval(start, ruling.asks)):
+            asks = {**step, **ruling.asks}
+            if asks and not (yield from self._get_approval(start, asks)):
                 return False
         if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
             halt = self.run.halted
             return self._refuse("cancelled", halt.reason if halt else "")
+        if (
+            habits := self.run.home.habits
+        ).denials:  # This call may be what the person wanted first.
+            habits.lift(lambda denial: denial.made < began)
         return True
 
-    def _get_approval(self, start: ToolStart, asks: dict[Hashable, str]) -> Steps[bool]:
+    def _pass_checkpoint(self) -> Steps[dict[str, str]]:
+        """The loop alarm, budgets and Pause. Returns a reason to ask, if the person is stepping."""
+        if self._held or self._is_void():
+            return {}
+        if self.run.home.kind != "loose":
+            limit = setting(self._scopes, "loop_alarm")
+            times = self.run.home.habits.times_running(self.tool.name, self.given)
+            if (limit := REPEATS if limit is None else limit) and times % limit == 0:
+                reason = (
+                    f"{self.tool.name} was called {times} times running with the same arguments"
+                )
+                yield from self.run.report(AgentStalled(reason=reason), self._scopes)
+        stepped = yield from checkpoint(self.run, self._scopes, is_tool=True, is_void=self._is_void)
+        return {_STEP: "You stepped to this call."} if stepped else {}
+
+    def _get_approval(self, start: ToolStart, asks: dict[str, str]) -> Steps[bool]:
         owner = self.run.scope or self._scopes[-1]
-        granted, subject = owner.grants, (self.tool.name, owner, self._receiver, *self._guards)
-        grants = {(*subject, asker): why for asker, why in asks.items()}
-        if self._held == "approved" or all(grant in granted for grant in grants):
+        receiver = "" if self._receiver is None else id_of(self._receiver)
+        subject = (owner.id, self.tool.name, receiver, *(guard.id for guard in self._guards))
+        granted = self.run.host.grants
+        needed = {(*subject, by): why for by, why in asks.items() if (*subject, by) not in granted}
+        if self._held == "approved" or not needed:
             self._outcome = "approved"
-            self._reason = "" if self._held == "approved" else "Always allowed."
+            self._reason = "" if self._held == "approved" else GRANTED
             return True
         try:
             shown = self._fix_arguments()
         except Unreviewable as cause:
             return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
-        before = {name: fingerprint(value) for name, value in self.given.items()}
+        habits, before = self.run.home.habits, self._prints()
+        call = (subject, frozenset(before.items()))
+        if _STEP not in asks and (denial := habits.denials.get(call)):
+            denial.repeats += 1
+            return self._refuse("denied", telling.repeat_reason(denial.reason))
+        with Aside():
+            answer = yield from decide(self._prompt(start, shown, needed), self.run, self._scopes)
+        if answer.outcome == "denied":
+            habits.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
+        if answer.outcome not in ("approved", "edited"):
+            return self._refuse(answer.outcome, answer.reason)
+        edit = answer.value
+        if before != self._prints() or (edit and edit.print != fingerprint(edit.given)):
+            return self._refuse("blocked", "Its arguments changed while the prompt was open.")
+        if answer.always and not self._is_void():
+            granted.add(_grantable(needed), self._agent, self.tool.name)
+        self._outcome, self._reason = answer.outcome, answer.reason
+        if edit:
+            self._apply(edit)
+        return True
+
+    def _prints(self) -> dict[str, Hashable]:
+        return {name: fingerprint(value) for name, value in self.given.items()}
+
+    def _prompt(self, start: ToolStart, shown: Review, needed: dict[Key, str]) -> Prompt:
         context = contextvars.copy_context()
-        reasons = dict.fromkeys(why for grant, why in grants.items() if grant not in granted)
-        prompt = Prompt(
-            self.run.masker.mask(" ".join(reasons)),
+        needed.update({key: self.run.masker.mask(why) for key, why in needed.items()})
+        return Prompt(
+            " ".join(dict.fromkeys(needed.values())),
             agent=self._agent,
             timeout=setting(self._scopes, "ask_timeout"),
             is_void=self._is_void,
@@ -142,22 +199,9 @@ class ToolCall:
             tool_call_id=self._id,
             shown=shown,
             check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
+            content=content_of("approval", self._agent, self.tool.name, self._received),
+            grants=needed if _grantable(needed) == needed else {},
         )
-        with Aside():
-            answer = yield from decide(prompt, self.run, self._scopes)
-        if answer.outcome not in ("approved", "edited"):
-            return self._refuse(answer.outcome, answer.reason)
-        unchanged = before == {name: fingerprint(value) for name, value in self.given.items()}
-        if not unchanged or (
-            answer.value and answer.value.print != fingerprint(answer.value.given)
-        ):
-            return self._refuse("blocked", "Its arguments changed while the prompt was open.")
-        if answer.always and not self._is_void():
-            granted.update(grants)
-        self._outcome = answer.outcome
-        if answer.outcome == "edited":
-            self._apply(answer.value)
-        return True
 
     def _fix_arguments(self) -> Review:
         """Work out afresh what the tool will get, whatever a hook did to the event's copy."""
@@ -220,6 +264,14 @@ class ToolCall:
         """What this call has settled for that guard on its function. Given only once."""
         passes = self._passes
         return None if passes is None or self._is_void() else passes.take(guard, arguments)
+
+    def take_steering(self) -> list[str]:
+        """The person's notes for the model, once this call has a result for them to go with."""
+        steering = self.run.origin.steering if self.run.origin else None
+        notes = steering.take_notes() if steering and steering.notes else []
+        for note in notes:
+            run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self._scopes))
+        return list(map(telling.steering_note, notes))
 
     def discount(self, seconds: float) -> None:
         self._began += seconds

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from .checkpoints import checkpoint
 from .context import Binding
 from .errors import RunStopped
 from .events import GenerationEnd, GenerationStart, MessageAdded, new_id
@@ -32,6 +33,10 @@ def asked_call(call_id: str | None, name: str | None, arguments: Any) -> dict[st
     return {"id": call_id, "name": name, "arguments": loaded(arguments)}
 
 
+def before_model_call(run: Run) -> Steps[None]:
+    yield from checkpoint(run, run.scopes, is_tool=False, is_void=lambda: run.halted is not None)
+
+
 class Generation:
     """`read` turns the call's result into a `Reply`.
 
@@ -55,6 +60,7 @@ class Generation:
         )
 
     def open(self) -> Steps[None]:
+        yield from before_model_call(self.run)
         self.unwind_if_halted()
         try:
             yield from self.run.report(self._start)

@@ -48,10 +48,9 @@ class _AsText(Invocation):
 
     def rescue(self, error: Exception) -> Any:
         if isinstance(error, ToolDenied) and self._call.refusal is not None:
-            return self._call.refusal
+            return "\n\n".join([self._call.refusal, *self._call.take_steering()])
         raise error
 
     def finish(self, result: Any) -> Any:
-        if self._call.notes and isinstance(result, str):
-            return "\n\n".join([*self._call.notes, result])
-        return result
+        notes = [*self._call.notes, *self._call.take_steering()] if isinstance(result, str) else []
+        return "\n\n".join([*notes, result]) if notes else result

@@ -13,12 +13,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from .events import Outcome, PromptName, signature
+from .grants import Key
 from .redaction import Review
 from .steps import Waitable
 from .text import one_line, shorten
 
 # Windows delivers Ctrl-C only between waits, and a framework's own cancel flag can only be polled.
 _SLICE = 0.5
+
+_HOW = {
+    "approval": "This is a tool call: settle it with approve or deny.",
+    "question": "This is a question: settle it with answer.",
+    "budget": "This asks for more budget: settle it with a plain approve, or with stop.",
+}
 
 answering_via: ContextVar[str] = ContextVar("agentnotify_via", default="code")
 
@@ -43,6 +50,7 @@ class Edit:
     received: dict[str, Any]  # What the tool gets, by name.
     shown: dict[str, Any]  # The changed arguments alone, masked.
     print: Hashable  # The fingerprint of `given` when it was checked.
+    content: bytes | None  # A hash of `received`, for a replay.
 
 
 class Prompt(Waitable):
@@ -60,9 +68,14 @@ class Prompt(Waitable):
         shown: Review | None = None,
         check_edit: Callable[[Mapping[str, Any]], Edit | None] | None = None,
         choices: Mapping[str, Any] | None = None,
+        name: PromptName | None = None,
+        content: bytes | None = None,
+        grants: Mapping[Key, str] | None = None,
     ) -> None:
         self.ticket = secrets.token_hex(6)
-        self.name: PromptName = "question" if tool_name is None else "approval"
+        self.name: PromptName = name or ("question" if tool_name is None else "approval")
+        self.content = content  # A hash of what it is about, by which a replay knows it.
+        self.grants = grants or {}  # What "Always allow" would grant, and why each asked.
         self.reason, self.agent, self.timeout = reason, agent, timeout
         self.tool_name, self.tool_call_id = tool_name, tool_call_id
         self.shown, self.check_edit = shown or Review({}), check_edit
@@ -151,7 +164,7 @@ class Interrupt:
         """For a tool call, the same in every process; but models reuse call ids."""
         name = uuid.uuid5(uuid.NAMESPACE_OID, self.name)
         if self._prompt.tool_name is None:
-            return f"v1:question:{self.ticket}:{name}"
+            return f"v1:{self.name}:{self.ticket}:{name}"
         return f"v1:before_tool_call:{self._prompt.tool_call_id}:{name}"
 
     @property
@@ -202,12 +215,14 @@ class Interrupt:
         by: str | None = None,
         via: str | None = None,
     ) -> bool:
-        """Let the tool run, with `arguments` in place of those of the same names.
+        """Let the tool run, with `arguments` in place of those of the same names; or allow more.
 
         A bad or blocked edit raises `ValueError`, and the prompt stays open.
         """
+        if self.name == "budget" and not arguments:
+            return self._settle("approved", by, via)
         if self._prompt.check_edit is None:
-            raise ValueError("This is a question: settle it with answer(value).")
+            raise ValueError(_HOW[self.name])
         if arguments is not None and not isinstance(arguments, Mapping):
             raise ValueError("approve takes the changed arguments as a dict, by name.")
         edit = self._prompt.check_edit(arguments) if arguments and self._prompt.is_open() else None
@@ -215,13 +230,13 @@ class Interrupt:
         return self._settle(outcome, by, via, value=edit, always=bool(always))
 
     def deny(self, reason: str = "", *, by: str | None = None, via: str | None = None) -> bool:
-        """Refuse the call, or decline the question. The run goes on."""
+        """Refuse the call, or decline the question. The run goes on, unless its budget is spent."""
         return self._settle("denied", by, via, reason=str(reason or "").strip())
 
     def answer(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
         """Answer a question. If it has choices, `value` is one of them or its text."""
-        if self._prompt.tool_name is not None:
-            raise ValueError("This is a tool call: settle it with approve() or deny().")
+        if self.name != "question":
+            raise ValueError(_HOW[self.name])
         choices = self._prompt.choices
         if choices is not None and self._prompt.is_open():
             label = next((key for key, choice in choices.items() if choice is value), str(value))

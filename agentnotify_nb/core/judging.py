@@ -1,6 +1,6 @@
 """Rules and hooks in, one ruling out."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,6 +8,7 @@ import msgspec
 from .context import Aside
 from .errors import name_of
 from .events import ToolStart
+from .grants import id_of
 from .hooks import blame, consult
 from .options import Scope, hooks_in
 from .rules import Rule
@@ -22,7 +23,7 @@ class Ruling:
     """A reason to block, or else the reasons to ask, by who gave them. With neither, allow."""
 
     block: str | None = None
-    asks: dict[Hashable, str] = field(default_factory=dict)
+    asks: dict[str, str] = field(default_factory=dict)
 
 
 def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling]:
@@ -33,12 +34,12 @@ def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling
             return Ruling(block=f"It matches the rule {rule.label}.")
     own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
     opinions = yield from consult(hooks_in(scopes), own_copy)
-    asks: dict[Hashable, str] = {}
+    asks: dict[str, str] = {}
     for hook, verdict in opinions:
         if isinstance(verdict, Block):
             return Ruling(block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it.")
         if isinstance(verdict, RequireApproval):
-            asks[Same(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
+            asks[id_of(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in (rule for each in options for rule in each.ask or ()):
         if (yield from _applies(rule, event, tool)):
             every = rule.label == 'ask="*"'
@@ -88,16 +89,3 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
 
 def _said(text: object) -> str:
     return str(text or "").strip()
-
-
-class Same:
-    """A key for an object that may be unhashable. It holds the object, so its id is not reused."""
-
-    def __init__(self, thing: object) -> None:
-        self._thing = thing
-
-    def __hash__(self) -> int:
-        return id(self._thing)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Same) and other._thing is self._thing

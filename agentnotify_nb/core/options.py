@@ -1,20 +1,18 @@
 """The options of `watch`, `guard` and `configure`, and the scopes that hold them."""
 
-import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from .budgets import Budget, budget_of
+from .durations import Duration, seconds
 from .errors import ConfigError, suggest
-from .events import AgentEvent, ToolStart, type_names
+from .events import AgentEvent, ToolStart, new_id, type_names
 from .hooks import Hook, HookChain, flatten, method_of
 from .interrupts import Interrupt
 from .notifications import EventFilter, NotificationBackend
 from .rules import Kind, Rule
 
-Duration: TypeAlias = float | timedelta | str
 _Rule: TypeAlias = str | Callable[[ToolStart], object]
 _EventKind: TypeAlias = str | type[AgentEvent]
 
@@ -30,6 +28,9 @@ class OptionArguments(TypedDict, total=False):
     ask_timeout: Duration | None
     unattended: Literal["deny", "wait"] | None
     responder: Callable[[Interrupt], object] | None
+    budget: Budget | Mapping[str, Any] | None
+    loop_alarm: int | Literal[False] | None
+    stall_alarm: Duration | Literal[False] | None
     notifications: bool | NotificationBackend | Iterable[NotificationBackend | bool] | None
     notification_events: _EventKind | Iterable[_EventKind] | None
     notification_formatter: Callable[[AgentEvent], str] | None
@@ -48,6 +49,9 @@ class Options:
     ask_timeout: float | None = None
     unattended: Literal["deny", "wait"] | None = None
     responder: Callable[[Interrupt], object] | None = None
+    budget: Budget | None = None
+    loop_alarm: int | None = None  # For both alarms, zero is off.
+    stall_alarm: float | None = None
     notifications: tuple[NotificationBackend | Literal[True], ...] | Literal[False] | None = None
     notification_events: EventFilter | None = None
     notification_formatter: Callable[[AgentEvent], str] | None = None
@@ -79,9 +83,8 @@ class Scope:
 
     def __init__(self, default_name: str | None = None) -> None:
         self.options = Options()
-        self.grants: set[tuple[Any, ...]] = (
-            set()
-        )  # "Always allow": the tool's name, then who asked.
+        self.id = new_id("scope")
+        self.doubted: set[str] = set()  # What has been said once about its budget.
         self._default_name = default_name
 
     @property
@@ -99,41 +102,6 @@ def setting(scopes: Sequence[Scope], name: str) -> Any:
 
 def hooks_in(scopes: Sequence[Scope]) -> list[Hook]:
     return flatten(scope.options.hooks for scope in scopes if scope.options.hooks)
-
-
-_UNITS = {
-    unit: size
-    for size, units in {
-        0.001: "ms",
-        1: "s sec secs second seconds",
-        60: "m min mins minute minutes",
-        3600: "h hr hrs hour hours",
-        86400: "d day days",
-    }.items()
-    for unit in units.split()
-}
-_AMOUNT = r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+|$)\s*"
-
-
-def seconds(key: str, value: object) -> float:
-    """A duration, given as seconds, a `timedelta` or text such as "1h 30m"."""
-    total = math.nan
-    if isinstance(value, timedelta):
-        total = value.total_seconds()
-    elif isinstance(value, int | float) and not isinstance(value, bool):
-        total = float(value)
-    elif isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
-        amounts = re.findall(_AMOUNT, text)
-        bare = 1 if len(amounts) == 1 else math.nan  # "1h30" could mean minutes or seconds.
-        total = sum(
-            float(n) * (_UNITS.get(unit, math.nan) if unit else bare) for n, unit in amounts
-        )
-    if not 0 < total < math.inf:
-        raise ConfigError(
-            f"{key}={value!r} is not a duration above zero. Give seconds, a timedelta or text "
-            "such as '90s' or '5m'; None means no limit."
-        )
-    return total
 
 
 def as_list(value: Any) -> list[Any]:
@@ -161,6 +129,12 @@ def _function(key: str, value: object) -> object:
     if not callable(value):
         raise ConfigError(f"{key} takes a function, not {type(value).__name__}.")
     return value
+
+
+def _repeats(key: str, value: object) -> int:
+    if value is not False and not (str(value).strip().isdecimal() and int(str(value)) > 1):
+        raise ConfigError(f"{key} takes a whole number above 1, or False for no alarm.")
+    return 0 if value is False else int(str(value))
 
 
 def _name(key: str, value: object) -> str:
@@ -210,6 +184,9 @@ _PARSERS: dict[str, Callable[[str, Any], object]] = {
     "ask_timeout": seconds,
     "unattended": _one_of("deny", "wait"),
     "responder": _function,
+    "budget": budget_of,
+    "loop_alarm": _repeats,
+    "stall_alarm": lambda key, value: 0.0 if value is False else seconds(key, value),
     "notifications": _backends,
     "notification_events": event_filter,
     "notification_formatter": _function,

@@ -27,7 +27,7 @@ _DEPTH_LIMIT = 10
 
 _UNCOPIED = frozenset(
     {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
-    | {"generation_id", "status", "outcome", "level", "type"}
+    | {"generation_id", "status", "outcome", "level", "type", "name", "digest"}
 )
 _HOLD_ARGUMENTS = frozenset({"arguments", "edited_arguments", "tool_calls"})
 _NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})

@@ -4,13 +4,13 @@ import fnmatch
 import inspect
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from enum import Enum
 from typing import Any, Literal
 
 from .errors import ConfigError, name_of, suggest
-from .events import ToolStart
+from .events import ToolStart, new_id
 from .tools import Tool, refuse_tool
 from .values import WELL_KNOWN, parts_of
 
@@ -44,7 +44,7 @@ class Rule:
             )
         self._tool = _glob(self.tool)
         # "Always allow" outlives a `watch` that is run again with the same text.
-        self.identity: Hashable = self.label if self.predicate is None else self
+        self.identity = self.label if self.predicate is None else new_id("rule")
 
     def _check_signature(self, predicate: Callable[..., Any]) -> None:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeVar
@@ -11,15 +11,23 @@ from typing import Any, Literal, Protocol, TypeVar
 import msgspec
 
 from . import events
+from .alarms import SILENCE, SILENT, WATCHDOG, Habits
+from .budgets import Budget
 from .context import Binding, open_asides
-from .errors import RunStopped
+from .durations import duration
+from .errors import RunStopped, StoppedInChild
 from .events import AgentEvent, RunStatus, new_id
+from .grants import Grants
+from .holds import wake_holds
 from .hooks import observe
 from .interrupts import Prompt
 from .masking import Extras, Masker
 from .options import Scope, hooks_in, setting
+from .prices import cost_of
 from .scopes import AgentScope
-from .steps import Steps
+from .steering import Steering
+from .steps import Steps, run_sync
+from .totals import Meter, OwnTime, Totals
 
 E = TypeVar("E", bound=AgentEvent)
 
@@ -30,8 +38,18 @@ started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", defa
 class Origin:
     """Where runs start from: in a notebook, one execution of a cell."""
 
-    interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
-    run: "Run | None" = None  # The cell's own task, which its threads join as well.
+    def __init__(self) -> None:
+        self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
+        self.run: Run | None = None  # The cell's own task, which its threads join as well.
+        self.steering = Steering()
+        self.to_come: Callable[[], int] = int  # How many runs are known to be on their way.
+
+    @property
+    def halted(self) -> "Halt | None":
+        if self.interrupted:
+            return INTERRUPTED
+        reason = self.steering.stop_reason
+        return None if reason is None else Halt("stopped", reason)
 
 
 class Host(Protocol):
@@ -41,14 +59,25 @@ class Host(Protocol):
     scope: Scope
     extras: Extras
     prompts: dict[Prompt, "Run"]
+    grants: Grants
+
+    @property
+    def is_child(self) -> bool:
+        """Whether this process does another's work, and hands its errors back."""
+
+    def scopes(self) -> Sequence[Scope]:
+        """Those that hold for all runs here: the process's own, after any that it inherits."""
+
+    def warn(self, text: str) -> None:
+        """Tell the user, once, even if no backend is listening."""
 
     def origin(self) -> Origin | None: ...
 
     def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
         """Hand an event to the backends. Never raises or waits."""
 
-    def offer(self, prompt: Prompt, run: "Run", *, wait: bool) -> bool:
-        """Show a prompt. False if nobody is there to see it and it is not to `wait`."""
+    def offer(self, prompt: Prompt, run: "Run", scopes: Sequence[Scope]) -> bool:
+        """Show a prompt. False if nobody is there to see it and it is not to wait."""
 
 
 @dataclass(frozen=True)
@@ -64,29 +93,6 @@ class Halt:
 
 
 INTERRUPTED = Halt("interrupted", "The run was interrupted.")
-
-
-@dataclass
-class Totals:
-    steps: int = 0
-    denials: int = 0
-    _tokens: int | None = None
-    _complete: bool = True
-
-    @property
-    def tokens(self) -> int | None:
-        """`None` unless every model call that succeeded has said what it used."""
-        return self._tokens if self._complete else None
-
-    def add(self, event: AgentEvent) -> None:
-        if isinstance(event, events.GenerationEnd):
-            self.steps += 1
-            if (tokens := events.tokens_of(event)) is not None:
-                self._tokens = (self._tokens or 0) + tokens
-            elif event.error is None:
-                self._complete = False
-        elif isinstance(event, events.ToolEnd) and event.status == "not_run":
-            self.denials += event.outcome != "cancelled"
 
 
 class Run:
@@ -113,7 +119,7 @@ class Run:
         self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
         self.origin: Origin | None = parent.origin if parent else origin
         self.scopes: tuple[Scope, ...] = joined(
-            parent.scopes if parent else [host.scope], [*outer, scope]
+            parent.scopes if parent else host.scopes(), [*outer, scope]
         )
         self.home: Run = parent.home if joins and parent else self
         self.scope: Scope | None = scope or (parent.scope if parent else None)
@@ -124,7 +130,8 @@ class Run:
         self.state: dict[str, Any] = {} if self.home is self else self.home.state
         self.is_over = False
         self.asides = open_asides()
-        self.totals = Totals()
+        self.totals, self.time, self.habits = Totals(), OwnTime(), Habits()
+        self.meters: dict[Budget, Meter] = {}
         self.result: Any = None
         self.stop_reason: str | None = None
         self.failure: BaseException | None = None  # One that the framework reports, not raises.
@@ -132,7 +139,6 @@ class Run:
         self._lock = threading.Lock()
         self._generations: dict[str | None, events.GenerationStart] = {}
         self._reported: BaseException | None = None
-        self._began = time.perf_counter()
 
     @classmethod
     def current(cls, host: Host, scope: Scope | None = None) -> "Run":
@@ -152,7 +158,7 @@ class Run:
         for run in self.lineage:
             if run._halt is not None:
                 return run._halt
-        return INTERRUPTED if self.origin and self.origin.interrupted else None
+        return self.origin.halted if self.origin else None
 
     def halt(self, halt: Halt) -> None:
         """Start nothing more in this run or those inside it, and withdraw their prompts."""
@@ -169,7 +175,11 @@ class Run:
 
     def raise_if_halted(self) -> None:
         if halt := self.halted:
-            raise halt.exception()
+            raise self._leaving(halt.exception())
+
+    def _leaving(self, error: BaseException) -> BaseException:
+        is_last = isinstance(error, RunStopped) and len(self.lineage) == 1 and self.host.is_child
+        return StoppedInChild(str(error)) if is_last else error
 
     def unwind_if_halted(self) -> None:
         """Leave a framework by an error that it will not retry. `close` raises the true one."""
@@ -194,7 +204,9 @@ class Run:
             task_id=event.task_id or self.id,
             state=self.state,
         )
-        self._count(event)
+        if isinstance(event, events.GenerationEnd) and event.cost is None:
+            event = _priced(event, scopes)
+        self.count(event)
         self.host.publish(event, self, scopes)
         if hooks := hooks_in(scopes):
             try:
@@ -206,8 +218,12 @@ class Run:
                 self.fail(error)
         return event
 
-    def _count(self, event: AgentEvent) -> None:
+    def count(self, event: AgentEvent) -> None:
         home = self.home
+        if not isinstance(event, events.AgentStalled):
+            now = time.monotonic()
+            for run in self.lineage:
+                run.time.last_news = now
         if isinstance(event, events.GenerationStart):
             home._generations[event.generation_id] = event
         elif isinstance(event, events.GenerationEnd):
@@ -220,7 +236,20 @@ class Run:
                     run.totals.add(event)
 
     def announce(self) -> Steps[None]:
+        silence = setting(self.scopes, "stall_alarm")
+        if silence is None and self.kind == "agent":  # A task may well train for hours in silence.
+            silence = SILENCE
+        if silence and (self.is_lead or (self.scope and self.scope.options.stall_alarm)):
+            stalled = events.AgentStalled
+            reason = f"{SILENT} {duration(silence)}"
+            WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled(reason=reason))))
         yield from self.report(events.AgentStart(**self._identity()))
+
+    @property
+    def is_lead(self) -> bool:
+        """Whether this is an outermost agent, or an outermost task."""
+        around = {run.kind for run in self.lineage[1:]}
+        return "agent" not in around and (self.kind == "agent" or "task" not in around)
 
     def open(self) -> Steps[None]:
         try:
@@ -233,12 +262,16 @@ class Run:
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         """Report the end. A halted agent raises here, whatever its framework made of the halt."""
         halted, self.is_over = self.halted, True
+        WATCHDOG.remove(self.time)
         ending = halted or _ending_by(error or self.failure)
         if ending and (self.kind == "agent" or ending.status != "failed"):
             self.halt(ending)  # A task that merely failed leaves its background work alone.
         yield from self._report_end(self.result if result is None else result, ending)
         if self.kind == "agent" and halted and isinstance(error, Exception | RunStopped | None):
-            raise halted.exception() from None if halted.error is None else halted.error.__cause__
+            cause = None if halted.error is None else halted.error.__cause__
+            raise self._leaving(halted.exception()) from cause
+        if error is not None and (leaving := self._leaving(error)) is not error:
+            raise leaving from None
         if error is None and ending is None:
             self.raise_if_halted()  # An end hook failed.
 
@@ -266,8 +299,10 @@ class Run:
                 error=error,
                 steps=self.totals.steps,
                 tokens=self.totals.tokens,
+                cost=self.totals.cost,
                 denials=self.totals.denials,
-                duration_seconds=time.perf_counter() - self._began,
+                edits=self.totals.edits,
+                duration_seconds=time.monotonic() - self.time.began,
             )
         )
 
@@ -296,6 +331,16 @@ def delegating_run() -> Run | None:
     return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
 
 
+def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
+    """Only under a budget that needs it, as the price library takes a second to load."""
+    budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
+    if not any(budget._prices or "cost" in budget._limits for budget in budgets):
+        return event
+    own = tuple(price for budget in budgets for price in budget._prices)
+    cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
+    return msgspec.structs.replace(event, cost=cost)
+
+
 def _ending_by(error: BaseException | None) -> Halt | None:
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return None
@@ -314,3 +359,4 @@ def joined(scopes: Sequence[Scope], more: Sequence[Scope | None]) -> tuple[Scope
 def withdraw_void_prompts(host: Host) -> None:
     for prompt in list(host.prompts):
         prompt.is_open()
+    wake_holds()

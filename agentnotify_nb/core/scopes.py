@@ -17,5 +17,5 @@ class AgentScope(Scope):
     def child(self, name: str) -> Scope:
         """Stands for an unwatched sub-agent. By name, as frameworks copy agents for each run."""
         child = Scope(name)
-        child.grants = self.grants  # One place to list and revoke. Each grant names its scope.
+        child.id = f"{self.id}/{name}"
         return self._children.setdefault(name, child)

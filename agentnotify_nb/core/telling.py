@@ -26,6 +26,15 @@ def cut_short(tool_name: str) -> str:
     return f"The run was stopped while {tool_name} was running; it may not have finished."
 
 
+def repeat_reason(reason: str) -> str:
+    again = "The same call was just denied, so nobody was asked again."
+    return f"{again} The reason given was: {reason}" if reason else again
+
+
+def steering_note(text: str) -> str:
+    return f"A note from the person who is watching this run: {text}"
+
+
 def edit_note(tool_name: str, changes: Mapping[str, Any]) -> str:
     changed = shorten(signature("", changes)[1:-1], 4000)
     return (

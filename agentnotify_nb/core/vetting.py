@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from .digests import content_of
 from .edits import check_faithful, real_changes
 from .errors import suggest
 from .interrupts import Edit
@@ -33,7 +34,7 @@ def vet(
     changes, given = _fit(tool, given, received, changes)
     after = tool.bind(given)
     check_faithful(changes, received, after)
-    return Edit(given, after, _masked(changes, masker), fingerprint(given))
+    return Edit(given, after, _masked(changes, masker), fingerprint(given), content_of(after))
 
 
 def _masked(changes: Arguments, masker: Masker) -> Arguments:

@@ -7,8 +7,9 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..core.durations import seconds
 from ..core.errors import ConfigError
-from ..core.options import as_list, seconds
+from ..core.options import as_list
 
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),

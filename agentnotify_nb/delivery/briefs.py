@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core import events
+from ..core.durations import duration
 from ..core.errors import describe
 from ..core.events import AgentEvent, Level, level_of, signature, spoken
 from ..core.text import visible
@@ -101,7 +102,7 @@ def _title(event: AgentEvent) -> str:
         return f"{_words(event.type)}: {event.task_name}"
     if isinstance(event, events.HumanIntervention):
         about = f"Approval Needed: {event.tool_name}" if event.tool_name else None
-        return about or f"Question: {event.reason}"
+        return about or ("Budget Spent" if event.name == "budget" else f"Question: {event.reason}")
     if isinstance(event, events.InterventionResolved):
         return f"{_words(event.outcome)}: {event.tool_name or event.question}"
     about = getattr(event, "tool_name", None) or event.agent
@@ -117,7 +118,7 @@ def _facts(event: AgentEvent) -> dict[str, object]:
     if isinstance(event, events.AgentStart | events.AgentEnd):
         facts.update(Task=event.task_name, Description=event.task_description)
     if isinstance(event, events.AgentEnd):
-        facts.update(Status=event.status, Duration=_duration(event.duration_seconds))
+        facts.update(Status=event.status, Duration=duration(event.duration_seconds))
         facts.update(Steps=event.steps, Tokens=event.tokens and f"{event.tokens:,}")
         facts.update(Denials=event.denials)
     elif isinstance(event, events.HumanIntervention):
@@ -131,13 +132,6 @@ def _facts(event: AgentEvent) -> dict[str, object]:
     elif isinstance(event, events.ToolEnd):
         facts.update(Status=spoken(event.status), Reason=event.reason)
     return facts
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if not minutes:
-        return f"{seconds:.1f} s"
-    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {rest} s"
 
 
 def fit(text: str, limit: int, size: Callable[[str], int] = len) -> str:

@@ -10,11 +10,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, TypedDict
 
+from ..core.durations import Duration, seconds
 from ..core.errors import AgentNotifyError, describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention
 from ..core.interrupts import Prompt
 from ..core.masking import Masker
-from ..core.options import Duration, seconds
 from ..core.redaction import plain_text, redact
 from ..core.text import one_line, shorten
 from . import arguments

@@ -34,7 +34,7 @@ class Line(Protocol):
 
 def asks_for_secret(prompt: Prompt) -> bool:
     """Whether what is typed should not be echoed."""
-    is_free_text = prompt.tool_name is None and prompt.choices is None
+    is_free_text = prompt.name == "question" and prompt.choices is None
     return is_free_text and Masker().is_secret(prompt.reason)
 
 
@@ -85,7 +85,8 @@ class _Dialogue:
     def hold(self) -> None:
         self._line.write(self._introduction())
         self._prompt.when_settled(self._conclude)
-        turn = self._question if self._prompt.tool_name is None else self._approval
+        turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
+        turn = turns[self._prompt.name]
         while self._prompt.is_open():
             try:
                 turn()
@@ -125,6 +126,13 @@ class _Dialogue:
         if text:
             text = text if text in labels else numbered.get(text, text)
             self._interrupt.answer(text, by=self._by, via=self._via)
+
+    def _budget(self) -> None:
+        word = self._read("Allow more? [y]es, [s]top: ").strip().lower()
+        if word in ("y", "yes"):
+            self._interrupt.approve(by=self._by, via=self._via)
+        elif word in ("n", "no", "s", "stop"):
+            self._interrupt.stop(by=self._by, via=self._via)
 
     def _approval(self) -> None:
         text = self._read("Approve? [y]es, [n]o <reason>, [e]dit, [a]lways allow, [s]top: ")

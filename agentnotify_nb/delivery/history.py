@@ -1,112 +1,28 @@
-"""Reading journals back: filters, a table, and exports."""
+"""Reading journals back, through filters."""
 
-import csv
 import fnmatch
 import heapq
-import io
-import json
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from html import escape
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
+from ..core.durations import seconds
 from ..core.errors import ConfigError, suggest
 from ..core.events import AgentEvent, type_names
-from ..core.options import as_list, seconds
-from ..core.text import count, one_line, shorten
+from ..core.options import as_list
 from . import arguments
 from .journal import records
 from .journal.following import Follower
 from .journal.home import Home, cause_of
 from .journal.records import Record
 from .reports import say
-from .styles import message_for
+from .tables import History
 
 Moment = datetime | date | timedelta | float | str
-SHOWN_ROWS = 50
-_COLUMNS = ("time", "agent", "type", "message")
-_FIRST = ("timestamp", "type", "agent", "task_name", "tool_name", "status", "outcome")
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-
-
-class History(list[Record]):
-    """Journal records, oldest first: a plain list of dicts that shows as a table."""
-
-    def to_jsonl(self, path: str | PathLike[str] | None = None) -> str | None:
-        """Write JSON Lines to `path`, or return them."""
-        return _put("".join(f"{json.dumps(record)}\n" for record in self), path, "utf-8")
-
-    def to_csv(self, path: str | PathLike[str] | None = None) -> str | None:
-        """Write CSV to `path`, or return it. No cell can run as a spreadsheet's formula."""
-        names = list(dict.fromkeys([*_FIRST, *(name for record in self for name in record)]))
-        writer = csv.writer(text := io.StringIO())
-        writer.writerow(map(_cell, names))
-        writer.writerows([_cell(record.get(name)) for name in names] for record in self)
-        return _put(text.getvalue(), path, "utf-8-sig")  # Excel needs the mark to read UTF-8.
-
-    def table(self, most: int | None = SHOWN_ROWS) -> str:
-        rows, note = self._shown(most)
-        widths = [max(len(row[n]) for row in [_COLUMNS, *rows]) for n in range(3)]
-        lines = (
-            "  ".join([*(text.ljust(n) for text, n in zip(row, widths, strict=False)), row[3]])
-            for row in [_COLUMNS, *rows]
-        )
-        return "\n".join(filter(None, [*(lines if rows else ()), note]))
-
-    def _shown(self, most: int | None) -> tuple[list[tuple[str, ...]], str]:
-        last = self if most is None else self[-most:]
-        note = (
-            f"The last {len(last)} of {count(len(self), 'record')}."
-            if len(last) < len(self)
-            else ""
-        )
-        return [row_of(record) for record in last], note if self else "No records."
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(self.table())
-
-    def _repr_html_(self) -> str:
-        rows, note = self._shown(SHOWN_ROWS)
-
-        def line(tag: str, row: Sequence[str]) -> str:
-            cells = (f'<{tag} style="text-align:left">{escape(text)}</{tag}>' for text in row)
-            return f"<tr>{''.join(cells)}</tr>"
-
-        body = "".join(line("td", row) for row in rows)
-        table = f"<table><thead>{line('th', _COLUMNS)}</thead><tbody>{body}</tbody></table>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table if rows else ""}{note}</div>'
-
-
-def row_of(record: Record) -> tuple[str, ...]:
-    if record["type"] == "delivery_failed":
-        message = f"{record['event_type']} never reached {record['channel']}: {record['cause']}"
-    else:
-        message = message_for(records.event_of(record), None)
-    when = f"{records.time_of(record).astimezone():%Y-%m-%d %H:%M:%S}"
-    texts = ((record.get("agent") or "", 24), (record["type"], 40), (message, 160))
-    return when, *(one_line(shorten(text, limit)) for text, limit in texts)
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    value = value.replace("\0", "\\x00")
-    return f"'{value}" if _FORMULA.match(value) else value
-
-
-def _put(text: str, path: str | PathLike[str] | None, encoding: str) -> str | None:
-    if path is None:
-        return text
-    Path(path).expanduser().write_text(text, encoding=encoding, newline="")
-    return None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ def hides_arguments(backend: NotificationBackend) -> bool:
 
 def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
     """A redacted event as this backend may see it."""
+    if isinstance(event, kinds.InterventionResolved):  # The digest is for the journal alone.
+        event = msgspec.structs.replace(event, digest=None)
     return _without_arguments(event) if hides_arguments(backend) else event
 
 

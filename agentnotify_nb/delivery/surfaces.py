@@ -1,7 +1,7 @@
 """Where the person sits: the one place that always shows prompts."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.interrupts import Prompt
@@ -48,6 +48,10 @@ class Surface:
         elif wait:
             say(waiting_unseen(prompt))
         return attended or wait
+
+    def show_past(self, events: Iterable[AgentEvent]) -> bool:
+        """Show events as a timeline, if that can be done here."""
+        return False
 
     def stands_for(self, backend: NotificationBackend) -> bool:
         """Whether this surface already shows all that the backend would."""

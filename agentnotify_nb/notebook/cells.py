@@ -32,9 +32,19 @@ class Cell:
         self.origin.interrupted = True
         self.origin = CellOrigin(self)
 
+    def stop(self, reason: str) -> None:
+        """The same for Stop. It holds until the cell ends, since a loop may be between two runs."""
+        self.origin.steering.apply("stop", reason)
+        self.end()
+
+    def end(self) -> None:
+        if not self.running and self.origin.steering.stop_reason is not None:
+            self.origin = CellOrigin(self)
+
 
 class CellOrigin(Origin):
     def __init__(self, cell: Cell) -> None:
+        super().__init__()
         self.cell = cell
 
 
@@ -96,6 +106,7 @@ class Cells:
             self._running.pop(key, None)
             if cell is self.latest and self._disarm is not None:
                 self._disarm()
+            cell.end()
             self._on_end(cell)
 
     def _notice_interrupt(self, result: Any) -> None:

@@ -4,24 +4,30 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
+
+import msgspec
 
 from ..core.events import AgentEvent
 from ..core.interrupts import Answer, Prompt
-from ..core.runs import Run
+from ..core.masking import Masker
+from ..core.runs import Host, Run
 from ..delivery.answers import cards
 from ..delivery.dialogue import user_name
 from ..delivery.styles import Style
 from . import record
 from .cells import Cell
+from .controls import Controls
 from .kernel import Kernel, Request
-from .timeline import Timeline
+from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
+from .windows import Query, Window, nested
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
+_MOST_PAGES = 4
 _LINGER = 1.5  # Seconds of quiet after which a finished cell's background work counts as over.
 
 
@@ -29,6 +35,9 @@ class Stage(Protocol):
     """What a panel needs from its surface."""
 
     kernel: Kernel
+
+    @property
+    def host(self) -> Host: ...
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
 
@@ -43,6 +52,9 @@ class Panel:
         self.is_live = False
         self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._timeline, self._toasts = Timeline(), Toasts()
+        self._controls = Controls(cell, stage.host, lambda: self._touch(urgent=True))
+        self._windows = {"*": Window(Query())}  # By page. A page with no query reads the first.
+        self._is_past = False
         self._prompts: dict[str, Prompt] = {}
         self._cards_sent: set[str] = set()
         self._refusals: dict[str, str] = {}
@@ -50,16 +62,32 @@ class Panel:
         self._drawing = threading.RLock()
         self._widget: PanelWidget | None = None
         self._sequence = 0
-        self._is_stale = self._is_displayed = self._wants_all = False
+        self._is_stale = self._is_displayed = self._wants_all = self._wants_rows = False
         self._seen_final: object = None
 
     def add(self, event: AgentEvent, run: Run | None, style: Style) -> None:
         """Without a `run`, the event is only a toast."""
         with self._lock:
             if run is not None:
-                self._timeline.add(event, run)
+                self._timeline.add(event, run.masker)
+                self._controls.note(event, run)
             self._toasts.add(event, style)
         self._touch()
+
+    def show_past(self, events: Iterable[AgentEvent]) -> None:
+        """Be the view of these events, and of no later ones."""
+        masker, self._is_past = Masker(), True
+        for event in events:
+            self._timeline.add(event, masker)
+        if self.request.is_attended:
+            self._widget = self._stage.new_widget(self._on_message)
+        self._display(self._record(), {})
+        self._stage.redraw(self)
+
+    @property
+    def stays_on(self) -> bool:
+        """Whether it has more to show than its record does, for as long as it has its widget."""
+        return self._is_past or self._timeline.row_count > RECORD_ROWS
 
     def ask(self, prompt: Prompt) -> None:
         with self._lock:
@@ -69,7 +97,7 @@ class Panel:
 
     def knows(self, task_id: str | None) -> bool:
         with self._lock:
-            return any(row.event.task_id == task_id for row in self._timeline.rows)
+            return task_id is None or task_id in self._timeline.runs
 
     def withdraw_prompts(self, cause: str) -> None:
         """A prompt that may not have been shown must not wait."""
@@ -106,11 +134,16 @@ class Panel:
         with self._lock:
             head, rows = self._head(), self._timeline.kept_rows()
             row_count = self._timeline.row_count
-        return record.bundle(self._anchor, head, [row.view() for row in rows], row_count)
+        return record.bundle(
+            self._anchor, head, [row.view(details=True) for row in nested(rows)], row_count
+        )
 
     def _head(self) -> dict[str, Any]:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
-        return self._timeline.head(waiting=waiting)
+        is_going = self._timeline.is_busy or self._controls.is_holding or self.cell.running
+        steered = self._controls.state() if is_going and not self._is_past else None
+        doing, to_come = "waiting for you" if waiting else steered, self.cell.origin.to_come()
+        return self._timeline.head(doing, is_past=self._is_past, to_come=to_come)
 
     def draw(self, *, may_linger: bool = True) -> bool:
         """Bring the output up to date. True if that will be due again with no further event."""
@@ -118,9 +151,10 @@ class Panel:
             was_stale, self._is_stale = self._is_stale, False
             if was_stale:
                 self._go_live()
-            if self.is_live and (was_stale or self._wants_all):
+            if self._wants_rows or (self.is_live and (was_stale or self._wants_all)):
                 self._send(self._changes())
-            if self.is_live and (self.cell.running or self._timeline.is_busy or self._prompts):
+            is_waiting = self._prompts or self._controls.is_holding
+            if self.is_live and (self.cell.running or self._timeline.is_busy or is_waiting):
                 return False
             if (
                 self.is_live
@@ -130,7 +164,7 @@ class Panel:
                 return True
             if self.is_live or self._wants_all:
                 self._finish()
-            elif self._seen_final == self._sequence:
+            elif self._seen_final == self._sequence and not self.stays_on:
                 self.close_widget()
             return False
 
@@ -147,6 +181,9 @@ class Panel:
             if self._widget is not None and not self.is_live:
                 self._widget.close()
                 self._widget = None
+                with self._lock:
+                    self._timeline.shrink()
+                    self._windows = {"*": Window(Query())}
 
     @property
     def has_widget(self) -> bool:
@@ -155,9 +192,8 @@ class Panel:
     def _changes(self) -> dict[str, Any]:
         with self._lock:
             everything, self._wants_all = self._wants_all, False
-            timeline, prompts = self._timeline, list(self._prompts.values())
-            rows = list(timeline.rows if everything else timeline.changed.values())
-            timeline.changed = {}
+            self._wants_rows = False
+            prompts, windows = list(self._prompts.values()), dict(self._windows)
             self._prompts = {p.ticket: p for p in prompts if p.answer is None}
             sent = set() if everything else self._cards_sent
             self._cards_sent = set(self._prompts)
@@ -166,7 +202,8 @@ class Panel:
                 "everything": everything,
                 "anchor": self._anchor,
                 "head": self._head(),
-                "firstRow": timeline.rows[0].number if timeline.rows else 1,
+                "controls": self._controls.view() if self.is_live else None,
+                "staysOn": self.stays_on and not self.is_live,
                 "open": list(self._prompts),
                 "refusals": refusals,
             }
@@ -176,7 +213,7 @@ class Panel:
             return {}
         return {
             **changes,
-            "rows": [row.view() for row in rows],
+            "windows": {page: window.view(self._timeline) for page, window in windows.items()},
             "cards": [cards.card_for(prompt) for prompt in new],
             "settled": {p.ticket: cards.outcome_of(p) for p in prompts if p.answer is not None},
             "toasts": toasts.view(),
@@ -193,6 +230,11 @@ class Panel:
         action, prompt = message.get("action"), self._prompts.get(message.get("ticket"))
         if action == "bye":
             self._seen_final = message.get("sequence")
+        elif action == "look":
+            self._look(str(message["page"]), message["query"])
+        elif "ticket" not in message and action != "hello" and self.is_live:
+            self._controls.press(message)
+            self._wants_rows = True
         elif prompt is None:  # A hello, or a click from a page that is behind.
             self._wants_all = True
         elif cards.has_edits(message):  # Checking an edit runs the user's hooks.
@@ -200,6 +242,16 @@ class Panel:
         else:
             self._press(prompt, message)
         self._stage.redraw(self, urgent=True)
+
+    def _look(self, page: str, query: object) -> None:
+        with self._lock:
+            window = self._windows.pop(page, None) or Window(Query())
+            if query is not None:
+                window.query = msgspec.convert(query, Query)
+                self._windows[page] = window
+            for other in list(self._windows)[1:-_MOST_PAGES]:
+                del self._windows[other]
+            self._wants_rows = True
 
     def _press(self, prompt: Prompt, message: dict[str, Any]) -> None:
         result = cards.press(prompt, message, user_name(), "notebook")

@@ -20,6 +20,7 @@ _COLOURS = {
     "warning": "var(--jp-warn-color1,#f57c00)",
     "error": "var(--jp-error-color1,#d32f2f)",
 }
+_BARS = {"model": "#2196f3", "tool": "#43a047", "wait": "#f57c00", "run": "#9e9e9e"}
 _RULE = "1px solid var(--jp-border-color2,#e0e0e0)"
 _FRAME = (
     f"border:{_RULE};border-radius:4px;max-width:880px;line-height:1.5;padding:0;"
@@ -32,7 +33,10 @@ _CODE = "background:none;padding:0;font-size:12px;white-space:pre-wrap;overflow-
 def bundle(anchor: str, head: View, rows: Sequence[View], row_count: int) -> dict[str, str]:
     """The record, within `SIZE_LIMIT`. Details go first, then the oldest rows, decisions last."""
     for detail_limit in (2_000, 300, 0):
-        drawn = {row["number"]: (_html_row(row, detail_limit), _text_row(row)) for row in rows}
+        drawn = {
+            row["number"]: (_html_row(row, detail_limit, head["now"]), _text_row(row))
+            for row in rows
+        }
         sizes = {number: len(json.dumps(parts)) + 60 for number, parts in drawn.items()}
         excess = sum(sizes.values()) - SIZE_LIMIT
         if excess <= 0:
@@ -42,8 +46,11 @@ def bundle(anchor: str, head: View, rows: Sequence[View], row_count: int) -> dic
             excess -= sizes[row["number"]]
             del drawn[row["number"]]
     left_out = row_count - len(drawn)
-    note = f"{count(left_out, 'earlier row')} not kept" if left_out else ""
-    facts = " · ".join([head["time"], *head["totals"]])
+    note = f"{count(left_out, 'more row')} not kept here" if left_out else ""
+    note = note and f"{note}; see %agentnotify history"
+    sweep = head["sweep"] or {}
+    runs = [f"{sweep[state]:,} {state}" for state in ("done", "failed") if sweep.get(state)]
+    facts = " · ".join([head["time"], *runs, *head["totals"]])
     html = (
         f'<div id="{anchor}" class="agentnotify-record tex2jax_ignore mathjax_ignore" '
         f'style="{_FRAME}"><div style="padding:6px 10px;border-bottom:{_RULE}">'
@@ -73,14 +80,26 @@ def _section(row: View, label: str) -> str:
     return str(dict(row["sections"]).get(label, ""))
 
 
-def _html_row(row: View, detail_limit: int) -> str:
+def _bar(row: View, span: float) -> str:
+    layers = []
+    for kind, start, end in reversed(row["bar"]):
+        left = min(99, 100 * start / max(span, 0.001))
+        right = max(left + 1, 100 * (span if end is None else end) / max(span, 0.001))
+        layers.append(
+            f"linear-gradient(90deg,#0000 {left:.0f}%,{_BARS[kind]} 0 {right:.0f}%,#0000 0)"
+        )
+    shape = "display:inline-block;width:120px;height:8px;margin-left:8px"
+    return f'<span style="{shape};background:{",".join(layers)},#8882"></span>'
+
+
+def _html_row(row: View, detail_limit: int, span: float) -> str:
     parts = [
         f'<span style="{_MUTED}">{row["kind"]}</span>',
         row["title"] and f"<b>{_text(row['title'])}</b>",
         row["detail"] and f'<code style="{_CODE}">{_text(row["detail"])}</code>',
         f'<span style="float:right;margin-left:12px">{_status(row["status"], row["tone"])} '
         f'<span style="{_MUTED};display:inline-block;min-width:4em;text-align:right">'
-        f"{row['time']}</span></span>",
+        f"{row['time']}</span>{_bar(row, span)}</span>",
     ]
     line, indent = " ".join(filter(None, parts)), 16 * row["depth"]
     sections = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core import events
+from ..core.durations import duration
 from ..core.edits import as_text
 from ..core.events import AgentEvent, decided, level_of, signature, spoken
 from ..core.masking import Masker
@@ -16,37 +17,89 @@ _RUN_WORDS = {"completed": "finished"}
 _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Row:
     """A run, a model call, a tool call, a question or a note. It holds redacted events only."""
 
     number: int
-    depth: int
+    parent: "Row | None"  # The run that it is in.
     masker: Masker
     event: AgentEvent  # The latest: the start, until there is an end.
+    began: float  # Times are in seconds since the timeline's first event.
+    ended: float | None = None
+    asked: float | None = None
+    answered: float | None = None
+    depth: int = 0
     is_open: bool = False
     waiting: bool = False
     decision: events.InterventionResolved | None = None
     seconds: float | None = None
+    prompts_inside: int = 0
+    _cached: tuple[tuple[object, ...], dict[str, Any]] | None = None
 
-    def view(self) -> dict[str, Any]:
+    def ancestors(self) -> Iterator["Row"]:
+        row = self.parent
+        while row is not None:
+            yield row
+            row = row.parent
+
+    @property
+    def is_agent(self) -> bool:
+        return self.event.agent == getattr(self.event, "task_name", ...)
+
+    @property
+    def state(self) -> str:
+        """A run's."""
+        if self.is_open:
+            return "waiting" if self.prompts_inside else "running"
+        return "done" if self.event.type == "task_completed" else "failed"
+
+    @property
+    def has_trouble(self) -> bool:
+        return not self.is_open and self._tone() in ("error", "warning")
+
+    @property
+    def text(self) -> str:
+        """What a filter searches."""
+        view = self.view()
+        return f"{view['kind']} {view['title']} {view['detail']} {view['status']}".casefold()
+
+    def view(self, *, details: bool = False) -> dict[str, Any]:
         """For the page and the record. Masked again, as the run may know more secrets by now."""
-        kind, title, detail = self._heading()
+        state = (self.event.id, self.is_open, self.asked, self.answered, self.prompts_inside)
+        key = (*state, self.masker.known)
+        if (cached := self._cached) is None or cached[0] != key:
+            cached = self._cached = key, self._view()
+        if not details:
+            return cached[1]
         sections = [
             [label, shorten(self.masker.mask(as_text(value)), _SECTION_LIMIT)]
-            for label, value in self._sections()
-            if value not in (None, "", {}, [], ())
+            for label, value in self._filled()
         ]
+        return {**cached[1], "sections": sections}
+
+    def _filled(self) -> Iterator[tuple[str, Any]]:
+        return (pair for pair in self._sections() if pair[1] not in (None, "", {}, [], ()))
+
+    def _bar(self, kind: str) -> list[tuple[str, float, float | None]]:
+        """Its parts, the later drawn over the earlier. One with no end reaches to now."""
+        whole = (kind if kind in ("model", "tool") else "run", self.began, self.ended)
+        return [whole] if self.asked is None else [whole, ("wait", self.asked, self.answered)]
+
+    def _view(self) -> dict[str, Any]:
+        kind, title, detail = self._heading()
         return {
             "number": self.number,
             "depth": min(self.depth, 6),
             "kind": kind,
             "title": shorten(title, 80),
-            "detail": shorten(self.masker.mask(detail), 160),
+            "detail": shorten(self.masker.mask(detail, 200), 160),
             "status": self._status(),
             "tone": self._tone(),
             "time": "" if self.seconds is None else duration(self.seconds),
-            "sections": sections,
+            "bar": self._bar(kind),
+            "opens": any(self._filled()),
+            "sections": [],
         }
 
     def _heading(self) -> tuple[str, str, str]:
@@ -59,18 +112,21 @@ class Row:
         if isinstance(event, events.AgentStart | events.AgentEnd):
             return "run", event.task_name, event.task_description
         if isinstance(event, events.HumanIntervention):
-            return "ask", "", event.reason
+            return "budget" if event.name == "budget" else "ask", "", event.reason
         if isinstance(event, events.InterventionResolved):
-            return "ask", "", event.question or event.tool_name or ""
+            about = event.question or event.tool_name or ""
+            return "budget" if event.name == "budget" else "ask", "", about
         return "note", "", message_for(event, None)
 
     def _status(self) -> str:
         event = self.event
         if self.is_open:
-            return "waiting" if self.waiting else "running"
+            return self._tone()
         if isinstance(event, events.ToolEnd):
             if event.outcome is None:
                 return _CALL_WORDS.get(event.status, "")
+            if event.outcome == "denied" and self.decision is None:
+                return "denied again"
             failed = ", failed" if event.status == "error" else ""
             return f"{spoken(event.outcome)}{self._answerer()}{failed}"
         if isinstance(event, events.GenerationEnd):
@@ -90,7 +146,7 @@ class Row:
 
     def _tone(self) -> str:
         if self.is_open:
-            return "waiting" if self.waiting else "running"
+            return "waiting" if self.waiting or self.prompts_inside else "running"
         outcome = getattr(self.event, "outcome", None)
         if level_of(self.event) == "info" and outcome is not None:
             return "success" if outcome in ("approved", "edited", "answered") else "warning"
@@ -130,12 +186,3 @@ def _call_name(call: Any) -> str:
 
 def run_status(event: events.AgentEnd) -> str:
     return _RUN_WORDS.get(event.status, event.status)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ..core.asking import NOBODY_THERE
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 # In a long Run All, a page can take seconds to load a widget.
 ACK_SECONDS = 10.0
 _UNCLAIMED_WIDGETS = 50
+_BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
 _PANEL = "_agentnotify_panel"
 
 
@@ -69,7 +70,7 @@ class NotebookSurface(ShellSurface):
 
     def __init__(self, shell: Any, session: Session, kernel: Kernel) -> None:
         super().__init__(shell, session, kernel)
-        self.kernel = kernel
+        self.kernel, self.host = kernel, session
         self._painter, self._turns = Painter(), Turns()
         self._lock = threading.RLock()
         self._panels: dict[Panel, None] = {}  # Those that are live, or still have a widget.
@@ -122,6 +123,12 @@ class NotebookSurface(ShellSurface):
         is_about_setup = isinstance(event, SessionStart | SessionEnd | AgentInitialized)
         if not is_about_setup and (panel := self._panel(run)):
             panel.add(event, run, style)
+
+    def show_past(self, events: Iterable[AgentEvent]) -> bool:
+        cell = self._cell(None)
+        if cell.request is not None:
+            Panel(cell, cell.request, self).show_past(events)
+        return cell.request is not None
 
     def toast(self, event: AgentEvent, message: str) -> None:
         """Show a message for an event, from the panel that has its task if there is one."""
@@ -206,8 +213,10 @@ class NotebookSurface(ShellSurface):
         with self._lock:
             kept = [p for p in self._panels if p.is_live or p.has_widget]
             self._panels = dict.fromkeys([*kept, panel])
-        for unclaimed in [p for p in kept if not p.is_live][:-_UNCLAIMED_WIDGETS]:
-            unclaimed.close_widget()
+        over = [p for p in kept if not p.is_live]
+        browsable = [p for p in over if p.stays_on]
+        for old in (*over[:-_UNCLAIMED_WIDGETS], *browsable[:-_BROWSABLE]):
+            old.close_widget()
 
     def page_spoke(self) -> None:
         self._page_seen.set()

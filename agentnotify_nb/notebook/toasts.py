@@ -41,12 +41,14 @@ class Toasts:
         wanted = style.events.admits(event) if style.events else not isinstance(event, _QUIET)
         if style.silent or not wanted:
             return
-        if level_of(event) != "error":
+        is_alarm = isinstance(event, events.AgentStalled)
+        if level_of(event) != "error" and not is_alarm:
             self._lines.append(_Toast(event, style.formatter))
             self._line_count += 1
             return
         # One error is reported by its tool, by itself and by its run. It gets one toast.
         key = str(getattr(event, "error", None) or getattr(event, "text", event.id))[:300]
+        key = f"stalled {event.agent}" if is_alarm else key
         if len(self._repeats) > _ERRORS_REMEMBERED:
             self._repeats.clear()
         self._repeats[key, event.type] = self._repeats.get((key, event.type), 0) + 1

@@ -11,6 +11,8 @@ from ..delivery.answers.conftest import asker as asker
 from ..support import until
 from ..support.recording import HOSTILE, agentnotify
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.fixture
 def home(server, monkeypatch):

@@ -7,8 +7,10 @@ import pytest
 from IPython.lib.pretty import pretty
 
 import agentnotify_nb as an
+from agentnotify_nb.cli import main
 
-from ..support.recording import HOSTILE, run_script
+from ..support.agents import Strands
+from ..support.recording import HOSTILE, Person, run_script
 
 
 @pytest.fixture
@@ -105,3 +107,25 @@ def test_a_long_history_shows_its_end():
         an.emit(f"n{number}")
     *_, last, note = pretty(an.history()).splitlines()
     assert (last.split()[-1], note) == ("n119", "The last 50 of 121 records.")
+
+
+def test_runs_are_compared_with_their_sub_agents_counted_in(model, capsys):
+    child, parent = Strands(model.url, name="child"), Strands(model.url, name="parent")
+    for kit in (child, parent):
+        kit.agent.model.update_config(model_id="gpt-4o-2024-08-06")
+    edit, delete = Person("approve", {"path": "b"}), [("delete_file", {"path": "a"})]
+    model.play([parent.lead(child)], delete, [("refund", {"amount": 1})])
+    an.watch(parent.agent, ask="delete_*", block="refund", responder=edit)("go")
+    an.watch(Strands(model.url, name="unpriced").agent)("go")
+    first, second = an.history().runs()
+    assert [first[key] for key in ("task_name", "steps", "tokens", "denials", "edits")] == [
+        "parent",
+        5,
+        600,
+        1,
+        1,
+    ]
+    assert (first["cost"], second["cost"]) == (pytest.approx(5 * 0.00045), None)
+    assert main(["history", "--runs"]) == 0
+    _, priced, unpriced = capsys.readouterr().out.splitlines()
+    assert ("$0.002" in priced, "unknown" in unpriced) == (True, True)

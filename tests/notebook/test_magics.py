@@ -134,3 +134,25 @@ def test_channels_are_tested_counted_and_looked_back_on(
     kernel.finish(cell := kernel.start("%agentnotify history --type notice"))
     assert kernel.outputs[cell][0]["data"]["text/html"].count("<tr>") == 3
     assert "prompts appear in the cell" in kernel.run("%agentnotify doctor")
+
+
+def test_grants_are_listed_and_revoked_and_a_background_prompt_is_answered(kernel):
+    cell = kernel.start("delete('a'), delete('b')")
+    kernel.answer("always")
+    kernel.finish(cell)
+    assert "Always allowed, 1: delete" in kernel.run("%agentnotify")
+    assert "Name one of these" in kernel.run("%agentnotify revoke other")
+    assert kernel.run("%agentnotify revoke delete").startswith("Revoked: delete")
+    kernel.run("worker = threading.Thread(target=delete, args='c'); worker.start()")
+    (card,) = kernel.wait_for_cards(1)
+    assert card["ticket"] in kernel.run("%agentnotify pending")
+    assert "via magic" in kernel.run(f"%agentnotify approve {card['ticket']} --set path=d")
+    assert kernel.run("worker.join(); ran") == "['a', 'b', 'd']"
+
+
+def test_the_headers_stop_holds_for_its_cell_and_no_longer(kernel):
+    cell = kernel.start("try: delete('a')\nexcept an.RunStopped: print('caught')\ndelete('b')")
+    (card,) = kernel.wait_for_cards(1)
+    kernel.say(card["comm"], {"action": "halt"})
+    assert kernel.finish(cell) == "caught\nRunStopped: A person stopped the run."
+    assert kernel.run("an.guard(int, ask=False)('7'), ran") == "(7, [])"

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...core.durations import Duration
 from ...core.errors import ConfigError
 from ...core.masking import keep_secret
-from ...core.options import Duration, as_list
+from ...core.options import as_list
 from .. import arguments
 from ..briefs import brief_of, fit
 from ..channels import ForPeople, Letter, PeopleChannel, Undelivered, combined

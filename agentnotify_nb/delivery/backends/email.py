@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from ...core.durations import Duration
 from ...core.errors import ConfigError
 from ...core.masking import keep_secret
-from ...core.options import Duration, as_list
+from ...core.options import as_list
 from ...core.text import count, shorten
 from .. import arguments
 from ..briefs import NOT_WHOLE, Brief, brief_of, labelled

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from ...core.durations import Duration
 from ...core.errors import ConfigError
 from ...core.events import HumanIntervention
 from ...core.masking import keep_secret
-from ...core.options import Duration
 from ...core.text import visible
 from .. import arguments
 from ..answers.buttons import offer

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from ...core.durations import Duration
 from ...core.errors import ConfigError
 from ...core.events import HumanIntervention, InterventionResolved
 from ...core.masking import keep_secret
-from ...core.options import Duration
 from .. import arguments
 from ..answers.buttons import Button, offer
 from ..briefs import brief_of

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from ...core.durations import Duration
 from ...core.errors import ConfigError
 from ...core.events import AgentEvent, fields_of
 from ...core.masking import Masker, keep_secret
-from ...core.options import Duration
 from .. import arguments
 from ..channels import Channel, Common, Letter
 from ..http import Poster, keep_url_secret, place_of

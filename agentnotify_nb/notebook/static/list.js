@@ -1,106 +1,169 @@
-// The panel's header, and its list of calls.
+// The timeline. It holds only the rows near its viewport, and asks the kernel for others.
 
 import { button, clock, counted, h, setText, spelled } from "./dom.js";
 
-export class Header {
-  constructor(attention) {
-    this.title = h("b", { class: "an-title" });
-    this.state = h("span", { class: "an-state" });
-    this.time = h("span");
-    this.totals = h("span");
-    const ask = () => attention.requestPermission().then(() => (bell.hidden = !attention.canAsk));
-    const title = "Get a desktop notification when this tab is hidden and the agent needs you";
-    const bell = button("Notify me", ask, { class: "an-link an-push", title });
-    bell.hidden = !attention.canAsk;
-    const facts = h("span", { class: "an-muted" }, this.time, this.totals);
-    this.element = h("div", { class: "an-header" }, this.title, this.state, facts, bell);
-  }
-
-  show(head) {
-    this.head = head;
-    this.since = performance.now();
-    setText(this.title, spelled(head.title));
-    setText(this.state, head.state);
-    setText(this.totals, head.totals.map((total) => ` · ${total}`).join(""));
-    this.state.dataset.tone = head.tone;
-    this.tick();
-  }
-
-  tick() {
-    if (!this.head) return;
-    const { running, seconds, time } = this.head;
-    setText(this.time, running ? clock(seconds + (performance.now() - this.since) / 1000) : time);
-  }
-}
+const ROW_PX = 22;
+const BEFORE = 50; // Rows to ask for above the first in view,
+const MARGIN = 25; // once the view comes this near to the edge of those that are here.
+const TOOLS_FROM = 9;
+const USUAL = { text: "", errors: false, calls: false, run: null, start: null, open: [] };
 
 class Row {
-  constructor() {
-    this.summary = h("summary", { onclick: (event) => this.view.sections.length || event.preventDefault() });
+  constructor(list) {
+    const onclick = (event) => {
+      if (list.window.kind === "runs" || !this.view.opens) event.preventDefault();
+      if (list.window.kind === "runs") list.ask({ run: this.view.number, start: 0, text: "", errors: false });
+    };
+    this.summary = h("summary", { onclick });
+    this.bar = h("span", { class: "an-bar", "aria-hidden": "true" });
     this.body = h("div", { class: "an-sections" });
-    this.details = h("details", { ontoggle: () => this.fill() }, this.summary, this.body);
-    this.element = h("li", { class: "an-row" }, this.details);
+    const ontoggle = () => list.setOpen(this.view.number, this.details.open);
+    this.details = h("details", { ontoggle }, this.summary, this.body);
+    this.element = h("div", { class: "an-row", role: "listitem" }, this.details);
   }
 
   show(view) {
-    this.view = view;
+    const text = JSON.stringify(view);
+    if (text === this.shown) return;
+    Object.assign(this, { view, shown: text });
     this.element.style.setProperty("--an-depth", view.depth);
-    this.element.classList.toggle("an-plain", !view.sections.length);
-    this.summary.tabIndex = view.sections.length ? 0 : -1;
+    this.element.classList.toggle("an-plain", !view.opens);
+    this.summary.tabIndex = view.opens || view.kind === "run" ? 0 : -1;
     this.summary.replaceChildren(
       h("span", { class: "an-kind" }, view.kind),
       view.title ? h("b", {}, spelled(view.title)) : "",
       h("span", { class: "an-detail", "data-kind": view.kind }, spelled(view.detail)),
-      view.status ? h("span", { class: "an-state", "data-tone": view.tone }, view.status) : "",
+      view.status ? h("span", { class: "an-state", "data-tone": view.tone }, spelled(view.status)) : "",
       h("span", { class: "an-time" }, view.time),
+      this.bar,
     );
-    this.fill();
+    const section = ([label, words]) => [
+      h("div", { class: "an-muted" }, label),
+      h("pre", { class: "an-value an-block" }, spelled(words)),
+    ];
+    this.body.replaceChildren(...view.sections.flatMap(section));
   }
 
-  fill() {
-    const sections = this.details.open ? this.view.sections : [];
-    const section = ([label, text]) => [
-      h("div", { class: "an-muted" }, label),
-      h("pre", { class: "an-value an-block" }, spelled(text)),
-    ];
-    this.body.replaceChildren(...sections.flatMap(section));
+  drawBar(from, to) {
+    const at = (time) => (100 * ((time ?? to) - from)) / Math.max(to - from, 0.001);
+    const parts = this.view.bar.map(([kind, start, end]) => {
+      const left = Math.min(at(start), 99);
+      const right = Math.max(at(end), left + 1);
+      return `linear-gradient(90deg, #0000 ${left}%, var(--an-${kind}) 0 ${right}%, #0000 0)`;
+    });
+    this.bar.style.backgroundImage = parts.reverse().join();
   }
 }
 
 export class List {
-  constructor() {
-    this.rows = new Map();
-    this.earlier = h("li", { class: "an-muted an-earlier" });
-    this.element = h("ol", { class: "an-list", "aria-label": "Calls and events" }, this.earlier);
-    this.follows = true;
-    this.element.addEventListener("scroll", () => {
-      const { scrollHeight, scrollTop, clientHeight } = this.element;
-      this.follows = scrollHeight - scrollTop - clientHeight < 30;
-    });
+  // `send(query)` asks for another window; `null` is the one that every page is sent.
+  constructor(send) {
+    Object.assign(this, { send, rows: new Map(), query: USUAL, window: null, now: 0 });
+    this.filter = h("input", { type: "search", class: "an-input an-filter", placeholder: "Filter", "aria-label": "Filter the timeline" });
+    this.filter.addEventListener("input", () => this.ask({ text: this.filter.value, start: null }));
+    this.errors = h("input", { type: "checkbox", onchange: () => this.ask({ errors: this.errors.checked, start: null }) });
+    this.switch = button("", () => this.ask({ ...USUAL, calls: this.window.kind === "runs" }), { class: "an-link" });
+    this.count = h("span", { class: "an-muted an-count" });
+    const keys = [["model", "model"], ["tool", "tool"], ["wait", "person"]].map(([kind, word]) => h("span", { "data-key": kind }, word));
+    this.axis = h("span");
+    const legend = h("span", { class: "an-muted an-push an-legend" }, keys, this.axis);
+    const errorsOnly = h("label", {}, this.errors, "Errors only");
+    this.tools = h("div", { class: "an-tools", hidden: "" }, this.switch, this.filter, errorsOnly, this.count, legend);
+    this.inner = h("div", { class: "an-rows", role: "list", "aria-label": "Calls and events" });
+    this.scroller = h("div", { class: "an-list", onscroll: () => this.onScroll() }, this.inner);
+    this.element = h("div", {}, this.tools, this.scroller);
   }
 
-  show(views, firstRow) {
-    for (const [number, row] of this.rows) {
-      if (number >= firstRow) continue;
-      row.element.remove();
-      this.rows.delete(number);
-    }
-    setText(this.earlier, firstRow > 1 ? `${counted(firstRow - 1, "earlier row")} not kept` : "");
-    for (const view of views.sort((a, b) => a.number - b.number)) this.rowFor(view.number).show(view);
-    if (views.length) this.follow();
+  get isUsual() {
+    return JSON.stringify(this.query) === JSON.stringify(USUAL);
+  }
+
+  ask(changes) {
+    const before = JSON.stringify(this.query);
+    this.query = { ...this.query, ...changes };
+    if (["run", "text", "errors", "calls"].some((key) => key in changes)) this.jumps = true;
+    if (this.filter.value !== this.query.text) this.filter.value = this.query.text;
+    this.errors.checked = this.query.errors;
+    if (JSON.stringify(this.query) !== before) this.repeat();
+  }
+
+  repeat() {
+    this.send(this.isUsual ? null : this.query);
+  }
+
+  setOpen(number, isOpen) {
+    const open = this.query.open.filter((other) => other !== number);
+    if (isOpen === (open.length < this.query.open.length)) return;
+    // An open row must not be scrolled away by new ones.
+    this.ask({ open: isOpen ? [...open, number].slice(-20) : open, start: this.query.start ?? this.window.start });
+    if (!isOpen) this.onScroll();
+  }
+
+  // The index of the first row in view. Open rows are taller than the rest.
+  firstInView() {
+    const { scrollTop } = this.scroller;
+    const { start } = this.window;
+    const rows = [...this.inner.children];
+    if (scrollTop < start * ROW_PX) return Math.floor(scrollTop / ROW_PX);
+    const found = rows.findIndex((row) => row.offsetTop + row.offsetHeight > scrollTop);
+    const below = scrollTop - (rows.at(-1)?.offsetTop ?? 0);
+    return start + (found >= 0 ? found : rows.length - 1 + Math.floor(below / ROW_PX));
+  }
+
+  onScroll() {
+    const { scrollHeight, scrollTop, clientHeight } = this.scroller;
+    if (!this.window || !clientHeight || this.jumps) return;
+    const { start, rows, total, kind } = this.window;
+    const isAtEnd = kind === "runs" ? scrollTop === 0 : scrollHeight - scrollTop - clientHeight < ROW_PX;
+    if (isAtEnd && !this.query.open.length) return this.ask({ start: null });
+    if (this.query.start === null && scrollTop === this.placedAt) return;
+    const first = this.firstInView();
+    const from = this.query.start ?? start;
+    const size = Math.max(rows.length, this.query.start === null ? 0 : 2 * BEFORE);
+    const isNearEdge = (from > 0 && first < from + MARGIN) || (from + size < total && first + clientHeight / ROW_PX > from + size - MARGIN);
+    if (isNearEdge || this.query.start === null) this.ask({ start: Math.max(0, first - BEFORE) });
+  }
+
+  show(window, hasRuns) {
+    if (window.kind !== this.window?.kind) this.jumps = true;
+    this.window = window;
+    const { rows, start, total, dropped, kind, run } = window;
+    const kept = new Map(rows.map((view) => [view.number, this.rows.get(view.number) ?? new Row(this)]));
+    for (const [number, row] of this.rows) if (!kept.has(number)) row.element.remove();
+    this.rows = kept;
+    rows.forEach((view, at) => {
+      const row = kept.get(view.number);
+      row.show(view);
+      if (!row.element.parentNode) row.details.open = this.query.open.includes(view.number);
+      if (this.inner.children[at] !== row.element) this.inner.insertBefore(row.element, this.inner.children[at] ?? null);
+    });
+    this.inner.style.padding = `${start * ROW_PX}px 0 ${(total - start - rows.length) * ROW_PX}px`;
+    const isNarrowed = this.query.text || this.query.errors;
+    this.tools.hidden &&= !(total >= TOOLS_FROM || hasRuns || this.showsTools);
+    this.switch.hidden = !hasRuns;
+    setText(this.switch, kind === "runs" ? "All calls" : "‹ All runs");
+    const found = counted(total, kind === "runs" ? "run" : "row");
+    setText(this.count, `${run ? `${spelled(run)}: ` : ""}${found}${isNarrowed ? " found" : ""}${dropped ? `, ${dropped.toLocaleString("en")} earlier not kept` : ""}`);
+    this.drawBars(this.now);
+    this.follow();
+  }
+
+  drawBars(now) {
+    this.now = now;
+    if (!this.window) return;
+    const [from, end] = this.window.span;
+    const to = end ?? now;
+    for (const row of this.rows.values()) row.drawBar(from, to);
+    setText(this.axis, `over ${to - from < 10 ? `${(to - from).toFixed(1)} s` : clock(to - from)}`);
   }
 
   follow() {
-    if (this.follows && !this.element.querySelector("[open]")) this.element.scrollTop = this.element.scrollHeight;
-  }
-
-  rowFor(number) {
-    if (!this.rows.has(number)) {
-      const next = Math.min(...[...this.rows.keys()].filter((other) => other > number));
-      const row = new Row();
-      this.element.insertBefore(row.element, this.rows.get(next)?.element ?? null);
-      this.rows.set(number, row);
+    const { scroller, query, window } = this;
+    if (window && (query.start === null || this.jumps)) {
+      scroller.scrollTop = window.kind === "calls" && query.start === null ? scroller.scrollHeight : 0;
+      this.placedAt = scroller.scrollTop;
     }
-    return this.rows.get(number);
+    this.jumps = false;
   }
 
   // The kernel has gone, so no row will end.
@@ -111,8 +174,7 @@ export class List {
   }
 
   asText() {
-    const views = [...this.rows.values()].map((row) => row.view).sort((a, b) => a.number - b.number);
     const line = (v) => [v.kind, v.title, v.detail, v.status && `[${v.status}]`].filter(Boolean).join(" ");
-    return views.map((view) => "  ".repeat(view.depth + 1) + spelled(line(view)).replaceAll("\n", " ")).join("\n");
+    return [...this.rows.values()].map(({ view }) => "  ".repeat(view.depth + 1) + spelled(line(view)).replaceAll("\n", " ")).join("\n");
   }
 }

@@ -3,26 +3,34 @@
 
 import { offerBatches } from "./batches.js";
 import { Card } from "./card.js";
-import { h, NO_MATH, OWN_SPACE, spelled } from "./dom.js";
+import { h, NO_MATH, OWN_SPACE, spelled, uniqueId } from "./dom.js";
 import { replaceOutput, reveal } from "./host.js";
 import { Link } from "./link.js";
-import { Header, List } from "./list.js";
+import { Header } from "./header.js";
+import { List } from "./list.js";
 import { thePage } from "./page.js";
 import { Placement } from "./placement.js";
 import { Shelf } from "./shelf.js";
+import { NoteBox, Strips } from "./strips.js";
 
 class Panel {
   constructor(model) {
     Object.assign(this, { model, page: thePage(), placed: new Map(), views: [] });
-    this.header = new Header(this.page.attention);
+    const send = (message) => this.link.send(message);
+    this.id = uniqueId();
+    this.noteBox = new NoteBox(send);
+    this.header = new Header(this.page.attention, (message) => (this.noteBox.flush(), send(message)));
     this.shelf = new Shelf("an-cards");
-    this.list = new List();
+    this.strips = new Strips(send);
+    this.list = new List((query) => send({ action: "look", page: this.id, query }));
     // Cards stand above the list, where its growing cannot move them.
     this.element = h(
       "section",
       { class: `an-root an-panel ${NO_MATH}`, "aria-label": "Agent activity", tabindex: -1, ...OWN_SPACE },
       this.header.element,
+      this.noteBox.element,
       this.shelf.element,
+      this.strips.element,
       this.list.element,
     );
     this.ticker = setInterval(() => this.tick(), 500);
@@ -31,7 +39,15 @@ class Panel {
 
   tick() {
     this.header.tick();
+    if (this.header.head?.running) this.list.drawBars(this.header.head.now + this.header.elapsed);
+    if (this.staysOn && !this.element.isConnected) this.standIn();
     for (const { card } of this.placed.values()) card.tick();
+  }
+
+  // The saved output is the plain record. While the kernel can serve rows, this covers it.
+  standIn() {
+    document.getElementById(this.anchor)?.append(this.element);
+    this.list.follow();
   }
 
   // The newest view holds the panel.
@@ -47,9 +63,15 @@ class Panel {
 
   onUpdate(update) {
     this.anchor = update.anchor;
-    this.isFinal = Boolean(update.record);
-    this.header.show(update.head);
-    this.list.show(update.rows, update.firstRow);
+    this.isFinal = !update.controls;
+    this.staysOn = update.staysOn;
+    this.list.showsTools = update.staysOn;
+    this.show(update.head, update.controls);
+    const window = update.windows[this.list.isUsual ? "*" : this.id];
+    this.list.now = update.head.now;
+    // The kernel remembers the queries of only a few pages.
+    if (window) this.list.show(window, Boolean(update.head.sweep));
+    else if (update.everything) this.list.repeat();
     for (const ticket of this.placed.keys()) {
       if (!update.open.includes(ticket)) this.settle(ticket, update.settled[ticket] ?? "Settled elsewhere");
     }
@@ -58,6 +80,13 @@ class Panel {
     for (const [ticket, cause] of Object.entries(update.refusals)) this.placed.get(ticket)?.card.refuse(cause);
     this.tell(update.head.title, update.toasts);
     if (update.record) replaceOutput(this.model, update.record);
+    if (this.staysOn) requestAnimationFrame(() => this.tick());
+  }
+
+  show(head, controls) {
+    this.header.show(head, controls);
+    this.noteBox.show(controls);
+    this.strips.show(head, controls);
   }
 
   tell(title, toasts) {
@@ -99,7 +128,7 @@ class Panel {
     const { head } = this.header;
     if (this.isFinal || !head) return;
     const state = isForGood ? "Kernel stopped" : "Kernel disconnected";
-    this.header.show({ ...head, state, tone: "warning", running: false });
+    this.show({ ...head, state, tone: "warning", running: false }, null);
     this.list.freeze();
     const text = `${spelled(head.title)}: ${state}\n${this.list.asText()}`;
     if (isForGood) replaceOutput(this.model, { "text/plain": text });
@@ -108,6 +137,8 @@ class Panel {
   close() {
     this.link?.close();
     clearInterval(this.ticker);
+    if (this.staysOn) this.element.remove();
+    this.staysOn = false;
     for (const ticket of this.placed.keys()) this.settle(ticket, "Withdrawn");
   }
 }

@@ -1,0 +1,76 @@
+"""The panel's steering: what its buttons do, and what they show."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..core.asking import stop_text
+from ..core.events import AgentEvent, ToolEnd
+from ..core.interrupts import Answer
+from ..core.runs import Host, Run, withdraw_void_prompts
+from ..core.text import shorten
+from .cells import Cell
+
+_LISTED = 20
+
+
+class Controls:
+    def __init__(self, cell: Cell, host: Host, redraw: Callable[[], None]) -> None:
+        self._cell, self._host, self._redraw = cell, host, redraw
+        self._latest: Run | None = None
+        self._denying: dict[Run, None] = {}
+
+    def note(self, event: AgentEvent, run: Run) -> None:
+        if any(each.meters for each in run.lineage):
+            self._latest = run
+        if isinstance(event, ToolEnd) and run.home.habits.denials:
+            self._denying = {r: None for r in (*self._denying, run.home) if not r.is_over}
+
+    @property
+    def is_holding(self) -> bool:
+        return self._cell.origin.steering.held > 0
+
+    def state(self) -> str | None:
+        """In place of "running"."""
+        steering = self._cell.origin.steering
+        if steering.stop_reason is not None:
+            return "stopping"
+        return ("paused" if steering.held else "pausing") if steering.is_paused else None
+
+    def press(self, message: Mapping[str, Any]) -> None:
+        action, steering = message["action"], self._cell.origin.steering
+        steering.on_hold = self._redraw
+        if action == "revoke":
+            self._host.grants.revoke(lambda grant: grant.number == message["number"])
+        elif action == "lift":
+            for run in list(self._denying):
+                run.habits.lift(lambda denial: denial.id == message["id"])
+        elif action == "halt":
+            self._cell.stop(stop_text(Answer("stopped")))
+            withdraw_void_prompts(self._host)
+        elif action in ("pause", "step", "resume", "note"):
+            steering.apply(action, str(message.get("text", "")))
+
+    def view(self) -> dict[str, Any]:
+        steering, latest = self._cell.origin.steering, self._latest
+        meters = [m for run in latest.lineage for m in list(run.meters.values())] if latest else []
+        denials = [
+            d for run in self._denying if not run.is_over for d in list(run.habits.denials.values())
+        ]
+        grants = self._host.grants.all()
+        return {
+            "isPaused": steering.is_paused,
+            "notes": [shorten(note, 200) for note in steering.notes],
+            "meters": [
+                {"text": meter.words(kind), "used": meter.spent(kind) / limit}
+                for meter in meters
+                for kind, limit in meter.limits.items()
+            ],
+            "grants": [
+                {"number": g.number, "text": shorten(str(g), 160)} for g in grants[-_LISTED:]
+            ],
+            "denials": [
+                {"id": denial.id, "text": shorten(denial.call, 160), "repeats": denial.repeats}
+                for denial in denials[-_LISTED:]
+                if denial.repeats
+            ],
+        }

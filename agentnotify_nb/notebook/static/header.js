@@ -1,0 +1,58 @@
+// The panel's first line: how the run stands, its budget, and the buttons that steer it.
+
+import { button, clock, h, setText, spelled } from "./dom.js";
+
+export class Header {
+  constructor(attention, send) {
+    this.title = h("b", { class: "an-title" });
+    this.state = h("span", { class: "an-state" });
+    this.time = h("span");
+    this.totals = h("span");
+    this.gauge = h("meter", { high: 0.8, optimum: 0, "aria-label": "Budget used" });
+    this.budget = h("span");
+    this.meter = h("span", { class: "an-meter", hidden: "" }, this.gauge, this.budget);
+    const ask = () => attention.requestPermission().then(() => (this.bell.hidden = !attention.canAsk));
+    const title = "Get a desktop notification when this tab is hidden and the agent needs you";
+    this.bell = button("Notify me", ask, { class: "an-link", title });
+    this.bell.hidden = !attention.canAsk;
+    this.pause = button("Pause", () => send({ action: this.isPaused ? "resume" : "pause" }), { title: "Hold at the next model or tool call" });
+    const step = button("Step", () => send({ action: "step" }), { title: "Go on to the next tool call, and ask me about it" });
+    const stop = button("Stop", () => send({ action: "halt" }), { class: "an-button an-danger", "aria-label": "Stop the run" });
+    this.steering = h("span", { class: "an-steering an-push" }, this.bell, this.pause, step, stop);
+    const facts = h("span", { class: "an-muted an-facts" }, this.time, this.totals);
+    this.element = h("div", { class: "an-header" }, this.title, this.state, facts, this.meter, this.steering);
+  }
+
+  show(head, controls) {
+    this.head = head;
+    this.since = performance.now();
+    setText(this.title, spelled(head.title));
+    setText(this.state, head.state);
+    setText(this.totals, head.totals.map((total) => ` · ${total}`).join(""));
+    this.totals.title = head.totals.join(", ");
+    this.state.dataset.tone = head.tone;
+    this.steering.hidden = !controls;
+    this.isPaused = controls?.isPaused;
+    setText(this.pause, this.isPaused ? "Resume" : "Pause");
+    this.showMeters(controls?.meters ?? []);
+    this.tick();
+  }
+
+  // The limit that is nearest. The rest are in its tooltip.
+  showMeters(meters) {
+    const [fullest] = [...meters].sort((a, b) => b.used - a.used);
+    this.meter.hidden = !fullest;
+    this.gauge.value = fullest?.used ?? 0;
+    this.meter.title = `Budget: ${meters.map((meter) => meter.text).join(", ")}`;
+    setText(this.budget, fullest?.text ?? "");
+  }
+
+  // Seconds since the kernel last spoke, while the clock runs.
+  get elapsed() {
+    return this.head?.running ? (performance.now() - this.since) / 1000 : 0;
+  }
+
+  tick() {
+    if (this.head) setText(this.time, this.head.running ? clock(this.head.seconds + this.elapsed) : this.head.time);
+  }
+}

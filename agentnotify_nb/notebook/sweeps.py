@@ -1,0 +1,43 @@
+"""Many runs in one cell: which of the runs they are, and how they stand."""
+
+from collections import Counter
+from typing import Any
+
+from .rows import Row
+
+MANY = 8
+STATES = ("waiting", "failed", "running", "done")  # In the order in which they are listed.
+_LEVELS = 3
+_KEPT = 20_000
+
+
+class Sweep:
+    """Its runs are the outermost of which there are many. An agent's sub-agents never count."""
+
+    def __init__(self) -> None:
+        self._levels: list[list[Row]] = [[] for _ in range(_LEVELS)]
+        self._dropped: list[Counter[str]] = [Counter() for _ in range(_LEVELS)]
+
+    def add(self, run: Row) -> None:
+        if run.depth >= _LEVELS or any(outer.is_agent for outer in run.ancestors()):
+            return
+        level = self._levels[run.depth]
+        level.append(run)
+        if len(level) > _KEPT * 1.1:
+            old, kept = level[:-_KEPT], level[-_KEPT:]
+            self._dropped[run.depth].update(row.state for row in old if not row.is_open)
+            self._levels[run.depth] = [*(row for row in old if row.is_open), *kept][-_KEPT:]
+
+    @property
+    def _level(self) -> int | None:
+        return next((n for n, runs in enumerate(self._levels) if len(runs) >= MANY), None)
+
+    @property
+    def runs(self) -> list[Row]:
+        return [] if (level := self._level) is None else list(self._levels[level])
+
+    def view(self, to_come: int) -> dict[str, Any] | None:
+        if (level := self._level) is None:
+            return None
+        counts = self._dropped[level] + Counter(row.state for row in self.runs)
+        return {**{state: counts[state] for state in STATES}, "total": counts.total() + to_come}

@@ -1,0 +1,87 @@
+"""The part of a timeline that one page is looking at. No page ever holds more than that."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from .rows import Row
+from .sweeps import STATES
+from .timeline import Timeline
+
+_LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one that is scrolled.
+
+
+class Query(msgspec.Struct, frozen=True):
+    """`start` is the first row wanted; without one, the list's usual end. `open` ones get details."""
+
+    text: str = ""
+    errors: bool = False
+    calls: bool = False  # All calls, although there are many runs.
+    run: int | None = None
+    start: int | None = None
+    open: tuple[int, ...] = ()
+
+
+class Window:
+    """It reads the timeline with no lock held, since a filter can take long."""
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
+        self._found: tuple[object, list[Row]] = (None, [])
+
+    def view(self, timeline: Timeline) -> dict[str, Any]:
+        query, runs = self.query, timeline.sweep.runs
+        chosen = next((row for row in runs if row.number == query.run), None)
+        lists_runs = bool(runs) and chosen is None and not query.calls
+        key = timeline.event_count, query.text, query.errors, query.calls, query.run
+        if self._found[0] != key:
+            rows = _by_state(runs) if lists_runs else _calls(timeline, chosen)
+            self._found = key, _filtered(rows, query)
+        rows = self._found[1]
+        total, size = len(rows), _LATEST if query.start is None else _AROUND
+        wanted = (0 if lists_runs else total) if query.start is None else query.start
+        start = max(0, min(wanted, total - size))
+        shift = (chosen or runs[0]).depth if chosen or lists_runs else 0
+        return {
+            "kind": "runs" if lists_runs else "calls",
+            "run": chosen and chosen.view()["title"],
+            "span": [chosen.began, chosen.ended] if chosen else [0, None],
+            "total": total,
+            "start": start,
+            "dropped": 0 if lists_runs or chosen else timeline.row_count - len(timeline.rows),
+            "rows": [
+                {**row.view(details=row.number in query.open), "depth": min(row.depth - shift, 6)}
+                for row in rows[start : start + size]
+            ],
+        }
+
+
+def _by_state(runs: list[Row]) -> list[Row]:
+    return sorted(runs, key=lambda row: STATES.index(row.state))
+
+
+def _calls(timeline: Timeline, run: Row | None) -> list[Row]:
+    rows = timeline.rows
+    if run is not None:
+        rows = [run, *(row for row in list(rows) if run in row.ancestors())]
+    return list(nested(rows)) if timeline.is_tangled else rows
+
+
+def nested(rows: list[Row]) -> Iterator[Row]:
+    """Each run's rows directly under it, though runs went on side by side."""
+    present, children = set(rows := list(rows)), defaultdict[Row | None, list[Row]](list)
+    for row in reversed(rows):
+        children[row.parent if row.parent in present else None].append(row)
+    todo = children[None]
+    while todo:
+        yield (row := todo.pop())
+        todo += children.get(row, ())
+
+
+def _filtered(rows: list[Row], query: Query) -> list[Row]:
+    words = query.text.casefold().split()
+    if query.errors:
+        rows = [row for row in list(rows) if row.has_trouble]
+    return [row for row in list(rows) if all(w in row.text for w in words)] if words else rows
