@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
+from . import cluster
 from . import session as sessions
 from .config.settings import Source
 from .core import asking, durations
@@ -73,6 +74,8 @@ def _warn(messages: Iterable[str]) -> None:
 def watch(agent: A, **options: "Unpack[OptionArguments]") -> A:
     """Report an agent's runs and gate its tools, in place. Returns the agent.
 
+    Given a Dask client, it does that for every agent and guarded function on the workers.
+
         watch(agent, ask="delete_*", block="drop_table")
 
     Called again, it changes only the options that it names; `None` clears one. The options are
@@ -80,13 +83,13 @@ def watch(agent: A, **options: "Unpack[OptionArguments]") -> A:
     `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
     `notification_formatter` and `name`.
     """
-    _warn(_session().watch(agent, options))
+    _warn(cluster.watch(_session(), agent, options))
     return agent
 
 
 def unwatch(agent: A) -> A:
     """Undo `watch` on this object, and return it. An agent that is not watched is left as it is."""
-    _session().unwatch(agent)
+    cluster.unwatch(_session(), agent)
     return agent
 
 

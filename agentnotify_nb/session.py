@@ -17,12 +17,12 @@ from .core.asking import NOBODY_THERE
 from .core.errors import ConfigError, describe
 from .core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart, new_id
 from .core.grants import Grants
-from .core.hooks import Hook, join_session, method_of, observe
+from .core.hooks import Hook, HookChain, join_session, method_of, observe
 from .core.interrupts import Answer, Prompt
 from .core.masking import Extras
 from .core.options import Options, Scope, as_list, setting
 from .core.rules import doubts
-from .core.runs import Origin, Run
+from .core.runs import Origin, Run, run_here
 from .core.steps import run_sync
 from .core.tools import Tool
 from .delivery.answers import buttons
@@ -34,6 +34,7 @@ from .delivery.reports import say, say_once
 from .delivery.surfaces import Surface
 from .delivery.tables import History
 from .delivery.tty import TERMINAL
+from .links.ties import Ties
 
 _EXIT_FLUSH = 5.0
 
@@ -43,7 +44,7 @@ class Session:
 
     def __init__(self) -> None:
         self.scope = Scope()
-        self.extras, self.grants = Extras(), Grants()
+        self._extras, self.grants = Extras(), Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
         self._greeted: dict[int, Hook] = {}
@@ -58,24 +59,49 @@ class Session:
         self.prompts: dict[Prompt, Run] = {}
         self.desk = Desk(self.id)
         self._start = SessionStart(session_id=self.id)
+        self.ties = Ties(self, lambda: self.surface.latest_origin())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return current, ()
 
     @property
     def is_child(self) -> bool:
-        return False
+        return bool(self.ties.uplink or self.ties.guest())
+
+    @property
+    def extras(self) -> Extras:
+        uplinks = self.ties.uplinks
+        return self._extras | uplinks[-1].extras if uplinks else self._extras
 
     def scopes(self) -> Sequence[Scope]:
-        return (self.scope,)
+        if uplink := self.ties.uplink:
+            return (*uplink.scopes, self.scope)
+        guest = self.ties.clusters and self.ties.guest()
+        return (self.scope, guest[0]) if guest else (self.scope,)
 
     def warn(self, text: str) -> None:
         say_once((self.id, text), text)
 
     def origin(self) -> Origin | None:
-        return self.surface.origin()
+        if uplink := self.ties.uplink:
+            return uplink.origin
+        guest = self.ties.clusters and self.ties.guest()
+        return guest[1] if guest else self.surface.origin()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        self.dispatcher.publish(event, run, scopes, self.surface)
+        uplink = self.ties.uplink
+        if uplink is None or uplink.loss is not None:
+            return self.dispatcher.publish(event, run, scopes, self.surface)
+        try:
+            uplink.publish(event, run, scopes)
+        except Exception as error:
+            say_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
+        return self.dispatcher.send_to_own(event, run.masker, scopes)
 
     def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
+        if uplink := self.ties.uplink:
+            uplink.offer(prompt, run, scopes)
+            return True
         wait = setting(scopes, "unattended") == "wait"
         has_buttons = self.dispatcher.can_answer(scopes, self.surface)
         if self.surface.offer(prompt, run, wait=wait, has_buttons=has_buttons):
@@ -91,9 +117,10 @@ class Session:
         """Change all that is named, or raise and change nothing. The first call finds a file."""
         with self._lock:
             self._adopt(*self.sources.changed(source, options))
+        self.ties.note_configured()
 
     def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
-        outgoing, extras = self.dispatcher.outgoing, self.extras
+        outgoing, extras = self.dispatcher.outgoing, self._extras
         folder = folder_of(given.pop("journal")) if "journal" in given else outgoing.journal.folder
         if "redact" in given:
             extras = Extras.parse(as_list(given.pop("redact") or ()))
@@ -104,7 +131,7 @@ class Session:
         except BaseException:
             outgoing.move(previous)
             raise
-        before, self.sources, self.extras = self.sources, sources, extras
+        before, self.sources, self._extras = self.sources, sources, extras
         if sources.settings is not before.settings:
             self.dispatcher.configure([backend for _, backend in sources.settings.backends])
             if sources.settings.backends or sources.settings.broken or sources.settings.options:
@@ -144,6 +171,9 @@ class Session:
         """Change all of the named options, or raise and change none."""
         self._change(scope, given, tools)
         self.dispatcher.greet([self.scope, scope], self.surface)
+        for cluster in list(self.ties.clusters):
+            if cluster.scope is scope:
+                cluster.share_rules()
 
     def _change(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         with self._lock:
@@ -158,10 +188,13 @@ class Session:
             scope.options = options
 
     def _greet(self, hook: Hook) -> None:
+        if isinstance(hook, HookChain):
+            return self.ties.share_rules()
         names = ("on_event", "on_session_start", "on_session_end")
         if id(hook) not in self._greeted and any(method_of(hook, name) for name in names):
             run_sync(observe([hook], self._start))
             self._greeted[id(hook)] = hook
+        return None
 
     def watch(self, thing: object, given: Mapping[str, Any]) -> list[str]:
         """Watch an agent, or change its options. Returns what its user should be warned of."""
@@ -196,8 +229,10 @@ class Session:
                 self.grants.revoke(lambda grant: grant.owner.startswith(adapter.scope.id))
 
     def flush(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        is_heard = self.ties.flush(deadline)
         self.surface.flush()
-        return self.dispatcher.flush(time.monotonic() + timeout)
+        return self.dispatcher.flush(deadline) and is_heard
 
     def cancel_prompts(self, reason: str) -> None:
         for prompt in list(self.prompts):
@@ -207,7 +242,9 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
+        self.ties.catch_up()
         self.cancel_prompts("The process is exiting.")
+        self.ties.family.flush(time.monotonic() + (patience or _EXIT_FLUSH))
         self.desk.close()
         # A shell also keeps its last error there, and that did not end it.
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
@@ -222,7 +259,14 @@ class Session:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
         self._lock = threading.RLock()
         self._greeted = {}
+        run = run_here()
+        scopes = (*(self.ties.uplinks[-1].scopes if self.ties.uplinks else ()), self.scope)
+        inherited = self.ties.family.in_forked_child(run.scopes if run else scopes)
+        if inherited is not None:
+            self.scope, self.grants, self.dispatcher.configured = Scope(), Grants(), ()
+            self.sources = Sources(rules=Settings())
         self._begin()
+        self.ties.family.inherited = inherited
         self.dispatcher.reset(self._start, self.dispatcher.outgoing.journal.folder)
         self.surface = Surface(self.dispatcher.catch_up)
         TERMINAL.reset()
@@ -255,5 +299,9 @@ def current() -> Session:
                 atexit.register(_session.close)
                 _close_in_child_processes(_session)
                 if hasattr(os, "register_at_fork"):
-                    os.register_at_fork(after_in_child=_session.after_fork)
+                    os.register_at_fork(
+                        before=lambda: current().ties.family.before_fork(),
+                        after_in_parent=lambda: current().ties.family.accept(),
+                        after_in_child=_session.after_fork,
+                    )
     return _session

@@ -34,6 +34,12 @@ class Adapter(ABC):
     def __deepcopy__(self, memo: object) -> "Adapter":
         return self  # A deep copy of the agent obeys the same gate.
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A watched agent has been unpickled, perhaps in a process that has tapped nothing yet."""
+        vars(self).update(state)
+        self.taps.install()
+        follow_threads()
+
     @staticmethod
     def of(agent: object) -> "Adapter | None":
         return next((adapter for adapter in watchers(agent) if adapter.agent is agent), None)

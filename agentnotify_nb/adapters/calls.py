@@ -10,7 +10,7 @@ from ..core.gate import ToolCall, enclosing_call
 from ..core.spans import await_within, call_within
 from ..core.steps import Steps, run_async, run_sync
 from ..core.tools import Arguments
-from .known import tap_loaded_frameworks
+from .known import tap_new_frameworks
 
 NOT_AN_OBJECT = "The tool's input must be a JSON object, so it did not run."
 
@@ -50,7 +50,7 @@ class FrameworkCall(ToolCall):
             return self.refuse(await run_async(self.report_refusal(denial)))
 
     def open(self) -> Steps[None]:
-        tap_loaded_frameworks()
+        tap_new_frameworks()
         return super().open()
 
     def deliver(self, result: Any) -> Any:

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.context import open_asides
 from ..core.errors import ConfigError
 from ..core.events import MessageAdded
 from ..core.options import Scope
@@ -14,6 +15,8 @@ from ..core.spans import aiterate_within, iterate_within
 from ..core.steps import Steps
 from .base import Adapter, watchers
 from .known import tap_loaded_frameworks
+
+hosts: list[Host] = []  # The session, once it may hold a scope for agents that nobody watches.
 
 
 class Halted(Exception):
@@ -87,11 +90,13 @@ def claim_on(
     if own and (own[-1].agent is agent or own[-1].name_of(own[-1].agent) == name):
         return _as_watched(own[-1], name, outer)
     run = delegating_run()
-    scopes = [*(run.scopes if run else ()), *outer]
-    if parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None):
-        return Claim(
-            run.host if run else adapters[0].host, parent.child(name or "sub-agent"), outer
-        )
+    host = run.host if run else next((each.host for each in adapters), None)
+    around = run.scopes if run else ()
+    if run is None and hosts and not open_asides():
+        host, around = hosts[0], tuple(hosts[0].scopes())
+    scopes = [*around, *outer]
+    if host and (parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None)):
+        return Claim(host, parent.child(name or "sub-agent"), outer)
     member = next((adapter for thing in below for adapter in watchers(thing)), None)
     return None if member is None else Claim(member.host, Scope(name), ())
 

@@ -26,7 +26,12 @@ _CLIENTS = [
     for package in ("openai", "anthropic")
     for name in ("SyncAPIClient", "AsyncAPIClient")
 ]
+AGENT_CLASSES = {
+    framework: [name for other, name, *_ in _AGENTS if other == framework]
+    for framework, *_ in _AGENTS
+}
 _failed: set[str] = set()
+_modules_seen = 0
 
 
 def adapter_class(thing: object, *, clients: bool = True) -> Any:
@@ -35,6 +40,14 @@ def adapter_class(thing: object, *, clients: bool = True) -> Any:
         if issubclass(type(thing), getattr(sys.modules.get(framework), base, ())):
             return getattr(import_module(f".{module}", __package__), name)
     return None
+
+
+def tap_new_frameworks() -> None:
+    """`tap_loaded_frameworks`, if anything has been imported since."""
+    global _modules_seen
+    if len(sys.modules) != _modules_seen:
+        tap_loaded_frameworks()
+        _modules_seen = len(sys.modules)
 
 
 def tap_loaded_frameworks() -> None:

@@ -28,7 +28,9 @@ def _status(session: Session) -> Iterator[str]:
     scopes = sorted((adapter.scope for adapter in session.watched), key=lambda s: s.name or "")
     for scope in scopes:
         yield f"Watching {scope.name}: {_settings(scope.options) or 'no rules'}"
-    if not scopes:
+    for cluster in list(session.ties.clusters):
+        yield f"Watching a Dask cluster: {_settings(cluster.scope.options) or 'no rules'}"
+    if not (scopes or session.ties.clusters):
         yield "No agent is watched. Try: %agentnotify watch NAME --ask 'delete_*'"
     yield from (f"Always allowed, {grant.number}: {grant}" for grant in session.grants.all())
     for prompt in list(session.prompts):

@@ -2,6 +2,7 @@
 
 import argparse
 
+from .. import cluster
 from ..delivery.reports import say
 from .context import CommandError, Context
 
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     except (KeyError, AttributeError):
         raise CommandError(f"There is no variable {name!r}. Build the agent first.") from None
     try:
-        warnings = context.session.watch(agent, options)
+        warnings = cluster.watch(context.session, agent, options)
     except TypeError as error:
         raise CommandError(str(error)) from None
     context.line(f"Watching {name}.")

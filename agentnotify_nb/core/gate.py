@@ -51,7 +51,8 @@ class ToolCall:
 
     A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
     any halt when it closes. A guard's call is `direct`, and raises the halt from here.
-    `held` is the pass that it got from the framework's call of the same function.
+    `held` is the pass that it got from the framework's call of the same function, and
+    `outer` are the scopes that a guard has brought from another process.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class ToolCall:
         given: Mapping[str, Any],
         *,
         call_id: str | None = None,
-        scopes: Sequence[Scope] = (),
+        outer: Sequence[Scope] = (),
         direct: bool = False,
         is_cancelled: Callable[[], bool] = lambda: False,
         receiver: object = None,
@@ -75,9 +76,9 @@ class ToolCall:
         self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
         self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
         self._passes: Passes | None = None
-        self._scopes = joined(run.scopes, [*scopes, *self._guards])
+        self._scopes = joined(outer, [*run.scopes, *self._guards])
         # An agent's rules have had their say, under the name that the agent knows the tool by.
-        self._judges = joined(run.host.scopes(), [*scopes, *self._guards]) if held else self._scopes
+        self._judges = joined(outer, [*run.host.scopes(), *self._guards]) if held else self._scopes
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.home.kind == "loose"
         self._receiver, self._held = receiver, held

@@ -7,6 +7,7 @@ from .errors import ToolDenied
 from .functions import FunctionTool
 from .gate import ToolCall, enclosing_call
 from .options import Scope
+from .packing import Carried
 from .passes import GUARDS, Guard, guards_of
 from .runs import Host, Run
 from .spans import F, Invocation, decorate
@@ -14,6 +15,8 @@ from .spans import F, Invocation, decorate
 
 def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_text: bool) -> F:
     """Wrap `function`. With `as_text`, a refusal is returned instead of raised."""
+
+    carried = Carried(host)
 
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
         bound = tool.accept(args, kwargs)
@@ -23,7 +26,9 @@ def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_tex
         if held == "judged":
             return Invocation(None, lambda: function(*args, **kwargs))
         run, receiver = Run.current(host), tool.receiver(bound)
-        call = ToolCall(run, tool, arguments, direct=True, receiver=receiver, held=held)
+        call = ToolCall(
+            run, tool, arguments, outer=carried.scopes, direct=True, receiver=receiver, held=held
+        )
 
         def body() -> Any:
             if not call.notes:

@@ -94,12 +94,18 @@ class HookChain:
             if self._greet is not None:
                 join_session(hook, self._greet)
             self._hooks = (*self._hooks, hook)
+            self._announce()
 
     def remove(self, hook: Hook) -> None:
         """Take a hook out; `ValueError` if it is not in the chain."""
         if hook not in self._hooks:
             raise ValueError(f"{name_of(hook)} is not in this HookChain.")
         self._hooks = tuple(other for other in self._hooks if other != hook)
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._greet is not None:
+            self._greet(self)  # Other processes have copies.
 
     def __len__(self) -> int:
         return len(self._hooks)
@@ -131,6 +137,11 @@ def join_session(hook: Hook, greet: Callable[[Hook], None]) -> None:
     for inner in hook._hooks:
         join_session(inner, greet)
     return None
+
+
+def stays_home(hook: Hook) -> bool:
+    """One that holds a backend, and so perhaps a secret, is never sent to another process."""
+    return hasattr(hook, "_stays_home")
 
 
 def flatten(chains: Iterable[HookChain]) -> list[Hook]:

@@ -103,6 +103,9 @@ class Extras:
     keys: frozenset[str] = frozenset()
     patterns: tuple[re.Pattern[str], ...] = ()
 
+    def __or__(self, other: "Extras") -> "Extras":
+        return Extras(self.keys | other.keys, (*self.patterns, *other.patterns))
+
     @classmethod
     def parse(cls, items: Iterable[object]) -> "Extras":
         """A plain name is a key; any other text is a regular expression."""

@@ -1,5 +1,7 @@
 """The options of `watch`, `guard` and `configure`, and the scopes that hold them."""
 
+import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -8,7 +10,7 @@ from .budgets import Budget, budget_of
 from .durations import Duration, seconds
 from .errors import ConfigError, suggest
 from .events import AgentEvent, ToolStart, new_id, type_names
-from .hooks import Hook, HookChain, flatten, method_of
+from .hooks import Hook, HookChain, flatten, method_of, stays_home
 from .interrupts import Interrupt
 from .notifications import EventFilter, NotificationBackend
 from .rules import Kind, Rule
@@ -66,6 +68,20 @@ class Options:
             parsed[key] = None if value is None else _PARSERS[key](key, value)
         return replace(self, **parsed)
 
+    def for_export(self) -> "Options":
+        """What holds in another process. Backends and the responder go on working in this one."""
+        hooks = [
+            hook for hook in flatten([self.hooks] if self.hooks else []) if not stays_home(hook)
+        ]
+        return replace(
+            self,
+            hooks=HookChain(hooks) if hooks else None,
+            responder=None,
+            notifications=None,
+            notification_events=None,
+            notification_formatter=None,
+        )
+
     @property
     def rules(self) -> tuple[Rule, ...]:
         return (*(self.block or ()), *(self.ask or ()), *(self.allow or ()))
@@ -81,15 +97,50 @@ class Options:
 class Scope:
     """The process, one watched agent or one guarded function, with its options."""
 
-    def __init__(self, default_name: str | None = None) -> None:
+    def __init__(self, default_name: str | None = None, id: str | None = None) -> None:
         self.options = Options()
-        self.id = new_id("scope")
+        self.id = id or new_id("scope")
+        self._copied_at: int | None = None  # For a copy of another process's: how new it is.
+        _scopes[self.id] = self
         self.doubted: set[str] = set()  # What has been said once about its budget.
         self._default_name = default_name
 
     @property
     def name(self) -> str | None:
         return self.options.name or self._default_name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        when = time.time_ns() if self._copied_at is None else self._copied_at
+        return (
+            _copy_of,
+            (type(self), self.id),
+            (self._default_name, self.options.for_export(), when),
+        )
+
+    def __setstate__(self, state: tuple[str | None, Options, int]) -> None:
+        if self._copied_at is not None and state[2] > self._copied_at:
+            self._default_name, self.options, self._copied_at = state
+
+
+_scopes: "weakref.WeakValueDictionary[str, Scope]" = weakref.WeakValueDictionary()
+
+
+def known_scope(id: str) -> Scope | None:
+    return _scopes.get(id)
+
+
+def _copy_of(kind: type[Scope], id: str) -> Scope:
+    """A process has one copy of each scope, however often that arrives."""
+    if (scope := _scopes.get(id)) is None:
+        scope = kind(None, id)
+        scope._copied_at = 0
+    return scope
+
+
+def disown_scopes() -> None:
+    """In a forked child, all are copies of its parent's."""
+    for scope in list(_scopes.values()):
+        scope.options, scope._copied_at = scope.options.for_export(), time.time_ns()
 
 
 def setting(scopes: Sequence[Scope], name: str) -> Any:

@@ -1,6 +1,7 @@
 """The masked, JSON-safe copies that leave the gate: bounded for backends, whole for a prompt."""
 
 import math
+import re
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ _MEMBER_LIMIT = 100
 _NODE_LIMIT = 1_000
 _DEPTH_LIMIT = 10
 
+_ALREADY_CUT = re.compile(r"… \([\d,]+ more characters\)$")
 _UNCOPIED = frozenset(
     {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
     | {"generation_id", "status", "outcome", "level", "type", "name", "digest"}
@@ -122,9 +124,11 @@ class _Copier:
         try:
             if isinstance(parts, Mapping):
                 entries = self._entries(parts, secret)
-                return {**entries, "…": f"{left_out:,} more"} if left_out > 0 else entries
+                more = _more(left_out, parts.get("…") if left_out == 1 else None)
+                return {**entries, "…": more} if left_out > 0 else entries
             items = self._items(parts, secret)
-            return [*items, f"… {left_out:,} more"] if left_out > 0 else items
+            more = _more(left_out, parts[-1] if left_out == 1 and type(parts) is list else None)
+            return [*items, f"… {more}"] if left_out > 0 else items
         finally:
             self._within.pop()
 
@@ -163,6 +167,8 @@ class _Bounded(_Copier):
     def text(self, text: str) -> str:
         limit = max(80, min(_TEXT_LIMIT, self._characters))
         self._characters -= min(len(text), limit)
+        if len(text) > limit and _ALREADY_CUT.search(text, limit - 200, limit + 200):
+            limit += 200  # Another process has cut it, and said by how much.
         masked = self.masker.mask(text, limit, learn=self.learn)
         return (
             masked if len(text) <= limit else f"{masked}… ({len(text) - limit:,} more characters)"
@@ -193,6 +199,12 @@ class _Whole(_Copier):
         self._left -= size
         if self._left < 0:
             raise Unreviewable(f"they are larger than {REVIEW_LIMIT // 1_000_000} MB")
+
+
+def _more(left_out: int, last: object) -> str:
+    """The one member too many may be the count that another process's copy ends with."""
+    earlier = type(last) is str and re.fullmatch(r"(?:… )?([\d,]{1,20} more)", last)
+    return earlier[1] if earlier else f"{left_out:,} more"
 
 
 def _is_pair(parts: Any) -> bool:

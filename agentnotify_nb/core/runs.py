@@ -57,9 +57,11 @@ class Host(Protocol):
 
     id: str
     scope: Scope
-    extras: Extras
     prompts: dict[Prompt, "Run"]
     grants: Grants
+
+    @property
+    def extras(self) -> Extras: ...
 
     @property
     def is_child(self) -> bool:
@@ -100,6 +102,7 @@ class Run:
 
     A loose one that `joins` is another agent's turn in the run around it, as after a handoff.
     `outer` are more scopes that hold for it, such as that of the agent it is a copy of.
+    One that stands in for another process's is told what it is `within`.
     """
 
     def __init__(
@@ -112,9 +115,13 @@ class Run:
         description: str = "",
         outer: Sequence[Scope] = (),
         joins: bool = False,
+        within: "tuple[Origin | None, Run | None] | None" = None,
     ) -> None:
-        origin = host.origin()
-        parent = run_here() or (origin.run if origin else None)
+        if within is None:
+            origin = host.origin()
+            parent = run_here() or (origin.run if origin else None)
+        else:
+            origin, parent = within
         self.host, self.kind = host, kind
         self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
         self.origin: Origin | None = parent.origin if parent else origin

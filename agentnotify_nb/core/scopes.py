@@ -6,8 +6,8 @@ from .options import Scope
 class AgentScope(Scope):
     """A watched agent's. Its rules hold for every agent that runs inside it."""
 
-    def __init__(self, default_name: str | None = None) -> None:
-        super().__init__(default_name)
+    def __init__(self, default_name: str | None = None, id: str | None = None) -> None:
+        super().__init__(default_name, id)
         self._children: dict[str, Scope] = {}
 
     def learn_name(self, name: str | None) -> None:
@@ -16,6 +16,5 @@ class AgentScope(Scope):
 
     def child(self, name: str) -> Scope:
         """Stands for an unwatched sub-agent. By name, as frameworks copy agents for each run."""
-        child = Scope(name)
-        child.id = f"{self.id}/{name}"
-        return self._children.setdefault(name, child)
+        known = self._children.get(name)
+        return known or self._children.setdefault(name, Scope(name, f"{self.id}/{name}"))

@@ -16,7 +16,7 @@ class Steering:
         self.held = 0  # Calls that wait for Resume.
         self.notes: list[str] = []
         self.on_hold: Callable[[], object] = lambda: None
-        self.followers: list[Callable[[Command, str], object]] = []  # In other processes.
+        self.followers: dict[object, Callable[[Command, str], object]] = {}  # Links, by owner.
         self._may_step = False
         self._lock = threading.Lock()
 
@@ -29,7 +29,7 @@ class Steering:
             else:
                 self.is_paused, self._may_step = command != "resume", command == "step"
         wake_holds()
-        for follow in list(self.followers):
+        for follow in list(self.followers.values()):
             follow(command, text)
 
     def lets_pass(self, is_tool: bool) -> Literal["go", "step"] | None:

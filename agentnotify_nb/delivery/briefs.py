@@ -11,6 +11,7 @@ from ..core.errors import describe
 from ..core.events import AgentEvent, Level, level_of, signature, spoken
 from ..core.text import visible
 from .channels import Letter
+from .summaries import Digest
 
 CUT = "… (cut)"
 NOT_WHOLE = (
@@ -106,6 +107,7 @@ def _title(event: AgentEvent) -> str:
     if isinstance(event, events.InterventionResolved):
         return f"{_words(event.outcome)}: {event.tool_name or event.question}"
     about = getattr(event, "tool_name", None) or event.agent
+    about = event.headline if isinstance(event, Digest) else about
     return f"{_words(event.type)}: {about}" if about else _words(event.type)
 
 

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypedDict
+from typing import TYPE_CHECKING, ClassVar, Literal, TypedDict
 
 from ..core.durations import Duration, seconds
 from ..core.errors import AgentNotifyError, describe
@@ -92,6 +92,7 @@ class Channel(Selective):
     _batch_from = 2  # and how many must be waiting before it is given more than one.
     _spacing = 0.0  # The least time between two deliveries, in seconds.
     _has_buttons = False
+    _digest = 0.0  # In a flood, the time between two digests. Zero for none.
 
     def __init__(
         self,
@@ -117,6 +118,10 @@ class Channel(Selective):
     @abstractmethod
     def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
         """One try, blocking. Raises `Undelivered`."""
+
+    def _amends(self, event: AgentEvent) -> bool:
+        """Whether it changes an earlier message, which a digest would not do."""
+        return False
 
     def _check(self, timeout: float) -> None:
         """For a test: what else must work, beside delivery. Raises `Undelivered`."""
@@ -175,6 +180,7 @@ class Channel(Selective):
 
 class ForPeople(Common, total=False):
     dashboard_url: str | None
+    digest: Duration | Literal[False]
 
 
 class PeopleChannel(Channel):
@@ -187,9 +193,12 @@ class PeopleChannel(Channel):
         timeout: Duration,
         *,
         dashboard_url: str | None = None,
+        digest: Duration | Literal[False] = 60.0,
         **common: "Unpack[Common]",
     ) -> None:
         super().__init__(destination, place, timeout, **common)
+        is_off = digest is False or str(digest).strip().lower() == "false"
+        self._digest = 0.0 if is_off else seconds("digest", digest)
         self._dashboard_url = (
             arguments.url("dashboard_url", dashboard_url) if dashboard_url else None
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..core.errors import describe
-from ..core.events import HumanIntervention
+from ..core.events import AgentEnd, HumanIntervention
 from ..core.text import count
 from . import workers
 from .backlog import Backlog, Posting
@@ -19,6 +19,7 @@ from .journal.writer import Journal
 from .parcels import Parcel, Schedule
 from .reports import say, say_once
 from .styles import message_to
+from .summaries import FLOOD, MOST_SUMMED, Pace, digest_of
 
 _MOST_REPORTS = 10
 
@@ -34,6 +35,7 @@ class Courier(workers.Worker):
         super().__init__(channel, channel._label)
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
+        self._ends, self._prompts = Pace(channel._digest), Pace(channel._digest)
         self._followed: set[str] = set()
         self._later: dict[str, tuple[float, Posting]] = {}  # By ticket, soonest first.
         self._causes: set[str] = set()
@@ -59,6 +61,8 @@ class Courier(workers.Worker):
         """`place` is where the journal has the event."""
         if isinstance(posting.event, HumanIntervention):
             return self._put_prompt(posting, posting.event.ticket)
+        if self.backend._digest and isinstance(posting.event, AgentEnd) and self._ends.note():
+            self._hold_for_digest()
         if place is not None and self._bookmark is not None:
             if not self._bookmark.is_saved:  # An exit handler that runs after ours is emitting.
                 self._bookmark.save()
@@ -70,6 +74,11 @@ class Courier(workers.Worker):
                 self._wake()
         return None
 
+    def _hold_for_digest(self) -> None:
+        with self._changed:
+            due = time.monotonic() + self.backend._digest
+            self._schedule.digest_at = self._schedule.digest_at or due
+
     def _put_prompt(self, posting: Posting, ticket: str) -> None:
         with self._changed:
             if self.backend._after and posting.prompt is not None:
@@ -79,6 +88,10 @@ class Courier(workers.Worker):
             self._wake()
 
     def _line_up(self, posting: Posting, ticket: str) -> None:
+        if self.backend._digest and not self.backend._has_buttons and self._prompts.note():
+            self._hold_for_digest()
+            self._backlog.add_unwritten(posting, workers.BACKLOG_LIMIT)
+            return
         ahead, prompts = self._backlog.count + self._schedule.in_line, self._schedule.prompts
         prompts[posting.event.id if ticket in prompts else ticket] = Parcel([posting], ahead=ahead)
         if isinstance(self.backend, PeopleChannel):
@@ -154,19 +167,23 @@ class Courier(workers.Worker):
 
         if stretches := self._journal.adopt(self._wants, expired):
             with self._changed:
-                self._schedule.shift(self._backlog.add_adopted(stretches))
+                self._schedule.shift(added := self._backlog.add_adopted(stretches))
+                if self.backend._digest and self.backend._events is None and added > FLOOD:
+                    self._schedule.digest_at = time.monotonic()
 
     def _pack(self) -> Parcel | None:
         channel = self.backend
         with self._changed:
             is_plain = type(channel).send is Channel.send
             may_batch = is_plain and self._backlog.count >= channel._batch_from
+            is_flood, self._schedule.digest_at = self._schedule.digest_at is not None, None
             room = self._schedule.room(channel._batch_size if may_batch else 1)
+            room = MOST_SUMMED if is_flood else room
         postings = self._backlog.take(room)
         owed = [p.bookmark.aside.get(p.start) if p.bookmark else None for p in postings]
         parcels = [Parcel([p], only) for p, only in zip(postings, owed, strict=True)]
         if postings and not any(owed):
-            parcels = [Parcel(postings)]
+            parcels = [Parcel(postings, is_digest=is_flood and len(postings) > 1)]
         with self._changed:
             self._schedule.line += parcels
         return parcels[0] if parcels else None
@@ -188,7 +205,8 @@ class Courier(workers.Worker):
         self.last_cause = fault.cause
         if fault.passing and now - parcel.made < DAY:
             return self._retry(parcel, fault)
-        if len(parcel.postings) > 1 and not fault.passing and parcel in self._schedule.line:
+        is_batch = len(parcel.postings) > 1 and not parcel.is_digest
+        if is_batch and not fault.passing and parcel in self._schedule.line:
             with self._changed:
                 return self._schedule.split(parcel)
         self._record(parcel, fault)
@@ -202,6 +220,10 @@ class Courier(workers.Worker):
                 message_to(channel, event, None) if posting.message is None else posting.message
             )
             letters.append(Letter(event, message, parcel.only, posting.prompt))
+        if parcel.is_digest:
+            digest = digest_of(parcel.postings, [letter.event for letter in letters])
+            amending = (letter for letter in letters if channel._amends(letter.event))
+            letters = [Letter(digest, digest.text, parcel.only), *amending]
         if type(channel).send is Channel.send:
             left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
             return channel._try(letters, parcel.tries, left)

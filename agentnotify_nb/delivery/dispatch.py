@@ -94,6 +94,14 @@ class Dispatcher:
         except Exception as error:
             _report(event, error)
 
+    def send_to_own(self, event: AgentEvent, masker: Masker, scopes: Sequence[Scope]) -> None:
+        """In a process that reports to another: the backends that were given here, and no more."""
+        style = style_of(scopes)
+        for item in (item for scope in scopes for item in scope.options.notifications or ()):
+            backend = self.terminal if item is True else item
+            if wants(backend, event, style.events):
+                self.send(backend, event, masker, style.formatter)
+
     def send(
         self,
         backend: NotificationBackend | None,

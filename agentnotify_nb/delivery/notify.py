@@ -13,6 +13,8 @@ from .styles import Formatter
 class Notify(AgentHook):
     """Queues a message on some events. Unlike other hooks, it can never end a run."""
 
+    _stays_home = True
+
     def __init__(
         self,
         host: Host,

@@ -24,6 +24,7 @@ class Parcel:
     due: float = 0.0
     ahead: int = 0  # For a prompt, how many events came before it and still wait.
     is_closed: bool = False  # For a prompt, whether it has been settled.
+    is_digest: bool = False
 
 
 class Schedule:
@@ -39,6 +40,7 @@ class Schedule:
         self.aside: list[Parcel] = []
         self.not_before = 0.0  # The receiver's own wish, which binds every parcel.
         self.hurried = 0
+        self.digest_at: float | None = None  # In a flood, the backlog waits until then.
 
     def __len__(self) -> int:
         return self.in_line + len(self.prompts) + len(self.aside)
@@ -54,8 +56,11 @@ class Schedule:
             turn = prompt.made + workers.PROMPT_PATIENCE if prompt.ahead else 0.0
             options.append((prompt, max(turn, self._due(prompt))))
         options += ((parcel, self._due(parcel)) for parcel in self.aside)
+        packing = 0.0 if self.hurried else self.digest_at or 0.0
         if all(prompt.ahead for prompt in self.prompts.values()) and (self.line or has_backlog):
-            options.append((self.line[0], self._due(self.line[0])) if self.line else (None, 0.0))
+            options.append(
+                (self.line[0], self._due(self.line[0])) if self.line else (None, packing)
+            )
         soonest = max(self.not_before, time.monotonic())
         parcel, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
         return parcel, max(due, self.not_before)

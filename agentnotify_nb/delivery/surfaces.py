@@ -25,6 +25,10 @@ class Surface:
     def origin(self) -> Origin | None:
         return None
 
+    def latest_origin(self) -> Origin | None:
+        """For work that nothing ties to a cell."""
+        return self.origin()
+
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
         """Take note of a redacted event, quickly: this runs on the agent's thread."""
         if run.kind != "agent" or run.origin is not None:

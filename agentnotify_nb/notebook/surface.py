@@ -61,6 +61,9 @@ class ShellSurface(Surface):
     def origin(self) -> CellOrigin:
         return self.cells.origin()
 
+    def latest_origin(self) -> CellOrigin:
+        return self.cells.latest.origin
+
     def _on_begin(self, cell: Cell) -> None:
         return
 
@@ -103,6 +106,7 @@ class NotebookSurface(ShellSurface):
 
     def finish(self, origin: Origin) -> None:
         cell = self._cell(origin)
+        self.host.ties.catch_up()
         if panel := vars(cell).get(_PANEL):
             self._painter.draw(panel, may_linger=False)
         if cell.request is not None and cell.request.is_cell:

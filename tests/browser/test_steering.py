@@ -90,6 +90,7 @@ with an.task("Many"):
 
 def browse(page, panel):
     rows, scroller = panel.locator(".an-row"), panel.locator(".an-list")
+    scroller.evaluate("list => list.scrollIntoView({block: 'center'})")
     expect(rows.filter(has_text="n=9999")).to_be_in_viewport()
     for number in (5000, 4990, 0, 9000):
         scroller.evaluate(f"list => list.scrollTop = {number * 22}")
@@ -119,11 +120,10 @@ def test_ten_thousand_calls_scroll_in_a_bounded_page_live_ended_and_from_history
     expect(ended).to_contain_text("111 rows found")
     tab.run(2)
     past = tab.cell(2).locator(".an-panel")
-    past.scroll_into_view_if_needed()
     expect(past.locator(".an-header")).to_contain_text("10,000 tool calls")
     browse(tab.page, past)
     tab.run(3)
-    expect(tab.cell(3).locator("tbody tr")).to_contain_text("Many")
+    assert ">Many</td>" in tab.outputs(3)[0]["data"]["text/html"]
     assert "widget-view" not in tab.save().read_text()
 
 
@@ -162,7 +162,8 @@ def test_answers_given_in_the_page_are_replayed_under_nbconvert(notebook, server
         return "".join(each.text for each in outputs if each.get("name") == "stdout").strip()
 
     try:
-        assert convert(saved := tab.save()) == live
+        saved = tab.save()
+        assert convert(saved) == live
         (changed := server.root / "changed.ipynb").write_text(
             saved.read_text().replace("'b', 'c']:", "'b', 'd']:")
         )

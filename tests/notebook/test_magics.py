@@ -77,7 +77,7 @@ def test_watch_and_status(kernel, agent):
     assert kernel.run("%agentnotify").splitlines() == [
         "Prompts appear in the cell.",
         'Watching tidy: block="typo", ask="delete_file(path={a} *)", ask="delete_*", ask_timeout=300',
-        "  always allowed: delete_file",
+        'Always allowed, 1: delete_file of tidy (Matches ask="delete_*")',
     ]
 
 
@@ -155,4 +155,4 @@ def test_the_headers_stop_holds_for_its_cell_and_no_longer(kernel):
     (card,) = kernel.wait_for_cards(1)
     kernel.say(card["comm"], {"action": "halt"})
     assert kernel.finish(cell) == "caught\nRunStopped: A person stopped the run."
-    assert kernel.run("an.guard(int, ask=False)('7'), ran") == "(7, [])"
+    assert kernel.run("an.guard(abs, ask=False)(-7), ran") == "(7, [])"

@@ -8,7 +8,7 @@ import msgspec
 
 from ...core.durations import Duration
 from ...core.errors import ConfigError
-from ...core.events import HumanIntervention, InterventionResolved
+from ...core.events import AgentEvent, HumanIntervention, InterventionResolved
 from ...core.masking import keep_secret
 from .. import arguments
 from ..answers.buttons import Button, offer
@@ -106,6 +106,9 @@ class SlackNotificationBackend(PeopleChannel):
             slack_blocks.MOST_BUTTONS,
         )
         return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
+
+    def _amends(self, event: AgentEvent) -> bool:
+        return isinstance(event, InterventionResolved) and event.ticket in self._posted
 
     def _update(self, app: SlackApp, letter: Letter, timeout: float) -> bool:
         """Put a prompt's outcome in place of its message, if this is one and that is there."""

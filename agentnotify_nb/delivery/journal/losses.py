@@ -35,11 +35,15 @@ def _span(record: Record, shape: tuple[str, ...]) -> Hashable:
     return shape[0], *(str(record.get(name)) for name in shape[1:])
 
 
-def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
-    """An end for each start that has none, innermost first. `when` is the last sign of life."""
-    unended: dict[Hashable, list[Record]] = {}  # Lists, as models reuse call ids.
-    record = None
-    for record in records:
+class Unended:
+    """The starts, among the records that it is given, that have no end yet."""
+
+    def __init__(self) -> None:
+        self._starts: dict[Hashable, list[Record]] = {}  # Lists, as models reuse call ids.
+        self._last: Record | None = None
+
+    def add(self, record: Record) -> None:
+        unended, self._last = self._starts, record
         if shape := STARTS.get(record["type"]):
             if not record.get("_repeat"):
                 unended.setdefault(_span(record, shape), []).append(record)
@@ -49,12 +53,22 @@ def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[Ag
             unended.get(key := _span(record, shape), [record]).pop()
             if unended.get(key) == []:
                 del unended[key]
-    when = max(when, time_of(record)) if record else when
-    starts = [start for same in unended.values() for start in same]
-    waited = {_span(start, _TOOL) for start in starts if start["type"] == "human_intervention"}
-    for start in reversed(starts):
-        end = lost_end(event_of(start), when, never_ran=_span(start, _TOOL) in waited)
-        yield end, Routing(dict.fromkeys(start.get("_end_routes", ())))
+
+    def ends(self, when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
+        """An end for each, innermost first. `when` is the last sign of life."""
+        when = max(when, time_of(self._last)) if self._last else when
+        starts = [start for same in self._starts.values() for start in same]
+        waited = {_span(start, _TOOL) for start in starts if start["type"] == "human_intervention"}
+        for start in reversed(starts):
+            end = lost_end(event_of(start), when, never_ran=_span(start, _TOOL) in waited)
+            yield end, Routing(dict.fromkeys(start.get("_end_routes", ())))
+
+
+def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
+    unended = Unended()
+    for record in records:
+        unended.add(record)
+    return unended.ends(when)
 
 
 def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEvent:

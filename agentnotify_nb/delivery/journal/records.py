@@ -103,7 +103,7 @@ def event_of(record: Record) -> AgentEvent:
     """The event again. A class that this process lacks is made up from the record's fields."""
     fields = {**fields_in(record), "timestamp": time_of(record)}
     kind = fields.pop("type")
-    cls = _users_classes.get(record.get("_class", "")) or _OURS.get(kind, AgentEvent)
+    cls = _users_classes.get(record.get("_class", "")) or _OURS.get(kind) or _defined(kind)
     if cls is not AgentEvent:
         try:
             return cls(**fields)
@@ -112,10 +112,21 @@ def event_of(record: Record) -> AgentEvent:
     return _stand_in(kind, tuple(fields))(**fields)
 
 
+def _defined(kind: str, base: type[AgentEvent] = AgentEvent) -> type[AgentEvent]:
+    """The user's class for a type of event, if this process has one; else the base."""
+    for cls in reversed(base.__subclasses__()):
+        if cls.type == kind and cls.__module__ != __name__:
+            return cls
+        if (found := _defined(kind, cls)) is not AgentEvent:
+            return found
+    return AgentEvent
+
+
 @functools.lru_cache(maxsize=256)
 def _stand_in(kind: str, names: tuple[str, ...]) -> type[AgentEvent]:
     base = _OURS.get(kind, AgentEvent)
     own = dict.fromkeys((name for name in names if name not in base.__struct_fields__), Any)
     make: Any = type(base)
-    made: type[AgentEvent] = make(base.__name__, (base,), {"type": kind, "__annotations__": own})
+    names_of = {"type": kind, "__module__": __name__}
+    made: type[AgentEvent] = make(base.__name__, (base,), {**names_of, "__annotations__": own})
     return made

@@ -1,4 +1,4 @@
-// The panel's first line: how the run stands, its budget, and the buttons that steer it.
+// The panel's head: how the run stands, its budget, and the buttons that steer it.
 
 import { button, clock, h, setText, spelled } from "./dom.js";
 
@@ -10,7 +10,7 @@ export class Header {
     this.totals = h("span");
     this.gauge = h("meter", { high: 0.8, optimum: 0, "aria-label": "Budget used" });
     this.budget = h("span");
-    this.meter = h("span", { class: "an-meter", hidden: "" }, this.gauge, this.budget);
+    this.meter = h("span", { class: "an-meter an-push", hidden: "" }, this.gauge, this.budget);
     const ask = () => attention.requestPermission().then(() => (this.bell.hidden = !attention.canAsk));
     const title = "Get a desktop notification when this tab is hidden and the agent needs you";
     this.bell = button("Notify me", ask, { class: "an-link", title });
@@ -20,7 +20,9 @@ export class Header {
     const stop = button("Stop", () => send({ action: "halt" }), { class: "an-button an-danger", "aria-label": "Stop the run" });
     this.steering = h("span", { class: "an-steering an-push" }, this.bell, this.pause, step, stop);
     const facts = h("span", { class: "an-muted an-facts" }, this.time, this.totals);
-    this.element = h("div", { class: "an-header" }, this.title, this.state, facts, this.meter, this.steering);
+    const first = h("div", { class: "an-line" }, this.title, this.state, this.steering);
+    const second = h("div", { class: "an-line" }, facts, this.meter);
+    this.element = h("div", { class: "an-header" }, first, second);
   }
 
   show(head, controls) {
@@ -29,7 +31,6 @@ export class Header {
     setText(this.title, spelled(head.title));
     setText(this.state, head.state);
     setText(this.totals, head.totals.map((total) => ` · ${total}`).join(""));
-    this.totals.title = head.totals.join(", ");
     this.state.dataset.tone = head.tone;
     this.steering.hidden = !controls;
     this.isPaused = controls?.isPaused;

@@ -141,7 +141,7 @@ export class List {
     const isNarrowed = this.query.text || this.query.errors;
     this.tools.hidden &&= !(total >= TOOLS_FROM || hasRuns || this.showsTools);
     this.switch.hidden = !hasRuns;
-    setText(this.switch, kind === "runs" ? "All calls" : "‹ All runs");
+    setText(this.switch, kind === "runs" ? "All calls" : "All runs");
     const found = counted(total, kind === "runs" ? "run" : "row");
     setText(this.count, `${run ? `${spelled(run)}: ` : ""}${found}${isNarrowed ? " found" : ""}${dropped ? `, ${dropped.toLocaleString("en")} earlier not kept` : ""}`);
     this.drawBars(this.now);

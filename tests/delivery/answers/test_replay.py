@@ -28,7 +28,8 @@ def recorded(tmp_path, ran):
     """Export the answers so far, and replay them from now on."""
 
     def switch():
-        assert main(["history", "--answers", "-o", str(path := tmp_path / "answers.jsonl")]) == 0
+        path = tmp_path / "answers.jsonl"
+        assert main(["history", "--answers", "-o", str(path)]) == 0
         an.configure(responder=an.replay(path))
         ran.clear()
         return path
@@ -72,7 +73,8 @@ def test_anything_else_is_asked_anew(send, ran, recorded):
         *((call, (1, "hunter2222", "x" * 9000)) for call in (other_agent, other_tool)),
     ]:
         assert "unattended" in call(*arguments)
-    assert (ran, send(1, "hunter2222", "x" * 9000)) == ([], "sent")
+    assert ran == []
+    assert send(1, "hunter2222", "x" * 9000) == "sent"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,7 @@ def test_a_recorded_yes_never_beats_a_new_block(send, ran, recorded):
 
 
 def test_questions_and_budgets_are_repeated_but_no_secret_answer(recorded):
-    tool = an.guard(int, ask=False)
+    tool = an.guard(lambda: None, ask=False)
 
     def run():
         with an.task("Run"):

@@ -1,0 +1,48 @@
+"""Watching every agent of a process that works for another, whenever its framework is imported."""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from ..core.runs import Host
+from ..core.threads import follow_threads
+from . import claims
+from .known import AGENT_CLASSES, tap_loaded_frameworks
+from .taps import tap
+
+
+def watch_every_agent(host: Host) -> None:
+    """From now on, an agent obeys any agent's scope that the host holds for all its runs."""
+    claims.hosts[:] = [host]
+    follow_threads()
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+    tap_loaded_frameworks()
+
+
+class _Finder:
+    """A framework cannot be tapped in the midst of its import, so its first agent does that."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in AGENT_CLASSES else None
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                execute(module)
+                for kind in AGENT_CLASSES.get(module.__name__, ()):
+                    if hasattr(module, kind):
+                        tap(getattr(module, kind), "__init__", _on_new)
+
+            spec.loader.exec_module = exec_module  # type: ignore[method-assign]
+        return spec
+
+
+def _on_new(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
+    tap_loaded_frameworks()
+    return proceed(*args, **kwargs)

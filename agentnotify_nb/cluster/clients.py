@@ -1,0 +1,200 @@
+"""`watch` on a Dask client."""
+
+import queue
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from ..adapters.everywhere import watch_every_agent
+from ..core.errors import ConfigError, describe
+from ..core.events import new_id
+from ..core.packing import pack, pack_or_close
+from ..core.runs import Origin, run_here
+from ..core.scopes import AgentScope
+from ..core.steering import Command
+from ..delivery.reports import say
+from ..links.outlets import Outlet, messages_in
+from ..links.peers import Peer, Place
+from ..session import Session
+from . import workers
+
+_MARK = "_agentnotify_cluster"
+
+
+def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
+    session.require_config()
+    if client.asynchronous:
+        raise ConfigError("watch takes an ordinary Dask client, not one with asynchronous=True.")
+    cluster = vars(client).get(_MARK) or _Cluster(session, client)
+    trial = AgentScope()
+    trial.options = cluster.scope.options.updated(given)
+    try:
+        pack([each for each in (*session.scopes(), trial) if each.options.gates])
+    except Exception as error:
+        mend = "Make it hold no lock, file or connection."
+        raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {mend}") from None
+    if _MARK not in vars(client):
+        cluster.start(trial)
+    session.set_options(cluster.scope, given, ())
+
+
+def unwatch(client: Any) -> None:
+    if cluster := vars(client).get(_MARK):
+        cluster.stop()
+
+
+class _Cluster:
+    def __init__(self, session: Session, client: Any) -> None:
+        self.scope = AgentScope()
+        self._session, self._client, self._topic = session, client, new_id(workers.NAME)
+        self._peers: dict[str, Peer] = {}
+        self._places: dict[str, Place] = {}  # By a task's key.
+        self._unheard: dict[Origin | None, dict[str, Any]] = {}  # Keys that no run has named yet.
+        self._inbox: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
+        self._is_stopped = False
+
+    def start(self, trial: AgentScope) -> None:
+        client = self._client
+        self._claim()
+        self.scope.options = trial.options
+        client.subscribe_topic(self._topic, lambda event: self._inbox.put(tuple(event[1])))
+        try:
+            self._register()
+        except Exception as error:
+            self._release()
+            mend = "Install agentnotify-nb on the workers."
+            raise ConfigError(
+                f"The workers cannot be watched ({describe(error)}). {mend}"
+            ) from None
+        vars(client).update({_MARK: self, "_inc_ref": self._on_future})
+        self._session.ties.clusters[self] = None
+        watch_every_agent(self._session)
+        threading.Thread(target=self._listen, name="agentnotify-dask", daemon=True).start()
+
+    def _claim(self) -> None:
+        """A worker asks one notebook. A second would replace the first one's rules."""
+        mine, name = self._client.id, workers.NAME
+
+        def claim(dask_scheduler: Any) -> bool:
+            holder = dask_scheduler.get_metadata([name], None)
+            if holder in (None, mine) or holder not in dask_scheduler.client_comms:
+                dask_scheduler.set_metadata([name], mine)
+                return True
+            return False
+
+        if not self._client.run_on_scheduler(claim):
+            raise ConfigError("Another client watches this cluster. Close or unwatch that one.")
+
+    def _release(self) -> None:
+        with suppress(Exception):
+            self._client.unregister_worker_plugin(workers.NAME)
+        with suppress(Exception):
+            self._client.run(workers.leave, on_error="ignore")
+            self._client.set_metadata(workers.NAME, None)
+            self._client.unsubscribe_topic(self._topic)
+
+    def _register(self) -> None:
+        session = self._session
+        rules = pack_or_close([*session.scopes(), self.scope])
+        plugin = workers.Plugin(self._topic, self._client.id, session.id, rules, session.extras)
+        self._client.register_plugin(plugin, name=workers.NAME)
+
+    def share_rules(self) -> None:
+        try:
+            if self._client.status == "running":
+                self._register()
+        except Exception as error:
+            say(f"Not every Dask worker has the new rules ({describe(error)}). Call watch again.")
+
+    def stop(self) -> None:
+        if self._client.status == "running":
+            self._session.ties.hub.sync(time.monotonic() + 2)
+            self._release()
+        for name in (_MARK, "_inc_ref"):
+            vars(self._client).pop(name, None)
+        self._session.ties.clusters.pop(self, None)
+        self._is_stopped = True
+
+    def guest(self) -> tuple[AgentScope, Origin | None] | None:
+        """For a task on a worker that is a thread of this process."""
+        key = workers.task_key()
+        return None if key is None else (self.scope, self._place_of(key).origin)
+
+    def _on_future(self, key: Any) -> None:
+        """Dask calls this for each future that it makes, on the thread that submits the work."""
+        type(self._client)._inc_ref(self._client, key)
+        origin = self._session.origin()
+        run = run_here() or (origin.run if origin else None)
+        self._places[str(key)] = Place(run.origin if run else origin, run)
+        if origin is not None:
+            if origin not in self._unheard:
+                origin.to_come = lambda: len(self._to_come(origin))
+                origin.steering.followers[self] = lambda command, _: self._steer(origin, command)
+            self._unheard.setdefault(origin, {})[str(key)] = key
+        self._session.ties.hub.heard_at = time.monotonic()
+
+    def _to_come(self, origin: Origin) -> list[Any]:
+        futures, keys = self._client.futures, list(self._unheard.get(origin, {}).values())
+        return [key for key in keys if getattr(futures.get(key), "status", None) == "pending"]
+
+    def _steer(self, origin: Origin, command: Command) -> None:
+        """Stop also takes back the tasks that have not begun."""
+        if command == "stop" and (keys := self._to_come(origin)):
+            message = {"op": "cancel-keys", "keys": keys, "force": False, "reason": "stopped"}
+            self._client._send_to_scheduler({**message, "msg": "A person stopped the run."})
+
+    def _place_of(self, key: str | None) -> Place:
+        if (place := self._places.get(key or "")) is None:
+            origin = self._session.surface.latest_origin()
+            return Place(origin, origin.run if origin else None)
+        self._unheard.get(place.origin, {}).pop(key or "", None)
+        return Place(place.origin, None) if place.run and place.run.home.is_over else place
+
+    def _listen(self) -> None:
+        while not self._is_stopped and self._client.status not in ("closed", "closing"):
+            try:
+                address, data = self._inbox.get(timeout=1)
+            except queue.Empty:
+                self._tidy()
+                continue
+            if data is None and (gone := self._peers.pop(address, None)):
+                gone.lose()
+            for message in messages_in(data) if data else ():
+                (self._peers.get(address) or self._meet(address)).receive(message)
+        self._session.ties.clusters.pop(self, None)
+        for peer in self._peers.values():
+            peer.lose()
+
+    def _tidy(self) -> None:
+        """In a quiet moment, forget the futures that the user has let go of."""
+        if self._client.status != "running":  # The scheduler is lost, and so is all that waits.
+            for address in self._peers:
+                self._inbox.put((address, None))
+        if len(self._places) > 2 * len(self._client.futures):
+            alive = {str(key) for key in list(self._client.futures)}
+            for key in self._places.keys() - alive:
+                place = self._places.pop(key)
+                self._unheard.get(place.origin, {}).pop(key, None)
+
+    def _meet(self, address: str) -> Peer:
+        def write(data: bytes) -> None:
+            self._client.run(workers.receive, self._topic, data, workers=[address])
+
+        def check_life() -> None:
+            with suppress(Exception):
+                if address in self._client.nthreads([address]):
+                    return
+            self._inbox.put((address, None))
+
+        def on_news(event: Any) -> None:
+            if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
+                self._inbox.put((address, None))
+
+        outlet = Outlet(write, check_life)
+        with suppress(Exception):
+            self._client.subscribe_topic(address, on_news)  # The scheduler's log of that worker.
+        check_life()  # It may have died before that.
+        peer = self._peers[address] = self._session.ties.hub.add(outlet.send, self._place_of)
+        return peer

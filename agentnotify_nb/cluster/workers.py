@@ -1,0 +1,95 @@
+"""The plug-in on each worker. It talks through the scheduler, and is sent no channel's settings."""
+
+import asyncio
+from typing import Any
+
+from distributed import WorkerPlugin
+from distributed.protocol.pickle import dumps
+from distributed.utils import thread_state
+
+from .. import session as sessions
+from ..adapters.everywhere import watch_every_agent
+from ..adapters.known import tap_new_frameworks
+from ..core.masking import Extras
+from ..links.outlets import Outlet, messages_in
+from ..links.uplink import Uplink
+
+NAME = "agentnotify"
+_ROUND = 1.0
+_PATIENCE = 30.0  # For the scheduler's reply.
+
+
+def task_key() -> str | None:
+    """The key of the task that this thread runs."""
+    key = getattr(thread_state, "key", None)
+    return None if key is None else str(key)
+
+
+class Plugin(WorkerPlugin):
+    """Registered again whenever the rules change. Workers that join later get the latest."""
+
+    def __init__(self, topic: str, client: str, session: str, rules: bytes, extras: Extras) -> None:
+        self.topic, self.client, self.session = topic, client, session
+        self.rules, self.extras = rules, extras
+
+    def setup(self, worker: Any) -> None:
+        session = sessions.current()
+        if session.id == self.session:
+            return  # This worker is a thread of the notebook's own process.
+        link: _Link | None = getattr(worker, "_agentnotify", None)
+        if link is None or link.topic != self.topic:
+            leave(worker)
+            link = worker._agentnotify = _Link(worker, self, session)
+        link.uplink.receive(("rules", self.rules, self.extras))
+        session.ties.join(link.uplink)
+        watch_every_agent(session)
+
+    def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
+        if finish == "executing":  # The task may have brought a pickled agent along.
+            tap_new_frameworks()
+
+
+class _Link:
+    def __init__(self, worker: Any, plugin: Plugin, session: sessions.Session) -> None:
+        self.topic, self._client, self._worker = plugin.topic, plugin.client, worker
+        outlet = Outlet(lambda data: worker.log_event(self.topic, [worker.address, data]), int)
+        self.uplink = Uplink(session, outlet.send, task_key)
+        outlet.send(("hello",))
+        self._lookout = asyncio.ensure_future(self._look_out())
+
+    async def _look_out(self) -> None:
+        """While anything waits for the notebook, check that it could still be heard."""
+        while self.uplink.loss is None:
+            await asyncio.sleep(_ROUND)
+            if not self.uplink.is_waiting:
+                continue
+            try:
+                if not await asyncio.wait_for(self._has_client(), _PATIENCE):
+                    self.uplink.lose("The notebook has left the cluster")
+            except Exception:
+                self.uplink.withdraw("The scheduler cannot be reached, so nobody can be asked.")
+
+    async def _has_client(self) -> bool:
+        client = self._client
+        # As a lambda it is sent whole, so that the scheduler needs nothing installed.
+        asked = dumps(lambda dask_scheduler: client in dask_scheduler.client_comms)
+        reply = await self._worker.scheduler.run_function(
+            function=asked, args=dumps(()), kwargs=dumps({})
+        )
+        return bool(reply["result"])
+
+    def close(self) -> None:
+        self._lookout.cancel()
+        self.uplink.lose("The notebook no longer watches this cluster")
+        sessions.current().ties.part(self.uplink)
+
+
+def receive(topic: str, data: bytes, dask_worker: Any) -> None:
+    link: _Link | None = getattr(dask_worker, "_agentnotify", None)
+    for message in messages_in(data) if link and link.topic == topic else ():
+        link.uplink.receive(message)  # type: ignore[union-attr]
+
+
+def leave(dask_worker: Any) -> None:
+    if link := vars(dask_worker).pop("_agentnotify", None):
+        link.close()

@@ -1,0 +1,214 @@
+"""The parent's end of one link: the child's events become its own, and its prompts get mirrors."""
+
+import pickle
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from dataclasses import replace
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from ..core.asking import GRANTED, put
+from ..core.errors import describe
+from ..core.events import AgentEnd, AgentEvent, AgentStart
+from ..core.hooks import observe, stays_home
+from ..core.interrupts import Answer, Edit, Prompt
+from ..core.options import Options, Scope, hooks_in, known_scope, setting
+from ..core.redaction import review
+from ..core.runs import Origin, Run, joined
+from ..core.steps import run_sync
+from ..delivery.journal import records
+from ..delivery.journal.losses import Unended
+from ..delivery.reports import say_once
+from .uplink import Message
+
+if TYPE_CHECKING:
+    from .hub import Hub
+
+_CHECKING = 60.0
+
+
+class Place(NamedTuple):
+    """Where here some work belongs: its cell, and the run that it is part of."""
+
+    origin: Origin | None
+    run: Run | None
+
+
+class Peer:
+    """One other process. `send` never waits, and `place_of` places what that process calls work."""
+
+    def __init__(
+        self, hub: "Hub", send: Callable[[Message], None], place_of: Callable[[Any], Place]
+    ) -> None:
+        self.send, self._hub, self._host, self._place_of = send, hub, hub.host, place_of
+        self.roots: dict[str | None, Run] = {}  # A stand-in for each of its outermost open runs.
+        self.replies: dict[int, Future[Any]] = {}
+        self._runs: dict[str | None, Run] = {}
+        self._mirrors: dict[str, Prompt] = {}
+        self._unended = Unended()
+        self._about: Message = ([], False, False, None)
+
+    def receive(self, message: Message) -> None:
+        kind, *parts = message
+        self._hub.heard_at = time.monotonic()
+        try:
+            getattr(self, f"_on_{kind}")(*parts)
+        except Exception as error:
+            cause = f"A message from another process failed ({describe(error)})."
+            say_once((Peer, kind, type(error)), cause)
+            if kind == "ask":
+                self.send(("answer", parts[0], Answer("unattended", cause)))
+
+    def _stand_in(self, task_id: str | None, work: object) -> Run:
+        if known := self._runs.get(task_id):
+            return known
+        place = self._place_of(work)
+        self._hub.follow(place.origin, self)
+        return Run(self._host, "loose", within=place)
+
+    def _scopes(self, run: Run, about: Message) -> tuple[Scope, ...]:
+        ids, is_silent, waits, _ = about
+        more = [*map(known_scope, ids), _SILENT if is_silent else None, _WAITS if waits else None]
+        return joined(run.scopes, more)
+
+    def _on_event(self, line: bytes, about: Message) -> None:
+        record = records.parse(line) or {}
+        self._unended.add(record)
+        self._about = about
+        self._relay(records.event_of(record), about)
+
+    def _relay(self, event: Any, about: Message) -> None:
+        is_run = isinstance(event, AgentStart | AgentEnd)
+        known = event.task_id in self._runs
+        run = self._stand_in(
+            event.parent_task_id if is_run and not known else event.task_id, about[3]
+        )
+        changes = {"session_id": self._host.id, "task_id": event.task_id or run.id}
+        if is_run and event.parent_task_id is None:
+            changes["parent_task_id"] = run.id
+        if isinstance(event, AgentStart):
+            self._runs[event.task_id] = run
+            if event.parent_task_id is None:
+                self.roots[event.task_id] = run
+                self._hub.keep_watch()
+        elif isinstance(event, AgentEnd):
+            self._runs.pop(event.task_id, None)
+            self.roots.pop(event.task_id, None)
+        self._publish(msgspec.structs.replace(event, **changes), run, self._scopes(run, about))
+
+    def _publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        run.count(event)
+        self._host.publish(event, run, scopes)
+        if senders := list(filter(stays_home, hooks_in(scopes))):
+            run_sync(observe(senders, event))
+
+    def _on_ask(
+        self, ticket: str, asked: dict[str, Any], task_id: str | None, about: Message
+    ) -> None:
+        around = self._stand_in(task_id, about[3])
+        run = Run(self._host, "loose", within=Place(around.origin, around))
+        run.id, scopes = task_id or run.id, self._scopes(run, about)
+        shown = replace(
+            asked["shown"], arguments=review(asked["shown"].arguments, run.masker).arguments
+        )
+        mirror = Prompt(
+            **{**asked, "shown": shown},
+            is_void=lambda: run.halted is not None,
+            check_edit=asked["tool_name"] and (lambda changes: self._check(ticket, changes)),
+        )
+        mirror.ticket, self._mirrors[ticket] = ticket, mirror
+        mirror.when_settled(lambda: self._answer(mirror, run))
+        call = {"tool_name": mirror.tool_name, "tool_call_id": mirror.tool_call_id}
+        when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
+        self._unended.add({"type": "human_intervention", "ticket": ticket, **call, **when})
+        self._hub.keep_watch()
+        if mirror.grants and self._host.grants.cover(mirror.grants):
+            mirror.settle(Answer("approved", GRANTED))
+        elif setting(scopes, "responder") is None:
+            _put(mirror, run, scopes)
+        else:  # It may be slow, or make an edit, whose check this thread has to hear the reply to.
+            name = "agentnotify-responder"
+            threading.Thread(
+                target=_put, args=(mirror, run, scopes), name=name, daemon=True
+            ).start()
+
+    def _check(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
+        number, reply = self.request("check", ticket, dict(changes))
+        if not wait([reply], _CHECKING).done:
+            raise ValueError("The process that asked does not respond, so the edit is not checked.")
+        if isinstance(result := reply.result(), str):
+            raise ValueError(result)
+        return None if result is None else Edit({}, {}, result[0], number, result[1])
+
+    def request(self, kind: str, *parts: object) -> tuple[int, Future[Any]]:
+        number = next(self._hub.numbers)
+        reply = self.replies[number] = Future()
+        self.send((kind, number, *parts))
+        return number, reply
+
+    def _on_reply(self, number: int, result: object) -> None:
+        if reply := self.replies.pop(number, None):
+            reply.set_result(result)
+
+    def _answer(self, mirror: Prompt, run: Run) -> None:
+        """A grant is kept here alone, so that it holds for all processes and can be revoked."""
+        answer, halt = mirror.answer, run.halted
+        assert answer is not None
+        self._mirrors.pop(mirror.ticket, None)
+        if answer.always and mirror.tool_name:
+            self._host.grants.add(mirror.grants, mirror.agent, mirror.tool_name)
+        if answer.outcome == "edited":
+            answer = replace(answer, value=answer.value.print)
+        elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
+            answer = Answer("stopped")
+        try:
+            pickle.dumps(answer)
+        except Exception:
+            answer = Answer("unattended", "The answer could not be pickled for the other process.")
+        self.send(("answer", mirror.ticket, answer))
+
+    def _on_closed(self, ticket: str, outcome: Any, reason: str) -> None:
+        if mirror := self._mirrors.get(ticket):
+            mirror.settle(Answer("timed_out" if outcome == "timed_out" else "cancelled", reason))
+
+    def _on_hello(self) -> None:
+        return
+
+    def check_halts(self) -> bool:
+        """Pass on a Stop or an interrupt from here. False if nothing of its is open."""
+        for task_id, run in list(self.roots.items()):
+            if (halt := run.halted) and self.roots.pop(task_id, None):
+                self.send(("halt", task_id, halt.status, halt.reason))
+        return bool(
+            [mirror for mirror in list(self._mirrors.values()) if mirror.is_open()] or self.roots
+        )
+
+    def lose(self) -> None:
+        """It has died: withdraw its prompts, and end what it began."""
+        self._hub.peers.pop(self, None)
+        for mirror in list(self._mirrors.values()):
+            mirror.settle(Answer("cancelled", "The process that asked has ended."))
+        for end, _ in self._unended.ends(datetime.now(timezone.utc)):
+            self._relay(end, self._about)
+        for number in list(self.replies):
+            self._on_reply(number, "The process that asked has ended.")
+
+
+def _put(mirror: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
+    try:
+        run_sync(put(mirror, run, scopes))
+    except BaseException as error:
+        mirror.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
+
+
+def _scope_with(options: Options) -> Scope:
+    scope = Scope()
+    scope.options = options
+    return scope
+
+
+_SILENT, _WAITS = _scope_with(Options(notifications=False)), _scope_with(Options(unattended="wait"))

@@ -1,0 +1,81 @@
+"""All of one session's links: up to the process that it works for, and down to its own workers."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from ..adapters.everywhere import watch_every_agent
+from ..core.options import Options, Scope
+from ..core.runs import Host, Origin
+from ..core.scopes import AgentScope
+from .hub import Hub
+from .processes import Family, is_importing_main
+from .uplink import Uplink
+
+_RECENT = 10.0
+
+
+class Cluster(Protocol):
+    @property
+    def scope(self) -> Scope: ...
+
+    def share_rules(self) -> None: ...
+
+    def guest(self) -> tuple[Scope, Origin | None] | None:
+        """If this thread runs one of its tasks: its scope, and the task's cell."""
+
+
+class Ties:
+    def __init__(self, host: Host, latest: Callable[[], Origin | None]) -> None:
+        self.hub = Hub(host)
+        self.family = Family(host, self.hub, latest)
+        self.clusters: dict[Cluster, None] = {}
+        self.uplinks: list[Uplink] = []  # The last is in force.
+        self._host, self._has_looked = host, False
+        self._echo: Options | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def uplink(self) -> Uplink | None:
+        if not self._has_looked and not is_importing_main():
+            with self._lock:
+                if not self._has_looked:
+                    self._find_parent()
+                    self._has_looked = True
+        return self.uplinks[-1] if self.uplinks else None
+
+    def _find_parent(self) -> None:
+        if uplink := self.family.link_to_parent():
+            self.uplinks.insert(0, uplink)
+            if self._host.scope.options is self._echo:
+                self._host.scope.options = Options()
+            if any(isinstance(scope, AgentScope) for scope in uplink.scopes):
+                watch_every_agent(self._host)
+
+    def join(self, uplink: Uplink) -> None:
+        self.uplinks = [*(each for each in self.uplinks if each is not uplink), uplink]
+
+    def part(self, uplink: Uplink) -> None:
+        self.uplinks = [each for each in self.uplinks if each is not uplink]
+
+    def guest(self) -> tuple[Scope, Origin | None] | None:
+        return next(filter(None, (cluster.guest() for cluster in list(self.clusters))), None)
+
+    def note_configured(self) -> None:
+        """A spawned child that imports its parent's script sets again what it is about to be sent."""
+        self._echo = self._host.scope.options if is_importing_main() else None
+        self.share_rules()
+
+    def share_rules(self) -> None:
+        self.family.share_rules()
+        for cluster in list(self.clusters):
+            cluster.share_rules()
+
+    def catch_up(self) -> None:
+        """A job's result can overtake its events."""
+        if self.hub.peers and time.monotonic() - self.hub.heard_at < _RECENT:
+            self.hub.sync(time.monotonic() + 1)
+
+    def flush(self, deadline: float) -> bool:
+        return self.hub.sync(deadline) and self.family.flush(deadline)

@@ -1,0 +1,147 @@
+"""Real clusters of separate worker processes, on loopback."""
+
+import multiprocessing
+import os
+import signal
+import threading
+
+import pytest
+from distributed import Client, LocalCluster
+
+import agentnotify_nb as an
+
+from ..links import jobs
+from ..support import until
+from ..support.recording import Person, prompts, running
+from .sweep import CLUSTER, run_agent, shipped
+
+
+@pytest.fixture
+def log(tmp_path):
+    (path := tmp_path / "log").touch()
+    return str(path)
+
+
+@pytest.fixture
+def cluster(session, monkeypatch):
+    # As if they were on other machines, the workers are not told of the parent's own socket.
+    monkeypatch.delitem(multiprocessing.current_process()._config, "agentnotify")
+    monkeypatch.setattr(session.ties, "_has_looked", True)
+    with LocalCluster(n_workers=1, threads_per_worker=4, **CLUSTER) as started:
+        yield started
+        session.cancel_prompts("The test is over.")
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as connected:
+        yield connected
+
+
+def test_agents_and_guards_on_every_worker_obey_report_and_ask_here(
+    cluster, client, log, seen, waits, home, receiver
+):
+    channel = an.WebhookNotificationBackend(
+        receiver.url, secret="made-up-secret", events="task_completed"
+    )
+    assert an.watch(client, ask="ship", block="ship(order=20)", notifications=channel) is client
+    early = set(client.nthreads())
+    cluster.scale(2)
+    client.wait_for_workers(2)
+    for worker in client.nthreads():
+        futures = client.map(run_agent, [1, 10, 20], log=log, workers=[worker], pure=False)
+        (prompt,) = prompts(1)
+        assert (prompt.agent, prompt.approve({"order": 11 + (worker in early)})) == ("clerk", True)
+        assert [text[:17] for text in client.gather(futures)] == [
+            "fine",
+            "shipped",
+            "The user's policy",
+        ]
+    assert (shipped(log), [end.tokens for end in seen.of(an.AgentEnd)]) == ([11, 12], [240] * 6)
+    assert (len(receiver.accepted), len(list((home / "journal").iterdir()))) == (6, 1)
+    plugins = b"".join(
+        client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins.values()))
+    )
+    assert (b"ship" in plugins, b"made-up" in plugins) == (True, False)
+
+    an.configure(block="refund")
+    assert "policy blocked" in client.submit(jobs.job, 1).result()
+    an.configure(block=None)
+    an.watch(client, ask="*", responder=Person("stop"))
+    assert isinstance(client.submit(jobs.job, 2).exception(), an.RunStopped)
+    an.unwatch(client)
+    before = len(seen.of())
+    assert (client.submit(run_agent, 30, log).result(), len(seen.of())) == ("shipped", before)
+
+
+def test_a_dead_workers_prompt_is_withdrawn_and_its_task_asks_again(client, log, seen, waits):
+    an.watch(client, ask="ship")
+    future = client.submit(run_agent, 10, log)
+    (first,) = prompts(1)
+    os.kill(*client.run(os.getpid).values(), signal.SIGKILL)
+    (second,) = until(lambda: [p for p in an.pending() if p is not first], 90)
+    assert (first.approve(), shipped(log), second.approve()) == (False, [], True)
+    assert (future.result(), shipped(log)) == ("shipped", [10])
+    assert [end.status for end in seen.of(an.AgentEnd)] == ["lost", "completed"]
+
+
+def test_a_lost_notebook_denies_and_a_second_one_must_wait_its_turn(cluster, client, log):
+    source = f"from distributed import Client; an.watch(Client({cluster.scheduler_address!r}), ask='ship', unattended='wait')"
+    waiting = (
+        "import time\nwhile not an.pending(): time.sleep(0.01)\nprint('asked'); time.sleep(600)"
+    )
+    with running(f"{source}; print('watching')\n{waiting}") as notebook:
+        assert notebook.stdout.readline() == "watching\n"
+        with pytest.raises(an.ConfigError, match="Another client watches"):
+            an.watch(client)
+        future = client.submit(run_agent, 10, log)
+        assert notebook.stdout.readline() == "asked\n"
+    assert ("has left the cluster" in future.result(), shipped(log)) == (True, [])
+    an.watch(client, ask="ship", responder=Person())
+    assert client.submit(run_agent, 20, log).result() == "shipped"
+
+
+def test_a_lost_scheduler_withdraws_the_prompt_and_runs_nothing(cluster, client, log, seen, waits):
+    an.watch(client, ask="ship")
+    future = client.submit(run_agent, 10, log)
+    (prompt,) = prompts(1)
+    cluster.sync(cluster.scheduler.close)
+    until(lambda: prompt.outcome, 90)
+    assert (prompt.approve(), shipped(log), future.status == "finished") == (False, [], False)
+
+
+def test_pause_holds_the_workers_and_stop_takes_back_what_has_not_begun(
+    client, log, steering, seen, waits
+):
+    an.watch(client, ask="ship")
+    futures = client.map(run_agent, range(0, 120, 10), log=log)
+    first, *_ = prompts(4)
+    steering.apply("pause")
+    assert an.flush()
+    first.approve()
+    until(lambda: shipped(log) and client.run(held) != dict.fromkeys(client.nthreads(), 0))
+    assert seen.of(an.AgentEnd) == []
+    steering.apply("stop")
+    until(lambda: all(future.done() for future in futures))
+    assert ("finished" in {future.status for future in futures}, len(shipped(log))) == (False, 1)
+
+
+def held():
+    from agentnotify_nb import session
+
+    return session.current().origin().steering.held
+
+
+def test_workers_that_are_threads_obey_the_clients_rules_and_nothing_else_does(log, seen):
+    with (
+        LocalCluster(
+            processes=False, protocol="inproc", dashboard_address=None, host="127.0.0.1"
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        an.watch(client, block="ship")
+        assert "policy blocked" in client.submit(run_agent, 10, log).result()
+        assert (run_agent(20, log), seen.one(an.AgentEnd).agent) == ("shipped", "clerk")
+        lock = threading.Lock()
+        with pytest.raises(an.ConfigError, match="cannot be pickled"):
+            an.watch(client, ask=lambda call: lock.locked())

@@ -1,0 +1,38 @@
+"""Work for other processes, which import it by name."""
+
+import os
+import threading
+
+import agentnotify_nb as an
+
+
+@an.guard(ask=False)
+def refund(amount: int, password: str = "", rows: tuple = ()) -> tuple:
+    return amount, password
+
+
+def job(amount):
+    with an.task(f"Job {amount}"):
+        try:
+            return refund(amount, "hunter2222")
+        except an.ToolDenied as denial:
+            return str(denial)
+
+
+def die_while_asking():
+    with an.task("Doomed"):
+        threading.Thread(target=lambda: an.ask("Now?", default=None) and os._exit(1)).start()
+        refund(1)
+
+
+class Checkpoint(an.AgentEvent):
+    loss: float
+
+    def format_notification(self):
+        return f"Loss is {self.loss}"
+
+
+def report():
+    an.emit(Checkpoint(loss=0.5))
+    refund(1, rows=("x" * 9000, *range(300)))
+    return an.ask("Which?", choices=[(1,), (2,)])
