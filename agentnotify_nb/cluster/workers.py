@@ -5,7 +5,7 @@ from typing import Any
 
 from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
-from distributed.utils import thread_state
+from distributed.worker import thread_state  # type: ignore[attr-defined]
 
 from .. import session as sessions
 from ..adapters.everywhere import watch_every_agent

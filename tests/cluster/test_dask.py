@@ -134,9 +134,7 @@ def held():
 
 def test_workers_that_are_threads_obey_the_clients_rules_and_nothing_else_does(log, seen):
     with (
-        LocalCluster(
-            processes=False, protocol="inproc", dashboard_address=None, host="127.0.0.1"
-        ) as cluster,
+        LocalCluster(processes=False, protocol="tcp", **CLUSTER) as cluster,
         Client(cluster) as client,
     ):
         an.watch(client, block="ship")

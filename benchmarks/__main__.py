@@ -1,0 +1,21 @@
+"""Print the table, or the rows of the measures that are named."""
+
+import sys
+
+from . import kernels, scripts
+from .results import HEAD
+
+MEASURES = {
+    measure.__name__: measure
+    for measure in (
+        *(scripts.emit, scripts.gate, kernels.step, kernels.click, scripts.webhook),
+        *(kernels.load, scripts.backlog, kernels.runs, kernels.rest),
+    )
+}
+
+if unknown := set(sys.argv[1:]) - MEASURES.keys():
+    sys.exit(f"There is no measure {unknown.pop()}. Choose from: {', '.join(MEASURES)}.")
+print(HEAD)
+for name in sys.argv[1:] or MEASURES:
+    for result in MEASURES[name]():
+        print(result, flush=True)

@@ -1,0 +1,77 @@
+"""The measures that need no kernel."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tests.support import ROOT
+from tests.support.receivers import Receiver
+
+from .cases import Figures
+from .results import Result, in_turn
+
+
+def case(*words: object) -> Figures:
+    with tempfile.TemporaryDirectory() as home:
+        command = [sys.executable, "-m", "benchmarks.cases", *map(str, words)]
+        env = {**os.environ, "AGENTNOTIFY_HOME": home}
+        done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    figures: Figures = json.loads(done.stdout)
+    return figures
+
+
+@contextmanager
+def receiver(delay: float) -> Iterator[Receiver]:
+    with Receiver() as server:
+        server.reply = lambda request: (delay and time.sleep(delay)) or (200, {}, "ok")
+        yield server
+
+
+def emit() -> Iterator[Result]:
+    with receiver(0.05) as server:
+        ours, theirs = in_turn(7, lambda: case("emit", server.url), lambda: case("loguru"))
+    yield Result.of("Caller's CPU per emit", "loguru to a file", ours, theirs, "caller", most=0.7)
+
+
+def gate() -> Iterator[Result]:
+    ours, theirs = in_turn(7, lambda: case("gate"), lambda: case("span"))
+    name = "Caller's CPU added to an allowed call"
+    yield Result.of(name, "an OpenTelemetry span", ours, theirs, "caller", most=1)
+
+
+def webhook() -> Iterator[Result]:
+    for name, delay, size, times, least in [
+        ("Webhook events per second", 0, 1, (2000, 500), 2),
+        ("The same in batches, 50 ms receiver", 0.05, 100, (5000, 30), 50),
+    ]:
+        with receiver(delay) as server:
+
+            def ordered(times: int = times[0], size: int = size) -> Figures:
+                server.accepted.clear()
+                figures = case("webhook", server.url, times, size)
+                assert server.notices()[-times:] == [f"Step {n}" for n in range(times)]
+                return figures
+
+            ours, theirs = in_turn(5, ordered, lambda n=times[1]: case("apprise", server.url, n))
+        for figures in (ours, theirs):
+            figures["rate"] = 1e6 / figures["wall"]
+        yield Result.of(name, "Apprise json://", ours, theirs, "rate", least=least, unit="/s")
+
+
+def backlog() -> Iterator[Result]:
+    with Receiver(is_up=False) as server:
+        found = case("backlog", server.url)
+    for what, name, most, unit in [
+        ("memory", "Memory after 1,000,000 events, receiver down", 1.1, "MB"),
+        ("time", "Process CPU per event at 1,000,000", 1.2, "µs"),
+    ]:
+        yield Result(
+            name, "at 100,000", found[f"{what} 1000000"], found[f"{what} 100000"], unit, most
+        )
