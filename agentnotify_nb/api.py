@@ -192,14 +192,18 @@ def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: An
 
 def emit(text_or_event: str | AgentEvent) -> None:
     """Publish an event, as part of the run or task in progress. Text becomes a `Notice`."""
+    session = _session()
+    if type(text_or_event) is str and (unhooked := session.unhooked_run()) is not None:
+        return unhooked.notice(text_or_event)
     event = Notice(text=text_or_event) if isinstance(text_or_event, str) else text_or_event
     if not isinstance(event, AgentEvent):
         raise TypeError(f"emit takes text or an AgentEvent, not {type(event).__name__}.")
-    run = Run.current(_session())
+    run = Run.current(session)
     before = run.halted
     run_sync(run.report(event, scopes_within(run)))
     if before is None and (halt := run.halted) and halt.error:
         raise halt.error  # A hook failed on this very event.
+    return None
 
 
 def notify(

@@ -13,14 +13,14 @@ from .adapters import adapter_for, agent_in
 from .adapters.base import Adapter
 from .config.settings import Settings, Source
 from .config.sources import Sources
-from .core.asking import NOBODY_THERE
+from .core.asking import NOBODY_THERE, enclosing_calls
 from .core.errors import ConfigError, describe
 from .core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart, new_id
 from .core.grants import Grants
 from .core.hooks import Hook, HookChain, join_session, method_of, observe
 from .core.interrupts import Answer, Prompt
 from .core.masking import Extras
-from .core.options import Options, Scope, as_list, setting
+from .core.options import Options, Scope, as_list, hooks_in, setting
 from .core.rules import doubts
 from .core.runs import Origin, Run, run_here
 from .core.steps import run_sync
@@ -57,6 +57,7 @@ class Session:
     def _begin(self) -> None:
         self.id = new_id("sess")
         self.prompts: dict[Prompt, Run] = {}
+        self._idle: Run | None = None
         self.desk = Desk(self.id)
         self._start = SessionStart(session_id=self.id)
         self.ties = Ties(self, lambda: self.surface.latest_origin())
@@ -78,6 +79,16 @@ class Session:
             return (*uplink.scopes, self.scope)
         guest = self.ties.clusters and self.ties.guest()
         return (self.scope, guest[0]) if guest else (self.scope,)
+
+    def unhooked_run(self) -> Run | None:
+        """The run here, if no hook can see its events. Outside any, one stand-in serves for all."""
+        if (run := run_here()) is None:
+            origin, run = self.origin(), self._idle
+            if origin is not None and origin.run is not None:
+                run = origin.run
+            elif run is None or run.origin is not origin or run.scopes != self.scopes():
+                run = self._idle = Run(self, "loose")
+        return None if enclosing_calls.get() or hooks_in(run.scopes) else run
 
     def warn(self, text: str) -> None:
         say_once((self.id, text), text)

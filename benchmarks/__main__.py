@@ -1,5 +1,6 @@
 """Print the table, or the rows of the measures that are named."""
 
+import os
 import sys
 
 from . import kernels, scripts
@@ -15,6 +16,8 @@ MEASURES = {
 
 if unknown := set(sys.argv[1:]) - MEASURES.keys():
     sys.exit(f"There is no measure {unknown.pop()}. Choose from: {', '.join(MEASURES)}.")
+# As after an ordinary install, modules are read as bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 print(HEAD)
 for name in sys.argv[1:] or MEASURES:
     for result in MEASURES[name]():

@@ -36,12 +36,12 @@ def receiver(delay: float) -> Iterator[Receiver]:
 
 def emit() -> Iterator[Result]:
     with receiver(0.05) as server:
-        ours, theirs = in_turn(7, lambda: case("emit", server.url), lambda: case("loguru"))
+        ours, theirs = in_turn(5, lambda: case("emit", server.url), lambda: case("loguru"))
     yield Result.of("Caller's CPU per emit", "loguru to a file", ours, theirs, "caller", most=0.7)
 
 
 def gate() -> Iterator[Result]:
-    ours, theirs = in_turn(7, lambda: case("gate"), lambda: case("span"))
+    ours, theirs = in_turn(5, lambda: case("gate"), lambda: case("span"))
     name = "Caller's CPU added to an allowed call"
     yield Result.of(name, "an OpenTelemetry span", ours, theirs, "caller", most=1)
 

@@ -1,6 +1,5 @@
 """What the running code is inside of: a tool call, or one of the user's hooks."""
 
-from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -20,8 +19,10 @@ class Binding:
     def __exit__(self, *_: object) -> None:
         for token in reversed(self._tokens):
             # The collector may close an abandoned coroutine from another context.
-            with suppress(ValueError):
+            try:
                 token.var.reset(token)
+            except ValueError:
+                continue
 
 
 asides: ContextVar[tuple["Aside", ...]] = ContextVar("agentnotify_asides", default=())

@@ -28,6 +28,10 @@ class FunctionTool(Tool):
             self._signature = _ANYTHING
         parameters = self._signature.parameters.values()
         self._rest = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
+        # With only ordinary parameters, a call by position is bound without `inspect`, which is slow.
+        is_simple = all(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
+        self._simple = {p.name: p.default for p in parameters} if is_simple else None
+        self._needed = sum(p.default is p.empty for p in parameters)
         self._receiver = _receiver_of(function, list(self._signature.parameters))
         self._named = [p.name for p in parameters if p.name not in (self._rest, self._receiver)]
         name = getattr(self._inner, "__name__", type(self._inner).__name__)
@@ -39,6 +43,13 @@ class FunctionTool(Tool):
         return bound.arguments[self._receiver] if self._receiver else None
 
     def accept(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
+        if (
+            self._simple is not None
+            and not kwargs
+            and self._needed <= len(args) <= len(self._simple)
+        ):
+            values = {**self._simple, **dict(zip(self._simple, args, strict=False))}
+            return inspect.BoundArguments(self._signature, values)
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:

@@ -37,7 +37,10 @@ def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
 
 def enclosing_call() -> "ToolCall | None":
     """The call whose tool is running this code."""
-    return next((c for c in reversed(enclosing_calls.get()) if isinstance(c, ToolCall)), None)
+    for call in reversed(enclosing_calls.get()):
+        if isinstance(call, ToolCall):
+            return call
+    return None
 
 
 def scopes_within(run: Run) -> Sequence[Scope]:

@@ -26,21 +26,26 @@ class Ruling:
     asks: dict[str, str] = field(default_factory=dict)
 
 
+_ALLOWED = Ruling()
+
+
 def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling]:
     """Any block wins and ends the chain; then any ask; then any allow; then `otherwise`."""
-    options = [scope.options for scope in scopes]
-    for rule in (rule for each in options for rule in each.block or ()):
+    rules = [scope.options.rules_for(tool.name) for scope in scopes]
+    for rule in [rule for each in rules for rule in each.block]:
         if (yield from _applies(rule, event, tool)):
             return Ruling(block=f"It matches the rule {rule.label}.")
-    own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
-    opinions = yield from consult(hooks_in(scopes), own_copy)
+    opinions = []
+    if hooks := hooks_in(scopes):
+        own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
+        opinions = yield from consult(hooks, own_copy)
     asks: dict[str, str] = {}
     for hook, verdict in opinions:
         if isinstance(verdict, Block):
             return Ruling(block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it.")
         if isinstance(verdict, RequireApproval):
             asks[id_of(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
-    for rule in (rule for each in options for rule in each.ask or ()):
+    for rule in [rule for each in rules for rule in each.ask]:
         if (yield from _applies(rule, event, tool)):
             every = rule.label == 'ask="*"'
             asks[rule.identity] = (
@@ -48,13 +53,15 @@ def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling
             )
     if asks:
         return Ruling(asks=asks)
+    if not any(scope.options.otherwise or scope.options.allow for scope in scopes):
+        return _ALLOWED
     allowing = {id(hook) for hook, _ in opinions}
     fallbacks = yield from _fallbacks(event, tool, scopes, allowing)
     if "block" in fallbacks:
         return Ruling(block='No rule allows it, and otherwise="block".')
     if "ask" in fallbacks:
         return Ruling(asks={"otherwise": 'No rule allows it, and otherwise="ask".'})
-    return Ruling()
+    return _ALLOWED
 
 
 def _fallbacks(
@@ -64,7 +71,7 @@ def _fallbacks(
     strict = [scope for scope in scopes if scope.options.otherwise in ("ask", "block")]
     for scope in scopes:
         allows = any(id(hook) in allowing for hook in hooks_in([scope]))
-        for rule in scope.options.allow or ():
+        for rule in scope.options.rules_for(tool.name).allow:
             allows = allows or (yield from _applies(rule, event, tool))
         if allows and not isinstance(scope, AgentScope):
             return set()
@@ -75,7 +82,7 @@ def _fallbacks(
 
 def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
     if rule.predicate is None:
-        if rule.argument and rule.names_one_tool:
+        if rule.argument and not tool.takes(rule.argument) and rule.names_one_tool:
             rule.check_argument([tool])  # The tool or the rule may have come after `watch`.
         return rule.matches(event)
     try:

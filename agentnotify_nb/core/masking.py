@@ -34,34 +34,32 @@ _NAMED = ("passw", "passp", "secret", "token", "authoriz", "cookie", "credential
 
 # Each pattern has hints, one of which any match contains, to spare most text the search. Its last
 # group is the secret.
-_PATTERNS = [
-    (hints, re.compile(pattern))
-    for hints, pattern in [
-        (_NAMED, rf"""(?i){_KEY}\\?["']: ?\\?["']{_SCHEME}((?:{_QUOTED}| ){{1,512}})\\?["']"""),
-        (_NAMED, rf"""(?i){_KEY} ?[=:] ?["']{_SCHEME}({_QUOTED}{{1,512}})["']"""),
-        (_NAMED, rf"(?i){_KEY}(?:=|: ?){_SCHEME}(?!(?:\w{{1,40}}\.)?(?P=key)\b(?!-)){_BARE}"),
-        (("passw",), rf"(?im)^[\w.]{{0,40}}passw(?:or)?d = (?![\w.]*passw){_BARE}$"),
-        (("password '", "by '"), rf"(?i)\b(?:password|identified by) '({_QUOTED}{{1,512}})'"),
-        (("curl",), rf"""\bcurl\b[^\n]{{0,500}}? (?:-u|--user) ["']?[\w.@-]{{1,100}}:{_BARE}"""),
-        (("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:{_SECRET_WORDS}) (?!-){_BARE}"),
-        (("bearer ",), r"\b[Bb]earer ([\w.~+/=-]{8,4096})"),
-        (("://",), r"://[^\s/:@]{0,256}:((?:[^\s/'\"`;|&<>$]|\$(?![({])){1,256})@"),
-        (("sk-",), r"\b(sk-[\w-]{20,400})"),
-        (("k_live_", "k_test_"), r"\b([sr]k_(?:live|test)_\w{16,200})"),
-        (("akia", "asia"), r"\b(A[KS]IA[A-Z0-9]{16})\b"),
-        (("gh", "github_pat_"), r"\b(gh[pousr]_\w{30,255}|github_pat_\w{30,255})"),
-        (("glpat-", "hf_", "whsec_"), r"\b((?:glpat-|hf_|whsec_)[A-Za-z0-9+/=-]{20,200})"),
-        (("xox", "xapp-"), r"\b((?:xox[abeprs]|xapp)-[\w-]{10,255})"),
-        (("aiza",), r"\b(AIza[\w-]{35})"),
-        (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,1000}\.eyJ[\w-]{8,4000}\.[\w-]{8,1000})"),
-        (("hooks.slack.com",), r"hooks\.slack\.com/\w{1,20}/([\w/]{16,200})"),
-        (
-            ("private key-----",),
-            r"PRIVATE KEY-----(?:\s|\\n){1,2}((?:[A-Za-z0-9+/=]{32,4096}(?:\s|\\n){0,2}){1,200}"
-            r"(?:[A-Za-z0-9+/=]{1,31}(?=(?:\s|\\n){0,2}-----END))?)",
-        ),
-    ]
+_PATTERNS: list[tuple[tuple[str, ...], str]] = [
+    (_NAMED, rf"""(?i){_KEY}\\?["']: ?\\?["']{_SCHEME}((?:{_QUOTED}| ){{1,512}})\\?["']"""),
+    (_NAMED, rf"""(?i){_KEY} ?[=:] ?["']{_SCHEME}({_QUOTED}{{1,512}})["']"""),
+    (_NAMED, rf"(?i){_KEY}(?:=|: ?){_SCHEME}(?!(?:\w{{1,40}}\.)?(?P=key)\b(?!-)){_BARE}"),
+    (("passw",), rf"(?im)^[\w.]{{0,40}}passw(?:or)?d = (?![\w.]*passw){_BARE}$"),
+    (("password '", "by '"), rf"(?i)\b(?:password|identified by) '({_QUOTED}{{1,512}})'"),
+    (("curl",), rf"""\bcurl\b[^\n]{{0,500}}? (?:-u|--user) ["']?[\w.@-]{{1,100}}:{_BARE}"""),
+    (("--",), rf"(?i)--(?:[a-z]{{1,20}}-)?(?:{_SECRET_WORDS}) (?!-){_BARE}"),
+    (("bearer ",), r"\b[Bb]earer ([\w.~+/=-]{8,4096})"),
+    (("://",), r"://[^\s/:@]{0,256}:((?:[^\s/'\"`;|&<>$]|\$(?![({])){1,256})@"),
+    (("sk-",), r"\b(sk-[\w-]{20,400})"),
+    (("k_live_", "k_test_"), r"\b([sr]k_(?:live|test)_\w{16,200})"),
+    (("akia", "asia"), r"\b(A[KS]IA[A-Z0-9]{16})\b"),
+    (("gh", "github_pat_"), r"\b(gh[pousr]_\w{30,255}|github_pat_\w{30,255})"),
+    (("glpat-", "hf_", "whsec_"), r"\b((?:glpat-|hf_|whsec_)[A-Za-z0-9+/=-]{20,200})"),
+    (("xox", "xapp-"), r"\b((?:xox[abeprs]|xapp)-[\w-]{10,255})"),
+    (("aiza",), r"\b(AIza[\w-]{35})"),
+    (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,1000}\.eyJ[\w-]{8,4000}\.[\w-]{8,1000})"),
+    (("hooks.slack.com",), r"hooks\.slack\.com/\w{1,20}/([\w/]{16,200})"),
+    (
+        ("private key-----",),
+        r"PRIVATE KEY-----(?:\s|\\n){1,2}((?:[A-Za-z0-9+/=]{32,4096}(?:\s|\\n){0,2}){1,200}"
+        r"(?:[A-Za-z0-9+/=]{1,31}(?=(?:\s|\\n){0,2}-----END))?)",
+    ),
 ]
+_compiled = functools.cache(re.compile)  # When first needed: together they slow the import.
 _ONE_WORD = re.compile(rf"{_QUOTED}+")
 _COULD_BE_A_TARGET = re.compile(r"[A-Za-z]{1,8}|[/~.*].*")
 _COOKIES = re.compile(r"(?i)\bcookie: ?((?:[\w-]{1,100}=[\w%.+/=-]{0,4096}(?:; ?)?){2,50})")
@@ -73,7 +71,10 @@ _LONGEST_SECRET = 8192
 _SHORTEST_KNOWN = 4  # Shorter values turn up by chance in any text.
 _MOST_KNOWN = 256
 
+_SHORT = 400
+
 _kept: tuple[str, ...] = ()
+_shapeless: set[str] = set()  # Names and arguments come again and again.
 
 
 def keep_secret(*secrets: str | None) -> None:
@@ -143,6 +144,13 @@ class Masker:
             if len(text) >= _SHORTEST_KNOWN and text not in self.known and text not in MASK:
                 self.known = (*self.known[1 - _MOST_KNOWN :], text)
 
+    def is_plain(self, text: str) -> bool:
+        """A quick look, which most text passes: short ASCII in which `mask` would find nothing."""
+        if len(text) > _SHORT or self._extras().patterns:
+            return False
+        secrets = self.known + _kept
+        return _has_no_shape(text) and not (secrets and any(map(text.__contains__, secrets)))
+
     def mask(
         self, text: str, limit: int | None = None, *, learn: bool = False, review: bool = False
     ) -> str:
@@ -182,12 +190,25 @@ class Masker:
         if _ANY_HINT.search(lowered):
             for hints, pattern in _PATTERNS:
                 if any(hint in lowered for hint in hints):
-                    yield from (match.span(pattern.groups) for match in pattern.finditer(text))
+                    yield from (m.span(m.re.groups) for m in _compiled(pattern).finditer(text))
         for pattern in self._extras().patterns:
             yield from (match.span() for match in pattern.finditer(text) if match[0])
 
 
 _ANY_HINT = re.compile("|".join({re.escape(hint) for hints, _ in _PATTERNS for hint in hints}))
+
+
+def _has_no_shape(text: str) -> bool:
+    if text in _shapeless:
+        return True
+    if not text.isascii() or _ANY_HINT.search(text.lower()):
+        return False
+    if ":" in text and ('"' in text or "'" in text):
+        return False
+    if len(_shapeless) > 1000:
+        _shapeless.clear()
+    _shapeless.add(text)
+    return True
 
 
 def _hides_nothing(secret: str) -> bool:

@@ -4,7 +4,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from .budgets import Budget, budget_of
 from .durations import Duration, seconds
@@ -39,6 +39,12 @@ class OptionArguments(TypedDict, total=False):
     name: str | None
 
 
+class Rules(NamedTuple):
+    block: list[Rule]
+    ask: list[Rule]
+    allow: list[Rule]
+
+
 @dataclass(frozen=True)
 class Options:
     """The options, checked. `None` is "not set here"."""
@@ -67,6 +73,17 @@ class Options:
                 raise ConfigError(f"There is no option {key!r}.{suggest(key, _PARSERS)}")
             parsed[key] = None if value is None else _PARSERS[key](key, value)
         return replace(self, **parsed)
+
+    def rules_for(self, tool_name: str) -> "Rules":
+        """Those that could apply to a tool. Options never change, so this is worked out once."""
+        known: dict[str, Rules] = vars(self).setdefault("_rules_by_tool", {})
+        if (found := known.get(tool_name)) is None:
+            if len(known) > 1000:  # A model can make names up.
+                known.clear()
+            kinds = (self.block, self.ask, self.allow)
+            covering = ([rule for rule in rules or () if rule.covers(tool_name)] for rules in kinds)
+            found = known[tool_name] = Rules(*covering)
+        return found
 
     def for_export(self) -> "Options":
         """What holds in another process. Backends and the responder go on working in this one."""
@@ -152,7 +169,8 @@ def setting(scopes: Sequence[Scope], name: str) -> Any:
 
 
 def hooks_in(scopes: Sequence[Scope]) -> list[Hook]:
-    return flatten(scope.options.hooks for scope in scopes if scope.options.hooks)
+    chains = [hooks for scope in scopes if (hooks := scope.options.hooks) is not None]
+    return flatten(chains) if chains else []
 
 
 def as_list(value: Any) -> list[Any]:

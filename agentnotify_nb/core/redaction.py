@@ -1,5 +1,6 @@
 """The masked, JSON-safe copies that leave the gate: bounded for backends, whole for a prompt."""
 
+import functools
 import math
 import re
 import sys
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from .errors import describe
-from .events import AgentEvent, GenerationStart
+from .events import AgentEvent, GenerationStart, Notice
 from .masking import MASK, Masker
 from .values import WELL_KNOWN, parts_of
 
@@ -23,6 +24,7 @@ _REVIEW_DEPTH = 100
 _TEXT_LIMIT = 4_000
 _FIELD_BUDGET = 16_000
 _MEMBER_LIMIT = 100
+_FLAT_LIMIT = 16  # So many short keys and values are within a field's budget.
 _NODE_LIMIT = 1_000
 _DEPTH_LIMIT = 10
 
@@ -227,6 +229,9 @@ def _outline(value: Any) -> str:
 
 def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
+    text = event.text if isinstance(event, Notice) and type(event) is Notice else None
+    if type(text) is str and masker.is_plain(text) and _is_plain(event.agent, masker):
+        return msgspec.structs.replace(event, state={})
     known = masker.known
     changes = _copy_fields(event, masker)
     if masker.known is not known:  # A secret in a later field may also stand in an earlier one.
@@ -240,23 +245,51 @@ def plain_text(text: str, masker: Masker) -> str:
     return masker.mask(text, _FIELD_BUDGET).encode(errors="backslashreplace").decode() + more
 
 
+@functools.lru_cache(maxsize=256)
+def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
+    """Whether the class is ours, and which of its fields may hold anything of an agent's."""
+    ours = kind.__module__.startswith("agentnotify_nb")
+    kept = _UNCOPIED if ours else _UNCOPIED.intersection(AgentEvent.__struct_fields__)
+    kept |= {"messages", "tools"} if issubclass(kind, GenerationStart) else set()
+    return ours, tuple(name for name in kind.__struct_fields__ if name not in kept)
+
+
 def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
     changes: dict[str, Any] = {"state": {}}
     if isinstance(event, GenerationStart):
         changes.update(messages=(), tools=())
-    ours = type(event).__module__.startswith("agentnotify_nb")
-    for name in event.__struct_fields__:
+    kind: Any = type(event)
+    ours, names = _fields_to_copy(kind)
+    for name in names:
         value = getattr(event, name)
-        if value is None or name in changes:
+        if value is None or (ours and _is_plain(value, masker)):
             continue
-        if name in _UNCOPIED and (ours or name in AgentEvent.__struct_fields__):
-            continue
-        if name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
+        if ours and type(value) is dict and _is_flat(copy := dict(value), masker):
+            changes[name] = copy
+        elif name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
             changes[name] = masker.mask_name(value)
-            continue
-        copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
-        changes[name] = copier.copy(value, not ours and masker.is_secret(name))
+        else:
+            copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
+            changes[name] = copier.copy(value, not ours and masker.is_secret(name))
     return changes
+
+
+def _is_plain(value: Any, masker: Masker) -> bool:
+    """Whether its copy would be itself. Most values are, and this is far quicker than copying."""
+    kind = type(value)
+    if kind is str:
+        return not value or masker.is_plain(value)
+    return value is None or kind is bool or (kind in (int, float) and -1e300 < value < 1e300)
+
+
+def _is_flat(entries: dict[Any, Any], masker: Masker) -> bool:
+    if len(entries) > _FLAT_LIMIT or "value" in entries:
+        return False
+    for key, value in entries.items():
+        is_plain = type(key) is str and masker.is_plain(key) and _is_plain(value, masker)
+        if not is_plain or masker.is_secret(key):
+            return False
+    return True
 
 
 @dataclass(frozen=True)

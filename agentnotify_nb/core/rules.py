@@ -87,15 +87,14 @@ class Rule:
         return self._tool(_plain(tool_name)) is not None
 
     def matches(self, event: ToolStart) -> bool:
-        """Whether a glob rule applies to the call."""
-        if not self.covers(event.tool_name):
-            return False
+        """Whether a glob rule applies to a call of a tool that it covers."""
         if self.argument is None:
             return True
         if self.argument not in event.arguments:
             return False
-        texts = _texts(event.arguments[self.argument])
-        return any(text is None or self._value(_plain(text)) for text in texts)
+        if type(value := event.arguments[self.argument]) is str:
+            return self._value(_plain(value)) is not None
+        return any(text is None or self._value(_plain(text)) for text in _texts(value))
 
     def check_argument(self, tools: Sequence[Tool]) -> None:
         """Refuse an argument that none of the rule's tools has, as the rule could never match."""

@@ -30,6 +30,7 @@ from .steps import Steps, run_sync
 from .totals import Meter, OwnTime, Totals
 
 E = TypeVar("E", bound=AgentEvent)
+_COUNTED = (events.GenerationStart, events.GenerationEnd, events.ToolEnd)
 
 current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
 started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", default=None)
@@ -204,6 +205,19 @@ class Run:
     def report(self, event: E, scopes: Sequence[Scope] = ()) -> Steps[E]:
         """Publish an event and show it to the hooks. A hook's error halts the run."""
         scopes = scopes or self.scopes
+        event = self.publish(event, scopes)
+        if hooks := hooks_in(scopes):
+            try:
+                with self.active():
+                    yield from observe(hooks, event)
+            except RunStopped as stop:
+                self.stop(str(stop))
+            except Exception as error:
+                self.fail(error)
+        return event
+
+    def publish(self, event: E, scopes: Sequence[Scope]) -> E:
+        """`report`, for when there are no hooks."""
         event = msgspec.structs.replace(
             event,
             agent=event.agent or self.agent,
@@ -215,15 +229,14 @@ class Run:
             event = _priced(event, scopes)
         self.count(event)
         self.host.publish(event, self, scopes)
-        if hooks := hooks_in(scopes):
-            try:
-                with self.active():
-                    yield from observe(hooks, event)
-            except RunStopped as stop:
-                self.stop(str(stop))
-            except Exception as error:
-                self.fail(error)
         return event
+
+    def notice(self, text: str) -> None:
+        """`publish` for plain text, which people put in tight loops."""
+        event = events.Notice(text=text, agent=self.agent, session_id=self.host.id, task_id=self.id)
+        if self.id is not None:
+            self.count(event)
+        self.host.publish(event, self, self.scopes)
 
     def count(self, event: AgentEvent) -> None:
         home = self.home
@@ -231,13 +244,15 @@ class Run:
             now = time.monotonic()
             for run in self.lineage:
                 run.time.last_news = now
+        if not isinstance(event, _COUNTED):
+            return
         if isinstance(event, events.GenerationStart):
             home._generations[event.generation_id] = event
         elif isinstance(event, events.GenerationEnd):
             home._generations.pop(event.generation_id, None)
             if home.kind == "agent" and event.error is None:
                 home.result, home.stop_reason = event.content, event.finish_reason
-        if isinstance(event, events.GenerationEnd | events.ToolEnd):
+        if not isinstance(event, events.GenerationStart):
             for run in self.lineage:
                 with run._lock:
                     run.totals.add(event)

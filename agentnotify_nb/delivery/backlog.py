@@ -34,8 +34,9 @@ class Backlog:
     def add_written(self, bookmark: Bookmark, start: int, end: int) -> None:
         with self._lock:
             last = self._entries[-1] if self._entries else None
-            if isinstance(last, Stretch) and last.bookmark is bookmark:
-                last.end, last.count = end, last.count + 1
+            if type(last) is Stretch and last.bookmark is bookmark:
+                last.end = end
+                last.count += 1
             else:
                 self._entries.append(Stretch(bookmark, start, end, 1))
             self.count += 1

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..core.errors import describe
-from ..core.events import AgentEnd, HumanIntervention
+from ..core.events import AgentEnd, AgentEvent, HumanIntervention
+from ..core.interrupts import Prompt
 from ..core.text import count
 from . import workers
 from .backlog import Backlog, Posting
@@ -57,20 +58,27 @@ class Courier(workers.Worker):
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
-    def put(self, posting: Posting, place: tuple[int, int] | None) -> None:
+    def put(
+        self,
+        event: AgentEvent,
+        message: str | None,
+        place: tuple[int, int] | None,
+        prompt: Prompt | None,
+    ) -> None:
         """`place` is where the journal has the event."""
-        if isinstance(posting.event, HumanIntervention):
-            return self._put_prompt(posting, posting.event.ticket)
-        if self.backend._digest and isinstance(posting.event, AgentEnd) and self._ends.note():
+        if isinstance(event, HumanIntervention):
+            return self._put_prompt(Posting(event, message, prompt=prompt), event.ticket)
+        if self.backend._digest and isinstance(event, AgentEnd) and self._ends.note():
             self._hold_for_digest()
-        if place is not None and self._bookmark is not None:
-            if not self._bookmark.is_saved:  # An exit handler that runs after ours is emitting.
-                self._bookmark.save()
-            self._backlog.add_written(self._bookmark, *place)
-        elif self._backlog.add_unwritten(posting, workers.BACKLOG_LIMIT):
+        if place is not None and (bookmark := self._bookmark) is not None:
+            if not bookmark.is_saved:  # An exit handler that runs after ours is emitting.
+                bookmark.save()
+            self._backlog.add_written(bookmark, place[0], place[1])
+        elif self._backlog.add_unwritten(Posting(event, message), workers.BACKLOG_LIMIT):
             self._note_drop()
-        with self._changed:
-            if not (self._is_asleep or self._is_busy):
+        # No lock is needed to read these: the worker clears each before it looks at the backlog.
+        if not (self._is_asleep or self._is_busy):
+            with self._changed:
                 self._wake()
         return None
 

@@ -26,6 +26,11 @@ from .surfaces import Surface
 from .workers import Worker
 
 _MOST_PLANS = 256
+_USUAL = {
+    kind
+    for kind in AgentEvent.__subclasses__()
+    if kind.__module__ == AgentEvent.__module__ and not hasattr(kind, "ticket")
+}
 
 
 class Dispatcher:
@@ -81,14 +86,16 @@ class Dispatcher:
         try:
             copy = redact(event, run.masker)
             plan = self._plan(scopes, surface)
-            local, channels, mourners = plan.audience(copy)
-            formatter = plan.style.formatter
+            audience, formatter = plan.audience(copy), plan.style.formatter
             try:
-                told = (*channels, *self.outgoing.followers(copy))
-                messages = _messages(told, copy, formatter, run.masker)
-                self.outgoing.post(copy, messages, mourners, prompt=_asked(event, run))
+                if formatter is None and type(event) in _USUAL:
+                    self.outgoing.post_usual(copy, audience)
+                else:
+                    told = (*audience.channels, *self.outgoing.followers(copy))
+                    messages = _messages(told, copy, formatter, run.masker)
+                    self.outgoing.post(copy, messages, audience.mourners, prompt=_asked(event, run))
             finally:
-                for backend in local:
+                for backend in audience.local:
                     self._put(backend, copy, formatter)
                 surface.show(copy, run, plan.style)
         except Exception as error:

@@ -7,13 +7,13 @@ from contextlib import ExitStack, contextmanager
 
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
 from ..core.interrupts import Prompt
-from .backlog import Posting
 from .channels import Channel
 from .couriers import Courier
 from .journal.home import Folder
 from .journal.records import Routing
 from .journal.writer import Journal
 from .keeper import Keeper
+from .plans import Audience
 from .reports import say_once
 
 
@@ -88,12 +88,29 @@ class Outgoing:
         if isinstance(event, HumanIntervention):
             routes = {}  # It has a lane of its own, and dies with its process.
         routing = Routing(routes, tuple(self._courier(each).key for each in mourners), repeat)
+        self._write(event, routing, targets, prompt)
+
+    def post_usual(self, event: AgentEvent, audience: Audience) -> None:
+        """`post`, for an event that is about no prompt and has its own words."""
+        if audience.routes is None:
+            targets = dict.fromkeys(map(self._courier, audience.channels))
+            mourners = tuple(self._courier(each).key for each in audience.mourners)
+            audience.routes = Routing({each.key: None for each in targets}, mourners), targets
+        self._write(event, *audience.routes)
+
+    def _write(
+        self,
+        event: AgentEvent,
+        routing: Routing,
+        targets: Mapping[Courier, str | None],
+        prompt: Prompt | None = None,
+    ) -> None:
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
                     place = journal.write(event, routing)
                     for courier, message in targets.items():
-                        courier.put(Posting(event, message, prompt=prompt), place)
+                        courier.put(event, message, place, prompt)
                     break
         if journal.file is not None:
             self._keeper.start()

@@ -1,7 +1,8 @@
 """Who is sent what, under one set of options. Worked out once, since options seldom change."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
@@ -14,10 +15,12 @@ from .styles import Style
 from .surfaces import Surface
 
 
-class Audience(NamedTuple):
+@dataclass
+class Audience:
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
     mourners: tuple[Channel, ...]  # For a start: who is told if the process dies before its end.
+    routes: Any = None  # For `Outgoing` to keep what it makes of those.
 
 
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:

@@ -64,8 +64,13 @@ class Journal:
         """Append a redacted event. Returns where it lies, or `None` if it is only in memory."""
         line = records.line_for(event, routing)
         with self.lock:
-            if not routing.repeat:
+            if not routing.repeat and (event.type in STARTS or event.type in ENDS):
                 self._count(event)
+            if self.file is not None and not self.unwritten:
+                try:
+                    return self.file.append(line), self.file.size
+                except OSError as error:
+                    self._note_fault(error)
             return self.append(line, lambda: records.line_for(event, routing._replace(routes={})))
 
     def _count(self, event: AgentEvent) -> None:
