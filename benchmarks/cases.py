@@ -12,7 +12,7 @@ Figures = dict[str, float]
 
 
 def timed(work: Callable[[int], object], times: int, then: Callable[[], object] = int) -> Figures:
-    """Microseconds each, after a warm-up. `then` is waited for, and counts for all but the caller."""
+    """Microseconds each, after a warm-up. The wait for `then` is not the caller's."""
     for number in range(min(times // 10, 500)):
         work(number)
     then()

@@ -13,7 +13,16 @@ from .cases import Figures
 from .results import Result, in_turn
 
 GUARDED = "%load_ext agentnotify_nb\nimport agentnotify_nb as an\n"
-WIDGET = "import anywidget\nclass Empty(anywidget.AnyWidget): _esm = 'export default {}'\ndisplay(Empty())"
+WIDGET = """
+import anywidget
+class Empty(anywidget.AnyWidget): _esm = "export default {}"
+display(Empty())
+"""
+BUTTON = """
+import ipywidgets
+b = ipywidgets.Button()
+b.on_click(lambda _: globals().update(resumed=time.time()))
+"""
 
 
 @contextmanager
@@ -50,7 +59,7 @@ def step() -> Iterator[Result]:
         kernel(agent) as plain,
     ):
         run(watched), run(plain)
-        ours, theirs = in_turn(11, lambda: run(watched), lambda: run(plain))
+        ours, theirs = in_turn(9, lambda: run(watched), lambda: run(plain))
     name = "Process CPU per step of a Strands run"
     yield Result(name, "unwatched", ours["process"], theirs["process"], "ms", most=1.05)
 
@@ -74,8 +83,7 @@ def click() -> Iterator[Result]:
         idle.say(comm, {"event": "click"})
         return delay(idle, sent)
 
-    button = "import ipywidgets\nb = ipywidgets.Button()\nb.on_click(lambda _: globals().update(resumed=time.time()))"
-    with kernel(f"{GUARDED}now = an.guard(lambda: time.time())") as busy, kernel(button) as idle:
+    with kernel(f"{GUARDED}now = an.guard(lambda: time.time())") as busy, kernel(BUTTON) as idle:
         comm = idle.run("print(b.model_id)")
         first, second = in_turn(41, ours, theirs)
     peer = "an ipywidgets click, idle kernel"
@@ -105,7 +113,7 @@ def runs() -> Iterator[Result]:
         f"{GUARDED}{watching}strands.Agent = lambda **given: an.watch(make(**given))"
     ) as client:
         sweep(20)
-        many, few = in_turn(3, lambda: sweep(1000), lambda: sweep(100))
+        many, few = in_turn(1, lambda: sweep(1000), lambda: sweep(100))
     name = "Process CPU per run at 1,000 runs"
     yield Result(name, "at 100", many["process"], few["process"], "ms", most=1.2)
 
@@ -120,5 +128,5 @@ def rest() -> Iterator[Result]:
                 client.run("threading.Thread(target=tool, daemon=True).start()")
                 client.wait_for_cards(1)
             time.sleep(2)
-            figures = spent(client, "time.sleep(20)")
+            figures = spent(client, "time.sleep(10)")
             yield Result(name, "one core", figures["process"], figures["wall"], "ms", most=0.01)

@@ -6,7 +6,7 @@ from statistics import median
 
 from .cases import Figures
 
-HEAD = "| Measure | Ours | Beside | Theirs | Ratio | Aim | Whole-process CPU |\n|---|---|---|---|---|---|---|"
+HEAD = "| Measure | Ours | Beside | Theirs | Ratio | Aim | Whole-process CPU |\n|" + "---|" * 7
 
 
 def in_turn(rounds: int, *contestants: Callable[[], Figures]) -> list[Figures]:
@@ -42,7 +42,8 @@ class Result:
         most: float | None = None,
         least: float | None = None,
     ) -> "Result":
-        cpu = f"{_short(ours['process'])} and {_short(theirs['process'])} {'ms' if unit == 'ms' else 'µs'}"
+        cpu = f"{_short(ours['process'])} and {_short(theirs['process'])} "
+        cpu += "ms" if unit == "ms" else "µs"
         return cls(name, peer, ours[key], theirs[key], unit, most, least, cpu)
 
     def __str__(self) -> str:
@@ -55,7 +56,8 @@ class Result:
             self.peer,
             f"{_short(self.theirs)} {self.unit}",
         ]
-        return f"| {' | '.join([*cells, f'{ratio:.3g}', aim + ('' if is_met else ', **missed**'), self.process])} |"
+        cells += [f"{ratio:.3g}", aim if is_met else f"{aim}, **missed**", self.process]
+        return f"| {' | '.join(cells)} |"
 
 
 def _short(number: float) -> str:

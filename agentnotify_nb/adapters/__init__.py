@@ -30,8 +30,8 @@ def adapter_for(agent: object, host: Host) -> Adapter:
         raise TypeError(
             "watch() takes an agent of Strands, LangChain, OpenAI Agents, Pydantic AI, dreadnode, "
             "smolagents, CrewAI or Google ADK, a compiled LangGraph graph, a crew, or an OpenAI, "
-            f"Anthropic or Dask client, not {type(agent).__name__}. To gate a function, or a tool of "
-            "another framework, put @guard on it."
+            f"Anthropic or Dask client, not {type(agent).__name__}. To gate a function, or a tool "
+            "of another framework, put @guard on it."
         )
     adapter: Adapter = kind(agent, host)
     return adapter

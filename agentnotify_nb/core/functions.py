@@ -28,7 +28,7 @@ class FunctionTool(Tool):
             self._signature = _ANYTHING
         parameters = self._signature.parameters.values()
         self._rest = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
-        # With only ordinary parameters, a call by position is bound without `inspect`, which is slow.
+        # With only ordinary parameters, a call by position is bound without the slow `inspect`.
         is_simple = all(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
         self._simple = {p.name: p.default for p in parameters} if is_simple else None
         self._needed = sum(p.default is p.empty for p in parameters)

@@ -188,9 +188,9 @@ class Masker:
     def _search(self, text: str) -> Iterator[tuple[int, int]]:
         lowered = text.lower()
         if _ANY_HINT.search(lowered):
-            for hints, pattern in _PATTERNS:
+            for hints, source in _PATTERNS:
                 if any(hint in lowered for hint in hints):
-                    yield from (m.span(m.re.groups) for m in _compiled(pattern).finditer(text))
+                    yield from (m.span(m.re.groups) for m in _compiled(source).finditer(text))
         for pattern in self._extras().patterns:
             yield from (match.span() for match in pattern.finditer(text) if match[0])
 

@@ -24,7 +24,7 @@ def checked_prices(given: object) -> Prices:
     except (AssertionError, TypeError, ValueError):
         pass
     raise ConfigError(
-        'prices takes dollars for a million input and output tokens, as in {"my-model*": [2.5, 10]}.'
+        'prices takes dollars for a million input and output tokens, as in {"model*": [2.5, 10]}.'
     )
 
 

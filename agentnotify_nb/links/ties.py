@@ -63,7 +63,7 @@ class Ties:
         return next(filter(None, (cluster.guest() for cluster in list(self.clusters))), None)
 
     def note_configured(self) -> None:
-        """A spawned child that imports its parent's script sets again what it is about to be sent."""
+        """A spawned child, importing its parent's script, sets what it is about to be sent."""
         self._echo = self._host.scope.options if is_importing_main() else None
         self.share_rules()
 

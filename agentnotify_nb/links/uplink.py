@@ -131,7 +131,7 @@ class Uplink:
 def _checked(
     prompt: Prompt, changes: dict[str, Any], edits: dict[int, Edit], number: int
 ) -> object:
-    """Why not; or `None` for no change; or what the parent may see of the edit, which stays here."""
+    """Why not; or `None` for no change; or what the parent may see. The edit stays here."""
     try:
         edit = prompt.check_edit(changes) if prompt.check_edit else None
     except BaseException as error:

@@ -14,7 +14,7 @@ _LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one 
 
 
 class Query(msgspec.Struct, frozen=True):
-    """`start` is the first row wanted; without one, the list's usual end. `open` ones get details."""
+    """`start` is the first row wanted, if not the list's usual end. `open` rows get details."""
 
     text: str = ""
     errors: bool = False
