@@ -253,7 +253,7 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
-        self.ties.catch_up()
+        self.ties.hub.catch_up()
         self.cancel_prompts("The process is exiting.")
         self.ties.family.flush(time.monotonic() + (patience or _EXIT_FLUSH))
         self.desk.close()

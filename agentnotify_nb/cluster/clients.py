@@ -128,6 +128,8 @@ class _Cluster:
         origin = self._session.origin()
         run = run_here() or (origin.run if origin else None)
         self._places[str(key)] = Place(run.origin if run else origin, run)
+        if run is not None:
+            run.home.catch_up = self._session.ties.hub.catch_up
         if origin is not None:
             if origin not in self._unheard:
                 origin.to_come = lambda: len(self._to_come(origin))

@@ -137,6 +137,7 @@ class Run:
         self.name, self.description = name or self.agent or "task", description
         self.state: dict[str, Any] = {} if self.home is self else self.home.state
         self.is_over = False
+        self.catch_up: Callable[[], object] | None = None  # Hears out its work in other processes.
         self.asides = open_asides()
         self.totals, self.time, self.habits = Totals(), OwnTime(), Habits()
         self.meters: dict[Budget, Meter] = {}
@@ -283,6 +284,8 @@ class Run:
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         """Report the end. A halted agent raises here, whatever its framework made of the halt."""
+        if self.catch_up is not None and error is None:
+            self.catch_up()
         halted, self.is_over = self.halted, True
         WATCHDOG.remove(self.time)
         ending = halted or _ending_by(error or self.failure)

@@ -20,7 +20,7 @@ def compared(records: Sequence[Record]) -> Iterator[Record]:
         cost = _cost(call)
         for run in _lineage(runs, call["task_id"]):
             costs[run["task_id"]].append(cost)
-    for task_id, run in runs.items():
+    for task_id, run in sorted(runs.items(), key=lambda pair: time_of(pair[1])):
         around = _lineage(runs, run["parent_task_id"])
         if "status" in run and not any(each["agent"] == each["task_name"] for each in around):
             known = [cost for cost in costs[task_id] if cost is not None]

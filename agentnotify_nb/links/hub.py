@@ -15,6 +15,7 @@ from .peers import Peer, Place
 from .uplink import Message
 
 _ROUND = 0.25
+_RECENT = 10.0
 
 
 class Hub:
@@ -35,6 +36,11 @@ class Hub:
         """Wait until all that the others have sent so far has been heard."""
         replies = [peer.request("ping")[1] for peer in list(self.peers)]
         return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
+
+    def catch_up(self) -> None:
+        """A job's result can overtake its events."""
+        if self.peers and time.monotonic() - self.heard_at < _RECENT:
+            self.sync(time.monotonic() + 1)
 
     def follow(self, origin: Origin | None, peer: Peer) -> None:
         """Let a cell's Pause reach a process that works for it."""

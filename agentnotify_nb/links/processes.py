@@ -90,7 +90,7 @@ class Family:
             number = next(self._numbers)
             self._births = {n: run for n, run in self._births.items() if not run.home.is_over}
             if run := run_here():
-                self._births[number] = run
+                self._births[number], run.home.catch_up = run, self._hub.catch_up
             return _Ticket(self._listener.address, self._key, number, self._is_gated())
 
     def before_fork(self) -> None:

@@ -1,7 +1,6 @@
 """All of one session's links: up to the process that it works for, and down to its own workers."""
 
 import threading
-import time
 from collections.abc import Callable
 from typing import Protocol
 
@@ -12,8 +11,6 @@ from ..core.scopes import AgentScope
 from .hub import Hub
 from .processes import Family, is_importing_main
 from .uplink import Uplink
-
-_RECENT = 10.0
 
 
 class Cluster(Protocol):
@@ -71,11 +68,6 @@ class Ties:
         self.family.share_rules()
         for cluster in list(self.clusters):
             cluster.share_rules()
-
-    def catch_up(self) -> None:
-        """A job's result can overtake its events."""
-        if self.hub.peers and time.monotonic() - self.hub.heard_at < _RECENT:
-            self.hub.sync(time.monotonic() + 1)
 
     def flush(self, deadline: float) -> bool:
         return self.hub.sync(deadline) and self.family.flush(deadline)

@@ -106,7 +106,7 @@ class NotebookSurface(ShellSurface):
 
     def finish(self, origin: Origin) -> None:
         cell = self._cell(origin)
-        self.host.ties.catch_up()
+        self.host.ties.hub.catch_up()
         if panel := vars(cell).get(_PANEL):
             self._painter.draw(panel, may_linger=False)
         if cell.request is not None and cell.request.is_cell:
