@@ -15,7 +15,15 @@ from .config.settings import Settings, Source
 from .config.sources import Sources
 from .core.asking import NOBODY_THERE, enclosing_calls
 from .core.errors import ConfigError, describe
-from .core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart, new_id
+from .core.events import (
+    AgentEnd,
+    AgentEvent,
+    AgentInitialized,
+    AgentStart,
+    SessionEnd,
+    SessionStart,
+    new_id,
+)
 from .core.grants import Grants
 from .core.hooks import Hook, HookChain, join_session, method_of, observe
 from .core.interrupts import Answer, Prompt
@@ -23,6 +31,7 @@ from .core.masking import Extras
 from .core.options import Options, Scope, as_list, hooks_in, setting
 from .core.rules import doubts
 from .core.runs import Origin, Run, run_here
+from .core.steering import Steering
 from .core.steps import run_sync
 from .core.tools import Tool
 from .delivery.answers import buttons
@@ -37,6 +46,7 @@ from .delivery.tty import TERMINAL
 from .links.ties import Ties
 
 _EXIT_FLUSH = 5.0
+_UNTIL_MENDED = "Until then its channels are off, and watch and guard refuse to start."
 
 
 class Session:
@@ -90,6 +100,10 @@ class Session:
                 run = self._idle = Run(self, "loose")
         return None if enclosing_calls.get() or hooks_in(run.scopes) else run
 
+    def steering_of(self, origin: Origin) -> Steering:
+        self.ties.hub.follow_all(origin)
+        return origin.steering
+
     def warn(self, text: str) -> None:
         say_once((self.id, text), text)
 
@@ -100,6 +114,8 @@ class Session:
         return guest[1] if guest else self.surface.origin()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        if type(event) in (AgentStart, AgentEnd) and run.kind != "loose":
+            self.ties.note_run(run)
         uplink = self.ties.uplink
         if uplink is None or uplink.loss is not None:
             return self.dispatcher.publish(event, run, scopes, self.surface)
@@ -143,13 +159,15 @@ class Session:
             outgoing.move(previous)
             raise
         before, self.sources, self._extras = self.sources, sources, extras
+        if dropped := [label for label in before.labels() if label not in sources.labels()]:
+            say(f"These rules came from the last config, and no longer hold: {', '.join(dropped)}.")
         if sources.settings is not before.settings:
             self.dispatcher.configure([backend for _, backend in sources.settings.backends])
             if sources.settings.backends or sources.settings.broken or sources.settings.options:
                 for line in (sources.announcement(), *sources.settings.faults):
                     say(line)
         if sources.fault:
-            say_once(sources.fault, f"{sources.fault} Until then, watch and guard refuse to start.")
+            say_once(sources.fault, f"{sources.fault} {_UNTIL_MENDED}")
         self.dispatcher.greet([self.scope], self.surface)
 
     def find_config(self) -> None:

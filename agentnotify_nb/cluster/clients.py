@@ -8,10 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from ..adapters.everywhere import watch_every_agent
+from ..core import threads
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
-from ..core.packing import pack, pack_or_close
-from ..core.runs import Origin, run_here
+from ..core.packing import pack_deciding, pack_or_close
+from ..core.runs import Origin, Run, run_here
 from ..core.scopes import AgentScope
 from ..core.steering import Command
 from ..delivery.reports import say
@@ -31,7 +32,7 @@ def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
     trial = AgentScope()
     trial.options = cluster.scope.options.updated(given)
     try:
-        pack([each for each in (*session.scopes(), trial) if each.options.gates])
+        pack_deciding([*session.scopes(), trial])
     except Exception as error:
         mend = "Make it hold no lock, file or connection."
         raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {mend}") from None
@@ -71,6 +72,7 @@ class _Cluster:
         vars(client).update({_MARK: self, "_inc_ref": self._on_future})
         self._session.ties.clusters[self] = None
         watch_every_agent(self._session)
+        threads.stand_ins[self] = self._run_for_threads
         threading.Thread(target=self._listen, name="agentnotify-dask", daemon=True).start()
 
     def _claim(self) -> None:
@@ -97,7 +99,7 @@ class _Cluster:
 
     def _register(self) -> None:
         session = self._session
-        rules = pack_or_close([*session.scopes(), self.scope])
+        rules = pack_or_close([*session.scopes(), self.scope], session.warn)
         plugin = workers.Plugin(self._topic, self._client.id, session.id, rules, session.extras)
         self._client.register_plugin(plugin, name=workers.NAME)
 
@@ -122,6 +124,11 @@ class _Cluster:
         key = workers.task_key()
         return None if key is None else (self.scope, self._place_of(key).origin)
 
+    def _run_for_threads(self) -> Run | None:
+        # Not for the worker's own thread, which hands the task itself to a pool.
+        is_guest = workers.task_key() and not (self._is_stopped or workers.is_on_its_loop())
+        return Run(self._session, "loose") if is_guest else None
+
     def _on_future(self, key: Any) -> None:
         """Dask calls this for each future that it makes, on the thread that submits the work."""
         type(self._client)._inc_ref(self._client, key)
@@ -132,6 +139,8 @@ class _Cluster:
             run.home.catch_up = self._session.ties.hub.catch_up
         if origin is not None:
             if origin not in self._unheard:
+                for peer in list(self._peers.values()):
+                    self._session.ties.hub.follow(origin, peer)
                 origin.to_come = lambda: len(self._to_come(origin))
                 origin.steering.followers[self] = lambda command, _: self._steer(origin, command)
             self._unheard.setdefault(origin, {})[str(key)] = key
@@ -166,6 +175,7 @@ class _Cluster:
             for message in messages_in(data) if data else ():
                 (self._peers.get(address) or self._meet(address)).receive(message)
         self._session.ties.clusters.pop(self, None)
+        threads.stand_ins.pop(self, None)
         for peer in self._peers.values():
             peer.lose()
 

@@ -1,15 +1,17 @@
 """The plug-in on each worker. It talks through the scheduler, and is sent no channel's settings."""
 
 import asyncio
+import threading
+from contextvars import ContextVar
 from typing import Any
 
 from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
-from distributed.worker import thread_state  # type: ignore[attr-defined]
 
 from .. import session as sessions
 from ..adapters.everywhere import watch_every_agent
 from ..adapters.known import tap_new_frameworks
+from ..adapters.taps import tap
 from ..core.masking import Extras
 from ..links.outlets import Outlet, messages_in
 from ..links.uplink import Uplink
@@ -19,10 +21,24 @@ _ROUND = 1.0
 _PATIENCE = 30.0  # For the scheduler's reply.
 
 
+# Not Dask's own thread-local: frameworks hand their context, and no more, to other threads.
+_key: ContextVar[str | None] = ContextVar("agentnotify_dask_key", default=None)
+_loops: set[int] = set()  # The threads that run workers' event loops.
+
+
 def task_key() -> str | None:
-    """The key of the task that this thread runs."""
-    key = getattr(thread_state, "key", None)
-    return None if key is None else str(key)
+    """The key of the task that this code runs for."""
+    return _key.get()
+
+
+def is_on_its_loop() -> bool:
+    return threading.get_ident() in _loops
+
+
+async def _execute(proceed: Any, /, key: Any, **others: Any) -> Any:
+    _key.set(str(key))
+    _loops.add(threading.get_ident())
+    return await proceed(key, **others)
 
 
 class Plugin(WorkerPlugin):
@@ -34,6 +50,7 @@ class Plugin(WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         session = sessions.current()
+        tap(worker, "execute", _execute)
         if session.id == self.session:
             return  # This worker is a thread of the notebook's own process.
         link: _Link | None = getattr(worker, "_agentnotify", None)

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from ..core.errors import AgentNotifyError, suggest
@@ -57,7 +58,7 @@ def run(words: Sequence[str], context: Context) -> bool:
         context.write(help_text(in_shell=in_shell))
     elif name not in commands:
         raise CommandError(f"There is no command {name!r}.{suggest(name, commands)}")
-    elif {"-h", "--help"} & {*rest}:
+    elif {"-h", "--help"} & {*takewhile(lambda word: word != "--", rest)}:
         context.write(_parser(name, in_shell).format_help())
     else:
         try:

@@ -29,10 +29,10 @@ class Section(dict[str, Any]):
         self.repeated = [key for key, n in Counter(key for key, _ in pairs).items() if n > 1]
 
 
-def locate() -> Iterator[list[Path]]:
-    """The config files of the working folder and of each parent, nearest first."""
+def locate(start: Path | None) -> Iterator[list[Path]]:
+    """The config files of a folder, or the working one, and of each parent, nearest first."""
     try:
-        here = Path.cwd()
+        here = start or Path.cwd()
     except OSError:
         return
     for folder in (here, *here.parents):

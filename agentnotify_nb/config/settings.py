@@ -34,6 +34,7 @@ class Settings:
     backends: list[tuple[str, NotificationBackend]] = field(default_factory=list)
     broken: list[tuple[str, str]] = field(default_factory=list)  # A found file's bad channels.
     stamp: object = None
+    is_found: bool = False
 
     def is_stale(self) -> bool:
         return self.path is not None and _stamp(self.path) != self.stamp
@@ -70,15 +71,26 @@ def load(source: Source | None = None) -> Settings:
     if source is not None or (source := os.environ.get("AGENTNOTIFY_CONFIG")):
         if str(source).lstrip().startswith("{"):
             raise ConfigError("A config is a path or a dict, not JSON text. Use json.loads.")
-        path = Path(source).expanduser().absolute()
+        path = Path(os.path.expanduser(source)).absolute()
         return _settings(files.read(path), str(path), path, is_found=False)
-    for paths in files.locate():
+    return load_found(None)
+
+
+def load_found(folder: Path | None) -> Settings:
+    """The nearest file's channels. Rules may stand further up: `log` may be another tool's key."""
+    nearest = None
+    for paths in files.locate(folder):
         ours = {path: data for path in paths if any(_claims(data := files.read(path)))}
         if len(ours) > 1:
             raise ConfigError(f"Both {paths[0]} and {paths[1].name} have settings. Keep one.")
         for path, data in ours.items():
-            return _settings(data, str(path), path, is_found=True)
-    return Settings()
+            if nearest is None:
+                nearest = _settings(data, str(path), path, is_found=True)
+            else:
+                nearest.options = _settings(data, str(path), path, is_found=True).options
+        if nearest is not None and nearest.options is not None:
+            break
+    return nearest or Settings()
 
 
 def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -87,7 +99,7 @@ def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         word = str(key).strip().lower()
         if key == OPTIONS or key in BACKENDS:
             yield key, key
-        elif key in _RULES and all(isinstance(each, str) for each in as_list(value)):
+        elif word in _RULES and all(isinstance(each, str | bool) for each in as_list(value)):
             yield key, OPTIONS
         elif near := get_close_matches(word, [OPTIONS, *BACKENDS], 1, 0.8):
             # "black" is another tool's, unless it holds what "slack" would.
@@ -97,7 +109,7 @@ def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _settings(data: Mapping[str, Any], origin: str, path: Path | None, is_found: bool) -> Settings:
-    settings = Settings(origin, path, stamp=path and _stamp(path))
+    settings = Settings(origin, path, stamp=path and _stamp(path), is_found=is_found)
     for key, section in _claims(data):
         is_rules = section == OPTIONS
         entries = [data[key]] if is_rules or key != section else as_list(data[key])
@@ -116,7 +128,7 @@ def _settings(data: Mapping[str, Any], origin: str, path: Path | None, is_found:
 
 
 def _add(settings: Settings, key: str, section: str, entry: Any, is_found: bool) -> None:
-    if key in _RULES:
+    if key.strip().lower() in _RULES:
         raise ConfigError(f'rules go inside a section: {{"{OPTIONS}": {{"{key}": ...}}}}.')
     if key != section:
         raise ConfigError(f"there is no such section. Did you mean {section!r}?")
@@ -137,7 +149,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
         if isinstance(value, str):
             options[key] = _typed(key, value.strip())
     if isinstance(folder := options.get("journal"), str) and path is not None:
-        options["journal"] = path.parent / Path(folder).expanduser()
+        options["journal"] = path.parent / os.path.expanduser(folder)
     folder_of(options.get("journal"))
     Extras.parse(as_list(options.get("redact") or ()))
     Options().updated({k: v for k, v in options.items() if k not in ("journal", "redact")})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import ConfigError
-from .settings import Settings, Source, load
+from .settings import Settings, Source, load, load_found
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,16 @@ class Sources:
 
     def _discovered(self) -> "Sources":
         try:
-            found = load()
+            path = self.settings.path if self.settings.is_found else None
+            found = load() if path is None else load_found(path.parent.parent)  # Despite a `cd`.
         except ConfigError as error:
             return replace(self, fault=str(error))
         return replace(
             self, settings=self.settings if self.is_given else found, rules=found, fault=None
         )
+
+    def labels(self) -> list[str]:
+        return self.rules.rule_labels() if self.rules else []
 
     def announcement(self) -> str:
         """Where events go, and which rules are in force."""

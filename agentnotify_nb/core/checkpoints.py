@@ -16,8 +16,8 @@ from .steps import Steps
 from .totals import Meter
 
 _NO_RUN = (
-    "A budget is for a run, and this call is in none, so it is not measured. Put the loop in "
-    "`with task(...)`."
+    "A budget is for a run, and this call is in no run of its process, so it is not measured. "
+    "Put `with task(...)` around the loop, in that process."
 )
 _UNPLACED = "agentnotify: budget without a run"
 

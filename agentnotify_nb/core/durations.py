@@ -29,7 +29,7 @@ def seconds(key: str, value: object) -> float:
     if isinstance(value, timedelta):
         total = value.total_seconds()
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        total = float(value)
+        total = float(value) if abs(value) < 1e300 else math.inf
     elif isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
         amounts = re.findall(_AMOUNT, text)
         bare = 1 if len(amounts) == 1 else math.nan  # "1h30" could mean minutes or seconds.

@@ -192,7 +192,12 @@ class ToolCall:
         return {name: fingerprint(value) for name, value in self.given.items()}
 
     def _prompt(self, start: ToolStart, shown: Review, needed: dict[Key, str]) -> Prompt:
-        context = contextvars.copy_context()
+        context, receiver = contextvars.copy_context(), self._receiver
+        state = None if isinstance(receiver, type) else getattr(receiver, "__dict__", receiver)
+        kind = receiver if isinstance(receiver, type) else type(receiver)
+        whose = (
+            () if receiver is None else (kind.__qualname__, state)
+        )  # `prod.drop` is not `test.drop`.
         needed.update({key: self.run.masker.mask(why) for key, why in needed.items()})
         return Prompt(
             " ".join(dict.fromkeys(needed.values())),
@@ -203,7 +208,7 @@ class ToolCall:
             tool_call_id=self._id,
             shown=shown,
             check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
-            content=content_of("approval", self._agent, self.tool.name, self._received),
+            content=content_of("approval", self._agent, self.tool.name, self._received, *whose),
             grants=needed if _grantable(needed) == needed else {},
         )
 

@@ -13,14 +13,14 @@ Key = tuple[str, ...]
 _ids: dict[int, tuple[str, object]] = {}
 
 
-def id_of(thing: object) -> str:
+def id_of(thing: object, name: str | None = None) -> str:
     """A name for an object that may be unhashable. Unlike `id`, no later object gets it."""
     if (address := id(thing)) not in _ids:
         try:
             keeper: object = weakref.ref(thing, lambda _: _ids.pop(address, None))
         except TypeError:
             keeper = thing
-        _ids.setdefault(address, (new_id("object"), keeper))
+        _ids.setdefault(address, (name or new_id("object"), keeper))
     return _ids[address][0]
 
 

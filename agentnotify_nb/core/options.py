@@ -3,6 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
@@ -10,6 +11,7 @@ from .budgets import Budget, budget_of
 from .durations import Duration, seconds
 from .errors import ConfigError, suggest
 from .events import AgentEvent, ToolStart, new_id, type_names
+from .grants import id_of
 from .hooks import Hook, HookChain, flatten, method_of, stays_home
 from .interrupts import Interrupt
 from .notifications import EventFilter, NotificationBackend
@@ -90,6 +92,8 @@ class Options:
         hooks = [
             hook for hook in flatten([self.hooks] if self.hooks else []) if not stays_home(hook)
         ]
+        if leaves_observers.get():
+            hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
         return replace(
             self,
             hooks=HookChain(hooks) if hooks else None,
@@ -118,6 +122,7 @@ class Scope:
         self.options = Options()
         self.id = id or new_id("scope")
         self._copied_at: int | None = None  # For a copy of another process's: how new it is.
+        self._exported: tuple[tuple[object, ...], int] = (), 0
         _scopes[self.id] = self
         self.doubted: set[str] = set()  # What has been said once about its budget.
         self._default_name = default_name
@@ -127,18 +132,23 @@ class Scope:
         return self.options.name or self._default_name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        when = time.time_ns() if self._copied_at is None else self._copied_at
-        return (
-            _copy_of,
-            (type(self), self.id),
-            (self._default_name, self.options.for_export(), when),
-        )
+        """Dated by its last change, so that a copy keeps its hooks' state until there is one."""
+        made_of = (self.options, *hooks_in([self]))
+        if list(map(id, made_of)) != list(map(id, self._exported[0])):
+            self._exported = made_of, time.time_ns()
+        when = self._exported[1] if self._copied_at is None else self._copied_at
+        options = self.options.for_export()
+        ids = [id_of(hook) for hook in flatten([options.hooks] if options.hooks else [])]
+        return _copy_of, (type(self), self.id), (self._default_name, options, when, ids)
 
-    def __setstate__(self, state: tuple[str | None, Options, int]) -> None:
+    def __setstate__(self, state: tuple[str | None, Options, int, list[str]]) -> None:
         if self._copied_at is not None and state[2] > self._copied_at:
-            self._default_name, self.options, self._copied_at = state
+            self._default_name, self.options, self._copied_at, ids = state
+            for hook, name in zip(hooks_in([self]), ids, strict=False):
+                id_of(hook, name)  # So that one "Always allow" holds for all its copies.
 
 
+leaves_observers: ContextVar[bool] = ContextVar("agentnotify_lean", default=False)
 _scopes: "weakref.WeakValueDictionary[str, Scope]" = weakref.WeakValueDictionary()
 
 

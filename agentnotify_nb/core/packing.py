@@ -1,7 +1,7 @@
 """Rules on their way to another process. Those that cannot make the journey block every call."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
@@ -10,7 +10,7 @@ from .context import Binding
 from .errors import describe
 from .events import ToolStart
 from .hooks import HookChain
-from .options import Options, Scope
+from .options import Options, Scope, leaves_observers
 from .verdicts import Block
 
 _is_packing: ContextVar[bool] = ContextVar("agentnotify_packing", default=False)
@@ -39,18 +39,22 @@ def pack(scopes: Sequence[Scope]) -> bytes:
     return packed
 
 
-def pack_or_close(scopes: Sequence[Scope]) -> bytes:
+def pack_deciding(scopes: Sequence[Scope]) -> bytes:
+    """`pack`, less the hooks that only observe."""
+    with Binding((leaves_observers, True)):
+        return pack(scopes)
+
+
+def pack_or_close(scopes: Sequence[Scope], warn: Callable[[str], None]) -> bytes:
     try:
         return pack(scopes)
     except Exception as error:
         cause = f"a rule or hook cannot be pickled ({describe(error)})"
-    kept = []
-    for scope in scopes:
-        with suppress(Exception):
-            pack([scope])
-            kept.append(scope)
-    is_safe = all(scope in kept or not scope.options.gates for scope in scopes)
-    return pack(kept if is_safe else [closed(cause)])
+    with suppress(Exception):
+        packed = pack_deciding(scopes)
+        warn(f"Hooks that only observe do not run in other processes, as {cause}.")
+        return packed
+    return pack([closed(cause)])
 
 
 def unpack(packed: bytes) -> tuple[Scope, ...]:
@@ -71,4 +75,4 @@ class Carried:
     def __reduce__(self) -> tuple[Any, ...]:
         if self._packed is not None or _is_packing.get():  # A hook may name the guarded function.
             return Carried, (self._host, self._packed)
-        return Carried, (self._host, pack_or_close(self._host.scopes()))
+        return Carried, (self._host, pack_or_close(self._host.scopes(), self._host.warn))

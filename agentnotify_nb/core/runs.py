@@ -71,6 +71,9 @@ class Host(Protocol):
     def scopes(self) -> Sequence[Scope]:
         """Those that hold for all runs here: the process's own, after any that it inherits."""
 
+    def steering_of(self, origin: Origin) -> Steering:
+        """For a person to use. It then reaches other processes too."""
+
     def warn(self, text: str) -> None:
         """Tell the user, once, even if no backend is listening."""
 

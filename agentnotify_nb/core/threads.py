@@ -2,15 +2,26 @@
 
 import functools
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any
 
 from .asking import enclosing_calls
 from .context import Binding, asides
-from .runs import Run, current_run, delegating_run, started_in
+from .runs import Run, current_run, delegating_run, run_here, started_in
 
 _in_submit: ContextVar[bool] = ContextVar("agentnotify_in_submit", default=False)
+
+
+# For work that has rules but no run, as a Dask task on a thread of this process does. By owner.
+stand_ins: dict[object, Callable[[], Run | None]] = {}
+
+
+def _run_to_follow() -> Run | None:
+    if stand_ins and run_here() is None:
+        return next(filter(None, (make() for make in list(stand_ins.values()))), None)
+    return delegating_run()
 
 
 def _begin_in(run: Run, thread: threading.Thread) -> None:
@@ -35,13 +46,13 @@ def follow_threads() -> None:
     def followed_start(thread: threading.Thread) -> None:
         # A pool's worker also serves other callers, and ours serve the backends.
         is_shared = _in_submit.get() or thread.name.startswith("agentnotify")
-        if not is_shared and (run := delegating_run()) is not None:
+        if not is_shared and (run := _run_to_follow()) is not None:
             _begin_in(run, thread)
         start(thread)
 
     @functools.wraps(submit)
     def followed_submit(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
-        run = delegating_run()
+        run = _run_to_follow()
         if run is None or type(pool).__name__ == "InterpreterPoolExecutor":  # That one pickles.
             return submit(pool, job, *args, **kwargs)
         within = Binding(

@@ -49,7 +49,8 @@ class Brief:
         """`text`, cut to fit, and whether a person could say yes on the strength of it."""
         if not self.is_prompt:
             return fit(self.text(), limit, size), False
-        left_out = [pair for pair in self.arguments if f"{pair[0]}={pair[1]}" not in self.message]
+        call = f"({', '.join(f'{name}={value}' for name, value in self.arguments)})"
+        left_out = [] if call in self.message else self.arguments
         text = "\n".join([self.text(), *(labelled(*pair) for pair in left_out)])
         if self.is_whole and size(text) <= limit:
             return text, True

@@ -36,7 +36,8 @@ class Courier(workers.Worker):
         super().__init__(channel, channel._label)
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
-        self._ends, self._prompts = Pace(channel._digest), Pace(channel._digest)
+        self._ends = Pace(channel._digest)
+        self.elders: list[Courier] = []  # For its destination, with events that are to go first.
         self._followed: set[str] = set()
         self._later: dict[str, tuple[float, Posting]] = {}  # By ticket, soonest first.
         self._causes: set[str] = set()
@@ -55,6 +56,11 @@ class Courier(workers.Worker):
         with self._changed:
             return self._backlog.count + len(self._schedule)
 
+    @property
+    def is_behind(self) -> bool:
+        """Takes no lock, as another courier asks."""
+        return self._backlog.count > 0 or bool(self._schedule.line)
+
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
@@ -70,6 +76,8 @@ class Courier(workers.Worker):
             return self._put_prompt(Posting(event, message, prompt=prompt), event.ticket)
         if self.backend._digest and isinstance(event, AgentEnd) and self._ends.note():
             self._hold_for_digest()
+        elif self._schedule.digest_at is not None and self.backend._amends(event):
+            self._schedule.digest_at = time.monotonic()  # Its buttons must not outlive the prompt.
         if place is not None and (bookmark := self._bookmark) is not None:
             if not bookmark.is_saved:  # An exit handler that runs after ours is emitting.
                 bookmark.save()
@@ -96,7 +104,7 @@ class Courier(workers.Worker):
             self._wake()
 
     def _line_up(self, posting: Posting, ticket: str) -> None:
-        if self.backend._digest and not self.backend._has_buttons and self._prompts.note():
+        if self.backend._digest and not self.backend._has_buttons and len(self._followed) >= FLOOD:
             self._hold_for_digest()
             self._backlog.add_unwritten(posting, workers.BACKLOG_LIMIT)
             return
@@ -152,7 +160,10 @@ class Courier(workers.Worker):
         retires = time.monotonic() + workers.IDLE_EXIT
         while not self._should_adopt:
             escalation = self._escalate()
-            parcel, due = self._schedule.choose(self._backlog.count > 0)
+            self.elders = [elder for elder in self.elders if elder.is_behind]
+            if self.elders and self._backlog.count:
+                escalation = min(escalation, time.monotonic() + 0.1)
+            parcel, due = self._schedule.choose(self._backlog.count > 0 and not self.elders)
             now = time.monotonic()
             if due <= now:
                 return lambda: self._send(parcel or self._pack(), deadline)
@@ -191,7 +202,8 @@ class Courier(workers.Worker):
         owed = [p.bookmark.aside.get(p.start) if p.bookmark else None for p in postings]
         parcels = [Parcel([p], only) for p, only in zip(postings, owed, strict=True)]
         if postings and not any(owed):
-            parcels = [Parcel(postings, is_digest=is_flood and len(postings) > 1)]
+            is_many = len(postings) > 1 or postings[0].prompt is not None
+            parcels = [Parcel(postings, is_digest=is_flood and is_many)]
         with self._changed:
             self._schedule.line += parcels
         return parcels[0] if parcels else None

@@ -1,5 +1,6 @@
 """What a built-in backend is sent: which events, and whether with the tools' arguments."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -47,7 +48,7 @@ def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
 
 
 def _without_arguments(event: Any) -> AgentEvent:
-    """A tool's result and error go too, as they commonly repeat its arguments."""
+    """Results, errors and a hook's reason to ask go too, as they commonly repeat arguments."""
     changes: dict[str, Any] = {}
     for name in ("arguments", "edited_arguments"):
         if getattr(event, name, None):
@@ -59,5 +60,11 @@ def _without_arguments(event: Any) -> AgentEvent:
         changes["content"] = ""
     if isinstance(event, kinds.ToolEnd):
         changes.update(output=None, error=event.error and "details left out")
+        changes["reason"] = "" if event.outcome == "blocked" else event.reason
+    elif isinstance(event, kinds.AgentEnd | kinds.AgentError | kinds.GenerationEnd) and event.error:
+        kind = re.match(r"\w+(?=: |$)", str(event.error))
+        changes["error"] = f"{kind[0]} (details left out)" if kind else "details left out"
+    elif isinstance(event, kinds.HumanIntervention) and event.tool_name:
+        changes["reason"] = ""
     bare: AgentEvent = msgspec.structs.replace(event, **changes)
     return bare

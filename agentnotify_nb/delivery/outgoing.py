@@ -64,7 +64,10 @@ class Outgoing:
                 (self._start.session_id, "journal"),
                 "The journal is off, so unsent events wait in memory and die with this process.",
             )
+        same = (each for each in self.couriers.values() if each.backend._destination == destination)
+        elders = [each for each in same if each.is_behind]  # As when a cell is run again.
         courier = self.couriers[id(channel)] = Courier(channel, key, self.journal, wants)
+        courier.elders = elders
         return courier
 
     def followers(self, event: AgentEvent) -> list[Channel]:

@@ -70,7 +70,7 @@ class Plan:
             return ()
         found = self._choose(lost_end(start, start.timestamp))
         if isinstance(start, HumanIntervention):
-            found += (each for each in told if isinstance(each, PeopleChannel))
+            found += (each for each in told if isinstance(each, PeopleChannel) and not each._after)
         return tuple({id(each): each for each in found if isinstance(each, Channel)}.values())
 
 

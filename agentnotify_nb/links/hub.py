@@ -3,13 +3,13 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.runs import Host, Origin
+from ..core.runs import INTERRUPTED, Host, Origin, Run
 from ..core.steering import Command
 from .peers import Peer, Place
 from .uplink import Message
@@ -25,6 +25,7 @@ class Hub:
         self.numbers = itertools.count()
         self.heard_at = 0.0
         self._paused: set[Origin] = set()
+        self._stopped: dict[Peer, Run | None] = {}
         self._lock = threading.RLock()
         self._is_watching = False
 
@@ -42,8 +43,14 @@ class Hub:
         if self.peers and time.monotonic() - self.heard_at < _RECENT:
             self.sync(time.monotonic() + 1)
 
+    def renew_for_cell(self) -> None:
+        """Another cell begins."""
+        with self._lock:
+            self.check_halts()
+        self.renew()
+
     def follow(self, origin: Origin | None, peer: Peer) -> None:
-        """Let a cell's Pause reach a process that works for it."""
+        """Let a cell's Pause and Stop reach a process that works for it."""
         if origin is None:
             return
         with self._lock:
@@ -53,7 +60,28 @@ class Hub:
             if peer not in follower.peers:
                 follower.peers.append(peer)
                 if origin.steering.is_paused and not origin.halted:
+                    self.note_pause(origin)
                     peer.send(("steer", "pause", ""))
+
+    def follow_all(self, origin: Origin) -> None:
+        """Before a cell is steered: a pool's idle worker may be about to work for it."""
+        for peer in list(self.peers):
+            if peer.place_of(None).origin is origin:
+                self.follow(origin, peer)
+
+    def stop(self, peers: Iterable[Peer], reason: str, until_end_of: Run | None = None) -> None:
+        """They start nothing, until that run ends or else until another cell begins."""
+        for peer in peers:
+            self._stopped[peer] = until_end_of
+            peer.send(("steer", "stop", reason))
+
+    def renew(self, ended: Run | None = None) -> None:
+        peers = [peer for peer, run in list(self._stopped.items()) if run is ended]
+        for peer in peers:
+            self._stopped.pop(peer, None)
+            peer.send(("renew",))
+        if peers:
+            self.sync(time.monotonic() + 2)
 
     def note_pause(self, origin: Origin) -> None:
         self._paused.add(origin)
@@ -68,8 +96,8 @@ class Hub:
     def check_halts(self) -> bool:
         is_open = [peer.check_halts() for peer in list(self.peers)]
         for origin in list(self._paused):
-            if origin.halted:
-                origin.steering.followers[self]("resume", "")
+            if origin.interrupted:  # Nobody can resume what it holds.
+                origin.steering.followers[self]("stop", INTERRUPTED.reason)
             if origin.halted or not origin.steering.is_paused:
                 self._paused.discard(origin)
         return any(is_open) or bool(self._paused)
@@ -92,11 +120,9 @@ class _Follower:
     def __call__(self, command: Command, text: str) -> None:
         """A step or a note is for one run: the first process that has one gets it."""
         alive = [peer for peer in self.peers if peer in self.hub.peers]
-        busy = [
-            p for p in alive if any(run.origin is self.origin for run in list(p.roots.values()))
-        ]
+        busy = [p for p in alive if any(r.origin is self.origin for r in list(p.roots.values()))]
         if command == "stop":
-            self.hub.check_halts()
+            self.hub.stop(alive, text)
             return
         if command in ("pause", "step"):
             self.hub.note_pause(self.origin)

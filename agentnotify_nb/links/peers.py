@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from ..core.asking import GRANTED, put
+from ..core.asking import GRANTED, put, stop_text, waiting
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.hooks import observe, stays_home
@@ -44,7 +44,7 @@ class Peer:
     def __init__(
         self, hub: "Hub", send: Callable[[Message], None], place_of: Callable[[Any], Place]
     ) -> None:
-        self.send, self._hub, self._host, self._place_of = send, hub, hub.host, place_of
+        self.send, self._hub, self._host, self.place_of = send, hub, hub.host, place_of
         self.roots: dict[str | None, Run] = {}  # A stand-in for each of its outermost open runs.
         self.replies: dict[int, Future[Any]] = {}
         self._runs: dict[str | None, Run] = {}
@@ -66,7 +66,7 @@ class Peer:
     def _stand_in(self, task_id: str | None, work: object) -> Run:
         if known := self._runs.get(task_id):
             return known
-        place = self._place_of(work)
+        place = self.place_of(work)
         self._hub.follow(place.origin, self)
         return Run(self._host, "loose", within=place)
 
@@ -121,7 +121,9 @@ class Peer:
             check_edit=asked["tool_name"] and (lambda changes: self._check(ticket, changes)),
         )
         mirror.ticket, self._mirrors[ticket] = ticket, mirror
-        mirror.when_settled(lambda: self._answer(mirror, run))
+        (persons_time := waiting(run)).__enter__()
+        mirror.when_settled(persons_time.__exit__)
+        mirror.when_settled(lambda: self._answer(mirror, run, is_in_run=task_id is not None))
         call = {"tool_name": mirror.tool_name, "tool_call_id": mirror.tool_call_id}
         when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
         self._unended.add({"type": "human_intervention", "ticket": ticket, **call, **when})
@@ -154,7 +156,7 @@ class Peer:
         if reply := self.replies.pop(number, None):
             reply.set_result(result)
 
-    def _answer(self, mirror: Prompt, run: Run) -> None:
+    def _answer(self, mirror: Prompt, run: Run, *, is_in_run: bool) -> None:
         """A grant is kept here alone, so that it holds for all processes and can be revoked."""
         answer, halt = mirror.answer, run.halted
         assert answer is not None
@@ -165,6 +167,11 @@ class Peer:
             answer = replace(answer, value=answer.value.print)
         elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
             answer = Answer("stopped")
+        around = next((each for each in run.lineage if each.kind != "loose"), None)
+        if answer.outcome == "stopped" and around is not None and not is_in_run:
+            around.stop(text := stop_text(answer))  # As it would if the call had been made here.
+            working = [p for p in list(self._hub.peers) if p.place_of(None).run is around]
+            self._hub.stop(working, text, around)
         try:
             pickle.dumps(answer)
         except Exception:

@@ -12,14 +12,16 @@ import select
 import sys
 import threading
 import time
+import traceback
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..core.options import Scope, disown_scopes
+from ..core.options import Options, Scope, disown_scopes
 from ..core.packing import closed, pack_or_close
 from ..core.runs import Host, Origin, Run, current_run, run_here, started_in
+from ..core.scopes import AgentScope
 from .hub import Hub
 from .outlets import Outlet, messages_in
 from .peers import Peer, Place
@@ -56,6 +58,10 @@ class Family:
         self._listener: Any = None
         self._connections: weakref.WeakSet[Any] = weakref.WeakSet()
         self._births: dict[int, Run] = {}  # The run that started a child.
+        self._cells: dict[int, Origin | None] = {}  # The cell that started one outside any pool.
+        self._agents: dict[Run, None] = {}  # Open runs that have rules of their own.
+        # Not `active_children`, which would reap them behind their pool's back.
+        self._elders = list(getattr(multiprocessing.process, "_children", ()))
         self._children: dict[Peer, int] = {}
         self._lock = threading.RLock()
         self._is_accepting = False
@@ -89,6 +95,8 @@ class Family:
                 return None
             number = next(self._numbers)
             self._births = {n: run for n, run in self._births.items() if not run.home.is_over}
+            if not _is_in_pool():
+                self._cells[number] = self._host.origin()
             if run := run_here():
                 self._births[number], run.home.catch_up = run, self._hub.catch_up
             return _Ticket(self._listener.address, self._key, number, self._is_gated())
@@ -142,12 +150,13 @@ class Family:
             peer = self._hub.add(outlet.send, lambda _: self._place(birth))
             with self._lock:
                 self._children[peer] = birth
+                self._hub.follow(self._place(birth).origin, peer)
                 self._send_rules(peer)
             while True:
                 for message in messages_in(connection.recv_bytes()):
                     peer.receive(message)
         if peer is not None:
-            self._children.pop(peer, None)
+            self._cells.pop(self._children.pop(peer), None)
             peer.lose()
 
     def _place(self, birth: int) -> Place:
@@ -155,13 +164,34 @@ class Family:
         run = self._births.get(birth)
         if run is not None and not run.home.is_over:
             return Place(run.origin, run)
-        origin = self._latest()
+        origin = self._cells.get(birth) or self._latest()
         return Place(origin, origin.run if origin else None)
 
     def _send_rules(self, peer: Peer) -> None:
         run = self._place(self._children.get(peer, -1)).run
         scopes = run.scopes if run else self._host.scopes()
-        peer.send(("rules", pack_or_close(scopes), self._host.extras))
+        others = {s: None for agent in list(self._agents) for s in agent.scopes if s not in scopes}
+        is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
+        scopes = (*scopes, *(_restraints(scope, is_strict) for scope in others))
+        peer.send(("rules", pack_or_close(scopes, self._host.warn), self._host.extras))
+
+    def note_agent(self, run: Run) -> None:
+        """One has begun or ended. Any pool may serve its tools, and none may keep its rules."""
+        if run.is_over:
+            self._agents.pop(run, None)
+        else:
+            self._agents[run] = None
+        if self._children:
+            self.share_rules()
+
+    def warn_of_elders(self) -> None:
+        self._elders = [child for child in self._elders if _is_running(child)]
+        if self._elders and self._host.scope.options.gates:
+            self._host.warn(
+                "Some child processes began before this package was first used, so the rules given "
+                "to configure do not hold there. Start their pool anew, or load the package first. "
+                "For joblib, run: joblib.externals.loky.get_reusable_executor().shutdown()"
+            )
 
     def share_rules(self) -> None:
         """Returns once the children have them, so that they hold for the next job."""
@@ -216,6 +246,31 @@ class Family:
 
     def flush(self, deadline: float) -> bool:
         return self._outlet is None or self._outlet.flush(deadline)
+
+
+def _restraints(scope: Scope, is_strict: bool) -> Scope:
+    """An agent's rules for a job that may not be its own: its `allow` must lift nobody else's."""
+    copy, options = AgentScope(None, f"{scope.id}/restraints"), scope.options
+    lifting: dict[str, Any] = (
+        {} if is_strict else {"allow": options.allow, "otherwise": options.otherwise}
+    )
+    copy.options = Options(block=options.block, ask=options.ask, hooks=options.hooks, **lifting)
+    return copy
+
+
+def _is_running(child: Any) -> bool:
+    from multiprocessing.connection import wait
+
+    with suppress(ValueError, OSError, AttributeError):
+        return child._parent_pid == os.getpid() and not wait([child.sentinel], 0)
+    return False
+
+
+def _is_in_pool() -> bool:
+    """Whether a pool is starting this child, and so may use it for later cells too."""
+    pools = ("multiprocessing.pool", "concurrent.futures", "joblib", "loky", "distributed")
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(str(frame.f_globals.get("__name__")).startswith(pools) for frame in frames)
 
 
 def _is_ready(connected: list[Any]) -> bool:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from ..adapters.everywhere import watch_every_agent
 from ..core.options import Options, Scope
-from ..core.runs import Host, Origin
+from ..core.runs import Host, Origin, Run
 from ..core.scopes import AgentScope
 from .hub import Hub
 from .processes import Family, is_importing_main
@@ -62,7 +62,15 @@ class Ties:
     def note_configured(self) -> None:
         """A spawned child, importing its parent's script, sets what it is about to be sent."""
         self._echo = self._host.scope.options if is_importing_main() else None
+        self.family.warn_of_elders()
         self.share_rules()
+
+    def note_run(self, run: Run) -> None:
+        """A run of this process has begun or ended."""
+        if run.kind == "agent" and run.scope is not None and run.scope.options.gates:
+            self.family.note_agent(run)
+        if run.is_over:
+            self.hub.renew(run)
 
     def share_rules(self) -> None:
         self.family.share_rules()

@@ -12,7 +12,7 @@ from ..core.masking import Extras
 from ..core.options import Scope, setting
 from ..core.packing import unpack
 from ..core.redaction import redact
-from ..core.runs import Halt, Host, Origin, Run
+from ..core.runs import Halt, Host, Origin, Run, withdraw_void_prompts
 from ..delivery.journal.records import Routing, line_for
 
 Message = tuple[Any, ...]
@@ -82,12 +82,9 @@ class Uplink:
     def withdraw(self, reason: str) -> None:
         for prompt, _ in list(self._prompts.values()):
             prompt.settle(Answer("unattended", reason))
-        if (
-            self.origin.steering.is_paused
-        ):  # Nobody could resume them, or has said that they may go.
-            for run in list(self._runs.values()):
-                run.halt(Halt("interrupted", reason))
-            self.origin.steering.apply("resume")
+        if self.origin.steering.is_paused:  # Nobody can resume what it holds.
+            self.origin.steering.apply("stop", reason)
+            self._on_renew()
 
     def receive(self, message: Message) -> None:
         kind, *parts = message
@@ -101,6 +98,10 @@ class Uplink:
 
     def _on_steer(self, command: Any, text: str) -> None:
         self.origin.steering.apply(command, text)
+        withdraw_void_prompts(self._host)
+
+    def _on_renew(self) -> None:
+        self.origin = Origin()
 
     def _on_halt(self, task_id: str, status: Any, reason: str) -> None:
         if run := self._runs.get(task_id):

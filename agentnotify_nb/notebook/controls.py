@@ -37,7 +37,7 @@ class Controls:
         return ("paused" if steering.held else "pausing") if steering.is_paused else None
 
     def press(self, message: Mapping[str, Any]) -> None:
-        action, steering = message["action"], self._cell.origin.steering
+        action, steering = message["action"], self._host.steering_of(self._cell.origin)
         steering.on_hold = self._redraw
         if action == "revoke":
             self._host.grants.revoke(lambda grant: grant.number == message["number"])

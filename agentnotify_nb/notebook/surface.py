@@ -87,6 +87,8 @@ class NotebookSurface(ShellSurface):
         shell.observe(lambda _: session.cancel_prompts("The kernel is exiting."), "exit_now")
 
     def _on_begin(self, cell: Cell) -> None:
+        if cell is self.cells.latest and cell.depth == 1:
+            self.host.ties.hub.renew_for_cell()
         if cell.request is None or not cell.request.is_attended:
             return
         if self._tap is None and self._tap_fault is None:

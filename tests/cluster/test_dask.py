@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client, LocalCluster
@@ -126,6 +127,15 @@ def test_pause_holds_the_workers_and_stop_takes_back_what_has_not_begun(
     assert ("finished" in {future.status for future in futures}, len(shipped(log))) == (False, 1)
 
 
+def in_a_pool():
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(jobs.refund, 1).result()
+
+
+async def as_a_coroutine():
+    return jobs.refund(1)
+
+
 def held():
     from agentnotify_nb import session
 
@@ -140,6 +150,9 @@ def test_workers_that_are_threads_obey_the_clients_rules_and_nothing_else_does(l
         an.watch(client, block="ship")
         assert "policy blocked" in client.submit(run_agent, 10, log).result()
         assert (run_agent(20, log), seen.one(an.AgentEnd).agent) == ("shipped", "clerk")
+        an.watch(client, block="refund")
+        for task in (in_a_pool, as_a_coroutine):
+            assert isinstance(client.submit(task).exception(), an.ToolDenied)
         lock = threading.Lock()
         with pytest.raises(an.ConfigError, match="cannot be pickled"):
             an.watch(client, ask=lambda call: lock.locked())

@@ -1,5 +1,6 @@
 """Which config is in force, and that none can drop a rule by accident."""
 
+import json
 import os
 
 import pytest
@@ -163,3 +164,39 @@ def test_terminal_and_log_are_sections_too(capsys):
     logger.remove(handler)
     assert "✅ Finished: Tidy" in capsys.readouterr().err.splitlines()
     assert logged == ["DEBUG"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    def write(folder, **sections):
+        (place := tmp_path / folder / ".agent").mkdir(parents=True)
+        (place / "config.json").write_text(json.dumps(sections))
+        monkeypatch.chdir(place.parent)
+
+    monkeypatch.delenv("AGENTNOTIFY_CONFIG", raising=False)
+    return write
+
+
+def is_blocked():
+    return "policy blocked" in str(an.guard(abs, ask=False, on_deny="return")(1))
+
+
+def test_rules_outlive_a_nearer_file_without_any_and_a_reread_from_elsewhere(
+    project, session, monkeypatch, tmp_path, capsys
+):
+    project("a", agentnotify={"block": "abs"})
+    project("a/b", log={"level": "info"}, slack={})
+    assert is_blocked()
+    monkeypatch.chdir(tmp_path)
+    session.reread_config()
+    assert is_blocked()
+    an.configure({"agentnotify": {"unattended": "wait"}})
+    assert 'no longer hold: block="abs"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("sections", [{"ask": True}, {"Block": "abs"}])
+def test_a_rule_at_the_top_level_is_refused_however_it_is_written(project, sections):
+    project("a", **sections)
+    an.emit("This still works.")
+    with pytest.raises(an.ConfigError, match="rules go inside a section"):
+        is_blocked()

@@ -235,3 +235,24 @@ def test_running_a_cell_again_does_not_repeat_the_sessions_start_or_end(receiver
     assert an.flush()
     session.close()
     assert receiver.types() == ["session_started", "session_ended"]
+
+
+def test_order_holds_when_the_cell_that_names_a_channel_is_run_again_in_an_outage():
+    with Receiver(is_up=False) as receiver:
+        for text in "abc":
+            an.configure(
+                notifications=an.WebhookNotificationBackend(receiver.url, retry_interval=60)
+            )
+            an.emit(text)
+        receiver.up()
+        assert (an.flush(), receiver.notices()) == (True, list("abc"))
+
+
+def test_no_error_or_reason_carries_the_arguments_that_a_channel_leaves_out(receiver, waits):
+    an.configure({"webhook": {"url": receiver.url, "include_arguments": False}}, ask_timeout=0.01)
+    asking = an.guard(open, hooks=lambda call: an.RequireApproval(call.arguments["file"]))
+    for tool in (an.guard(open, ask=False), asking):
+        with pytest.raises((OSError, an.ToolDenied)), an.task("Read"):
+            tool("/patients/private.csv")
+    assert (an.flush(), "patients" in str(receiver.bodies())) == (True, False)
+    assert "FileNotFoundError (details left out)" in str(receiver.bodies())

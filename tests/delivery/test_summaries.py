@@ -54,3 +54,12 @@ def test_it_can_be_turned_off(mailbox):
     an.configure({"email": {**box.settings(), "digest": False}})
     sweep(15)
     assert (an.flush(), len(box.mail())) == (True, 15)
+
+
+def test_prompts_that_come_one_at_a_time_are_never_held(mailbox, waits):
+    box = mailbox()
+    an.configure({"email": {**box.settings(), "events": "human_intervention"}})
+    for number in range(12):
+        answer = in_thread(an.ask, f"Number {number}?")
+        until(lambda n=number: any(f"Question: Number {n}?" in m["Subject"] for m in box.mail()))
+        assert (prompts(1)[0].answer("yes"), answer.result()) == (True, "yes")

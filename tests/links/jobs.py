@@ -1,6 +1,7 @@
 """Work for other processes, which import it by name."""
 
 import os
+import pickle
 import threading
 
 import agentnotify_nb as an
@@ -17,6 +18,15 @@ def job(amount):
             return refund(amount, "hunter2222")
         except an.ToolDenied as denial:
             return str(denial)
+
+
+def call_pickled(data):
+    return pickle.loads(data)()
+
+
+@an.task("Many")
+def many():
+    return [refund(amount) for amount in range(4)]
 
 
 def die_while_asking():

@@ -15,6 +15,7 @@ from agentnotify_nb import session as sessions
 
 from ..notebook.conftest import start_kernel as start_kernel
 from ..support import ROOT, until
+from ..support.agents import Strands
 from ..support.recording import Person, prompts, run_script
 from . import jobs
 
@@ -150,6 +151,73 @@ def test_stop_reaches_a_childs_run(pool, steering, waits, seen):
     steering.apply("stop")
     assert isinstance(waiting.exception(), an.RunStopped)
     assert seen.one(an.AgentEnd).status == "stopped"
+
+
+def test_pause_holds_an_idle_workers_next_call_and_stop_ends_it_and_those_queued(
+    pool, steering, session, seen
+):
+    assert pool.submit(jobs.refund, 0).result() == (0, "")
+    session.steering_of(session.origin()).apply("pause")
+    assert an.flush()
+    futures = [pool.submit(jobs.refund, amount) for amount in range(1, 7)]
+    until(lambda: len(seen.of(an.ToolStart)) > 1)
+    steering.apply("stop")
+    assert all(isinstance(future.exception(), an.RunStopped) for future in futures)
+    assert [end.status for end in seen.of(an.ToolEnd)] == ["ok", *["not_run"] * 6]
+
+
+def test_stop_on_a_childs_card_ends_the_task_around_the_pool_and_no_later_work():
+    an.configure(ask="refund(amount=1)", responder=Person("stop"))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with an.task("Sweep"):
+            futures = [pool.submit(jobs.refund, amount) for amount in (1, 2, 3)]
+            assert all(isinstance(future.exception(), an.RunStopped) for future in futures)
+        assert pool.submit(jobs.refund, 4).result() == (4, "")
+
+
+def test_a_reused_pool_obeys_the_agent_that_is_running_and_no_earlier_one(pool, model):
+    def hand_over() -> str:
+        """Hand over."""
+        return str(pool.submit(jobs.job, 1).result())
+
+    an.configure(otherwise="block")
+    model.play([("hand_over", {})], [], [("hand_over", {})])
+    an.watch(Strands(model.url, [hand_over]).agent, allow="*")("go")
+    assert (model.told()[0].startswith("(1,"), "policy blocked" in hand_over()) == (True, True)
+    an.configure(otherwise=None)
+    an.watch(Strands(model.url, [hand_over]).agent, block=lambda call: call.tool_name == "refund")(
+        "go"
+    )
+    assert ("policy blocked" in model.told()[0], hand_over().startswith("(1,")) == (True, True)
+
+
+def test_a_budget_and_a_hooks_grant_survive_each_arrival_of_the_rules(pool, capsys):
+    class Observer(an.AgentHook):
+        lock = threading.Lock()
+
+        def post_tool_call(self, event):
+            return None
+
+    an.configure(
+        hooks=lambda event: an.RequireApproval("Sure?"), responder=(person := Person(always=True))
+    )
+    by_value = cloudpickle.dumps(an.guard(lambda: "ran", ask=False))
+    assert [pool.submit(jobs.call_pickled, by_value).result() for _ in range(4)] == ["ran"] * 4
+    assert len(person.asked) == 1
+    an.configure(hooks=Observer(), budget=an.Budget(tool_calls=2), responder=None)
+    assert "budget is spent" in str(pool.submit(jobs.many).exception())
+    assert "only observe" in capsys.readouterr().err
+
+
+def test_children_that_are_older_than_the_session_are_warned_of():
+    done = run_script(
+        """
+        import multiprocessing, agentnotify_nb as an
+        with multiprocessing.get_context("fork").Pool(1):
+            an.configure(block="*")
+        """
+    )
+    assert "do not hold there" in done.stderr
 
 
 def test_a_child_whose_parent_is_killed_denies(tmp_path):

@@ -86,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.connections.append(self.connection)
 
     def do_POST(self):
-        size = int(self.headers["Content-Length"])
+        size = int(self.headers["Content-Length"] or 0)
         if len(body := self.rfile.read(size)) < size:
             return
         headers = {name.lower(): value for name, value in self.headers.items()}

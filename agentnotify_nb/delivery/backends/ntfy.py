@@ -116,6 +116,10 @@ class NtfyNotificationBackend(PeopleChannel):
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
         return {**extras, "actions": actions[:_ACTIONS]}
 
+    def _check(self, timeout: float) -> None:
+        if self._has_buttons:
+            self._replies.check(timeout)
+
     def _release(self) -> None:
         self._poster.close()
 

@@ -9,6 +9,8 @@ from contextlib import suppress
 
 from ...core.interrupts import Prompt
 from ..answers.buttons import press_button
+from ..channels import Undelivered
+from ..faults import network_fault
 from ..quiet import quietly
 from ..reports import say_once
 
@@ -31,6 +33,27 @@ class Replies:
             if self._listening_in != os.getpid():
                 self._prompts, self._listening_in = [prompt], os.getpid()
                 threading.Thread(target=self._work, name="agentnotify-ntfy", daemon=True).start()
+
+    def check(self, timeout: float) -> None:
+        """Whether a phone could post a reply, and this process read it. Raises `Undelivered`."""
+        import httpx
+
+        tries = [
+            ("POST", "", {}, "everyone write"),
+            ("GET", "/json?poll=1", self._headers, "this login read"),
+        ]
+        for method, path, headers, right in tries:
+            try:
+                with quietly():
+                    status = httpx.request(
+                        method, self._url + path, headers=headers, timeout=timeout
+                    ).status_code
+            except httpx.HTTPError as error:
+                raise network_fault(error, "server") from None
+            if status != 200:
+                raise Undelivered(
+                    f"its buttons cannot work (HTTP {status})", f"Let {right} reply_topic."
+                )
 
     def _is_wanted(self) -> bool:
         with self._lock:
@@ -57,9 +80,10 @@ class Replies:
         # From the cache's start, so that a tap made during an outage counts. Old tokens are spent.
         url, timeout = f"{self._url}/json?since=all", httpx.Timeout(10, read=_SILENCE)
         with httpx.stream("GET", url, headers=self._headers, timeout=timeout) as response:
-            if response.status_code in (401, 403):
-                mend = "Let its login read reply_topic. Until then its buttons do nothing."
-                say_once((self._label, Replies), f"{self._label} may not read its replies. {mend}")
+            if response.status_code != 200:
+                cause = f"{self._label} cannot read its replies (HTTP {response.status_code})"
+                mend = "Until it can, its buttons do nothing. Check with: agentnotify test ntfy"
+                say_once((self._label, Replies), f"{cause}. {mend}")
             response.raise_for_status()
             for line in response.iter_lines():
                 with suppress(ValueError, AttributeError):

@@ -25,7 +25,7 @@ def folder_of(option: object) -> Folder:
         return False if option is False else None
     if not isinstance(option, str | os.PathLike) or not str(option).strip() or "\0" in str(option):
         raise ConfigError("journal takes a folder, or False for none.")
-    return Path(option).expanduser().absolute()
+    return Path(os.path.expanduser(option)).absolute()
 
 
 class Home:

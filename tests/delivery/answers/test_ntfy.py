@@ -1,8 +1,11 @@
 """ntfy's buttons, on a real server. A plain POST stands in for the phone."""
 
+from functools import partial
+
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.commands.checks import send_test
 from agentnotify_nb.delivery.backends import ntfy_replies
 
 from ...support import until
@@ -88,7 +91,7 @@ def test_a_message_that_is_cut_says_so_and_offers_deny_and_a_link(server, asker)
 
 
 def test_a_formatters_words_do_not_hide_the_arguments(server, asker):
-    an.configure(notification_formatter=lambda event: "Look at this")
+    an.configure(notification_formatter=lambda event: 'Look at amount=50, note=""')
     assert "Approve" in actions(server, asker.ask(5))
     assert "amount: 5" in server.messages()[0]["message"]
 
@@ -96,6 +99,15 @@ def test_a_formatters_words_do_not_hide_the_arguments(server, asker):
 def test_a_question_has_its_choices_as_buttons(server, asker):
     server.tap(actions(server, asker.ask("Go?", call=an.ask, choices=["yes", "no"]))["no"])
     assert asker.result.result() == "no"
+
+
+def test_a_test_message_checks_that_a_tap_could_arrive(server, receiver):
+    channel = partial(an.NtfyNotificationBackend, server.topic, buttons=True)
+    receiver.fail(200, 403)
+    assert (
+        send_test(channel(server.url)),
+        "Let everyone write" in send_test(channel(receiver.url)),
+    ) == (None, True)
 
 
 def test_there_are_no_buttons_unless_asked_for(server, asker):

@@ -156,3 +156,19 @@ def test_no_backend_gets_a_digest(send, seen):
     an.configure(responder=Person())
     send("a")
     assert seen.one(an.InterventionResolved).digest is None
+
+
+def test_a_yes_for_one_objects_method_is_none_for_anothers(recorded):
+    class Database:
+        def __init__(self, name):
+            self.name = name
+
+        @an.guard(on_deny="return")
+        def drop(self, table):
+            return "dropped"
+
+    an.configure(responder=Person())
+    Database("test").drop("users")
+    recorded()
+    assert "unattended" in Database("prod").drop("users")
+    assert Database("test").drop("users") == "dropped"

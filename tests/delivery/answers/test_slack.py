@@ -66,9 +66,11 @@ def test_a_stranger_a_wrong_token_and_a_second_click_run_nothing(app, asker):
 def test_an_answer_in_the_notebook_takes_the_buttons_away(app, asker):
     prompt = asker.ask(5)
     app.buttons()
+    for _ in range(12):  # Enough for a digest, which must not hold the update back.
+        an.task("Other")(int)()
     prompt.deny("not today", by="root", via="notebook")
     asker.result.result()
-    assert (an.flush(), app.buttons()) == (True, {})
+    until(lambda: app.buttons() == {})
     assert all(words in app.texts()[0] for words in ("not today", "Via: notebook"))
 
 
