@@ -184,6 +184,11 @@ class Family:
         if self._children:
             self.share_rules()
 
+    def note_end(self, run: Run) -> None:
+        """The children that a run started do not keep its rules."""
+        if self._children and any(birth.home is run for birth in list(self._births.values())):
+            self.share_rules()
+
     def warn_of_elders(self) -> None:
         self._elders = [child for child in self._elders if _is_running(child)]
         if self._elders and self._host.scope.options.gates:

@@ -69,6 +69,8 @@ class Ties:
         """A run of this process has begun or ended."""
         if run.kind == "agent" and run.scope is not None and run.scope.options.gates:
             self.family.note_agent(run)
+        elif run.is_over:
+            self.family.note_end(run)
         if run.is_over:
             self.hub.renew(run)
 

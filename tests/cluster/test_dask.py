@@ -129,11 +129,11 @@ def test_pause_holds_the_workers_and_stop_takes_back_what_has_not_begun(
 
 def in_a_pool():
     with ThreadPoolExecutor() as pool:
-        return pool.submit(jobs.refund, 1).result()
+        return pool.submit(an.guard(abs, ask=False), 1).result()
 
 
 async def as_a_coroutine():
-    return jobs.refund(1)
+    return an.guard(abs, ask=False)(1)
 
 
 def held():
@@ -150,7 +150,7 @@ def test_workers_that_are_threads_obey_the_clients_rules_and_nothing_else_does(l
         an.watch(client, block="ship")
         assert "policy blocked" in client.submit(run_agent, 10, log).result()
         assert (run_agent(20, log), seen.one(an.AgentEnd).agent) == ("shipped", "clerk")
-        an.watch(client, block="refund")
+        an.watch(client, block="abs")
         for task in (in_a_pool, as_a_coroutine):
             assert isinstance(client.submit(task).exception(), an.ToolDenied)
         lock = threading.Lock()

@@ -185,7 +185,7 @@ def test_rules_outlive_a_nearer_file_without_any_and_a_reread_from_elsewhere(
     project, session, monkeypatch, tmp_path, capsys
 ):
     project("a", agentnotify={"block": "abs"})
-    project("a/b", log={"level": "info"}, slack={})
+    project("a/b", log={"enabled": False}, slack={})
     assert is_blocked()
     monkeypatch.chdir(tmp_path)
     session.reread_config()
