@@ -81,7 +81,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         context.line(f"Wrote {count(len(found), 'record')} to {args.output}.")
     elif form != "table":
         context.write(export() or "")
-    elif context.display is not None and limit is None:
+    elif context.display is not None and (limit or 0) <= tables.SHOWN_ROWS:
         context.display(found)
     else:
         context.write(f"{found.table(limit or tables.SHOWN_ROWS)}\n")

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .events import new_id
+from .locks import Condition
 from .totals import OwnTime
 
 REPEATS = 5
@@ -84,7 +85,7 @@ class Watchdog:
 
     def _begin(self) -> None:
         self._runs: dict[OwnTime, _Watched] = {}
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._wakes_at = math.inf  # Never, while there is no thread.
 
     def add(self, run: OwnTime, limit: float, alarm: Callable[[], object]) -> None:

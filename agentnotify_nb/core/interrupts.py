@@ -85,7 +85,9 @@ class Prompt(Waitable):
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._is_void = is_void
         self._lock = threading.RLock()
-        self._settled = threading.Event()
+        self._is_settled = False  # Only once the callbacks have run.
+        self._latch = threading.Lock()  # An `Event` could be left locked by an interrupt.
+        self._latch.acquire()
         self._callbacks: list[Callable[[], object]] = []
         self._wake: Callable[[], object] = lambda: None
 
@@ -115,7 +117,8 @@ class Prompt(Waitable):
                 with suppress(Exception):  # A surface that fails must not keep the waiter waiting.
                     callback()
         finally:
-            self._settled.set()
+            self._is_settled = True
+            self._latch.release()
             with suppress(RuntimeError):  # The waiter's loop has closed.
                 self._wake()
         return True
@@ -132,14 +135,14 @@ class Prompt(Waitable):
         return _SLICE if self.remaining is None else min(_SLICE, self.remaining)
 
     def wait(self) -> None:
-        while not self._settled.wait(self._slice()):
+        while not (self._is_settled or self._latch.acquire(timeout=self._slice())):
             self.is_open()
 
     async def wait_async(self) -> None:
         loop = asyncio.get_running_loop()
         woken = loop.create_future()
         self._wake = lambda: loop.call_soon_threadsafe(woken.set_result, None)
-        while not self._settled.is_set():
+        while not self._is_settled:
             await asyncio.wait([woken], timeout=self._slice())
             self.is_open()
 

@@ -7,6 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from ..core.locks import Condition
 from ..core.notifications import NotificationBackend
 from .reports import say
 
@@ -20,7 +21,7 @@ class Worker(ABC):
         self.backend, self.label = backend, label
         self.sent = self.failed = self.dropped = 0
         self.last_cause: str | None = None
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._working = False
         # It outlives idle threads, since a backend may keep a client that is bound to it.
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..core.errors import describe
+from ..core.locks import Condition
 from ..delivery.reports import say_once
 from .uplink import Message
 
@@ -30,7 +31,7 @@ class Outlet:
     ) -> None:
         self._write, self._on_fault, self._has_room = write, on_fault, has_room
         self._waiting: deque[bytes] = deque()
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._is_working = False
 
     def send(self, message: Message) -> None:

@@ -8,6 +8,7 @@ import threading
 import time
 
 from ..core.errors import describe
+from ..core.locks import Condition
 from ..delivery.reports import say_once
 from .panel import Panel
 
@@ -19,7 +20,7 @@ class Painter:
     def __init__(self) -> None:
         self._due: dict[Panel, None] = {}
         self._urgent = False
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._thread: threading.Thread | None = None
 
     def request(self, panel: Panel, *, urgent: bool) -> None:

@@ -33,7 +33,7 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
     tab = notebook(f"{SETUP}\nprint(*client.run(os.getpid).values())", sweep, TALLY)
     victim = int(tab.run(1).split()[-1])
     tab.start(2)
-    panel, cards = tab.cell(2).locator(".an-panel"), tab.page.locator(".an-card:not(.an-settled)")
+    panel = tab.cell(2).locator(".an-panel")
     expect(panel.locator(".an-counts")).to_contain_text("of 1,00016 waiting", timeout=120_000)
     rows = panel.locator(".an-row")
     expect(rows.first).to_contain_text("waiting")
@@ -43,8 +43,8 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
 
     def answer_those_shown():
         """Deny order 500, approve the rest, and say whether the cell has ended."""
-        cards.evaluate_all(
-            """cards => cards.forEach((card) => {
+        tab.page.evaluate(
+            """document.querySelectorAll(".an-card:not(.an-settled)").forEach((card) => {
               const wanted = card.querySelector(".an-value").textContent === "500" ? "Deny" : "Approve";
               [...card.querySelectorAll("button")].find((each) => each.textContent === wanted).click();
             })"""

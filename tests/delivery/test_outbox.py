@@ -264,4 +264,4 @@ for number in range(100, 200): an.emit(str(number))
     assert [text for text in receiver.notices() if text.isdigit()] == NUMBERS
     for name in "ab":
         assert [text for text in said if text[0] == name] == [f"{name}{n}" for n in range(20)]
-    assert len(list((home / "journal").iterdir())) == 3
+    assert len(list((home / "journal").iterdir())) == 2  # A pool's child writes to its parent's.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.interrupts import Prompt
+from ...core.locks import Condition
 from ..journal import presence
 from ..journal.home import DAY, Home, cause_of, claim, names_in
 from ..reports import say_once
@@ -33,7 +34,7 @@ class Desk:
         self._settled: deque[Path] = deque()
         self._folder: Folder | None = None
         self._renewed = 0.0
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._files = threading.RLock()
         self._is_working = False
         self._in_hand = 0

@@ -58,7 +58,9 @@ def test_the_body(receiver):
             "error": None,
             "steps": 3,
             "tokens": 360,
+            "cost": None,
             "denials": 0,
+            "edits": 0,
             "duration_seconds": 42.5,
         },
     }
