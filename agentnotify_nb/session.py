@@ -26,11 +26,12 @@ from .core.events import (
 )
 from .core.grants import Grants
 from .core.hooks import Hook, HookChain, join_session, method_of, observe
+from .core.hosts import Origin
 from .core.interrupts import Answer, Prompt
 from .core.masking import Extras
 from .core.options import Options, Scope, as_list, hooks_in, setting
 from .core.rules import doubts
-from .core.runs import Origin, Run, run_here
+from .core.runs import Run, run_here
 from .core.steering import Steering
 from .core.steps import run_sync
 from .core.tools import Tool
@@ -43,6 +44,7 @@ from .delivery.reports import say, say_once
 from .delivery.surfaces import Surface
 from .delivery.tables import History
 from .delivery.tty import TERMINAL
+from .links.processes import is_importing_main
 from .links.ties import Ties
 
 _EXIT_FLUSH = 5.0
@@ -163,7 +165,9 @@ class Session:
             say(f"These rules came from the last config, and no longer hold: {', '.join(dropped)}.")
         if sources.settings is not before.settings:
             self.dispatcher.configure([backend for _, backend in sources.settings.backends])
-            if sources.settings.backends or sources.settings.broken or sources.settings.options:
+            settings = sources.settings
+            is_news = not (is_importing_main() or self.ties.uplinks)  # Else the parent has said it.
+            if is_news and (settings.backends or settings.broken or settings.options):
                 for line in (sources.announcement(), *sources.settings.faults):
                     say(line)
         if sources.fault:

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from agentnotify_nb import session as sessions
 from agentnotify_nb.core import masking
-from agentnotify_nb.core.runs import Origin
+from agentnotify_nb.core.hosts import Origin
 from agentnotify_nb.delivery import reports
 
 from .support.model_server import ModelServer

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ..core.runs import Host
+from ..core.hosts import Host
 from .base import Adapter
 from .known import adapter_class
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from ..core.errors import AgentNotifyError
+from ..core.hosts import Host
 from ..core.options import Scope
-from ..core.runs import Host
 from ..core.scopes import AgentScope
 from ..core.threads import follow_threads
 from ..core.tools import Tool

@@ -8,8 +8,9 @@ from typing import Any
 from ..core.context import open_asides
 from ..core.errors import ConfigError
 from ..core.events import MessageAdded
+from ..core.hosts import Host
 from ..core.options import Scope
-from ..core.runs import Host, Run, delegating_run, joined, run_here
+from ..core.runs import Run, delegating_run, joined, run_here
 from ..core.scopes import AgentScope
 from ..core.spans import aiterate_within, iterate_within
 from ..core.steps import Steps

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.generations import Generation
+from ..core.hosts import Host
 from ..core.options import Scope
-from ..core.runs import Host, Run, run_here
+from ..core.runs import Run, run_here
 from ..core.steps import Steps, call, run_async, run_sync
 from ..core.tools import Tool
 from .base import Adapter, copy_watched, watchers

@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from ..core.runs import Host
+from ..core.hosts import Host
 from ..core.threads import follow_threads
 from . import claims
 from .known import AGENT_CLASSES, tap_loaded_frameworks

@@ -11,8 +11,9 @@ from ..adapters.everywhere import watch_every_agent
 from ..core import threads
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
+from ..core.hosts import Origin
 from ..core.packing import pack_deciding, pack_or_close
-from ..core.runs import Origin, Run, run_here
+from ..core.runs import Run, run_here
 from ..core.scopes import AgentScope
 from ..core.steering import Command
 from ..delivery.reports import say
@@ -192,21 +193,28 @@ class _Cluster:
 
     def _meet(self, address: str) -> Peer:
         def write(data: bytes) -> None:
-            self._client.run(workers.receive, self._topic, data, workers=[address])
+            while True:  # An answer that got lost would leave its call waiting for ever.
+                with suppress(Exception):
+                    self._client.run(workers.receive, self._topic, data, workers=[address])
+                    return
+                if not is_alive():
+                    return
+                time.sleep(1)
 
-        def check_life() -> None:
+        def is_alive() -> bool:
             with suppress(Exception):
                 if address in self._client.nthreads([address]):
-                    return
+                    return True
             self._inbox.put((address, None))
+            return False
 
         def on_news(event: Any) -> None:
             if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
                 self._inbox.put((address, None))
 
-        outlet = Outlet(write, check_life)
+        outlet = Outlet(write)
         with suppress(Exception):
             self._client.subscribe_topic(address, on_news)  # The scheduler's log of that worker.
-        check_life()  # It may have died before that.
+        is_alive()  # It may have died before that.
         peer = self._peers[address] = self._session.ties.hub.add(outlet.send, self._place_of)
         return peer

@@ -9,11 +9,10 @@ from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
 
 from .. import session as sessions
-from ..adapters.everywhere import watch_every_agent
 from ..adapters.known import tap_new_frameworks
 from ..adapters.taps import tap
 from ..core.masking import Extras
-from ..links.outlets import Outlet, messages_in
+from ..links.outlets import Outlet
 from ..links.uplink import Uplink
 
 NAME = "agentnotify"
@@ -59,7 +58,6 @@ class Plugin(WorkerPlugin):
             link = worker._agentnotify = _Link(worker, self, session)
         link.uplink.receive(("rules", self.rules, self.extras))
         session.ties.join(link.uplink)
-        watch_every_agent(session)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
         if finish == "executing":  # The task may have brought a pickled agent along.
@@ -69,7 +67,7 @@ class Plugin(WorkerPlugin):
 class _Link:
     def __init__(self, worker: Any, plugin: Plugin, session: sessions.Session) -> None:
         self.topic, self._client, self._worker = plugin.topic, plugin.client, worker
-        outlet = Outlet(lambda data: worker.log_event(self.topic, [worker.address, data]), int)
+        outlet = Outlet(lambda data: worker.log_event(self.topic, [worker.address, data]))
         self.uplink = Uplink(session, outlet.send, task_key)
         outlet.send(("hello",))
         self._lookout = asyncio.ensure_future(self._look_out())
@@ -103,8 +101,8 @@ class _Link:
 
 def receive(topic: str, data: bytes, dask_worker: Any) -> None:
     link: _Link | None = getattr(dask_worker, "_agentnotify", None)
-    for message in messages_in(data) if link and link.topic == topic else ():
-        link.uplink.receive(message)  # type: ignore[union-attr]
+    if link is not None and link.topic == topic:
+        link.uplink.receive_all(data)
 
 
 def leave(dask_worker: Any) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 from .errors import ToolDenied
 from .functions import FunctionTool
 from .gate import ToolCall, enclosing_call
+from .hosts import Host
 from .options import Scope
 from .packing import Carried
 from .passes import GUARDS, Guard, guards_of
-from .runs import Host, Run
+from .runs import Run
 from .spans import F, Invocation, decorate
 
 

@@ -11,6 +11,7 @@ from .errors import describe
 from .events import ToolStart
 from .hooks import HookChain
 from .options import Options, Scope, leaves_observers
+from .scopes import AgentScope
 from .verdicts import Block
 
 _is_packing: ContextVar[bool] = ContextVar("agentnotify_packing", default=False)
@@ -25,7 +26,7 @@ class _Closed:
 
 
 def closed(cause: str) -> Scope:
-    scope = Scope()
+    scope = AgentScope()  # So that it holds for agents that nobody watches, too.
     scope.options = Options(hooks=HookChain(_Closed(cause)))
     return scope
 

@@ -1,12 +1,10 @@
 """A run: the unit that has totals, shares hooks' state and can be stopped."""
 
-import asyncio
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -16,16 +14,14 @@ from .budgets import Budget
 from .context import Binding, open_asides
 from .durations import duration
 from .errors import RunStopped, StoppedInChild
-from .events import AgentEvent, RunStatus, new_id
-from .grants import Grants
+from .events import AgentEvent, new_id
 from .holds import wake_holds
 from .hooks import observe
-from .interrupts import Prompt
-from .masking import Extras, Masker
+from .hosts import Halt, Host, Origin, ending_by
+from .masking import Masker
 from .options import Scope, hooks_in, setting
 from .prices import cost_of
 from .scopes import AgentScope
-from .steering import Steering
 from .steps import Steps, run_sync
 from .totals import Meter, OwnTime, Totals
 
@@ -34,71 +30,6 @@ _COUNTED = (events.GenerationStart, events.GenerationEnd, events.ToolEnd)
 
 current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
 started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", default=None)
-
-
-class Origin:
-    """Where runs start from: in a notebook, one execution of a cell."""
-
-    def __init__(self) -> None:
-        self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
-        self.run: Run | None = None  # The cell's own task, which its threads join as well.
-        self.steering = Steering()
-        self.to_come: Callable[[], int] = int  # How many runs are known to be on their way.
-
-    @property
-    def halted(self) -> "Halt | None":
-        if self.interrupted:
-            return INTERRUPTED
-        reason = self.steering.stop_reason
-        return None if reason is None else Halt("stopped", reason)
-
-
-class Host(Protocol):
-    """What the core needs from the session."""
-
-    id: str
-    scope: Scope
-    prompts: dict[Prompt, "Run"]
-    grants: Grants
-
-    @property
-    def extras(self) -> Extras: ...
-
-    @property
-    def is_child(self) -> bool:
-        """Whether this process does another's work, and hands its errors back."""
-
-    def scopes(self) -> Sequence[Scope]:
-        """Those that hold for all runs here: the process's own, after any that it inherits."""
-
-    def steering_of(self, origin: Origin) -> Steering:
-        """For a person to use. It then reaches other processes too."""
-
-    def warn(self, text: str) -> None:
-        """Tell the user, once, even if no backend is listening."""
-
-    def origin(self) -> Origin | None: ...
-
-    def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
-        """Hand an event to the backends. Never raises or waits."""
-
-    def offer(self, prompt: Prompt, run: "Run", scopes: Sequence[Scope]) -> bool:
-        """Show a prompt. False if nobody is there to see it and it is not to wait."""
-
-
-@dataclass(frozen=True)
-class Halt:
-    """Why a run may start nothing more."""
-
-    status: RunStatus
-    reason: str
-    error: BaseException | None = None
-
-    def exception(self) -> BaseException:
-        return self.error or RunStopped(self.reason)
-
-
-INTERRUPTED = Halt("interrupted", "The run was interrupted.")
 
 
 class Run:
@@ -291,7 +222,7 @@ class Run:
             self.catch_up()
         halted, self.is_over = self.halted, True
         WATCHDOG.remove(self.time)
-        ending = halted or _ending_by(error or self.failure)
+        ending = halted or ending_by(error or self.failure)
         if ending and (self.kind == "agent" or ending.status != "failed"):
             self.halt(ending)  # A task that merely failed leaves its background work alone.
         yield from self._report_end(self.result if result is None else result, ending)
@@ -367,16 +298,6 @@ def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
     own = tuple(price for budget in budgets for price in budget._prices)
     cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
     return msgspec.structs.replace(event, cost=cost)
-
-
-def _ending_by(error: BaseException | None) -> Halt | None:
-    if error is None or (isinstance(error, SystemExit) and not error.code):
-        return None
-    if isinstance(error, RunStopped):
-        return Halt("stopped", str(error))
-    if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
-        return INTERRUPTED
-    return Halt("failed", "The run failed.", error)
 
 
 def joined(scopes: Sequence[Scope], more: Sequence[Scope | None]) -> tuple[Scope, ...]:

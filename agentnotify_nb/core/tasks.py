@@ -3,7 +3,8 @@
 from contextvars import ContextVar
 from typing import Any
 
-from .runs import Host, Run, current_run
+from .hosts import Host
+from .runs import Run, current_run
 from .spans import F, Invocation, decorate
 from .steps import run_async, run_sync
 

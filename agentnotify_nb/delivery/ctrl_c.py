@@ -12,7 +12,8 @@ import signal
 import sys
 import threading
 
-from ..core.runs import INTERRUPTED, Run
+from ..core.hosts import INTERRUPTED
+from ..core.runs import Run
 
 
 class CtrlC:

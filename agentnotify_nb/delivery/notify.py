@@ -2,9 +2,10 @@
 
 from ..core.events import AgentEvent, SessionStart
 from ..core.hooks import AgentHook
+from ..core.hosts import Host
 from ..core.masking import Masker
 from ..core.notifications import EventFilter, NotificationBackend
-from ..core.runs import Host, current_run
+from ..core.runs import current_run
 from .channels import Channel
 from .dispatch import Dispatcher
 from .styles import Formatter

@@ -4,9 +4,10 @@ import signal
 from collections.abc import Callable, Iterable
 
 from ..core.events import AgentEnd, AgentEvent, AgentStart
+from ..core.hosts import Origin
 from ..core.interrupts import Prompt
 from ..core.notifications import NotificationBackend
-from ..core.runs import Origin, Run
+from ..core.runs import Run
 from .ctrl_c import CtrlC
 from .reports import say
 from .styles import Style

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.runs import INTERRUPTED, Host, Origin, Run
+from ..core.hosts import INTERRUPTED, Host, Origin
+from ..core.runs import Run
 from ..core.steering import Command
 from .peers import Peer, Place
 from .uplink import Message

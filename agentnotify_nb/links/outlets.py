@@ -26,10 +26,9 @@ class Outlet:
     def __init__(
         self,
         write: Callable[[bytes], object],
-        on_fault: Callable[[], object],
         has_room: Callable[[int], bool] = lambda size: False,
     ) -> None:
-        self._write, self._on_fault, self._has_room = write, on_fault, has_room
+        self._write, self._has_room = write, has_room
         self._waiting: deque[bytes] = deque()
         self._changed = Condition()
         self._is_working = False
@@ -71,7 +70,6 @@ class Outlet:
                         (self, type(error)),
                         f"A link to another process failed ({describe(error)}).",
                     )
-                self._on_fault()
 
     def flush(self, deadline: float) -> bool:
         with self._changed:

@@ -15,10 +15,11 @@ from ..core.asking import GRANTED, put, stop_text, waiting
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.hooks import observe, stays_home
+from ..core.hosts import Origin
 from ..core.interrupts import Answer, Edit, Prompt
 from ..core.options import Options, Scope, hooks_in, known_scope, setting
 from ..core.redaction import review
-from ..core.runs import Origin, Run, joined
+from ..core.runs import Run, joined
 from ..core.steps import run_sync
 from ..delivery.journal import records
 from ..delivery.journal.losses import Unended

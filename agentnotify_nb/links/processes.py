@@ -18,9 +18,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..core.hosts import Host, Origin
 from ..core.options import Options, Scope, disown_scopes
 from ..core.packing import closed, pack_or_close
-from ..core.runs import Host, Origin, Run, current_run, run_here, started_in
+from ..core.runs import Run, current_run, run_here, started_in
 from ..core.scopes import AgentScope
 from .hub import Hub
 from .outlets import Outlet, messages_in
@@ -146,7 +147,7 @@ class Family:
             deliver_challenge(connection, self._key)
             answer_challenge(connection, self._key)
             birth = int(connection.recv_bytes(100))
-            outlet = Outlet(connection.send_bytes, lambda: None)
+            outlet = Outlet(connection.send_bytes)
             peer = self._hub.add(outlet.send, lambda _: self._place(birth))
             with self._lock:
                 self._children[peer] = birth
@@ -221,7 +222,7 @@ class Family:
             for connection in connected:
                 connection.send_bytes(data)
 
-        outlet = Outlet(write, lambda: None, lambda size: size < _SMALL and _is_ready(connected))
+        outlet = Outlet(write, lambda size: size < _SMALL and _is_ready(connected))
         self._outlet, uplink = outlet, Uplink(self._host, outlet.send)
         unknown = [closed("its parent process did not send them")] if ticket.is_gated else []
         uplink.scopes, uplink.extras = scopes or tuple(unknown), self._host.extras
@@ -242,8 +243,8 @@ class Family:
             connection.send_bytes(str(ticket.birth).encode())
             connected.append(connection)
             while True:
-                for message in messages_in(connection.recv_bytes()):
-                    uplink.receive(message)
+                uplink.receive_all(connection.recv_bytes())
+                if uplink.has_rules:
                     has_rules.set()
         connected.clear()
         uplink.lose("The parent process has gone")

@@ -4,10 +4,9 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
-from ..adapters.everywhere import watch_every_agent
+from ..core.hosts import Host, Origin
 from ..core.options import Options, Scope
-from ..core.runs import Host, Origin, Run
-from ..core.scopes import AgentScope
+from ..core.runs import Run
 from .hub import Hub
 from .processes import Family, is_importing_main
 from .uplink import Uplink
@@ -47,8 +46,6 @@ class Ties:
             self.uplinks.insert(0, uplink)
             if self._host.scope.options is self._echo:
                 self._host.scope.options = Options()
-            if any(isinstance(scope, AgentScope) for scope in uplink.scopes):
-                watch_every_agent(self._host)
 
     def join(self, uplink: Uplink) -> None:
         self.uplinks = [*(each for each in self.uplinks if each is not uplink), uplink]

@@ -1,18 +1,22 @@
 """The child's end of a link."""
 
+import pickle
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ..adapters.everywhere import watch_every_agent
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
+from ..core.hosts import Halt, Host, Origin
 from ..core.interrupts import Answer, Edit, Prompt
 from ..core.masking import Extras
 from ..core.options import Scope, setting
 from ..core.packing import unpack
 from ..core.redaction import redact
-from ..core.runs import Halt, Host, Origin, Run, withdraw_void_prompts
+from ..core.runs import Run, withdraw_void_prompts
+from ..core.scopes import AgentScope
 from ..delivery.journal.records import Routing, line_for
 
 Message = tuple[Any, ...]
@@ -28,6 +32,7 @@ class Uplink:
         self.extras = Extras()
         self.origin = Origin()
         self.loss: str | None = None
+        self.has_rules = False
         self._host, self._send, self._work = host, send, work
         self._runs: dict[str | None, Run] = {}
         self._prompts: dict[str, tuple[Prompt, dict[int, Edit]]] = {}
@@ -86,12 +91,23 @@ class Uplink:
             self.origin.steering.apply("stop", reason)
             self._on_renew()
 
+    def receive_all(self, data: bytes) -> None:
+        """If one fails, as an answer of an unknown class would, nothing goes on waiting."""
+        for each in pickle.loads(data):
+            try:
+                self.receive(pickle.loads(each))
+            except Exception as error:
+                self.withdraw(f"A message from the parent process failed ({describe(error)}).")
+
     def receive(self, message: Message) -> None:
         kind, *parts = message
         getattr(self, f"_on_{kind}")(*parts)
 
     def _on_rules(self, packed: bytes, extras: Extras) -> None:
         self.scopes, self.extras = unpack(packed), extras
+        if any(isinstance(scope, AgentScope) for scope in self.scopes):
+            watch_every_agent(self._host)
+        self.has_rules = True
 
     def _on_ping(self, number: int) -> None:
         self._send(("reply", number, None))

@@ -5,8 +5,9 @@ from typing import Any
 
 from ..core.asking import stop_text
 from ..core.events import AgentEvent, ToolEnd
+from ..core.hosts import Host
 from ..core.interrupts import Answer
-from ..core.runs import Host, Run, withdraw_void_prompts
+from ..core.runs import Run, withdraw_void_prompts
 from ..core.text import shorten
 from .cells import Cell
 

@@ -11,7 +11,8 @@ from IPython.display import display
 from .. import commands
 from .. import session as sessions
 from ..commands.context import CommandError, Context
-from ..core.runs import Origin, Run
+from ..core.hosts import Origin
+from ..core.runs import Run
 from ..core.steps import run_sync
 from ..core.tasks import Task
 

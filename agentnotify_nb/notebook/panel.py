@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 import msgspec
 
 from ..core.events import AgentEvent
+from ..core.hosts import Host
 from ..core.interrupts import Answer, Prompt
 from ..core.masking import Masker
-from ..core.runs import Host, Run
+from ..core.runs import Run
 from ..delivery.answers import cards
 from ..delivery.dialogue import user_name
 from ..delivery.styles import Style

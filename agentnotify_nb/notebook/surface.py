@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from ..core.asking import NOBODY_THERE
 from ..core.errors import describe
 from ..core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart
+from ..core.hosts import Origin
 from ..core.interrupts import Answer, Prompt
 from ..core.notifications import EventFilter, NotificationBackend
-from ..core.runs import Origin, Run, withdraw_void_prompts
+from ..core.runs import Run, withdraw_void_prompts
 from ..delivery import reports
 from ..delivery.dialogue import Turns
 from ..delivery.styles import Style
