@@ -167,11 +167,14 @@ class Dispatcher:
             return all(worker.flush(deadline) for worker in self.workers)
 
     def catch_up(self) -> None:
-        """Give stderr a moment, so that its lines stand before a prompt, or in their own cell."""
+        """Give stderr a moment, so that its lines stand before a prompt, or in their own cell.
+
+        Its thread ends too, as some kernels show a thread's output in the cell that started it.
+        """
         deadline = time.monotonic() + 0.5
         for route in list(self._routes.values()):
             if isinstance(route.backend, TerminalNotificationBackend):
-                route.flush(deadline)
+                route.retire(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
         styled = ((backend, style_of(scopes)) for backend, scopes in self._greeted.values())

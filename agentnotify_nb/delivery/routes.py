@@ -23,6 +23,7 @@ class Route(workers.Worker):
     def __init__(self, backend: NotificationBackend) -> None:
         super().__init__(backend, name_of(backend))
         self._waiting = self._numbered = 0
+        self._retires = False
         self._events: deque[_Item] = deque()
         self._prompts: deque[_Item] = deque()
 
@@ -46,9 +47,10 @@ class Route(workers.Worker):
 
     def _step(self, deadline: float | None) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting, workers.IDLE_EXIT)
+            self._changed.wait_for(lambda: self._waiting or self._retires, workers.IDLE_EXIT)
             if (item := self._take()) is None:
-                self._working = False
+                self._working = self._retires = False
+                self._changed.notify_all()
                 return False
 
         def send() -> object:
@@ -63,6 +65,13 @@ class Route(workers.Worker):
             if not self._waiting:
                 self._changed.notify_all()
         return True
+
+    def retire(self, deadline: float) -> None:
+        """Send what waits, and end the thread. The next event starts another."""
+        with self._changed:
+            self._retires = self._working
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: not self._working, deadline - time.monotonic())
 
     def _take(self) -> _Item | None:
         if self._prompts and (
