@@ -158,14 +158,10 @@ def _hook_shell_thread(kernel: Any, tap: Tap) -> None:
         if not tap.take(frames) and inspect.isawaitable(routed := route(frames)):
             await routed
 
-    def nudge() -> None:
-        if tap.wants_restores():
-            stream.flush(zmq.POLLIN)
-
     def install() -> None:
         stream.on_recv(receive, copy=False)
         if version_info < (7, 4):  # These can leave a message unread on the socket.
-            PeriodicCallback(nudge, 200).start()
+            PeriodicCallback(lambda: stream.flush(zmq.POLLIN), 200).start()
         installed.set()
 
     kernel.shell_channel_thread.io_loop.add_callback(install)

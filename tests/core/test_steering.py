@@ -133,6 +133,7 @@ def test_a_persons_time_is_not_counted_but_the_runs_own_is(think, monkeypatch):
         an.task("Slow")(work)()
 
 
+@pytest.mark.py311
 @pytest.mark.parametrize(
     ("model", "own", "cost"),
     [
@@ -154,7 +155,13 @@ def test_cost_comes_from_the_users_prices_or_else_the_library(think, seen, model
     ("budget", "call", "has_library", "cause"),
     [
         ({"tokens": 1}, {"used": (None, None)}, True, "did not report its tokens"),
-        ({"cost": 1e-9}, {"model": "home-made"}, True, "price is not known"),
+        pytest.param(
+            {"cost": 1e-9},
+            {"model": "home-made"},
+            True,
+            "price is not known",
+            marks=pytest.mark.py311,
+        ),
         ({"cost": 1e-9}, {}, False, "Install genai-prices"),
     ],
 )

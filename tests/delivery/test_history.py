@@ -109,6 +109,7 @@ def test_a_long_history_shows_its_end():
     assert (last.split()[-1], note) == ("n119", "The last 50 of 121 records.")
 
 
+@pytest.mark.py311
 def test_runs_are_compared_with_their_sub_agents_counted_in(model, capsys):
     child, parent = Strands(model.url, name="child"), Strands(model.url, name="parent")
     for kit in (child, parent):

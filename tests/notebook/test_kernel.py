@@ -49,7 +49,13 @@ def test_an_interrupt_ends_the_wait_and_a_late_click_runs_nothing(kernel, code):
     assert "deleted b" in kernel.finish(again)
 
 
-@pytest.mark.parametrize("kit", ["Strands", "StrandsAsync", "LangChain", "LangChainAsync"])
+@pytest.mark.parametrize(
+    "kit",
+    [
+        *("Strands", "StrandsAsync"),
+        *(pytest.param(kit, marks=pytest.mark.py311) for kit in ("LangChain", "LangChainAsync")),
+    ],
+)
 def test_a_real_agent_is_approved_and_interrupted_with_no_extension_loaded(
     start_kernel, model, kit
 ):

@@ -19,7 +19,8 @@ def test_the_panel_stands_in_order_and_ends_as_a_plain_record(kernel):
     assert [output.get("text") for output in kernel.outputs[cell]] == ["before\n", None, "after\n"]
     assert set(kernel.panel(cell)) == {"text/html", "text/plain"}
     kernel.until(lambda: not kernel.widgets)
-    assert kernel.run("import ipywidgets; len(ipywidgets.widgets.widget._instances)") == "0"
+    left = "w._instances if hasattr(w, '_instances') else w.Widget.widgets"  # 8, or 7.
+    assert kernel.run(f"import ipywidgets.widgets.widget as w; len({left})") == "0"
 
 
 def test_a_flood_is_sent_as_a_trickle_with_exact_totals_and_the_prompt_follows(kernel):

@@ -37,7 +37,7 @@ class Client:
         self.widgets = set()
         self.outputs = defaultdict(list)  # By request.
         self._displays = {}
-        self._idle, self._clicked = set(), set()
+        self._idle, self._clicked, self._replied = set(), set(), set()
 
     def start(self, code, **options):
         return self.wire.execute(code, **{"allow_stdin": True, **options})
@@ -45,6 +45,8 @@ class Client:
     def finish(self, request):
         """Wait for a cell to end, and return what it printed, gave or raised."""
         self.until(lambda: request in self._idle)
+        while request not in self._replied:  # Before 7.4, a request that crosses a reply is lost.
+            self._replied.add(self.wire.get_shell_msg(timeout=60)["parent_header"]["msg_id"])
         return self.text(request)
 
     def run(self, code, **options):
