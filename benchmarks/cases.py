@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -108,7 +107,9 @@ def apprise(url: str, times: str) -> Figures:
 
 
 def backlog(url: str) -> Figures:
-    """With the receiver down: peak memory in MB, and time per event, at a tenth and at the end."""
+    """With the receiver down: memory in MB, and time per event, at a tenth and at the end."""
+    import psutil
+
     import agentnotify_nb as an
 
     an.configure(notifications=an.WebhookNotificationBackend(url))
@@ -119,8 +120,8 @@ def backlog(url: str) -> Figures:
         an.emit(f"Step {number}")
         if number in (100_000, 1_000_000):
             figures[f"time {number}"] = (time.process_time() - began) / number * 1e6
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            figures[f"memory {number}"] = peak / (1e6 if sys.platform == "darwin" else 1e3)
+            # Not the peak: on Linux, a process begins with that of its parent.
+            figures[f"memory {number}"] = psutil.Process().memory_info().rss / 1e6
     return figures
 
 
