@@ -99,6 +99,14 @@ def test_run_all_keeps_its_order(kernel):
     assert kernel.run("ran == list(range(60))") == "True"
 
 
+def test_stop_ends_run_all(kernel):
+    cells = [kernel.start(code, stop_on_error=True) for code in ("delete(1)", "ran.append(2)")]
+    kernel.answer("stop")
+    assert "RunStopped" in kernel.finish(cells[0])
+    kernel.finish(cells[1])
+    assert kernel.until(lambda: kernel.run("ran")) == "[]"
+
+
 def test_parallel_prompts_are_answered_in_any_order(kernel):
     cell = kernel.start("with ThreadPoolExecutor(20) as pool: list(pool.map(delete, range(20)))")
     for card in reversed(kernel.wait_for_cards(20)):

@@ -6,8 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import frameworks as frameworks
-
 ROOT = Path(__file__).parents[2]
 
 # No test may reach the user's own channels or journal. A child process keeps what it was given.
@@ -17,13 +15,28 @@ if "AGENTNOTIFY_TESTING" not in os.environ:
         AGENTNOTIFY_TESTING="1", AGENTNOTIFY_CONFIG=os.devnull, AGENTNOTIFY_HOME=_STATE.name
     )
 
-# Child processes inherit these.
+# No library phones home. Child processes inherit these.
 os.environ.update(
-    LANGSMITH_TRACING="false",
-    LANGCHAIN_TRACING_V2="false",
-    OTEL_SDK_DISABLED="true",
+    ANONYMIZED_TELEMETRY="False",
     AWS_EC2_METADATA_DISABLED="true",
+    CREWAI_DISABLE_TELEMETRY="true",
+    CREWAI_DISABLE_TRACKING="true",
+    CREWAI_DISABLE_VERSION_CHECK="true",
+    CREWAI_TESTING="true",  # Else a first run collects a trace, and asks whether to send it.
+    CREWAI_TRACING_ENABLED="false",
     DO_NOT_TRACK="1",
+    FASTMCP_CHECK_FOR_UPDATES="off",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    LANGCHAIN_TRACING_V2="false",
+    LANGSMITH_TRACING="false",
+    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    LOGFIRE_SEND_TO_LOGFIRE="false",
+    NO_GCE_CHECK="true",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    OTEL_SDK_DISABLED="true",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
 )

@@ -40,7 +40,9 @@ class Client:
         self._idle, self._clicked, self._replied = set(), set(), set()
 
     def start(self, code, **options):
-        return self.wire.execute(code, **{"allow_stdin": True, **options})
+        # After an error, a kernel goes on dropping requests until a moment after it reports idle.
+        usual = {"allow_stdin": True, "stop_on_error": False}
+        return self.wire.execute(code, **{**usual, **options})
 
     def finish(self, request):
         """Wait for a cell to end, and return what it printed, gave or raised."""
