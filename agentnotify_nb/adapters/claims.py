@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ..core.context import open_asides
 from ..core.errors import ConfigError
@@ -39,8 +40,7 @@ class AgentRun(Run):
         return super().close(None, error)
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """The gate's hold on one agent."""
 
     host: Host

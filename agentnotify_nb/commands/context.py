@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from ..config.settings import Settings, load
 from ..core.masking import Masker
@@ -18,8 +19,7 @@ class CommandError(Exception):
     """A mistake in a command, told in one line."""
 
 
-@dataclass
-class Context:
+class Context(Struct):
     session: Session | None = None
     namespace: Mapping[str, Any] = field(default_factory=dict)
     display: Callable[[Table], object] | None = None

@@ -4,8 +4,9 @@ import argparse
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ..core.errors import ConfigError
 from ..core.text import count

@@ -3,11 +3,12 @@
 import inspect
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from ..core.errors import ConfigError, suggest
 from ..core.masking import Extras
@@ -26,8 +27,7 @@ _OPTION_NAMES = frozenset({*OptionArguments.__annotations__, "journal", "redact"
 _RULES = ("block", "ask", "allow", "otherwise")
 
 
-@dataclass
-class Settings:
+class Settings(Struct):
     origin: str = ""  # How to speak of the source. Empty if there is none.
     path: Path | None = None
     options: dict[str, Any] | None = None  # None: it has no section for them.

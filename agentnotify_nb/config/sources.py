@@ -1,15 +1,16 @@
 """Which config is in force, and which of the process's options came from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..core.errors import ConfigError
 from .settings import Settings, Source, load, load_found
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(Struct, frozen=True):
     """Immutable, so that a `configure` that fails changes nothing."""
 
     settings: Settings = field(default_factory=Settings)  # Where the channels came from.

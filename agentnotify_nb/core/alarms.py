@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from .events import new_id
 from .locks import Condition
@@ -32,8 +33,7 @@ def _glance(value: Any, room: list[int]) -> Any:
     return tuple(_glance(item, room) for item in value)
 
 
-@dataclass
-class Denial:
+class Denial(Struct):
     """A call that is denied again, without a prompt, until another call runs or it is lifted."""
 
     id: str
@@ -68,8 +68,7 @@ class Habits:
                 self.denials.pop(key, None)
 
 
-@dataclass
-class _Watched:
+class _Watched(Struct):
     limit: float
     alarm: Callable[[], object]
     alarmed_after: float = math.nan  # The news after which it has already sounded.

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from .masking import MASK
 from .redaction import Review
@@ -15,8 +16,7 @@ _DURATION = re.compile(r"(?:(-?\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")  # 
 _EXAMPLES = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     """One argument. A `text` field is taken as typed, a `fixed` one cannot be edited."""
 
     name: str

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
 
 from .errors import RunStopped
 from .events import AgentEvent, RunStatus
@@ -67,8 +68,7 @@ class Host(Protocol):
         """Show a prompt. False if nobody is there to see it and it is not to wait."""
 
 
-@dataclass(frozen=True)
-class Halt:
+class Halt(Struct, frozen=True):
     """Why a run may start nothing more."""
 
     status: RunStatus

@@ -9,8 +9,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from .events import Outcome, PromptName, signature
 from .grants import Key
@@ -30,8 +31,7 @@ _HOW = {
 answering_via: ContextVar[str] = ContextVar("agentnotify_via", default="code")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """How a prompt was settled. For an edit, `value` is what the prompt's `check_edit` made."""
 
     outcome: Outcome
@@ -42,8 +42,7 @@ class Answer:
     via: str | None = None
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """An edit that passed its checks."""
 
     given: dict[str, Any]  # To hand to the framework.

@@ -1,9 +1,9 @@
 """Rules and hooks in, one ruling out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct, field
 
 from .context import Aside
 from .errors import name_of
@@ -18,8 +18,7 @@ from .tools import Tool, refuse_tool
 from .verdicts import Block, RequireApproval
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     """A reason to block, or else the reasons to ask, by who gave them. With neither, allow."""
 
     block: str | None = None

@@ -8,7 +8,8 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from .errors import ConfigError
 
@@ -97,8 +98,7 @@ def _is_secret_name(name: str, extra: frozenset[str]) -> bool:
     return _SECRET_NAME.search(words) is not None and _DESCRIBES.search(words) is None
 
 
-@dataclass(frozen=True)
-class Extras:
+class Extras(Struct, frozen=True):
     """The keys and patterns of `configure(redact=...)`."""
 
     keys: frozenset[str] = frozenset()

@@ -1,8 +1,9 @@
 """The seam between the core and whatever tells a person."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from .events import AgentEvent
 
@@ -31,8 +32,7 @@ class NotificationBackend(ABC):
         await self.aclose()
 
 
-@dataclass(frozen=True)
-class EventFilter:
+class EventFilter(Struct, frozen=True):
     classes: tuple[type[AgentEvent], ...] = ()
     names: frozenset[str] = frozenset()
 

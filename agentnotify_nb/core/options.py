@@ -4,8 +4,10 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .budgets import Budget, budget_of
 from .durations import Duration, seconds
@@ -47,8 +49,7 @@ class Rules(NamedTuple):
     allow: list[Rule]
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True, eq=False, dict=True):
     """The options, checked. `None` is "not set here"."""
 
     block: tuple[Rule, ...] | None = None

@@ -5,7 +5,6 @@ import math
 import re
 import sys
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from itertools import islice
 from typing import Any, TypeVar
@@ -292,8 +291,7 @@ def _is_flat(entries: dict[Any, Any], masker: Masker) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(msgspec.Struct, frozen=True):
     """Arguments as a person sees them. Those in `opaque` hold something that text cannot edit."""
 
     arguments: dict[str, Any]

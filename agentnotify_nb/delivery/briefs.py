@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from ..core import events
 from ..core.durations import duration
@@ -20,8 +21,7 @@ NOT_WHOLE = (
 )
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(Struct, frozen=True):
     """All of it is plain text that an agent may have written."""
 
     title: str  # One line.

@@ -7,8 +7,9 @@ import random
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, TypedDict
+
+from msgspec import Struct
 
 from ..core.durations import Duration, seconds
 from ..core.errors import AgentNotifyError, describe
@@ -66,8 +67,7 @@ def combined(faults: Mapping[str, Undelivered | None]) -> Undelivered | None:
     return Undelivered(first.cause, first.mend, passing=True, remaining=remaining, refusal=refusal)
 
 
-@dataclass
-class Letter:
+class Letter(Struct):
     """A redacted event and its text. `only` names the recipients, if not all still need it."""
 
     event: AgentEvent

@@ -6,9 +6,10 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
+
+from msgspec import Struct
 
 from ..core.durations import seconds
 from ..core.errors import ConfigError, suggest
@@ -25,8 +26,7 @@ from .tables import History
 Moment = datetime | date | timedelta | float | str
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     task: str | None = None
     tool: str | None = None
     types: frozenset[str] | None = None

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import deque
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from . import workers
 from .backlog import Posting
@@ -12,8 +13,7 @@ _MOST_ASIDE = 100
 _HURRIED = 1.0  # The longest pause of our own choosing while someone waits in `flush`.
 
 
-@dataclass(eq=False)
-class Parcel:
+class Parcel(Struct, eq=False):
     """What goes out in one try: one event, or a batch that stays the same on every retry."""
 
     postings: list[Posting]

@@ -1,8 +1,9 @@
 """Who is sent what, under one set of options. Worked out once, since options seldom change."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
@@ -15,8 +16,7 @@ from .styles import Style
 from .surfaces import Surface
 
 
-@dataclass
-class Audience:
+class Audience(Struct):
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
     mourners: tuple[Channel, ...]  # For a start: who is told if the process dies before its end.

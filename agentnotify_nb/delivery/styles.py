@@ -1,7 +1,8 @@
 """Which events a backend gets, and in what words."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ..core.errors import describe, name_of
 from ..core.events import AgentEvent, HumanIntervention
@@ -12,8 +13,7 @@ from .reports import say_once
 Formatter = Callable[[AgentEvent], str]
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(Struct, frozen=True):
     """The notification options in force for one event."""
 
     events: EventFilter | None = None

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import wait
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ..core.hosts import INTERRUPTED, Host, Origin
 from ..core.runs import Run
@@ -112,8 +113,7 @@ class Hub:
                     return
 
 
-@dataclass
-class _Follower:
+class _Follower(Struct):
     hub: Hub
     origin: Origin
     peers: list[Peer]

@@ -11,8 +11,9 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 Frames = list[Any]
 Message = dict[str, Any]
@@ -20,8 +21,7 @@ Message = dict[str, Any]
 _RESTORE_TARGET = "jupyter.widget.control"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """The shell message that some work runs under. Output sent with it lands in its cell."""
 
     message: Message

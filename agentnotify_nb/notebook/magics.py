@@ -1,6 +1,7 @@
 """`%agentnotify` and `%%agentnotify`."""
 
 import ast
+import inspect
 import re
 from typing import Any
 
@@ -8,9 +9,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 from IPython.display import display
 
-from .. import commands
 from .. import session as sessions
-from ..commands.context import CommandError, Context
 from ..core.hosts import Origin
 from ..core.runs import Run
 from ..core.steps import run_sync
@@ -74,6 +73,14 @@ class _Magics:
 
     @no_var_expand
     def line_magic(self, line: str) -> None:
+        """Show the state of things, watch an agent, or look back.
+
+        %agentnotify
+        %agentnotify watch agent --ask "delete_*" "write_file(path=*.env)" --block drop_table
+        """
+        from .. import commands
+        from ..commands.context import CommandError, Context
+
         context = Context(sessions.current(), self._shell.user_ns, display)
         try:
             succeeded = commands.run(commands.split(line), context)
@@ -109,12 +116,13 @@ class _Magics:
         return None
 
 
-_Magics.line_magic.__doc__ = f"""Show the state of things, watch an agent, or look back.
+def _manual() -> str:
+    from ..commands import help_text
 
-    %agentnotify
-    %agentnotify watch agent --ask "delete_*" "write_file(path=*.env)" --block drop_table
+    return f"{inspect.getdoc(_Magics.line_magic)}\n\n{help_text(in_shell=True)}"
 
-{commands.help_text(in_shell=True)}"""
+
+vars(_Magics.line_magic)["getdoc"] = _manual  # IPython asks for it at `%agentnotify?`.
 
 
 def _takes_rules(title: str | None) -> bool:

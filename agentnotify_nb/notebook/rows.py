@@ -1,8 +1,9 @@
 """One line of the panel's list, and the words for it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ..core import events
 from ..core.durations import duration
@@ -17,8 +18,7 @@ _RUN_WORDS = {"completed": "finished"}
 _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
 
-@dataclass(eq=False, slots=True)
-class Row:
+class Row(Struct, eq=False):
     """A run, a model call, a tool call, a question or a note. It holds redacted events only."""
 
     number: int

@@ -1,8 +1,9 @@
 """A prompt as a card, and a card's buttons as answers. The same for every surface."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import asdict
 
 from ...core.edits import fields_for, parse_typed
 from ...core.errors import describe

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
 
 from .files import JournalFile
 from .home import write_private
@@ -62,8 +62,7 @@ class Bookmark:
             self.path.unlink()
 
 
-@dataclass
-class Stretch:
+class Stretch(Struct):
     """Part of a journal, in which a route has `count` records yet to read."""
 
     bookmark: Bookmark
