@@ -48,6 +48,7 @@ from .links.processes import is_importing_main
 from .links.ties import Ties
 
 _EXIT_FLUSH = 5.0
+_RUN_EVENTS = frozenset({AgentStart, AgentEnd})
 _UNTIL_MENDED = "Until then its channels are off, and watch and guard refuse to start."
 
 
@@ -116,7 +117,7 @@ class Session:
         return guest[1] if guest else self.surface.origin()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        if type(event) in (AgentStart, AgentEnd) and run.kind != "loose":
+        if type(event) in _RUN_EVENTS and run.kind != "loose":
             self.ties.note_run(run)
         uplink = self.ties.uplink
         if uplink is None or uplink.loss is not None:

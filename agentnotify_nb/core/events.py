@@ -6,6 +6,7 @@ import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timezone
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import msgspec
@@ -66,8 +67,8 @@ class AgentEvent(msgspec.Struct, metaclass=_EventType, frozen=True, kw_only=True
 
     type: ClassVar[str] = "event"
 
-    id: str = field(default_factory=lambda: new_id("evt"))
-    timestamp: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
+    id: str = field(default_factory=partial(new_id, "evt"))
+    timestamp: datetime = field(default_factory=partial(datetime.now, timezone.utc))
     agent: str | None = None
     session_id: str | None = None
     task_id: str | None = None
@@ -201,7 +202,7 @@ class ToolStart(AgentEvent, frozen=True, kw_only=True):
 
     type = "tool_started"
     tool_name: str
-    tool_call_id: str = field(default_factory=lambda: new_id("call"))
+    tool_call_id: str = field(default_factory=partial(new_id, "call"))
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def format_notification(self) -> str:

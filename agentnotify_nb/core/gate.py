@@ -132,9 +132,8 @@ class ToolCall:
         if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
             halt = self.run.halted
             return self._refuse("cancelled", halt.reason if halt else "")
-        if (
-            habits := self.run.home.habits
-        ).denials:  # This call may be what the person wanted first.
+        habits = self.run.home.habits
+        if habits.denials:  # This call may be what the person wanted first.
             habits.lift(lambda denial: denial.made < began)
         return True
 
@@ -262,7 +261,9 @@ class ToolCall:
         self.refusal = text
         raise ToolDenied(text)
 
-    def _issue_passes(self) -> Passes:
+    def _issue_passes(self) -> Passes | None:
+        if not self._inner_guards:
+            return None
         # "Always allow" was said of other arguments, and of the agent's rule alone.
         said_yes = self._outcome is not None and not self._reason
         other: Pass = "approved" if said_yes else "unasked"

@@ -7,7 +7,8 @@ pattern here lets a mask run over a shell's separators, substitutions or redirec
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -144,12 +145,21 @@ class Masker:
             if len(text) >= _SHORTEST_KNOWN and text not in self.known and text not in MASK:
                 self.known = (*self.known[1 - _MOST_KNOWN :], text)
 
-    def is_plain(self, text: str) -> bool:
-        """A quick look, which most text passes: short ASCII in which `mask` would find nothing."""
-        if len(text) > _SHORT or self._extras().patterns:
-            return False
-        secrets = self.known + _kept
-        return _has_no_shape(text) and not (secrets and any(map(text.__contains__, secrets)))
+    def finds_nothing(self, texts: Sequence[str], names: Iterable[str] = ()) -> bool:
+        """A quick look, which most events pass: short ASCII with nothing to mask, under no name
+        of a secret. False only says that a closer look is needed."""
+        extras = self._extras()
+        for text in texts:
+            if text not in _shapeless and not _has_no_shape(text):
+                return False
+        for name in names:
+            if _is_secret_name(name[-200:], extras.keys):
+                return False
+        whole = "\n".join(texts)
+        for secret in self.known + _kept:
+            if secret in whole:
+                return False
+        return not extras.patterns
 
     def mask(
         self, text: str, limit: int | None = None, *, learn: bool = False, review: bool = False
@@ -195,13 +205,18 @@ class Masker:
             yield from (match.span() for match in pattern.finditer(text) if match[0])
 
 
-_ANY_HINT = re.compile("|".join({re.escape(hint) for hints, _ in _PATTERNS for hint in hints}))
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    """Grouped by first letter, since `re` tries each alternative at each position."""
+    groups = groupby(sorted(set(words)), key=lambda word: re.escape(word[0]))
+    ends = ((first, "|".join(re.escape(word[1:]) for word in group)) for first, group in groups)
+    return re.compile("|".join(f"{first}(?:{rest})" for first, rest in ends))
+
+
+_ANY_HINT = _any_of(hint for hints, _ in _PATTERNS for hint in hints)
 
 
 def _has_no_shape(text: str) -> bool:
-    if text in _shapeless:
-        return True
-    if not text.isascii() or _ANY_HINT.search(text.lower()):
+    if len(text) > _SHORT or not text.isascii() or _ANY_HINT.search(text.lower()):
         return False
     if ":" in text and ('"' in text or "'" in text):
         return False

@@ -180,8 +180,10 @@ def setting(scopes: Sequence[Scope], name: str) -> Any:
 
 
 def hooks_in(scopes: Sequence[Scope]) -> list[Hook]:
-    chains = [hooks for scope in scopes if (hooks := scope.options.hooks) is not None]
-    return flatten(chains) if chains else []
+    for scope in scopes:
+        if scope.options.hooks is not None:
+            return flatten([each for s in scopes if (each := s.options.hooks) is not None])
+    return []
 
 
 def as_list(value: Any) -> list[Any]:

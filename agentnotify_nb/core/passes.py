@@ -16,6 +16,8 @@ class Guard(NamedTuple):
 
     def is_mirrored_by(self, tool: Tool) -> bool:
         """Whether its rules can be judged on that tool's call. Frameworks rename, hide and add."""
+        if tool is self.tool:
+            return True
         mine, theirs = self.tool.parameters, tool.parameters
         if mine is None or theirs is None:
             return self.tool.name == tool.name and mine is theirs

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from .errors import describe
 from .events import AgentEvent, GenerationStart, Notice
@@ -23,7 +24,7 @@ _REVIEW_DEPTH = 100
 _TEXT_LIMIT = 4_000
 _FIELD_BUDGET = 16_000
 _MEMBER_LIMIT = 100
-_FLAT_LIMIT = 16  # So many short keys and values are within a field's budget.
+_PLAIN_LIMIT = 16  # So many short keys and values are within a field's budget.
 _NODE_LIMIT = 1_000
 _DEPTH_LIMIT = 10
 
@@ -38,6 +39,10 @@ _NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})
 
 class Unreviewable(Exception):
     """The arguments cannot be shown whole."""
+
+
+class _NotPlain(Exception):
+    pass
 
 
 class _Copier:
@@ -228,14 +233,15 @@ def _outline(value: Any) -> str:
 
 def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
-    text = event.text if isinstance(event, Notice) and type(event) is Notice else None
-    if type(text) is str and masker.is_plain(text) and _is_plain(event.agent, masker):
-        return msgspec.structs.replace(event, state={})
+    if type(event) is Notice and _is_plain_notice(event, masker):  # People put these in loops.
+        return replace(event, state={})
+    if (changes := _copy_if_plain(event, masker)) is not None:
+        return replace(event, **changes)
     known = masker.known
     changes = _copy_fields(event, masker)
     if masker.known is not known:  # A secret in a later field may also stand in an earlier one.
         changes = _copy_fields(event, masker)
-    return msgspec.structs.replace(event, **changes)
+    return replace(event, **changes)
 
 
 def plain_text(text: str, masker: Masker) -> str:
@@ -254,41 +260,65 @@ def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
 
 
 def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
-    changes: dict[str, Any] = {"state": {}}
-    if isinstance(event, GenerationStart):
-        changes.update(messages=(), tools=())
-    kind: Any = type(event)
-    ours, names = _fields_to_copy(kind)
+    changes = _emptied(event)
+    ours, names = _fields_to_copy(type(event))
     for name in names:
         value = getattr(event, name)
-        if value is None or (ours and _is_plain(value, masker)):
-            continue
-        if ours and type(value) is dict and _is_flat(copy := dict(value), masker):
-            changes[name] = copy
-        elif name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
+        if name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
             changes[name] = masker.mask_name(value)
-        else:
+        elif value is not None:
             copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
             changes[name] = copier.copy(value, not ours and masker.is_secret(name))
     return changes
 
 
-def _is_plain(value: Any, masker: Masker) -> bool:
-    """Whether its copy would be itself. Most values are, and this is far quicker than copying."""
+def _emptied(event: AgentEvent) -> dict[str, Any]:
+    is_generation = isinstance(event, GenerationStart)
+    return {"state": {}, "messages": (), "tools": ()} if is_generation else {"state": {}}
+
+
+def _is_plain_notice(notice: Any, masker: Masker) -> bool:
+    texts = (notice.text,) if notice.agent is None else (notice.text, notice.agent)
+    return type(texts[0]) is str is type(texts[-1]) and masker.finds_nothing(texts)
+
+
+def _copy_if_plain(event: AgentEvent, masker: Masker) -> dict[str, Any] | None:
+    """What `_copy_fields` would give, far sooner, for an event that is small and has no secret."""
+    ours, fields = _fields_to_copy(type(event))
+    changes = _emptied(event)
+    texts: list[str] = []
+    names: list[str] = []
+    try:
+        for field in fields:
+            if type(value := getattr(event, field)) is str:
+                texts.append(value)
+            elif value is not None:
+                changes[field] = _plain(value, texts, names, 0)
+    except _NotPlain:
+        return None
+    return changes if ours and masker.finds_nothing(texts + names, names) else None
+
+
+def _plain(value: Any, texts: list[str], names: list[str], depth: int) -> Any:
+    """A copy of simple data, whose texts and keys are collected to be looked at together."""
     kind = type(value)
-    if kind is str:
-        return not value or masker.is_plain(value)
-    return value is None or kind is bool or (kind in (int, float) and -1e300 < value < 1e300)
-
-
-def _is_flat(entries: dict[Any, Any], masker: Masker) -> bool:
-    if len(entries) > _FLAT_LIMIT or "value" in entries:
-        return False
-    for key, value in entries.items():
-        is_plain = type(key) is str and masker.is_plain(key) and _is_plain(value, masker)
-        if not is_plain or masker.is_secret(key):
-            return False
-    return True
+    if kind is bool or value is None or (kind in (int, float) and -1e300 < value < 1e300):
+        return value
+    if kind not in (dict, list, tuple) or len(value) + len(names) > _PLAIN_LIMIT or depth > 3:
+        raise _NotPlain
+    if kind is not dict:  # Text in a list may be a flag, and what follows it a secret.
+        names += [""] * len(value)
+        return [_plain(item, texts, names, depth + 1) for item in tuple(value)]
+    copy = dict(value)
+    names += copy
+    for name, item in copy.items():
+        if type(name) is not str or name == "value":
+            raise _NotPlain
+        if type(item) is str:
+            texts.append(item)
+        else:
+            copy[name] = _plain(item, texts, names, depth + 1)
+    return copy
 
 
 class Review(msgspec.Struct, frozen=True):

@@ -64,16 +64,8 @@ class Courier(workers.Worker):
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
-    def put(
-        self,
-        event: AgentEvent,
-        message: str | None,
-        place: tuple[int, int] | None,
-        prompt: Prompt | None,
-    ) -> None:
+    def put(self, event: AgentEvent, message: str | None, place: tuple[int, int] | None) -> None:
         """`place` is where the journal has the event."""
-        if isinstance(event, HumanIntervention):
-            return self._put_prompt(Posting(event, message, prompt=prompt), event.ticket)
         if self.backend._digest and isinstance(event, AgentEnd) and self._ends.note():
             self._hold_for_digest()
         elif self._schedule.digest_at is not None and self.backend._amends(event):
@@ -88,14 +80,16 @@ class Courier(workers.Worker):
         if not (self._is_asleep or self._is_busy):
             with self._changed:
                 self._wake()
-        return None
 
     def _hold_for_digest(self) -> None:
         with self._changed:
             due = time.monotonic() + self.backend._digest
             self._schedule.digest_at = self._schedule.digest_at or due
 
-    def _put_prompt(self, posting: Posting, ticket: str) -> None:
+    def put_prompt(
+        self, event: HumanIntervention, message: str | None, prompt: Prompt | None
+    ) -> None:
+        posting, ticket = Posting(event, message, prompt=prompt), event.ticket
         with self._changed:
             if self.backend._after and posting.prompt is not None:
                 self._later[ticket] = time.monotonic() + self.backend._after, posting

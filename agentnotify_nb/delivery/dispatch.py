@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from operator import attrgetter
 
 import msgspec
 
@@ -26,6 +27,7 @@ from .surfaces import Surface
 from .workers import Worker
 
 _MOST_PLANS = 256
+_OPTIONS = attrgetter("options")
 _USUAL = {
     kind
     for kind in AgentEvent.__subclasses__()
@@ -44,7 +46,7 @@ class Dispatcher:
         self.outgoing = Outgoing(start, folder)
         self._start = start
         self._routes: dict[int, Route] = {}
-        self._plans: dict[tuple[int, ...], Plan] = {}
+        self._plans: dict[tuple[object, ...], Plan] = {}
         self._greeted: dict[int, tuple[NotificationBackend, Sequence[Scope]]] = {}
         self._started: set[object] = set()
 
@@ -65,13 +67,13 @@ class Dispatcher:
         self.configured, self._plans = tuple(backends), {}
 
     def _plan(self, scopes: Sequence[Scope], surface: Surface) -> Plan:
-        key = (id(surface), *[id(scope.options) for scope in scopes])
+        key = (surface, *map(_OPTIONS, scopes))
         plan = (plans := self._plans).get(key)
         if plan is None:
             if len(plans) > _MOST_PLANS:
                 plans.clear()
             plan = Plan(scopes, self.configured, self.terminal, surface)
-            plans[(id(surface), *map(id, plan.options))] = plan
+            plans[(surface, *plan.options)] = plan
         return plan
 
     def can_answer(self, scopes: Sequence[Scope], surface: Surface) -> bool:

@@ -15,12 +15,12 @@ class Keeper:
     def __init__(self, keep: Callable[[bool], None]) -> None:
         self._keep = keep
         self._stopped = threading.Event()
-        self._has_started = False
+        self.has_started = False
         self._has_kept = threading.Event()
 
     def start(self) -> None:
-        if not self._has_started:
-            self._has_started = True
+        if not self.has_started:
+            self.has_started = True
             with suppress(RuntimeError):  # At exit.
                 threading.Thread(target=self._work, name="agentnotify-keeper", daemon=True).start()
                 return
@@ -39,7 +39,7 @@ class Keeper:
                 return
 
     def wait_for_first_round(self, timeout: float) -> None:
-        if self._has_started:
+        if self.has_started:
             self._has_kept.wait(min(timeout, threading.TIMEOUT_MAX))
 
     def stop(self) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
@@ -87,35 +87,36 @@ class Outgoing:
     ) -> None:
         """The journal has the event when this returns."""
         targets = {self._courier(channel): message for channel, message in messages}
-        routes: Mapping[str, str | None] = {each.key: text for each, text in targets.items()}
-        if isinstance(event, HumanIntervention):
-            routes = {}  # It has a lane of its own, and dies with its process.
-        routing = Routing(routes, tuple(self._courier(each).key for each in mourners), repeat)
-        self._write(event, routing, targets, prompt)
+        end_routes = tuple(self._courier(each).key for each in mourners)
+        if isinstance(event, HumanIntervention):  # It has its own lane, and dies with its process.
+            self._write(event, Routing({}, end_routes, repeat), ())
+            for courier, message in targets.items():
+                courier.put_prompt(event, message, prompt)
+        else:
+            routes = {each.key: text for each, text in targets.items()}
+            self._write(event, Routing(routes, end_routes, repeat), targets.items())
 
     def post_usual(self, event: AgentEvent, audience: Audience) -> None:
         """`post`, for an event that is about no prompt and has its own words."""
         if audience.routes is None:
             targets = dict.fromkeys(map(self._courier, audience.channels))
             mourners = tuple(self._courier(each).key for each in audience.mourners)
-            audience.routes = Routing({each.key: None for each in targets}, mourners), targets
-        self._write(event, *audience.routes)
+            routing = Routing({each.key: None for each in targets}, mourners)
+            audience.routes = routing, list(targets.items())
+        routing, couriers = audience.routes
+        self._write(event, routing, couriers)
 
     def _write(
-        self,
-        event: AgentEvent,
-        routing: Routing,
-        targets: Mapping[Courier, str | None],
-        prompt: Prompt | None = None,
+        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Courier, str | None]]
     ) -> None:
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
                     place = journal.write(event, routing)
-                    for courier, message in targets.items():
-                        courier.put(event, message, place, prompt)
+                    for courier, message in targets:
+                        courier.put(event, message, place)
                     break
-        if journal.file is not None:
+        if not self._keeper.has_started and journal.file is not None:
             self._keeper.start()
 
     def _courier(self, channel: Channel) -> Courier:

@@ -36,7 +36,7 @@ class Plan:
         terminal: TerminalNotificationBackend,
         surface: Surface,
     ) -> None:
-        self.options = [scope.options for scope in scopes]  # Held, as their ids name this plan.
+        self.options = [scope.options for scope in scopes]
         self._audiences: dict[Hashable, Audience] = {}
         self.backends, self._silenced, silent = _gather(self.options, configured, terminal)
         self.backends = [each for each in self.backends if not surface.stands_for(each)]

@@ -1,9 +1,11 @@
 """The one thread that draws panels.
 
 Jupyter's server drops output above 1,000 messages a second, prompts and idle status included. So
-each panel is drawn at most ten times a second, and all together far below that limit.
+a stream of events is drawn four times a second, and all panels together stay far below that limit.
+A prompt, or the reply to a click, is drawn at once.
 """
 
+import math
 import threading
 import time
 
@@ -12,7 +14,8 @@ from ..core.locks import Condition
 from ..delivery.reports import say_once
 from .panel import Panel
 
-_INTERVAL = 0.1
+_GATHERING = 0.1  # Events come in bursts.
+_INTERVAL = 0.25
 _PAUSE_PER_PANEL = 0.01
 
 
@@ -35,11 +38,14 @@ class Painter:
                 self._thread.start()
 
     def _work(self) -> None:
+        drawn = -math.inf
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._due)
-                self._changed.wait_for(lambda: self._urgent, _INTERVAL)
+                pause = max(_GATHERING, drawn + _INTERVAL - time.monotonic())
+                self._changed.wait_for(lambda: self._urgent, pause)
                 due, self._due, self._urgent = self._due, {}, False
+            drawn = time.monotonic()
             for panel in due:
                 self.draw(panel)
                 time.sleep(_PAUSE_PER_PANEL)

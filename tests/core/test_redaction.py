@@ -3,11 +3,12 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pydantic
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
@@ -168,6 +169,45 @@ anything = st.recursive(
     ),
     max_leaves=15,
 )
+
+
+words = st.sampled_from(
+    [
+        "a",
+        "name",
+        "value",
+        "Cookie",
+        "--token",
+        "password",
+        "hunter22",
+        "sk-" + "x" * 20,
+        "é",
+        "b" * 401,
+    ]
+)
+small = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | words,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.tuples(inner, inner)
+        | st.dictionaries(words, inner, max_size=3)
+    ),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=500)
+@given(small, words, st.booleans())
+def test_the_quick_look_gives_what_the_close_one_would(value, text, knows_one):
+    def copies(look):
+        masker = Masker()
+        masker.learn("hunter22" if knows_one else "")
+        with mock.patch.object(masker, "finds_nothing", lambda *given: look(masker, *given)):
+            return [redact(event, masker) for event in made]
+
+    made = [an.ToolEnd(tool_name=text, arguments={"a": value}), an.Notice(text="a", agent=text)]
+    made += [an.Notice(text=text), an.GenerationStart(model=text, messages=[value])]
+    assert copies(Masker.finds_nothing) == copies(lambda *_: False)
 
 
 @given(anything)

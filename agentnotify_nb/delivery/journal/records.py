@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict
 
 from ...core import events
 from ...core.events import AgentEvent
@@ -45,7 +46,7 @@ def is_header_of_ours(line: bytes) -> bool:
 def line_for(event: AgentEvent, routing: Routing) -> bytes:
     """`event` is a redacted copy."""
     kind = type(event)
-    record = {"type": event.type, **msgspec.structs.asdict(event)}
+    record = {"type": event.type, **asdict(event)}
     del record["state"]
     if routing.routes:
         record["_routes"] = routing.routes

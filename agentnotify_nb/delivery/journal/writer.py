@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from ...core.events import AgentEvent
 from ..reports import say_once
@@ -14,6 +15,11 @@ from .losses import ENDS, STARTS
 from .outbox import Bookmark, Stretch
 
 MEMORY_RECORDS = 10_000
+# A prompt does not count, as its end may come with no start.
+_OPENS = {
+    **{kind: 1 for kind in STARTS if kind != "human_intervention"},
+    **{kind: -1 for kind in ENDS if kind != "intervention_resolved"},
+}
 
 
 class Journal:
@@ -61,24 +67,16 @@ class Journal:
             self._note_fault(error)
 
     def write(self, event: AgentEvent, routing: records.Routing) -> tuple[int, int] | None:
-        """Append a redacted event. Returns where it lies, or `None` if it is only in memory."""
+        """Append a redacted event, with `lock` held. Returns where it lies, unless in memory."""
         line = records.line_for(event, routing)
-        with self.lock:
-            if not routing.repeat and (event.type in STARTS or event.type in ENDS):
-                self._count(event)
-            if self.file is not None and not self.unwritten:
-                try:
-                    return self.file.append(line), self.file.size
-                except OSError as error:
-                    self._note_fault(error)
-            return self.append(line, lambda: records.line_for(event, routing._replace(routes={})))
-
-    def _count(self, event: AgentEvent) -> None:
-        kind = event.type
-        if kind in STARTS:
-            self._unended += kind != "human_intervention"  # Its end may come with no start.
-        elif kind in ENDS:
-            self._unended -= kind != "intervention_resolved"
+        if not routing.repeat:
+            self._unended += _OPENS.get(event.type, 0)
+        if (file := self.file) is not None and not self.unwritten:
+            try:
+                return file.append(line), file.size
+            except OSError as error:
+                self._note_fault(error)
+        return self.append(line, partial(records.line_for, event, routing._replace(routes={})))
 
     def append(
         self, line: bytes, for_later: Callable[[], bytes] | None = None
