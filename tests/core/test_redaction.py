@@ -1,14 +1,16 @@
 import json
+import math
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
+from itertools import product
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pydantic
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
@@ -171,43 +173,38 @@ anything = st.recursive(
 )
 
 
-words = st.sampled_from(
-    [
+@pytest.mark.parametrize("known", ["", "hunter22"])
+def test_the_quick_look_gives_what_the_close_one_would(known):
+    def copied(event, look):
+        masker = Masker()
+        masker.learn(known)
+        masker.finds_nothing = partial(look, masker)
+        return redact(event, masker)
+
+    words = [
         "a",
-        "name",
-        "value",
         "Cookie",
-        "--token",
-        "password",
+        "--pwd",
+        "pwd",
+        "auth",
         "hunter22",
         "sk-" + "x" * 20,
-        "é",
-        "b" * 401,
+        "\ud800",
+        "b" * 5000,
     ]
-)
-small = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | words,
-    lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.tuples(inner, inner)
-        | st.dictionaries(words, inner, max_size=3)
-    ),
-    max_leaves=5,
-)
-
-
-@settings(max_examples=500)
-@given(small, words, st.booleans())
-def test_the_quick_look_gives_what_the_close_one_would(value, text, knows_one):
-    def copies(look):
-        masker = Masker()
-        masker.learn("hunter22" if knows_one else "")
-        with mock.patch.object(masker, "finds_nothing", lambda *given: look(masker, *given)):
-            return [redact(event, masker) for event in made]
-
-    made = [an.ToolEnd(tool_name=text, arguments={"a": value}), an.Notice(text="a", agent=text)]
-    made += [an.Notice(text=text), an.GenerationStart(model=text, messages=[value])]
-    assert copies(Masker.finds_nothing) == copies(lambda *_: False)
+    for one, two in product(words, [*words, 1, None, math.nan, 10**2000]):
+        values = [
+            two,
+            {one: two},
+            {two: one},
+            (one, two),
+            [{one: [two]}],
+            {"name": one, "value": two},
+        ]
+        made = [an.ToolEnd(tool_name=one, arguments={"a": value}) for value in values]
+        made += [an.Notice(text=one, agent=two), an.GenerationStart(model=one, messages=[two])]
+        for event in made:
+            assert copied(event, Masker.finds_nothing) == copied(event, lambda *_: False)
 
 
 @given(anything)
