@@ -92,6 +92,7 @@ class Channel(Selective):
     _batch_from = 2  # and how many must be waiting before it is given more than one.
     _spacing = 0.0  # The least time between two deliveries, in seconds.
     _has_buttons = False
+    _edits_messages = False  # Whether it may put a prompt's outcome in place of the prompt.
     _digest = 0.0  # In a flood, the time between two digests. Zero for none.
 
     def __init__(

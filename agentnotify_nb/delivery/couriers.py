@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..core.errors import describe
-from ..core.events import AgentEnd, AgentEvent, HumanIntervention
+from ..core.events import AgentEnd, AgentEvent, HumanIntervention, InterventionResolved
 from ..core.interrupts import Prompt
 from ..core.text import count
 from . import workers
@@ -68,14 +68,16 @@ class Courier(workers.Worker):
         """`place` is where the journal has the event."""
         if self.backend._digest and isinstance(event, AgentEnd) and self._ends.note():
             self._hold_for_digest()
-        elif self._schedule.digest_at is not None and self.backend._amends(event):
-            self._schedule.digest_at = time.monotonic()  # Its buttons must not outlive the prompt.
         if place is not None and (bookmark := self._bookmark) is not None:
             if not bookmark.is_saved:  # An exit handler that runs after ours is emitting.
                 bookmark.save()
             self._backlog.add_written(bookmark, place[0], place[1])
         elif self._backlog.add_unwritten(Posting(event, message), workers.BACKLOG_LIMIT):
             self._note_drop()
+        if self.backend._edits_messages and isinstance(event, InterventionResolved):
+            with self._changed:
+                self._schedule.owes_outcome = True
+                self._wake()
         # No lock is needed to read these: the worker clears each before it looks at the backlog.
         if not (self._is_asleep or self._is_busy):
             with self._changed:
@@ -192,6 +194,7 @@ class Courier(workers.Worker):
             is_flood, self._schedule.digest_at = self._schedule.digest_at is not None, None
             room = self._schedule.room(channel._batch_size if may_batch else 1)
             room = MOST_SUMMED if is_flood else room
+            self._schedule.owes_outcome &= self._backlog.count > room
         postings = self._backlog.take(room)
         owed = [p.bookmark.aside.get(p.start) if p.bookmark else None for p in postings]
         parcels = [Parcel([p], only) for p, only in zip(postings, owed, strict=True)]

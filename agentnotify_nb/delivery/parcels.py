@@ -41,6 +41,7 @@ class Schedule:
         self.not_before = 0.0  # The receiver's own wish, which binds every parcel.
         self.hurried = 0
         self.digest_at: float | None = None  # In a flood, the backlog waits until then.
+        self.owes_outcome = False  # Then it does not, as buttons must not outlive their prompt.
 
     def __len__(self) -> int:
         return self.in_line + len(self.prompts) + len(self.aside)
@@ -56,7 +57,7 @@ class Schedule:
             turn = prompt.made + workers.PROMPT_PATIENCE if prompt.ahead else 0.0
             options.append((prompt, max(turn, self._due(prompt))))
         options += ((parcel, self._due(parcel)) for parcel in self.aside)
-        packing = 0.0 if self.hurried else self.digest_at or 0.0
+        packing = 0.0 if self.hurried or self.owes_outcome else self.digest_at or 0.0
         if all(prompt.ahead for prompt in self.prompts.values()) and (self.line or has_backlog):
             options.append(
                 (self.line[0], self._due(self.line[0])) if self.line else (None, packing)

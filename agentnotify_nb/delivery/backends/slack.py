@@ -68,7 +68,8 @@ class SlackNotificationBackend(PeopleChannel):
         self._posted: dict[str, dict[str, str] | None] = {}  # By ticket. `None` once it is updated.
         if bot_token or app_token or approvers:
             self._app = _app(api_url, bot_token, app_token, approvers, checked["channel"])
-            self._has_buttons, secret = True, str(bot_token).strip()
+            self._has_buttons = self._edits_messages = True
+            secret = str(bot_token).strip()
         else:
             self._poster = Poster(secret := _webhook(webhook_url))
         super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)

@@ -1,6 +1,7 @@
 """Slack's buttons: the real slack_sdk, against a stand-in for Socket Mode."""
 
 import logging
+import threading
 
 import pytest
 
@@ -63,13 +64,28 @@ def test_a_stranger_a_wrong_token_and_a_second_click_run_nothing(app, asker):
     assert (app.whispers[0][0], asker.ran) == (STRANGER, [])
 
 
-def test_an_answer_in_the_notebook_takes_the_buttons_away(app, asker):
+@pytest.mark.parametrize(
+    "order", ["posted flood answer", "flood answer posted", "answer flood posted"]
+)
+def test_an_answer_in_the_notebook_takes_the_buttons_away(app, asker, order):
+    def reply(request, real=app.reply):
+        said = real(request)
+        if request.path.endswith("postMessage"):
+            is_posted.wait(30)
+        return said
+
+    is_posted, app.reply = threading.Event(), reply
     prompt = asker.ask(5)
     app.buttons()
-    for _ in range(12):  # Enough for a digest, which must not hold the update back.
-        an.task("Other")(int)()
-    prompt.deny("not today", by="root", via="notebook")
-    asker.result.result()
+    for step in order.split():
+        if step == "posted":
+            is_posted.set()
+        elif step == "flood":  # Enough for a digest, which must not hold the update back.
+            for _ in range(12):
+                an.task("Other")(int)()
+        else:
+            prompt.deny("not today", by="root", via="notebook")
+            asker.result.result()
     until(lambda: app.buttons() == {})
     assert all(words in app.texts()[0] for words in ("not today", "Via: notebook"))
 
