@@ -178,9 +178,7 @@ def test_stop_voids_the_other_prompt_and_leaves_an_agent_that_can_go_on(kit, mod
 
 def test_a_yes_after_the_timeout_runs_nothing(kit, model, seen):
     model.play([DELETE])
-    an.watch(
-        kit.agent, ask="*", ask_timeout=0.01, unattended="wait", responder=(asked := []).append
-    )
+    an.watch(kit.agent, ask="*", ask_timeout=1, unattended="wait", responder=(asked := []).append)
     kit.run()
     assert (asked[0].approve(), asked[0].outcome, kit.ran) == (False, "timed_out", [])
 
@@ -298,7 +296,7 @@ def test_an_async_run_keeps_its_loop_free_and_can_be_cancelled(kit, model, seen,
 @pytest.mark.parametrize("asker", ["agent", "guard"])
 def test_a_persons_wait_counts_against_no_tool_timeout(make, kind, model, seen, asker):
     def take_time(interrupt):
-        threading.Timer(1.2, interrupt.approve).start()
+        threading.Timer(3, interrupt.approve).start()
 
     confirm = an.guard(lambda: "worked", ask=asker == "guard")
 
@@ -311,12 +309,12 @@ def test_a_persons_wait_counts_against_no_tool_timeout(make, kind, model, seen, 
         return await asyncio.to_thread(confirm)
 
     await_work.__name__ = "work"
-    kit = make([work if kind.extra == "smolagents" else await_work], timeout=0.8)
+    kit = make([work if kind.extra == "smolagents" else await_work], timeout=2.5)
     an.watch(kit.agent, ask=asker == "agent" and "work", responder=take_time, unattended="wait")
     model.play([("work", {})])
     kit.run()
     assert (model.told(), seen.one(an.InterventionResolved).outcome) == (["worked"], "approved")
-    assert seen.of(an.ToolEnd)[-1].elapsed_ms < 800
+    assert seen.of(an.ToolEnd)[-1].elapsed_ms < 2500
 
 
 @kits_that(lambda kind: kind.has_timeouts)

@@ -87,7 +87,7 @@ def test_a_denial_says_who_why_and_not_to_retry(refund, ran, reason):
 
 def test_a_timeout_is_not_a_denial_and_a_late_yes_runs_nothing(refund, ran, seen, waits):
     asked = []
-    an.configure(ask_timeout="50ms", responder=asked.append)
+    an.configure(ask_timeout="1s", responder=asked.append)
     with pytest.raises(an.ToolDenied, match="timed out") as refusal:
         refund(1)
     assert (asked[0].approve(), asked[0].outcome, ran) == (False, "timed_out", [])
@@ -100,7 +100,7 @@ def test_a_yes_past_the_deadline_is_refused_though_the_waiter_has_not_woken(refu
         until(lambda: interrupt._prompt.remaining == 0)
         assert interrupt.approve() is False
 
-    an.configure(ask_timeout=0.01, responder=dawdle)
+    an.configure(ask_timeout=1, responder=dawdle)
     with pytest.raises(an.ToolDenied, match="timed out"):
         refund(1)
     assert ran == []

@@ -224,12 +224,12 @@ def test_silence_sounds_the_alarm_once_but_waiting_for_a_person_does_not(seen, w
         (start,) = (each for each in seen.of(an.AgentStart) if each.task_name == name)
         return [each.reason for each in seen.of(an.AgentStalled) if each.task_id == start.task_id]
 
-    an.configure(stall_alarm=0.5)
+    an.configure(stall_alarm=2)
     patient = in_thread(an.task("Patient")(an.ask), "Well?")
     (prompt,) = prompts(1)
     with an.task("Silent"):
         until(lambda: alarms_in("Silent"))
-    assert (alarms_in("Silent"), alarms_in("Patient")) == (["nothing has happened for 500 ms"], [])
+    assert (alarms_in("Silent"), alarms_in("Patient")) == (["nothing has happened for 2.0 s"], [])
     assert (prompt.answer("yes"), patient.result()) == (True, "yes")
 
 

@@ -96,10 +96,11 @@ def test_a_receiver_that_never_replies_holds_up_neither_emit_nor_another_channel
         assert (len(mute.tried), an.flush(0)) == (1, False)
 
 
-def test_memory_stays_flat_while_a_receiver_is_down():
+def test_memory_stays_flat_while_a_receiver_is_down(session):
     with Receiver(is_up=False) as receiver:
         an.configure(notifications=webhook(receiver, retry_interval=500))
-        assert not an.flush(1)  # All that a first try loads is loaded now.
+        (courier,) = session.dispatcher.workers
+        until(lambda: courier.last_cause)  # All that a first try loads is loaded now.
         tracemalloc.start()
         for _ in range(3000):
             an.emit("x" * 1000)
@@ -158,7 +159,7 @@ def test_a_prompt_keeps_its_place_if_there_is_no_backlog_to_speak_of(receiver, w
     receiver.fail(200, 200, 503)
     an.configure(notifications=webhook(receiver, batch_size=50))
     until(lambda: receiver.tried)
-    an.guard(lambda: None, ask_timeout=0.01, on_deny="return")()
+    an.guard(lambda: None, ask_timeout=1, on_deny="return")()
     receiver.open.set()
     assert an.flush()
     order = "session_started tool_started human_intervention intervention_resolved tool_ended"
@@ -191,7 +192,7 @@ def test_a_channels_own_filter_beats_the_option_which_beats_its_default(receiver
 
 def test_a_silenced_agent_still_sends_its_prompts(receiver, waits):
     an.configure(notifications=webhook(receiver))
-    an.guard(lambda: None, notifications=False, ask_timeout=0.01, on_deny="return")()
+    an.guard(lambda: None, notifications=False, ask_timeout=1, on_deny="return")()
     assert an.flush()
     assert receiver.types() == ["session_started", "human_intervention"]
 
@@ -249,7 +250,7 @@ def test_order_holds_when_the_cell_that_names_a_channel_is_run_again_in_an_outag
 
 
 def test_no_error_or_reason_carries_the_arguments_that_a_channel_leaves_out(receiver, waits):
-    an.configure({"webhook": {"url": receiver.url, "include_arguments": False}}, ask_timeout=0.01)
+    an.configure({"webhook": {"url": receiver.url, "include_arguments": False}}, ask_timeout=1)
     asking = an.guard(open, hooks=lambda call: an.RequireApproval(call.arguments["file"]))
     for tool in (an.guard(open, ask=False), asking):
         with pytest.raises((OSError, an.ToolDenied)), an.task("Read"):

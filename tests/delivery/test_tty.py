@@ -66,7 +66,7 @@ def test_an_edit_is_checked_shown_and_confirmed(spawn):
 def test_earlier_typing_does_not_answer_and_a_prompt_can_time_out(spawn):
     wait_for_typing = "import select; select.select([sys.stdin], [], [])"
     child = spawn(
-        "-c", f"{PRELUDE}{wait_for_typing}\nan.configure(ask_timeout=0.5)\nprint(send('a'))"
+        "-c", f"{PRELUDE}{wait_for_typing}\nan.configure(ask_timeout=2)\nprint(send('a'))"
     )
     child.sendline("y")
     assert "Timed out" in (text := converse(child))

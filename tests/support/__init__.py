@@ -1,5 +1,7 @@
 """Real parts for tests to run against, all on loopback."""
 
+import functools
+import json
 import os
 import sys
 import tempfile
@@ -7,6 +9,8 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# Jupyter picks a kernel's ports before it binds them, so another worker's kernel can take one first.
+TRANSPORT = "ipc" if "PYTEST_XDIST_WORKER" in os.environ else "tcp"
 
 # No test may reach the user's own channels or journal. A child process keeps what it was given.
 if "AGENTNOTIFY_TESTING" not in os.environ:
@@ -51,9 +55,21 @@ def until(condition, timeout=30):
     return value
 
 
+@functools.cache
+def _scratch():
+    """A socket's path must be shorter than a test's own folder allows."""
+    return tempfile.TemporaryDirectory()
+
+
 def isolated_jupyter(folder):
     """An environment in which Jupyter reads and writes nothing of the user's."""
-    names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"]
     names += ["JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**os.environ, **{name: str(folder / name.lower()) for name in names}, "PATH": path}
+    env = {**os.environ, **{name: str(folder / name.lower()) for name in names}}
+    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
+    env["JUPYTER_RUNTIME_DIR"] = tempfile.mkdtemp(dir=_scratch().name)
+    (config := Path(env["JUPYTER_CONFIG_DIR"])).mkdir(parents=True, exist_ok=True)
+    (config / "jupyter_config.json").write_text(
+        json.dumps({"KernelManager": {"transport": TRANSPORT}})
+    )
+    return env

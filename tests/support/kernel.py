@@ -10,7 +10,7 @@ from collections import defaultdict
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
-from . import ROOT, isolated_jupyter
+from . import ROOT, TRANSPORT, isolated_jupyter
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -23,7 +23,8 @@ class Client:
         # The kernel matrix names a folder that holds another version of ipykernel.
         paths = [os.environ.get("AGENTNOTIFY_TEST_KERNEL"), str(ROOT)]
         env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        self.manager = KernelManager(connection_file=str(folder / "kernel.json"))
+        file = os.path.join(env["JUPYTER_RUNTIME_DIR"], "kernel.json")
+        self.manager = KernelManager(connection_file=file, transport=TRANSPORT)
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", *arguments]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         self.manager.start_kernel(env=env, cwd=str(folder))

@@ -53,8 +53,9 @@ def test_a_wrong_used_or_expired_token_and_a_replayed_cache_run_nothing(server, 
     used = actions(server, asker.ask(1))["Approve"]
     server.tap(used)
     asker.result.result()
-    an.configure(ask_timeout=2)
-    expired = actions(server, asker.ask(2))["Approve"]
+    an.configure(ask_timeout="1h")
+    expired = actions(server, prompt := asker.ask(2))["Approve"]
+    prompt._prompt._deadline = 0  # The hour has passed.
     assert "timed out" in asker.result.result()
     an.configure(ask_timeout=None)
     prompt = asker.ask(1)

@@ -19,7 +19,7 @@ def logged():
 
 
 def ask_about(text):
-    an.configure(unattended="wait", ask_timeout=0.01)
+    an.configure(unattended="wait", ask_timeout=1)
     an.guard(lambda query: None, on_deny="return", name="scout")(text)
     assert an.flush()
 
