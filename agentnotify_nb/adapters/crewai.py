@@ -47,6 +47,9 @@ class CrewAIAdapter(Adapter):
     def sub_agents(self) -> list[object]:
         return _members(self.agent)
 
+    def parts(self) -> list[object]:
+        return list(self.agent.tasks) if isinstance(self.agent, Crew) else []
+
     def out_of_reach(self) -> Iterator[str]:
         for member in _members(self.agent):
             if not hasattr(member, "kickoff_async") or not hasattr(member, "executor_class"):
@@ -60,8 +63,8 @@ def _members(crew: Any) -> list[Any]:
     return [member for member in members if member is not None]
 
 
-def _claim(agent: Any) -> Claim | None:
-    claim = claim_on(agent, CrewAIAdapter.name_of(agent), below=_members(agent))
+def _claim(agent: Any, task: object = None) -> Claim | None:
+    claim = claim_on(agent, CrewAIAdapter.name_of(agent), above=[task], below=_members(agent))
     if claim is not None:
         models.tap_all()
     return claim
@@ -115,10 +118,10 @@ def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> An
 @_taps.around("crewai.agent.core", "Agent.execute_task", "Agent.aexecute_task")
 def _execute_task(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A member's turn in its crew's run; or a run of its own, as when work is delegated."""
-    if (claim := _claim(agent)) is None:
+    task = args[0] if args else kwargs.get("task")
+    if (claim := _claim(agent, task)) is None:
         return proceed(agent, *args, **kwargs)
     if _at_work() is None:
-        task = args[0] if args else kwargs.get("task")
         return _as_run(claim, field_of(task, "description"), proceed, agent, args, kwargs)
 
     async def in_turn() -> Any:
@@ -141,7 +144,16 @@ class _Call(FrameworkCall):
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolFailure):
             return result.model_copy(update={"message": super().annotate(result.message, note)})
-        return super().annotate(result, note)
+        return _Noted(super().annotate(result, note))
+
+
+class _Noted(str):
+    """A result with a person's words in it, which are about this call alone."""
+
+
+@_taps.around("crewai.agents.cache.cache_handler", "CacheHandler.add")
+def _cache(proceed: Any, cache: Any, /, tool: str, input: str, output: Any) -> Any:
+    return None if isinstance(output, _Noted) else proceed(cache, tool, input, output)
 
 
 # For models that call tools natively.

@@ -5,15 +5,17 @@ and outside the tool's timeout. The framework does not check changed arguments, 
 """
 
 import dataclasses
+import functools
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic_ai import FunctionToolset, ModelRetry, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 
 from ..core.clocks import Overdue, limited
+from ..core.errors import name_of
 from ..core.generations import Generation, Reply, asked_call
 from ..core.runs import Run, delegating_run
 from ..core.spans import await_within, entered_within
@@ -26,6 +28,7 @@ from .claims import Halted, claim_on
 from .taps import Taps
 
 _taps = Taps("pydantic-ai-slim")
+_WRAPPED = ("output", "outputs", "output_function")
 
 
 class PydanticAIAdapter(Adapter):
@@ -44,10 +47,22 @@ class PydanticAIAdapter(Adapter):
             kind = getattr(tool, "kind", type(tool).__name__)
             if kind != "tool_search":  # Every agent has it, and it only finds the others.
                 yield f"the hosted tool {kind}"
-        outputs = self.agent.output_type
-        for output in outputs if isinstance(outputs, list | tuple) else [outputs]:
-            if inspect.isroutine(function := getattr(output, "output", output)):
-                yield f"the output function {function.__name__}"
+        for function in _output_functions(self.agent.output_type):
+            yield f"the output function {name_of(function)}"
+
+
+def _output_functions(output: Any) -> Iterator[Any]:
+    """What the model's answer can call, however it is wrapped."""
+    if inspect.isroutine(output) or isinstance(output, functools.partial):
+        yield output
+        return
+    inner = output if isinstance(output, list | tuple) else []
+    if not inspect.isclass(output):
+        inner = inner or [getattr(output, name) for name in _WRAPPED if hasattr(output, name)]
+    elif isinstance(actions := getattr(output, "values", None), Mapping):  # From `Choices`.
+        inner = list(actions.values())
+    for each in inner:
+        yield from _output_functions(each)
 
 
 # Every way to run an agent goes through this.

@@ -16,7 +16,9 @@ from smolagents.models import agglomerate_stream_deltas
 from smolagents.tools import BaseTool, validate_tool_arguments
 
 from ..core.clocks import Stopwatch
+from ..core.context import Binding
 from ..core.errors import ToolDenied
+from ..core.gate import enclosing_call
 from ..core.generations import Generation, Reply, asked_call, current_generation
 from ..core.runs import Run, delegating_run
 from ..core.spans import call_within, iterate_within
@@ -27,6 +29,8 @@ from .claims import claim_on, refuse_if_gated
 from .taps import Taps, tap
 
 _taps = Taps("smolagents")
+# The executor that is running generated code here, and the call that was open when it began.
+_code = contextvars.ContextVar[tuple[Any, object]]("agentnotify_code", default=(None, None))
 
 
 class SmolagentsAdapter(Adapter):
@@ -70,10 +74,7 @@ def _remoteness(agent: Any) -> str | None:
 @_taps.around("smolagents.agents", "MultiStepAgent._run_stream")
 def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> Any:
     def body(run: Run) -> Generator[Any, Any, None]:
-        refuse_if_gated(run, _remoteness(agent))
-        for name, handler in (("generate", _generate), ("generate_stream", _generate_stream)):
-            if hasattr(type(agent.model), name):
-                tap(type(agent.model), name, handler)
+        _prepare(agent, run)
         for step in proceed(agent, task, *args, **kwargs):
             if isinstance(step, smolagents.FinalAnswerStep):
                 run.unwind_if_halted()
@@ -82,6 +83,26 @@ def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> A
 
     claim = claim_on(agent, SmolagentsAdapter.name_of(agent))
     return claim.iterate(task, body) if claim else proceed(agent, task, *args, **kwargs)
+
+
+@_taps.around("smolagents.agents", "MultiStepAgent.step")
+def _step(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """For a loop of the user's own."""
+    if (claim := claim_on(agent, SmolagentsAdapter.name_of(agent))) is None:
+        return proceed(agent, *args, **kwargs)
+    _prepare(agent, run := claim.run())
+    try:
+        with run.active():
+            return proceed(agent, *args, **kwargs)
+    finally:
+        run.raise_if_halted()
+
+
+def _prepare(agent: Any, run: Run) -> None:
+    refuse_if_gated(run, _remoteness(agent))
+    for name, handler in (("generate", _generate), ("generate_stream", _generate_stream)):
+        if hasattr(type(agent.model), name):
+            tap(type(agent.model), name, handler)
 
 
 def _generation(read: Any, model: Any, args: Any, kwargs: Any) -> Generation | None:
@@ -200,31 +221,46 @@ class _CodeCall(FrameworkCall):
 def _run_code(proceed: Any, executor: Any, /, *args: Any, **kwargs: Any) -> Any:
     if delegating_run() is None:
         return proceed(executor, *args, **kwargs)
-    tools = executor.static_tools
-    executor.static_tools = {
-        name: _gated(executor, name, tool) for name, tool in (tools or {}).items()
-    }
+    tools, variables = executor.static_tools, executor.state
+    own = [tool for tool in (tools or {}).values() if _is_tool(tool)]
+    for kind in {type(each) for each in (*own, *variables.values()) if _is_tool(each)}:
+        tap(kind, "__call__", _call_tool)
+    variables.update({k: _bare(v) for k, v in variables.items() if any(v is t for t in own)})
+    executor.static_tools = {k: _bare(v) if _is_tool(v) else v for k, v in (tools or {}).items()}
     try:
-        return proceed(executor, *args, **kwargs)
+        with Binding((_code, (executor, enclosing_call()))):
+            return proceed(executor, *args, **kwargs)
     finally:
         executor.static_tools = tools
 
 
-def _gated(executor: Any, name: str, found: Any) -> Any:
-    """A bare function, so that code cannot reach past it to `forward` or to an agent's `tools`."""
-    if name == "final_answer" or not isinstance(found, BaseTool | smolagents.MultiStepAgent):
-        return found
+def _is_tool(thing: object) -> bool:
+    is_like = isinstance(thing, BaseTool | smolagents.MultiStepAgent)
+    return is_like and getattr(thing, "name", None) != "final_answer"
 
-    def gated(*args: Any, **kwargs: Any) -> Any:
-        if (run := delegating_run()) is None:  # Kept in a variable, and the agent since unwatched.
-            return found(*args, **kwargs)
-        tool = _Tool(name, found)
-        call = _CodeCall(run, tool, tool.by_name(args, kwargs))
-        call.source = executor
-        return call.perform(lambda given: found(**given))
 
-    gated.__name__ = name
-    return gated
+def _bare(tool: Any) -> Any:
+    """A function, so that code cannot reach past it to `forward` or to an agent's `tools`."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return tool(*args, **kwargs)
+
+    call.__name__ = tool.name
+    return call
+
+
+# On the tool itself, since code from before `watch` lives on, and holds the tools as they were.
+@_taps.around("smolagents.tools", "Tool.__call__")
+@_taps.around("smolagents.agents", "MultiStepAgent.__call__")
+def _call_tool(proceed: Any, found: Any, /, *args: Any, **kwargs: Any) -> Any:
+    executor, around = _code.get()
+    is_by_code = executor is not None and enclosing_call() is around and _is_tool(found)
+    if not is_by_code or (run := delegating_run()) is None:
+        return proceed(found, *args, **kwargs)
+    tool = _Tool(found.name or type(found).__name__, found)
+    call = _CodeCall(run, tool, tool.by_name(args, kwargs))
+    call.source = executor
+    return call.perform(lambda given: proceed(found, **given))
 
 
 @_taps.around("smolagents.local_python_executor", "timeout")

@@ -72,10 +72,17 @@ def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> 
 def _invoke(proceed: Any, registry: Any, /, stage: Any, context: Any, terminal: Any) -> Any:
     api = _api()
     inner = _gated if stage is api.ExecuteToolStage else _reported
-    is_ours = stage is api.ExecuteToolStage or stage is api.InvokeModelStage
+    is_tool = stage is api.ExecuteToolStage and not _is_answer(context.tool)
+    is_ours = is_tool or stage is api.InvokeModelStage
     if is_ours and (claim := claim_on(context.agent, context.agent.name)):
         terminal = functools.partial(inner, claim.run(), terminal)
     return proceed(registry, stage, context, terminal)
+
+
+def _is_answer(tool: Any) -> bool:
+    """Structured output comes as a call of a tool that only validates it."""
+    kind = type(tool)
+    return kind.__name__ == "StructuredOutputTool" and kind.__module__.startswith("strands.")
 
 
 class _Call(FrameworkCall):

@@ -4,7 +4,7 @@ import pytest
 
 import agentnotify_nb as an
 
-from ..support.agents import CrewAI
+from ..support.agents import CrewAI, CrewAIText
 from ..support.recording import Person
 
 DELETE = ("delete_file", {"path": "a.txt"})
@@ -47,3 +47,22 @@ def test_a_refusal_is_neither_cached_nor_taken_as_the_answer(model):
     an.watch(kit.agent, responder=Person())
     model.play([DELETE])
     assert (kit.run(), len(kit.ran)) == ("deleted a.txt", 1)
+
+
+@pytest.mark.parametrize("kind", [CrewAI, CrewAIText])
+def test_an_edited_call_is_not_cached_as_the_original(model, kind):
+    kit = kind(model.url, cache=True)
+    for person in (Person("approve", {"path": "b"}), Person()):
+        an.watch(kit.agent, ask="delete_*", responder=person)
+        model.play([DELETE])
+        kit.run()
+        kit.member.tools_handler.last_used_tool = None  # Else CrewAI refuses it as a repeat.
+    assert kit.ran == [("delete_file", "b"), ("delete_file", "a.txt")]
+
+
+def test_a_crews_task_obeys_its_rules_when_run_by_itself(model, seen):
+    kit = CrewAI(model.url)
+    an.watch(kit.agent, block="delete_*")
+    model.play([DELETE])
+    kit.agent.tasks[0].execute_sync(tools=kit.member.tools)
+    assert (kit.ran, seen.one(an.AgentEnd).denials) == ([], 1)

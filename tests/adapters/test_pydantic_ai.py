@@ -1,7 +1,17 @@
 import asyncio
 
 import pytest
-from pydantic_ai import DeferredToolRequests, FunctionToolset, RunContext
+from pydantic_ai import (
+    Choice,
+    Choices,
+    DeferredToolRequests,
+    FunctionToolset,
+    NativeOutput,
+    PromptedOutput,
+    RunContext,
+    TextOutput,
+    ToolOutput,
+)
 from pydantic_ai.capabilities import WebSearch
 
 import agentnotify_nb as an
@@ -72,3 +82,21 @@ def test_a_hosted_tool_and_an_output_function_are_named(model):
     kit = PydanticAI(model.url, capabilities=[WebSearch()], output_type=publish)
     with pytest.warns(UserWarning, match="hosted tool web_search; the output function publish"):
         an.watch(kit.agent, ask="*")
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        ToolOutput,
+        TextOutput,
+        NativeOutput,
+        lambda function: PromptedOutput([int, function]),
+        lambda function: Choices({"go": Choice("Go.", value=function), "stay": "Stay."}),
+    ],
+)
+def test_an_output_function_is_named_however_it_is_wrapped(model, wrap):
+    def publish(text: str = "") -> str:
+        return text
+
+    with pytest.warns(UserWarning, match=r"cannot gate the output function publish\.$"):
+        an.watch(PydanticAI(model.url, output_type=wrap(publish)).agent, ask="*")

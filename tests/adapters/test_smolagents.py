@@ -1,4 +1,5 @@
 import pytest
+import smolagents
 
 import agentnotify_nb as an
 
@@ -75,3 +76,56 @@ def test_another_executor_takes_no_rules_then_or_later(model):
     with pytest.raises(an.ConfigError, match="tidy was not run"):
         kit.run()
     assert model.requests == []
+
+
+@pytest.mark.parametrize(
+    "code", ["clean('a')", "rm('a')", "rm.forward('a')", "kept[0]('a')", "given('a')"]
+)
+def test_what_code_kept_from_before_watch_is_gated_too(model, code):
+    kit = CodeAgent(model.url)
+    model.play([(CODE, "def clean(p): return delete_file(p)\nrm = delete_file\nkept = [rm]")])
+    kit.run()
+    an.watch(kit.agent, block="delete_*")
+    model.play([(CODE, code)])
+    kit.agent.run("go", additional_args={"given": kit.agent.tools["delete_file"]})
+    assert kit.ran == []
+    told = str(model.requests[-1])
+    assert ("no attribute forward" if "forward" in code else "policy blocked") in told
+
+
+def test_a_tool_with_a_call_of_its_own_asks_once_and_what_it_calls_is_its_own_affair(model):
+    class Wipe(smolagents.Tool):
+        name, description, inputs, output_type = "wipe", "Wipe.", {}, "string"
+
+        def __call__(self):
+            kit.ran.append("wiping")
+            return super().__call__()
+
+        def forward(self):
+            return kit.agent.tools["delete_file"]("a")
+
+    kit = CodeAgent(model.url)
+    kit.add(Wipe())
+    for person in (Person("deny"), Person()):
+        an.watch(kit.agent, ask="*", responder=person)
+        model.play([(CODE, "wipe()")])
+        kit.run()
+        assert len(person.asked) == 1
+    assert kit.ran == ["wiping", ("delete_file", "a")]
+
+
+@pytest.mark.parametrize("kind", [CodeAgent, ToolCallingAgent])
+def test_a_loop_of_single_steps_is_gated_and_can_be_stopped(model, kind):
+    def step(person):
+        an.watch(kit.agent, ask="delete_*", responder=person)
+        model.play([("delete_file", {"path": "a"})])
+        kit.agent.step(smolagents.ActionStep(1, smolagents.Timing(0)))
+
+    kit = kind(model.url)
+    kit.agent.memory.steps.append(smolagents.TaskStep("go"))
+    if kind is CodeAgent:
+        kit.agent.python_executor.send_tools(kit.agent.tools)
+    with pytest.raises(an.RunStopped):
+        step(Person("stop"))
+    step(Person("approve", {"path": "b"}))
+    assert kit.ran == [("delete_file", "b")]

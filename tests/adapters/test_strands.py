@@ -1,5 +1,6 @@
 import asyncio
 
+import pydantic
 import pytest
 from strands import tool
 from strands.hooks import AfterToolCallEvent, BeforeToolCallEvent
@@ -111,3 +112,13 @@ def test_a_tool_added_later_with_only_a_json_schema_is_gated_and_edits_are_check
 def test_guard_above_the_tool_decorator_is_refused():
     with pytest.raises(TypeError, match="under the framework's @tool"):
         an.guard(tool(lambda: None, name="nothing", description="Nothing."))
+
+
+def test_structured_output_is_no_tool_call(kit, model, seen):
+    class Count(pydantic.BaseModel):
+        files: int
+
+    an.watch(kit.agent, allow="read_*", otherwise="block")
+    model.play([("Count", {"files": 3})])
+    assert kit.agent("go", structured_output_model=Count).structured_output == Count(files=3)
+    assert seen.of(an.ToolStart) == []
