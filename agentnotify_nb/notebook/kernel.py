@@ -11,14 +11,14 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
 Frames = list[Any]
 Message = dict[str, Any]
 
-_RESTORE_TARGET = "jupyter.widget.control"
+_WIDGET_TARGET, _RESTORE_TARGET = "jupyter.widget", "jupyter.widget.control"
 
 
 class Request(Struct, frozen=True):
@@ -43,6 +43,14 @@ class Request(Struct, frozen=True):
     def is_attended(self) -> bool:
         """nbconvert, papermill and nbval allow no input. A widget's message means a person."""
         return self.allows_input or not self.is_cell
+
+
+class Pages(Protocol):
+    """What the tap needs for a page that has just loaded. Neither may block."""
+
+    def wants_restores(self) -> bool: ...
+
+    def restore_failed(self, page: str) -> None: ...
 
 
 class Kernel:
@@ -85,10 +93,10 @@ class Kernel:
                 return str(reply["content"]["value"])
         return None
 
-    def tap(self, wants_restores: Callable[[], bool]) -> "Tap | None":
+    def tap(self, pages: Pages) -> "Tap | None":
         """Install the tap. `None` means not yet; an error, that this kernel has no place for it."""
         kernel = self._kernel
-        tap = Tap(kernel, wants_restores)
+        tap = Tap(kernel, pages)
         if getattr(kernel, "shell_channel_thread", None) is not None:
             _hook_shell_thread(kernel, tap)
         elif threading.current_thread() is threading.main_thread():
@@ -99,9 +107,10 @@ class Kernel:
 
 
 class Tap:
-    def __init__(self, kernel: Any, wants_restores: Callable[[], bool]) -> None:
-        self.listeners: dict[str, Callable[[Any], None]] = {}  # By comm; they must not block.
-        self.wants_restores = wants_restores
+    def __init__(self, kernel: Any, pages: Pages) -> None:
+        # By comm. Each gets the content and the page that sent it, and must not block.
+        self.listeners: dict[str, Callable[[Any, str], None]] = {}
+        self._pages = pages
         self._kernel, self._session = kernel, kernel.session
         self._restoring: set[str] = set()
 
@@ -121,14 +130,20 @@ class Tap:
         return handle is not None
 
     def _handler(self, sender: Any, parts: Frames) -> Callable[[Message], object] | None:
-        kind = self._session.unpack(parts[1].bytes)["msg_type"]
-        if kind not in ("comm_msg", "comm_open"):
+        header = self._session.unpack(parts[1].bytes)
+        kind, page = header["msg_type"], header.get("session", "")
+        if kind not in ("comm_msg", "comm_open", "comm_info_request"):
             return None
         content = self._session.unpack(parts[4].bytes)
+        if kind == "comm_info_request":
+            # After four seconds with no state, a page asks this. Only the kernel can reply.
+            if content.get("target_name") == _WIDGET_TARGET:
+                self._pages.restore_failed(page)
+            return None
         comm_id, comms = content["comm_id"], self._kernel.comm_manager
         # A page that has just loaded asks for all widgets' state, over a comm that it opens.
         if kind == "comm_open":
-            if content["target_name"] != _RESTORE_TARGET or not self.wants_restores():
+            if content["target_name"] != _RESTORE_TARGET or not self._pages.wants_restores():
                 return None
             self._restoring.add(comm_id)
             return lambda message: comms.comm_open(None, sender, message)
@@ -139,7 +154,7 @@ class Tap:
         listener = self.listeners.get(comm_id)
         if listener is None or content["data"].get("method") != "custom":
             return None
-        return lambda message: listener(message["content"]["data"].get("content"))
+        return lambda message: listener(message["content"]["data"].get("content"), page)
 
 
 def _hook_shell_thread(kernel: Any, tap: Tap) -> None:

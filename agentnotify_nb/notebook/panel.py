@@ -64,6 +64,7 @@ class Panel:
         self._widget: PanelWidget | None = None
         self._sequence = 0
         self._is_stale = self._is_displayed = self._wants_all = self._wants_rows = False
+        self._wants_new_widget = False
         self._seen_final: object = None
 
     def add(self, event: AgentEvent, run: Run | None, style: Style) -> None:
@@ -105,6 +106,12 @@ class Panel:
         for prompt in list(self._prompts.values()):
             prompt.settle(Answer("unattended", cause))
 
+    def reach(self, page: str) -> None:
+        """A page that could not restore the widget does hear of a new one."""
+        if self.is_live and (widget := self._widget) is not None and page not in widget.pages:
+            self._wants_new_widget = True
+            self._stage.redraw(self, urgent=True)
+
     def _touch(self, *, urgent: bool = False) -> None:
         was_stale, self._is_stale = self._is_stale, True
         if not self._is_displayed:
@@ -120,8 +127,19 @@ class Panel:
             if self._widget is None and self.request.is_attended:
                 self._widget = self._stage.new_widget(self._on_message)
                 self._wants_all = True
-            data, metadata = (self._widget and self._widget._repr_mimebundle_()) or ({}, {})
-            self._display({**data, **self._record()}, metadata)
+            self._display_live()
+
+    def _renew_widget(self) -> None:
+        self._wants_new_widget, old = False, self._widget
+        if self.is_live and old is not None and (new := self._stage.new_widget(self._on_message)):
+            self._display(self._record(), {})  # Else JupyterLab hides the output with the old one.
+            new.succeed(old)
+            self._widget, self._wants_all = new, True
+            self._display_live()
+
+    def _display_live(self) -> None:
+        data, metadata = (self._widget and self._widget._repr_mimebundle_()) or ({}, {})
+        self._display({**data, **self._record()}, metadata)
 
     def _display(self, data: dict[str, Any], metadata: dict[str, Any]) -> None:
         kind = "update_display_data" if self._is_displayed else "display_data"
@@ -152,6 +170,8 @@ class Panel:
             was_stale, self._is_stale = self._is_stale, False
             if was_stale:
                 self._go_live()
+            if self._wants_new_widget:
+                self._renew_widget()
             if self._wants_rows or (self.is_live and (was_stale or self._wants_all)):
                 self._send(self._changes())
             is_waiting = self._prompts or self._controls.is_holding

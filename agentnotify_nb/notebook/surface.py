@@ -94,12 +94,20 @@ class NotebookSurface(ShellSurface):
             return
         if self._tap is None and self._tap_fault is None:
             try:
-                self._tap = self.kernel.tap(lambda: any(p.is_live for p in list(self._panels)))
+                self._tap = self.kernel.tap(self)
             except Exception as error:
                 self._tap_fault = describe(error)
         if self._probe is None:
             self._probe = self._make("Probe", lambda _: self.page_spoke()) or False
             self._close_probe()  # The page may have answered before there was a name for it.
+
+    def wants_restores(self) -> bool:
+        return any(panel.is_live for panel in list(self._panels))
+
+    def restore_failed(self, page: str) -> None:
+        if self.cells.latest.running:  # Else the kernel is free to serve the page itself.
+            for panel in list(self._panels):
+                panel.reach(page)
 
     def _close_probe(self) -> None:
         with self._lock:

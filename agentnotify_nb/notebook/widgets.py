@@ -31,16 +31,26 @@ class _Listening(anywidget.AnyWidget):
     comm_id = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, comm_id: str, listener: Callable[[Any], None], tap: Tap | None) -> None:
-        self._tap = tap
+        self._tap, self._listener, self._comm_ids = tap, listener, [comm_id]
+        self.pages: set[str] = set()  # Those that have spoken through the tap.
         if tap is not None:
-            tap.listeners[comm_id] = listener  # First: the page may speak at once.
+            tap.listeners[comm_id] = self._hear  # First: the page may speak at once.
         super().__init__(model_id=comm_id, comm_id=comm_id)
         self.on_msg(lambda _, content, buffers: listener(content))
 
+    def _hear(self, content: Any, page: str) -> None:
+        self.pages.add(page)
+        self._listener(content)
+
+    def succeed(self, old: "_Listening") -> None:
+        """Close `old`, but still take a click that is on its way from it."""
+        self._comm_ids, old._comm_ids = self._comm_ids + old._comm_ids, []
+        old.close()
+
     def close(self) -> None:
         if self.comm is not None:
-            if self._tap is not None:
-                self._tap.listeners.pop(self.comm_id, None)
+            while self._tap is not None and self._comm_ids:
+                self._tap.listeners.pop(self._comm_ids.pop(), None)
             super().close()
             self.layout.close()
 

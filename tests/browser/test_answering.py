@@ -90,6 +90,22 @@ def test_a_reloaded_page_can_answer_and_keeps_the_record(notebook, ui):
     assert "widget-view" not in tab.save().read_text()
 
 
+def test_a_page_too_slow_to_restore_its_widgets_is_sent_the_prompt_anew(notebook, context, server):
+    never = "import ipywidgets; ipywidgets.Widget._handle_control_comm_msg = lambda *_: None"
+    first = notebook("delete('first'), delete('second')", "print(ran)", setup=never)
+    first.start(1)
+    expect(card_for(first, "first")).to_be_visible()
+    first.save()
+    second = Tab(context, server, first.name, busy=True)
+    press(second, "Approve", "first")
+    expect(first.cell(1).locator(".an-card:not(.an-settled)", has_text="second")).to_be_visible()
+    expect(first.button("Approve")).to_have_count(1)
+    press(first, "Approve", "second")
+    expect(second.cell(1).locator(".agentnotify-record")).to_contain_text("Finished")
+    assert second.run(2) == "['first', 'second']"
+    assert "widget-view" not in second.save().read_text()
+
+
 def test_a_prompt_waits_for_a_closed_browser_and_a_second_tab_sees_the_answer(
     notebook, context, server, tmp_path
 ):

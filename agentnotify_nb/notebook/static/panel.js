@@ -79,7 +79,7 @@ class Panel {
     offerBatches([...this.placed.values()].map(({ card }) => card));
     for (const [ticket, cause] of Object.entries(update.refusals)) this.placed.get(ticket)?.card.refuse(cause);
     this.tell(update.head.title, update.toasts);
-    if (update.record) replaceOutput(this.model, update.record);
+    if (update.record) replaceOutput(this.model, this.anchor, update.record);
     if (this.staysOn) requestAnimationFrame(() => this.tick());
   }
 
@@ -131,7 +131,7 @@ class Panel {
     this.show({ ...head, state, tone: "warning", running: false }, null);
     this.list.freeze();
     const text = `${spelled(head.title)}: ${state}\n${this.list.asText()}`;
-    if (isForGood) replaceOutput(this.model, { "text/plain": text });
+    if (isForGood) replaceOutput(this.model, this.anchor, { "text/plain": text });
   }
 
   close() {
