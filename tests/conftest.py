@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,7 @@ from agentnotify_nb.core import masking
 from agentnotify_nb.core.hosts import Origin
 from agentnotify_nb.delivery import reports
 
+from .support import until
 from .support.model_server import ModelServer
 from .support.receivers import Receiver, Slack
 from .support.recording import Recorder
@@ -86,9 +88,13 @@ def slack():
 
 
 @pytest.fixture
-def slack_app():
+def slack_app(session, monkeypatch):
     with SlackApp() as server:
         yield server
+        # A connection that outlived its server would complain in the middle of another test.
+        monkeypatch.setattr("agentnotify_nb.delivery.backends.slack_app._LINGER", 0)
+        session.cancel_prompts("The test is over.")
+        until(lambda: "agentnotify-slack" not in [each.name for each in threading.enumerate()])
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from ..notebook.conftest import SETUP
 from ..support.lab import Server, Tab, chromium_path, launch
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")

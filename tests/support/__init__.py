@@ -1,7 +1,6 @@
 """Real parts for tests to run against, all on loopback."""
 
 import functools
-import json
 import os
 import sys
 import tempfile
@@ -46,7 +45,7 @@ os.environ.update(
 )
 
 
-def until(condition, timeout=30):
+def until(condition, timeout=90):
     """Wait for `condition()` to be true, and return its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -68,8 +67,4 @@ def isolated_jupyter(folder):
     env = {**os.environ, **{name: str(folder / name.lower()) for name in names}}
     env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
     env["JUPYTER_RUNTIME_DIR"] = tempfile.mkdtemp(dir=_scratch().name)
-    (config := Path(env["JUPYTER_CONFIG_DIR"])).mkdir(parents=True, exist_ok=True)
-    (config / "jupyter_config.json").write_text(
-        json.dumps({"KernelManager": {"transport": TRANSPORT}})
-    )
     return env

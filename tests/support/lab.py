@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import sync_playwright
 
-from . import isolated_jupyter, until
+from . import TRANSPORT, isolated_jupyter, until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
@@ -36,7 +36,8 @@ class Server:
         self.root = folder / "notebooks"
         self.root.mkdir()
         self.token = secrets.token_hex(16)
-        self.env = isolated_jupyter(folder)
+        # With a journal of its own, its inbox lists no other test's prompts.
+        self.env = {**isolated_jupyter(folder), "AGENTNOTIFY_HOME": str(folder / "state")}
         self.log = folder / "server.log"
         self._setting("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
         self._setting("docmanager-extension/plugin", autosave=False)
@@ -48,6 +49,7 @@ class Server:
             "ServerApp.port": 0,
             "ServerApp.root_dir": self.root,
             "ServerApp.allow_root": True,
+            "KernelManager.transport": TRANSPORT,
             "IdentityProvider.token": self.token,
             "LabApp.expose_app_in_browser": True,
             "JupyterNotebookApp.expose_app_in_browser": True,

@@ -2,7 +2,6 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.delivery.answers import requests
-from agentnotify_nb.delivery.backends import slack_app
 
 from ...support import until
 from ...support.recording import in_thread
@@ -31,6 +30,5 @@ class Asker:
 
 
 @pytest.fixture
-def asker(waits, monkeypatch):
-    monkeypatch.setattr(slack_app, "_LINGER", 0)
+def asker(waits):
     return Asker()

@@ -147,6 +147,7 @@ def test_a_click_arrives_after_the_connection_has_failed_dropped_and_returned(
     app, asker, monkeypatch
 ):
     monkeypatch.setattr("agentnotify_nb.delivery.backends.slack_app._PING", 0.5)
+    monkeypatch.setattr("agentnotify_nb.delivery.backends.slack_app._LINGER", 0)
     app.takes_connections = False
     asker.ask(5)
     approve = app.buttons()["Approve"]
