@@ -14,6 +14,7 @@ from .uplink import Message
 
 _BATCH = 500
 _MOST_EVENTS = 100_000
+_IDLE_SECONDS = 5.0  # The thread outlasts a burst, since starting one makes the agent wait.
 
 
 class Outlet:
@@ -31,7 +32,7 @@ class Outlet:
         self._write, self._has_room = write, has_room
         self._waiting: deque[bytes] = deque()
         self._changed = Condition()
-        self._is_working = False
+        self._is_working = self._has_thread = False
 
     def send(self, message: Message) -> None:
         data = pickle.dumps(message)
@@ -46,22 +47,26 @@ class Outlet:
                 )
                 return say_once(self, text)
             self._waiting.append(data)
-            if not self._is_working:
+            if not self._has_thread:
                 with suppress(RuntimeError):  # At exit.
                     threading.Thread(
                         target=self._work, name="agentnotify-link", daemon=True
                     ).start()
-                    self._is_working = True
+                    self._has_thread = True
+            self._is_working = self._has_thread
+            self._changed.notify_all()
         return None
 
     def _work(self) -> None:
         while True:
             with self._changed:
-                batch = [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
-                if not batch:
+                if not self._waiting:
                     self._is_working = False
                     self._changed.notify_all()
+                if not self._changed.wait_for(lambda: self._waiting, _IDLE_SECONDS):
+                    self._has_thread = False
                     return
+                batch = [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
             try:
                 self._write(pickle.dumps(batch))
             except Exception as error:

@@ -43,6 +43,8 @@ os.environ.update(
     NO_PROXY="127.0.0.1,localhost",
     no_proxy="127.0.0.1,localhost",
 )
+# Its sampling can deadlock Python 3.11 and older: see docs/sweeps.md.
+os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
 
 
 def until(condition, timeout=90):
