@@ -126,9 +126,12 @@ def _mark(thing: object, adapters: list[Adapter]) -> None:
 
 def copy_watched(proceed: Any, original: object, /, *args: Any, **kwargs: Any) -> Any:
     """A tap for a method that builds a copy anew. The copy obeys the original's gate."""
-    copied = proceed(original, *args, **kwargs)
-    _mark(copied, [*watchers(original), *watchers(copied)])
-    return copied
+    return share_gates(proceed(original, *args, **kwargs), original)
+
+
+def share_gates(thing: object, *others: object) -> object:
+    _mark(thing, [adapter for each in (*others, thing) for adapter in watchers(each)])
+    return thing
 
 
 def named_by(function: Any) -> dict[str, Any]:

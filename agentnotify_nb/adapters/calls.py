@@ -19,6 +19,7 @@ class FrameworkCall(ToolCall):
     """Subclasses say how their framework spells a result. As it is, a result is a plain value."""
 
     source: object = None  # The framework's own object for this call.
+    is_answer = False  # Its result goes to the caller of the run, and no model reads a note in it.
 
     def read(self, result: Any) -> tuple[Any, BaseException | str | None]:
         """The tool's output, or else its error."""
@@ -57,7 +58,7 @@ class FrameworkCall(ToolCall):
         if self._recorded is None:
             with suppress(Exception):  # A result of a shape that we do not know is still a result.
                 self.record(*self.read(result))
-        notes = [*self.notes, *self.take_steering()]
+        notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
         return self.annotate(result, "\n\n".join(notes)) if notes else result
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:

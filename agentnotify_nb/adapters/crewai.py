@@ -16,7 +16,7 @@ from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from ..core.gate import enclosing_call
-from ..core.runs import delegating_run, run_here
+from ..core.runs import Run, delegating_run, run_here
 from ..core.spans import await_within, call_within
 from ..core.tools import ModelTool, SignatureTool, Tool
 from ..core.values import loaded
@@ -135,6 +135,10 @@ def _execute_task(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any
 
 
 class _Call(FrameworkCall):
+    def __init__(self, run: Run, tool: Any, arguments: Mapping[str, Any]) -> None:
+        super().__init__(run, _describe(tool), arguments)
+        self._is_final = getattr(tool, "result_as_answer", False)
+
     def read(self, result: Any) -> tuple[Any, str | None]:
         return (None, result.message) if isinstance(result, ToolFailure) else (result, None)
 
@@ -144,7 +148,7 @@ class _Call(FrameworkCall):
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolFailure):
             return result.model_copy(update={"message": super().annotate(result.message, note)})
-        return _Noted(super().annotate(result, note))
+        return _Noted(result if self._is_final else super().annotate(result, note))
 
 
 class _Noted(str):
@@ -170,7 +174,7 @@ def _offer_tools(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _run_tool(tool: Any, function: Callable[..., Any], /, **arguments: Any) -> Any:
     if (run := delegating_run()) is None:
         return function(**arguments)
-    return _Call(run, _describe(tool), arguments).perform(lambda given: function(**given))
+    return _Call(run, tool, arguments).perform(lambda given: function(**given))
 
 
 # For models that ask for a tool in their text.
@@ -182,7 +186,7 @@ def _invoke(proceed: Any, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -
         return proceed(tool, input, *args, **kwargs)
     if not isinstance(asked := loaded(input), Mapping):
         raise ValueError(NOT_AN_OBJECT)
-    call = _Call(run, _describe(tool), asked)
+    call = _Call(run, tool, asked)
     perform = call.aperform if inspect.iscoroutinefunction(proceed) else call.perform
     return perform(lambda given: proceed(tool, given, *args, **kwargs))
 

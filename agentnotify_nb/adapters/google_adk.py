@@ -19,7 +19,7 @@ from ..core.generations import Generation, Reply, asked_call
 from ..core.runs import Run
 from ..core.spans import aiterate_within
 from ..core.tools import Arguments, SchemaTool, SignatureTool, Tool
-from .base import Adapter
+from .base import Adapter, watchers
 from .calls import FrameworkCall, field_of, is_admitted, text_in
 from .claims import Claim, Halted, claim_on
 from .taps import Taps, tap
@@ -36,7 +36,7 @@ class GoogleADKAdapter(Adapter):
     def own_tools(self) -> Iterator[Tool]:
         for tool in self._tools():
             if isinstance(tool, BaseTool):
-                if not _is_hosted(tool):
+                if not (_is_hosted(tool) or _is_plumbing(tool)):
                     yield _describe(tool)
             elif callable(tool):
                 yield _describe(FunctionTool(tool))
@@ -44,6 +44,9 @@ class GoogleADKAdapter(Adapter):
     def sub_agents(self) -> list[object]:
         held = [field_of(tool, name) for tool in self._tools() for name in ("agent", "node")]
         return [*_members(self.agent), *held]
+
+    def parts(self) -> list[object]:
+        return list(filter(None, [_shared_with_clones(self.agent)]))
 
     def out_of_reach(self) -> Iterator[str]:
         yield from (f"the hosted tool {tool.name}" for tool in self._tools() if _is_hosted(tool))
@@ -65,6 +68,25 @@ def _is_hosted(tool: Any) -> bool:
     return is_builtin and type(tool).__name__ not in ("PreloadMemoryTool", "ExampleTool")
 
 
+def _is_plumbing(tool: Any) -> bool:
+    """ADK adds these by itself, to hand over or to give an answer."""
+    kind = type(tool)
+    names = ("TransferToAgentTool", "SetModelResponseTool", "FinishTaskTool")
+    return kind.__name__ in names and kind.__module__.startswith("google.adk.")
+
+
+def _shared_with_clones(agent: Any) -> object:
+    return getattr(agent, "_model_cache", None)
+
+
+def _original(agent: Any) -> Any:
+    """A workflow runs a clone of each agent, and may have made it before `watch`."""
+    if watchers(agent):
+        return agent
+    kin = (adapter.agent for adapter in watchers(_shared_with_clones(agent)))
+    return next((other for other in kin if other.name == agent.name), agent)
+
+
 def _members(agent: Any) -> list[Any]:
     nodes = field_of(field_of(agent, "graph"), "nodes")
     return [*(field_of(agent, "sub_agents") or ()), *(nodes or ())]
@@ -72,7 +94,7 @@ def _members(agent: Any) -> list[Any]:
 
 def _descendants(agent: Any) -> Iterator[Any]:
     for member in _members(agent):
-        yield member
+        yield _original(member)
         yield from _descendants(member)
 
 
@@ -81,7 +103,7 @@ def _claim_in(invocation: Any) -> Claim | None:
     above = [agent]
     while (parent := field_of(above[0], "parent_agent")) is not None:
         above.insert(0, parent)
-    return claim_on(agent, field_of(agent, "name"), above=above[:-1])
+    return claim_on(_original(agent), field_of(agent, "name"), above=map(_original, above[:-1]))
 
 
 @_taps.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
@@ -94,7 +116,7 @@ def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
                 yield event
 
     agent = runner.agent
-    claim = claim_on(agent, agent.name, below=_descendants(agent))
+    claim = claim_on(_original(agent), agent.name, below=_descendants(agent))
     prompt = text_in(options.get("new_message"))
     return claim.aiterate(prompt, body) if claim else proceed(runner, **options)
 
@@ -120,20 +142,24 @@ def _call_model(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    if claim := _claim_in(invocation):
+    is_live = field_of(invocation.run_config, "support_cfc")  # One long exchange, tools included.
+    if not is_live and (claim := _claim_in(invocation)):
         responses = _reported(claim.run(), responses, request)
     return proceed(flow, responses, invocation, request, *args, **kwargs)
 
 
 async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
     whole: list[Any] = []
+    held: list[Any] = []
 
     async def body() -> Stream:
         async for response in responses:
-            if response.partial:
-                yield response
-            else:
+            held.append(response)
+            if not response.partial:
                 whole.append(response)
+            elif not any(each.get_function_calls() for each in whole):
+                while held:
+                    yield held.pop(0)
 
     generation = Generation(
         run,
@@ -150,9 +176,9 @@ async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
     except Halted:
         # An error would be logged with its traceback, and perhaps retried. The run ends on this.
         part = types.Part(text="The run was stopped.")
-        whole = [LlmResponse(content=types.Content(role="model", parts=[part]))]
+        held = [LlmResponse(content=types.Content(role="model", parts=[part]))]
     # Only now, as ADK runs a response's tools before it asks for the next one.
-    for response in whole:
+    for response in held:
         yield response
 
 
@@ -207,7 +233,7 @@ async def _run_tool(proceed: Any, tool: Any, /, *, args: Any, tool_context: Any)
 
     invocation = getattr(tool_context, "_invocation_context", None)
     claim = invocation and not is_admitted(tool_context, tool.name) and _claim_in(invocation)
-    if not claim:
+    if not claim or _is_plumbing(tool):
         return await invoke(args)
     call = _Call(claim.run(), _describe(tool), args, call_id=tool_context.function_call_id)
     call.source = tool_context

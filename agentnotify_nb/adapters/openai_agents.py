@@ -8,6 +8,7 @@ import copy
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import agents
@@ -23,10 +24,12 @@ from ..core.steps import run_async
 from ..core.tools import Arguments, JsonTool, ModelTool, SchemaTool, Tool
 from ..core.values import loaded
 from . import openai_local_tools as local
-from .base import Adapter, copy_watched
+from .base import Adapter, copy_watched, share_gates, watchers
 from .calls import FrameworkCall, field_of, text_in
 from .claims import Claim, Halted, claim_on
 from .taps import Taps
+
+_TAKEN_OVER = "_agentnotify_taken_over"
 
 _taps = Taps("openai-agents")
 _taps.around("agents.agent", "Agent.clone")(copy_watched)
@@ -72,7 +75,15 @@ def _reachable(agent: Any, seen: set[int]) -> Iterator[Any]:
 
 def _claim_on_run(agent: Any, input: Any) -> Claim | None:
     resumed = getattr(input, "_current_agent", None)  # A `RunState` goes on where it was.
-    return claim_on(agent, agent.name, below=[resumed, *_reachable(agent, set())])
+    above = [vars(agent).get(_TAKEN_OVER)]
+    return claim_on(agent, agent.name, above=above, below=[resumed, *_reachable(agent, set())])
+
+
+def _hand_over(first: Any, target: Any) -> None:
+    """The conversation's next turn may begin at `target`, as `result.last_agent`."""
+    gates = share_gates(SimpleNamespace(), vars(first).get(_TAKEN_OVER), first)
+    if set(watchers(gates)).isdisjoint(watchers(target)):  # Else it is being handed back.
+        vars(target)[_TAKEN_OVER] = gates
 
 
 # `run_sync` goes through this too.
@@ -82,7 +93,7 @@ async def _run(
 ) -> Any:
     if (claim := _claim_on_run(starting_agent, input)) is None:
         return await proceed(runner, starting_agent, input, **options)
-    options["hooks"] = _with_reporting(options.get("hooks"))
+    options["hooks"] = _with_reporting(options.get("hooks"), starting_agent)
     run = claim.new_run(text_in(input))
     return await await_within(run, lambda: proceed(runner, starting_agent, input, **options))
 
@@ -92,7 +103,7 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
     input, stream = options["starting_input"], options["streamed_result"]
     if (claim := _claim_on_run(options["starting_agent"], input)) is None:
         return await proceed(**options)
-    options["hooks"] = _with_reporting(options["hooks"])
+    options["hooks"] = _with_reporting(options["hooks"], options["starting_agent"])
     try:
         return await await_within(claim.new_run(text_in(input)), lambda: proceed(**options))
     finally:
@@ -101,7 +112,7 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
             stream._event_queue.put_nowait(agents.result.QueueCompleteSentinel())
 
 
-def _with_reporting(own: Any) -> Any:
+def _with_reporting(own: Any, first: Any) -> Any:
     """Run hooks that report each model call, and pass everything on to the user's `own`."""
     own = agents.run.validate_run_hooks(own)
     hooks = agents.RunHooks()
@@ -128,7 +139,11 @@ def _with_reporting(own: Any) -> Any:
             await run_async(begun.pop().close(response, None))
         await own.on_llm_end(context, agent, response)
 
-    vars(hooks).update(on_llm_start=on_llm_start, on_llm_end=on_llm_end)
+    async def on_handoff(context: Any, from_agent: Any, to_agent: Any) -> None:
+        _hand_over(first, to_agent)
+        await own.on_handoff(context=context, from_agent=from_agent, to_agent=to_agent)
+
+    vars(hooks).update(on_llm_start=on_llm_start, on_llm_end=on_llm_end, on_handoff=on_handoff)
     return hooks
 
 
@@ -170,6 +185,7 @@ async def _invoke(proceed: Any, /, *, function_tool: Any, context: Any, argument
     tool = _describe(function_tool) if is_object else Tool(function_tool.name)
     call = _Call(claim.run(), tool, asked, call_id=context.tool_call_id)
     call.source, original = context, call.given
+    call.is_answer = _ends_the_run(context.agent, function_tool)
 
     async def invoke(given: Arguments) -> Any:
         text = json.dumps(given) if is_object else str(given["input"])
@@ -180,6 +196,12 @@ async def _invoke(proceed: Any, /, *, function_tool: Any, context: Any, argument
         return await _within_timeout(proceed, call.run, function_tool, context, text)
 
     return await call.aperform(invoke)
+
+
+def _ends_the_run(agent: Any, tool: Any) -> bool:
+    behavior = field_of(agent, "tool_use_behavior")
+    names = field_of(behavior, "stop_at_tool_names") or ()
+    return behavior == "stop_on_first_tool" or tool.name in names or tool.qualified_name in names
 
 
 async def _within_timeout(proceed: Any, run: Run, tool: Any, context: Any, text: str) -> Any:

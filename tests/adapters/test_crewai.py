@@ -66,3 +66,12 @@ def test_a_crews_task_obeys_its_rules_when_run_by_itself(model, seen):
     model.play([DELETE])
     kit.agent.tasks[0].execute_sync(tools=kit.member.tools)
     assert (kit.ran, seen.one(an.AgentEnd).denials) == ([], 1)
+
+
+@pytest.mark.parametrize("kind", [CrewAI, CrewAIText])
+def test_an_edited_result_that_is_the_answer_has_no_note_in_it(model, kind):
+    kit = kind(model.url)
+    kit.member.tools[1].result_as_answer = True
+    an.watch(kit.agent, ask="delete_*", responder=Person("approve", {"path": "b"}))
+    model.play([DELETE])
+    assert kit.run() == "deleted b"

@@ -1,7 +1,15 @@
+import asyncio
+import contextlib
+
+import pydantic
 import pytest
-from google.adk.agents import SequentialAgent
+from google.adk.agents import RunConfig, SequentialAgent
 from google.adk.code_executors import UnsafeLocalCodeExecutor
+from google.adk.models import BaseLlm, LlmResponse
+from google.adk.models.base_llm_connection import BaseLlmConnection
 from google.adk.tools import ToolContext, google_search
+from google.adk.workflow import Workflow
+from google.genai import types
 
 import agentnotify_nb as an
 
@@ -52,3 +60,91 @@ def test_a_hosted_tool_and_a_code_executor_are_named(model):
     kit = GoogleADK(model.url, [google_search], code_executor=UnsafeLocalCodeExecutor())
     with pytest.warns(UserWarning, match="hosted tool google_search; the code that its code exec"):
         an.watch(kit.agent, otherwise="ask")
+
+
+def test_an_agent_is_gated_in_a_workflow_that_was_built_before_watch(model):
+    kit = GoogleADK(model.url)
+    inner, kit.agent = kit.agent, Workflow(name="flow", edges=[("START", kit.agent)])
+    sibling = inner.clone({"name": "sibling"})
+    an.watch(inner, ask="delete_*", responder=(person := Person("deny")))
+    model.play([DELETE], [], [DELETE])
+    list(kit.runner.run(**kit.asking()))
+    assert (kit.ran, [prompt.agent for prompt in person.asked]) == ([], ["tidy"])
+    kit.agent = sibling
+    kit.run()
+    assert len(kit.ran) == 1
+
+
+def test_an_allow_list_lets_a_transfer_and_structured_output_pass(model):
+    class Count(pydantic.BaseModel):
+        files: int
+
+    child = GoogleADK(model.url, name="child", output_schema=Count)
+    parent = GoogleADK(model.url, [], name="parent", sub_agents=[child.agent])
+    an.watch(parent.agent, allow="list_files", otherwise="block")
+    model.play(
+        [("transfer_to_agent", {"agent_name": "child"})], [("set_model_response", {"files": 2})]
+    )
+    assert Count.model_validate_json(parent.run()).files == 2
+
+
+def saying(text, **fields):
+    return LlmResponse(content=types.ModelContent(text), **fields)
+
+
+def texts(kit, **config):
+    async def main():
+        events = kit.runner.run_async(**kit.asking(), run_config=RunConfig(**config))
+        return [event.content.parts[0].text async for event in events if event.content]
+
+    return asyncio.run(main())
+
+
+def test_a_stream_keeps_its_order(model):
+    class Twice(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            for text in ("a", "A", "b", "B"):
+                yield saying(text, partial=text.islower())
+
+    kit = GoogleADK(model.url)
+    kit.agent.model = Twice(model="scripted")
+    an.watch(kit.agent)
+    assert texts(kit, streaming_mode="sse") == ["a", "A", "b", "B"]
+
+
+def test_a_live_exchange_is_gated_and_ends(model):
+    class Connection(BaseLlmConnection):
+        def __init__(self):
+            self.replies = asyncio.Queue()
+
+        async def send_history(self, history):
+            call = types.Part.from_function_call(name=DELETE[0], args=DELETE[1])
+            self.replies.put_nowait(LlmResponse(content=types.ModelContent(call)))
+
+        async def send_content(self, content):
+            self.replies.put_nowait(saying("Done."))
+            self.replies.put_nowait(LlmResponse(turn_complete=True))
+
+        async def send_realtime(self, blob):
+            raise NotImplementedError
+
+        async def receive(self):
+            while reply := await self.replies.get():
+                yield reply
+
+        async def close(self):
+            for _ in range(2):
+                self.replies.put_nowait(None)
+
+    class Live(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            yield saying("Not live.")
+
+        @contextlib.asynccontextmanager
+        async def connect(self, llm_request):
+            yield Connection()
+
+    kit = GoogleADK(model.url)
+    kit.agent.model = Live(model="gemini-2.5-flash")
+    an.watch(kit.agent, ask="delete_*", responder=(person := Person("deny")))
+    assert (texts(kit, support_cfc=True)[-1], kit.ran, len(person.asked)) == ("Done.", [], 1)

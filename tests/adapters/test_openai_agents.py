@@ -104,3 +104,39 @@ def test_a_hosted_tool_of_a_sub_agent_is_named(model):
     parent = OpenAIAgents(model.url, handoffs=[child.agent])
     with pytest.warns(UserWarning, match=r"cannot gate the hosted tool web_search \(in child\)"):
         an.watch(parent.agent, ask="*")
+
+
+def test_a_later_turn_at_a_handoffs_target_obeys_the_agent_that_last_handed_over(model):
+    child = OpenAIAgents(model.url, name="child")
+    parents = [OpenAIAgents(model.url, [], name=n, handoffs=[child.agent]) for n in ("a", "b")]
+    an.watch(parents[0].agent, block="delete_*")
+    an.watch(parents[1].agent, ask="delete_*", responder=(person := Person("deny")))
+    for parent in parents:
+        model.play([HAND_OVER], [], [DELETE])
+        parent.run()
+        child.run()
+    assert (child.ran, [prompt.agent for prompt in person.asked]) == ([], ["child"])
+    an.unwatch(parents[1].agent)
+    model.play([DELETE])
+    child.run()
+    assert len(child.ran) == 1
+
+
+def test_an_agent_that_is_handed_back_to_keeps_to_its_own_rules(model):
+    child = OpenAIAgents(model.url, name="child")
+    parent = OpenAIAgents(model.url, name="parent", handoffs=[child.agent])
+    child.agent.handoffs.append(parent.agent)
+    an.watch(parent.agent)
+    an.watch(child.agent, block="delete_*")
+    model.play([HAND_OVER], [], [("transfer_to_parent", {})], [], [DELETE])
+    for kit in (parent, child, parent):
+        kit.run()
+    assert parent.ran == [("delete_file", "a.txt")]
+
+
+@pytest.mark.parametrize("when", ["stop_on_first_tool", {"stop_at_tool_names": ["delete_file"]}])
+def test_an_edited_result_that_is_the_answer_has_no_note_in_it(model, when):
+    kit = OpenAIAgents(model.url, tool_use_behavior=when)
+    an.watch(kit.agent, ask="*", responder=Person("approve", {"path": "b"}))
+    model.play([DELETE])
+    assert kit.run() == "deleted b"
