@@ -42,6 +42,8 @@ class Stage(Protocol):
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
 
+    def adopt(self, panel: "Panel") -> None: ...
+
     def redraw(self, panel: "Panel", *, urgent: bool = False) -> None: ...
 
     def page_spoke(self) -> None: ...
@@ -124,6 +126,7 @@ class Panel:
             if self.is_live:
                 return
             self.is_live = True
+            self._stage.adopt(self)  # First: a page that loads from now on must be served.
             if self._widget is None and self.request.is_attended:
                 self._widget = self._stage.new_widget(self._on_message)
                 self._wants_all = True

@@ -221,10 +221,10 @@ class NotebookSurface(ShellSurface):
 
     def redraw(self, panel: Panel, *, urgent: bool = False) -> None:
         if panel not in self._panels:
-            self._adopt(panel)
+            self.adopt(panel)
         self._painter.request(panel, urgent=urgent)
 
-    def _adopt(self, panel: Panel) -> None:
+    def adopt(self, panel: Panel) -> None:
         with self._lock:
             kept = [p for p in self._panels if p.is_live or p.has_widget]
             self._panels = dict.fromkeys([*kept, panel])

@@ -182,6 +182,30 @@ def test_a_page_that_is_away_means_wait(kernel):
     assert kernel.finish(cell) == "'deleted a'"
 
 
+def test_a_page_that_loads_just_as_the_panel_appears_gets_the_prompt(kernel):
+    kernel.run(
+        "from agentnotify_nb.notebook.kernel import Tap\n"
+        "from agentnotify_nb.notebook.panel import Panel\n"
+        "asked, take, display = threading.Event(), Tap.take, Panel._display\n"
+        "def take_and_tell(tap, frames):\n"
+        "    is_taken = take(tap, frames)\n"
+        "    if b'request_states' in frames[-1].bytes: asked.set()\n"
+        "    return is_taken\n"
+        "def display_and_hold(panel, *output):\n"
+        "    display(panel, *output)\n"
+        "    asked.wait()\n"
+        "Tap.take, Panel._display = take_and_tell, display_and_hold"
+    )
+    kernel.until(lambda: not kernel.widgets)
+    kernel.shows_widgets = False
+    cell = kernel.start("delete('a')")
+    kernel.until(lambda: kernel.outputs[cell])
+    kernel.shows_widgets = True
+    kernel.reload()
+    kernel.answer()
+    assert kernel.finish(cell) == "'deleted a'"
+
+
 def test_an_edit_is_refused_in_place_and_then_accepted(kernel):
     cell = kernel.start("delete('a', retries=2)")
     card = kernel.answer(edits=[["retries", "many"]])
