@@ -97,6 +97,8 @@ def test_ctrl_c_ends_a_prompt_on_a_worker_thread_and_a_late_yes_runs_nothing():
         """
         import os, signal, threading, time, agentnotify_nb as an
         from concurrent.futures import ThreadPoolExecutor
+        from tests.support.signals import keep_nudging
+        keep_nudging()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         asked = []
         class Presser(an.AgentHook):
@@ -128,6 +130,8 @@ def test_ctrl_c_ends_an_agent_on_a_worker_thread_even_with_no_prompt_open(model)
         from agentnotify_nb.core.runs import current_run
         from tests.support import until
         from tests.support.agents import Strands
+        from tests.support.signals import keep_nudging
+        keep_nudging()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         def press():
             "Press Ctrl-C."

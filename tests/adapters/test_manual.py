@@ -64,7 +64,7 @@ def test_an_example_is_approved_by_a_click_and_then_interrupted(kernel, model, t
     model.play([("delete_file", {"path": "old.csv"})])
     cell = kernel.start(dict(EXAMPLES)[heading])
     (card,) = kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     kernel.finish(cell)
     kernel.click(card)
     assert all(words in kernel.record(cell) for words in ("Interrupted", "[cancelled]"))

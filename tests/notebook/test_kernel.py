@@ -38,7 +38,7 @@ def test_a_click_arrives_and_a_second_one_does_nothing(kernel, code):
 def test_an_interrupt_ends_the_wait_and_a_late_click_runs_nothing(kernel, code):
     cell = kernel.start(code)
     (card,) = kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     kernel.finish(cell)
     kernel.until(lambda: not kernel.cards)
     kernel.click(card)
@@ -68,7 +68,7 @@ def test_a_real_agent_is_approved_and_interrupted_with_no_extension_loaded(
     )
     kernel.answer()
     (card,) = kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     kernel.finish(cell)
     kernel.click(card)
     assert kernel.record(cell).startswith("tidy: Interrupted")
@@ -129,7 +129,7 @@ worker = threading.Thread(target=work); worker.start()
     second = kernel.start("an.emit('second'); go.set(); print('set', flush=True); time.sleep(600)")
     (card,) = kernel.wait_for_cards(1)
     kernel.until(lambda: "set" in kernel.text(second))
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     assert "KeyboardInterrupt" in kernel.finish(second)
     assert kernel.until(lambda: kernel.run("len(an.pending())")) == "1"
     kernel.click(card)
@@ -141,9 +141,13 @@ worker = threading.Thread(target=work); worker.start()
 
 def test_a_pool_from_an_earlier_cell_works_for_the_cell_that_uses_it(kernel):
     kernel.run("pool = ThreadPoolExecutor(1); pool.submit(int).result()")
-    cell = kernel.start("jobs = [pool.submit(delete, n) for n in range(5)]; pool.shutdown()")
+    cell = kernel.start(
+        "jobs = [pool.submit(delete, n) for n in range(5)]; print('queued', flush=True)\n"
+        "pool.shutdown()"
+    )
     kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.until(lambda: "queued" in kernel.text(cell))
+    kernel.interrupt()
     kernel.finish(cell)
     kernel.until(lambda: "5 tool calls" in kernel.record(cell))
     assert kernel.record(cell).count("[cancelled]") == 5
@@ -154,7 +158,7 @@ def test_a_cell_that_catches_the_interrupt_can_ask_again(kernel):
         "try: delete('a')\nexcept KeyboardInterrupt: ThreadPoolExecutor().submit(delete, 'b').result()"
     )
     (first,) = kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     kernel.until(lambda: first["ticket"] not in kernel.cards)
     kernel.answer()
     kernel.finish(cell)

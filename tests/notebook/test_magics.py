@@ -52,7 +52,7 @@ def test_the_cells_threads_join_its_task_so_stop_ends_them_all(kernel):
 def test_an_interrupted_awaiting_cell_ends_its_task(kernel):
     cell = kernel.start("%%agentnotify\nawait delete_async('a')")
     kernel.wait_for_cards(1)
-    kernel.manager.interrupt_kernel()
+    kernel.interrupt()
     kernel.finish(cell)
     assert kernel.record(cell).startswith("Cell: Interrupted")
 

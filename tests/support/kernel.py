@@ -2,6 +2,7 @@
 
 import os
 import queue
+import signal
 import sys
 import time
 import uuid
@@ -11,8 +12,11 @@ from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
 from . import ROOT, TRANSPORT, isolated_jupyter
+from .signals import HEAR_NUDGES
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+LAUNCH = "import runpy; runpy.run_module('ipykernel_launcher', None, '__main__', alter_sys=True)"
+CAN_NUDGE = hasattr(signal, "SIGURG")
 
 
 class Client:
@@ -25,7 +29,8 @@ class Client:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         file = os.path.join(env["JUPYTER_RUNTIME_DIR"], "kernel.json")
         self.manager = KernelManager(connection_file=file, transport=TRANSPORT)
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", *arguments]
+        launch = f"{HEAR_NUDGES}; {LAUNCH}" if CAN_NUDGE else LAUNCH
+        argv = [sys.executable, "-c", launch, "-f", "{connection_file}", *arguments]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         self.manager.start_kernel(env=env, cwd=str(folder))
         self.wire = self.manager.client()
@@ -39,6 +44,7 @@ class Client:
         self.outputs = defaultdict(list)  # By request.
         self._displays = {}
         self._idle, self._clicked, self._replied = set(), set(), set()
+        self._is_interrupting = False
 
     def start(self, code, **options):
         # After an error, a kernel goes on dropping requests until a moment after it reports idle.
@@ -48,12 +54,17 @@ class Client:
     def finish(self, request):
         """Wait for a cell to end, and return what it printed, gave or raised."""
         self.until(lambda: request in self._idle)
+        self._is_interrupting = False
         while request not in self._replied:  # Before 7.4, a request that crosses a reply is lost.
             self._replied.add(self.wire.get_shell_msg(timeout=60)["parent_header"]["msg_id"])
         return self.text(request)
 
     def run(self, code, **options):
         return self.finish(self.start(code, **options))
+
+    def interrupt(self):
+        self.manager.interrupt_kernel()
+        self._is_interrupting = CAN_NUDGE
 
     def is_done(self, request):
         return request in self._idle
@@ -124,7 +135,8 @@ class Client:
             try:
                 self._receive(self.wire.get_iopub_msg(timeout=0.05))
             except queue.Empty:
-                continue
+                if self._is_interrupting:
+                    self.manager.signal_kernel(signal.SIGURG)
         return value
 
     def _receive(self, message):
