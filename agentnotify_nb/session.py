@@ -299,8 +299,9 @@ class Session:
         if inherited is not None:
             self.scope, self.grants, self.dispatcher.configured = Scope(), Grants(), ()
             self.sources = Sources(rules=Settings())
+        echo = self.ties.echo  # A fork server may have imported the script for its children.
         self._begin()
-        self.ties.family.inherited = inherited
+        self.ties.family.inherited, self.ties.echo = inherited, echo
         self.dispatcher.reset(self._start, self.dispatcher.outgoing.journal.folder)
         self.surface = Surface(self.dispatcher.catch_up)
         TERMINAL.reset()

@@ -28,8 +28,8 @@ class Ties:
         self.family = Family(host, self.hub, latest)
         self.clusters: dict[Cluster, None] = {}
         self.uplinks: list[Uplink] = []  # The last is in force.
+        self.echo: Options | None = None  # What importing the parent's script has set here.
         self._host, self._has_looked = host, False
-        self._echo: Options | None = None
         self._lock = threading.Lock()
 
     @property
@@ -44,7 +44,7 @@ class Ties:
     def _find_parent(self) -> None:
         if uplink := self.family.link_to_parent():
             self.uplinks.insert(0, uplink)
-            if self._host.scope.options is self._echo:
+            if self._host.scope.options is self.echo:
                 self._host.scope.options = Options()
 
     def join(self, uplink: Uplink) -> None:
@@ -58,7 +58,7 @@ class Ties:
 
     def note_configured(self) -> None:
         """A spawned child, importing its parent's script, sets what it is about to be sent."""
-        self._echo = self._host.scope.options if is_importing_main() else None
+        self.echo = self._host.scope.options if is_importing_main() else None
         self.family.warn_of_elders()
         self.share_rules()
 

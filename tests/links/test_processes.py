@@ -22,7 +22,7 @@ from . import jobs
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.* may lead to deadlocks")
 
 SCRIPT = """
-import multiprocessing, sys
+import multiprocessing.spawn, sys
 import agentnotify_nb as an
 
 class Noisy(an.AgentHook):
@@ -36,6 +36,9 @@ def refund(amount):
     return amount
 
 if __name__ == "__main__":
+    if "preloaded" in sys.argv:  # Later Pythons import the script in the fork server unasked.
+        usual = multiprocessing.spawn.get_preparation_data
+        multiprocessing.spawn.get_preparation_data = lambda name: {**usual(name), "main_path": __file__}
     an.configure(block="refund(amount=13)", ask=lambda call: call.arguments["amount"] > 1)
     an.configure(responder=lambda prompt: (prompt.stop if prompt.arguments["amount"] == 9 else prompt.approve)())
     with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
@@ -58,11 +61,11 @@ def pool():
         sessions.current().cancel_prompts("The test is over.")
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver", "forkserver preloaded"])
 def test_a_pool_keeps_the_rules_asks_its_parent_and_is_not_hung_by_stop(tmp_path, method):
     (script := tmp_path / "sweep.py").write_text(SCRIPT)
     done = subprocess.run(
-        [sys.executable, script, method], capture_output=True, text=True, timeout=120
+        [sys.executable, script, *method.split()], capture_output=True, text=True, timeout=120
     )
     assert done.stdout.splitlines() == [
         "['1', '2', \"The user's policy\"]",
