@@ -6,7 +6,7 @@ import sys
 import pexpect
 import pytest
 
-from ..support import ROOT, isolated_jupyter
+from ..support import ROOT, isolated_jupyter, until
 from ..support.recording import HOSTILE
 
 ASKS = "[s]top: "
@@ -98,7 +98,7 @@ def test_a_question_takes_a_number_and_ctrl_d_is_no_answer(spawn):
     assert "GOT y This call to send needs a yes" in converse(child)
 
 
-def test_ctrl_c_ends_a_sync_strands_call_at_once(spawn, model):
+def test_ctrl_c_ends_a_sync_strands_call_at_once(spawn, model, home):
     model.play([("delete_file", {"path": "a"})])
     source = f"""
 import agentnotify_nb as an
@@ -111,6 +111,8 @@ except KeyboardInterrupt:
 """
     child = spawn("-c", source)
     child.expect_exact(ASKS)
+    # The thread that writes this is the last to start, and a starting one can swallow a signal.
+    until(lambda: list(home.glob("prompts/*/open/*.json")))
     child.sendintr()
     assert "INTERRUPTED [] []" in converse(child)
 

@@ -1,8 +1,8 @@
 """Make an interrupt arrive.
 
-CPython leaves a signal pending if it lands just as the main thread starts to block, as in `join()`.
-A test can be that quick, on a busy machine. Any later signal with a handler ends the block, and
-the first is then handled, once.
+CPython leaves a signal pending if it lands just as the main thread starts to block, as in `join()`,
+or on a thread that is just starting. A test can be that quick, on a busy machine. Any later signal
+with a handler ends the block, and the first is then handled, once.
 """
 
 import atexit
