@@ -1,5 +1,6 @@
 """Real mail and ntfy servers, on loopback."""
 
+import asyncio
 import email
 import email.policy
 import json
@@ -97,7 +98,16 @@ class Mailbox:
         ]
 
     def close(self):
+        asyncio.run_coroutine_threadsafe(self._stop_accepting(), self._controller.loop).result(60)
         self._controller.stop()
+
+    async def _stop_accepting(self):
+        """asyncio leaks a connection that it accepts as its server closes. From Python 3.13 on,
+        collecting that raises, in whichever test is running by then.
+        """
+        for listener in self._controller.server.sockets:
+            self._controller.loop.remove_reader(listener.fileno())
+        await asyncio.sleep(0)  # One turn of the loop sets up those that are already accepted.
 
 
 @pytest.fixture
