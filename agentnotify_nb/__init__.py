@@ -22,7 +22,13 @@ from .api import (
     unwatch,
     watch,
 )
-from .core.budgets import Budget
+from .backends.apprise import AppriseNotificationBackend
+from .backends.email import EmailNotificationBackend
+from .backends.log import LogNotificationBackend
+from .backends.ntfy import NtfyNotificationBackend
+from .backends.slack import SlackNotificationBackend
+from .backends.terminal import TerminalNotificationBackend
+from .backends.webhook import WebhookNotificationBackend
 from .core.errors import AgentNotifyError, ConfigError, RunStopped, ToolDenied, Unanswered
 from .core.events import (
     AgentEnd,
@@ -42,17 +48,10 @@ from .core.events import (
     ToolEnd,
     ToolStart,
 )
-from .core.hooks import AgentHook, HookChain
-from .core.interrupts import Interrupt
 from .core.notifications import NotificationBackend
-from .core.verdicts import Allow, Block, RequireApproval
-from .delivery.backends.apprise import AppriseNotificationBackend
-from .delivery.backends.email import EmailNotificationBackend
-from .delivery.backends.log import LogNotificationBackend
-from .delivery.backends.ntfy import NtfyNotificationBackend
-from .delivery.backends.slack import SlackNotificationBackend
-from .delivery.backends.terminal import TerminalNotificationBackend
-from .delivery.backends.webhook import WebhookNotificationBackend
+from .core.policy.budgets import Budget
+from .core.policy.hooks import AgentHook, Allow, Block, HookChain, RequireApproval
+from .core.prompts.prompt import Interrupt
 from .notebook import WidgetNotificationBackend
 from .notebook import load_ipython_extension as load_ipython_extension
 from .notebook import unload_ipython_extension as unload_ipython_extension

@@ -11,29 +11,30 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from . import cluster
 from . import session as sessions
+from .backends.base import Events
 from .config.settings import Source
-from .core import asking, durations
-from .core import options as opts
-from .core.durations import Duration
+from .core import parsing
 from .core.errors import ConfigError, Unanswered
 from .core.events import AgentEvent, Notice
-from .core.functions import FunctionTool
-from .core.gate import scopes_within
-from .core.guarding import guarded
-from .core.hooks import AgentHook
-from .core.interrupts import Interrupt
+from .core.gate.ask import question as ask_question
+from .core.gate.guard import guarded
+from .core.gate.tool_call import scopes_within
 from .core.notifications import NotificationBackend
-from .core.options import OptionArguments, Scope
-from .core.rules import doubts
-from .core.runs import Run
-from .core.steps import Steps, run_async, run_sync
-from .core.tasks import Task
-from .delivery import arguments
-from .delivery.answers.replay import Replay
-from .delivery.history import Moment, Query
-from .delivery.interests import Events
+from .core.parsing import Duration
+from .core.policy import options as opts
+from .core.policy.hooks import AgentHook
+from .core.policy.options import OptionArguments
+from .core.policy.rules import doubts
+from .core.policy.scopes import Scope, setting
+from .core.prompts.prompt import Interrupt
+from .core.runs.run import Run
+from .core.runs.task import Task
+from .core.tools.function import FunctionTool
+from .core.util.steps import Steps, run_async, run_sync
 from .delivery.notify import Notify
-from .delivery.tables import History
+from .journal.history.query import Moment, Query
+from .journal.history.replay import Replay
+from .journal.history.tables import History
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -180,10 +181,10 @@ def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: An
     run = Run.current(_session())
     scopes = scopes_within(run)
     if timeout is _UNSET:
-        timeout = opts.setting(scopes, "ask_timeout")
-    seconds = None if timeout is None else durations.seconds("timeout", timeout)
+        timeout = setting(scopes, "ask_timeout")
+    seconds = None if timeout is None else parsing.seconds("timeout", timeout)
     try:
-        return (yield from asking.question(run, scopes, str(question), choices, seconds))
+        return (yield from ask_question(run, scopes, str(question), choices, seconds))
     except Unanswered:
         if default is _UNSET:
             raise
@@ -264,7 +265,7 @@ def history(
     only the last so many.
     """
     query = Query.of(task, tool, type, since, until, session)
-    most = None if limit is None else arguments.whole("limit", limit, 1, 10**9 - 1)
+    most = None if limit is None else parsing.whole("limit", limit, 1, 10**9 - 1)
     return _session().history(query, most)
 
 
@@ -283,5 +284,5 @@ def pending() -> list[Interrupt]:
 
 def flush(timeout: Duration | None = 10) -> bool:
     """Wait for backends to get every event so far. `True` if nothing is left."""
-    seconds = math.inf if timeout is None else timeout and durations.seconds("timeout", timeout)
+    seconds = math.inf if timeout is None else timeout and parsing.seconds("timeout", timeout)
     return _session().flush(float(seconds or 0))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from . import commands
 from .commands.context import CommandError, Context
-from .delivery.reports import say
+from .diagnostics import say
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

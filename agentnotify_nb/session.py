@@ -13,7 +13,6 @@ from .adapters import adapter_for, agent_in
 from .adapters.base import Adapter
 from .config.settings import Settings, Source
 from .config.sources import Sources
-from .core.asking import NOBODY_THERE, enclosing_calls
 from .core.errors import ConfigError, describe
 from .core.events import (
     AgentEnd,
@@ -24,28 +23,30 @@ from .core.events import (
     SessionStart,
     new_id,
 )
-from .core.grants import Grants
-from .core.hooks import Hook, HookChain, join_session, method_of, observe
-from .core.hosts import Origin
-from .core.interrupts import Answer, Prompt
-from .core.masking import Extras
-from .core.options import Options, Scope, as_list, hooks_in, setting
-from .core.rules import doubts
-from .core.runs import Run, run_here
-from .core.steering import Steering
-from .core.steps import run_sync
-from .core.tools import Tool
-from .delivery.answers import buttons
-from .delivery.answers.desk import Desk
-from .delivery.dispatch import Dispatcher
-from .delivery.history import Query, search
-from .delivery.journal.home import folder_of
-from .delivery.reports import say, say_once
-from .delivery.surfaces import Surface
-from .delivery.tables import History
-from .delivery.tty import TERMINAL
-from .links.processes import is_importing_main
-from .links.ties import Ties
+from .core.gate.ask import NOBODY_THERE, enclosing_calls
+from .core.parsing import as_list
+from .core.policy.hooks import Hook, HookChain, join_session, method_of, observe
+from .core.policy.options import Options
+from .core.policy.rules import doubts
+from .core.policy.scopes import Scope, hooks_in, setting
+from .core.prompts import buttons
+from .core.prompts.grants import Grants
+from .core.prompts.prompt import Answer, Prompt
+from .core.redaction.secrets import Extras
+from .core.runs.run import Origin, Run, run_here
+from .core.runs.steering import Steering
+from .core.tools.base import Tool
+from .core.util.steps import run_sync
+from .delivery.dispatcher import Dispatcher
+from .diagnostics import say, say_once
+from .inbox.owner import Desk
+from .journal.history.query import Query, search_journals
+from .journal.history.tables import History
+from .journal.paths import folder_of
+from .terminal.frontend import Surface
+from .terminal.tty import TERMINAL
+from .workers.links import Ties
+from .workers.multiprocess import is_importing_main
 
 _EXIT_FLUSH = 5.0
 _RUN_EVENTS = frozenset({AgentStart, AgentEnd})
@@ -197,7 +198,7 @@ class Session:
         journals = self.dispatcher.outgoing.journals
         homes = [each.home for each in journals if each.folder is not False]
         unwritten = [line for each in journals for line in each.in_memory()]
-        found = search(homes, unwritten, query, limit)
+        found = search_journals(homes, unwritten, query, limit)
         found._show = self.surface.show_past
         return found
 

@@ -4,10 +4,10 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
+from agentnotify_nb import diagnostics
 from agentnotify_nb import session as sessions
-from agentnotify_nb.core import masking
-from agentnotify_nb.core.hosts import Origin
-from agentnotify_nb.delivery import reports
+from agentnotify_nb.core.redaction import secrets
+from agentnotify_nb.core.runs.run import Origin
 
 from .support import until
 from .support.model_server import ModelServer
@@ -15,7 +15,7 @@ from .support.receivers import Receiver, Slack
 from .support.recording import Recorder
 from .support.slack_app import SlackApp
 
-pytest_plugins = ["tests.support.services"]
+pytest_plugins = ["tests.support.asker", "tests.support.services"]
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -42,10 +42,10 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def session(monkeypatch, home):
     """Each test begins as a new process would."""
-    monkeypatch.setattr(masking, "_kept", ())
+    monkeypatch.setattr(secrets, "_kept", ())
     fresh = sessions.Session()
     monkeypatch.setattr(sessions, "_session", fresh)
-    monkeypatch.setattr(reports, "_said", set())
+    monkeypatch.setattr(diagnostics, "_said", set())
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
     fresh.close(patience=0.05)
@@ -92,7 +92,7 @@ def slack_app(session, monkeypatch):
     with SlackApp() as server:
         yield server
         # A connection that outlived its server would complain in the middle of another test.
-        monkeypatch.setattr("agentnotify_nb.delivery.backends.slack_app._LINGER", 0)
+        monkeypatch.setattr("agentnotify_nb.backends.slack_app._LINGER", 0)
         session.cancel_prompts("The test is over.")
         until(lambda: "agentnotify-slack" not in [each.name for each in threading.enumerate()])
 

@@ -8,7 +8,7 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.config.settings import load
-from agentnotify_nb.delivery.answers.requests import open_prompts
+from agentnotify_nb.inbox.client import open_prompts
 
 from .notebook.conftest import start_kernel as start_kernel
 from .support import ROOT, manual, until

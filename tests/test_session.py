@@ -38,7 +38,7 @@ def test_exit_delivers_what_is_left_and_ends_the_session(ending, success):
 
 def test_the_session_ends_even_if_the_backend_worker_has_retired():
     done = run_script(
-        "import agentnotify_nb.delivery.workers as workers; workers.IDLE_EXIT = 0.01\n"
+        "import agentnotify_nb.delivery.worker as worker; worker.IDLE_EXIT = 0.01\n"
         f"{PRELUDE}\nimport threading\n"
         "for thread in threading.enumerate(): thread.name.endswith('Slow') and thread.join()"
     )
@@ -127,7 +127,7 @@ def test_ctrl_c_ends_an_agent_on_a_worker_thread_even_with_no_prompt_open(model)
     done = run_script(
         f"""
         import os, signal, agentnotify_nb as an
-        from agentnotify_nb.core.runs import current_run
+        from agentnotify_nb.core.runs.run import current_run
         from tests.support import until
         from tests.support.agents import Strands
         from tests.support.signals import keep_nudging

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from ..core.hosts import Host
+from ..core.runs.run import Host
 from .base import Adapter
-from .known import adapter_class
+from .registry import adapter_class
 
 
 def agent_in(thing: Any) -> Any:

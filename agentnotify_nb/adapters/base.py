@@ -7,13 +7,12 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from ..core.errors import AgentNotifyError
-from ..core.hosts import Host
-from ..core.options import Scope
-from ..core.scopes import AgentScope
-from ..core.threads import follow_threads
-from ..core.tools import Tool
-from .known import adapter_class
-from .taps import Taps
+from ..core.gate.propagation import follow_threads
+from ..core.policy.scopes import AgentScope, Scope
+from ..core.runs.run import Host
+from ..core.tools.base import Tool
+from .patching import Taps
+from .registry import adapter_class
 
 # In the object's own `__dict__`, so that `copy.copy` and its kin carry it along.
 _MARK = "_agentnotify_adapters"

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..core.errors import ToolDenied
 from ..core.events import MessageAdded
-from ..core.gate import ToolCall, enclosing_call
-from ..core.spans import await_within, call_within
-from ..core.steps import Steps, run_async, run_sync
-from ..core.tools import Arguments
-from .known import tap_new_frameworks
+from ..core.gate.tool_call import ToolCall, enclosing_call
+from ..core.tools.base import Arguments
+from ..core.util.spans import await_within, call_within
+from ..core.util.steps import Steps, run_async, run_sync
+from .registry import tap_new_frameworks
 
 NOT_AN_OBJECT = "The tool's input must be a JSON object, so it did not run."
 

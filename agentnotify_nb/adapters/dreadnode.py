@@ -15,16 +15,16 @@ from dreadnode.core.meta import Component
 from dreadnode.generators.message import ContentText, Message
 
 from ..core.events import AgentStalled
-from ..core.generations import Generation, Reply, asked_call
-from ..core.runs import Run, delegating_run
-from ..core.spans import await_within, entered_within
-from ..core.steps import run_async
-from ..core.tools import Arguments, JsonTool, SchemaTool, Tool, ValidatedTool
-from ..core.values import loaded
+from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.runs.run import Run, delegating_run
+from ..core.tools.base import Arguments, JsonTool, SchemaTool, Tool, ValidatedTool
+from ..core.util.spans import await_within, entered_within
+from ..core.util.steps import run_async
+from ..core.util.values import loaded
 from .base import Adapter, copy_watched
 from .calls import NOT_AN_OBJECT, FrameworkCall, field_of, is_admitted
-from .claims import claim_on, refuse_if_gated
-from .taps import Taps, tap
+from .lookup import claim_on, refuse_if_gated
+from .patching import Taps, tap
 
 _taps = Taps("dreadnode")
 _taps.need("dreadnode.agents.tools", "Tool.handle_tool_call")

@@ -6,16 +6,16 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from ..core.hosts import Host
-from ..core.threads import follow_threads
-from . import claims
-from .known import AGENT_CLASSES, tap_loaded_frameworks
-from .taps import tap
+from ..core.gate.propagation import follow_threads
+from ..core.runs.run import Host
+from . import lookup
+from .patching import tap
+from .registry import AGENT_CLASSES, tap_loaded_frameworks
 
 
 def watch_every_agent(host: Host) -> None:
     """From now on, an agent obeys any agent's scope that the host holds for all its runs."""
-    claims.hosts[:] = [host]
+    lookup.hosts[:] = [host]
     follow_threads()
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)

@@ -14,15 +14,15 @@ from google.adk.tools import BaseTool, FunctionTool
 from google.genai import types
 
 from ..core.errors import AgentNotifyError, RunStopped
-from ..core.functions import FunctionTool as AnnotatedTool
-from ..core.generations import Generation, Reply, asked_call
-from ..core.runs import Run
-from ..core.spans import aiterate_within
-from ..core.tools import Arguments, SchemaTool, SignatureTool, Tool
+from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.runs.run import Run
+from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool
+from ..core.tools.function import FunctionTool as AnnotatedTool
+from ..core.util.spans import aiterate_within
 from .base import Adapter, watchers
 from .calls import FrameworkCall, field_of, is_admitted, text_in
-from .claims import Claim, Halted, claim_on
-from .taps import Taps, tap
+from .lookup import Claim, Halted, claim_on
+from .patching import Taps, tap
 
 Stream = AsyncGenerator[Any, Any]
 

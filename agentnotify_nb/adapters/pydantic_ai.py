@@ -14,18 +14,18 @@ from typing import Any
 from pydantic_ai import FunctionToolset, ModelRetry, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 
-from ..core.clocks import Overdue, limited
 from ..core.errors import name_of
-from ..core.generations import Generation, Reply, asked_call
-from ..core.runs import Run, delegating_run
-from ..core.spans import await_within, entered_within
-from ..core.steps import call as call_user
-from ..core.steps import run_sync
-from ..core.tools import Arguments, SchemaTool, SignatureTool, Tool, rebuilt, validation_faults
+from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.gate.timeouts import Overdue, limited
+from ..core.runs.run import Run, delegating_run
+from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool, rebuilt, validation_faults
+from ..core.util.spans import await_within, entered_within
+from ..core.util.steps import call as call_user
+from ..core.util.steps import run_sync
 from .base import Adapter
 from .calls import FrameworkCall, text_in
-from .claims import Halted, claim_on
-from .taps import Taps
+from .lookup import Halted, claim_on
+from .patching import Taps
 
 _taps = Taps("pydantic-ai-slim")
 _WRAPPED = ("output", "outputs", "output_function")

@@ -15,18 +15,18 @@ from smolagents.local_python_executor import ExecutionTimeoutError
 from smolagents.models import agglomerate_stream_deltas
 from smolagents.tools import BaseTool, validate_tool_arguments
 
-from ..core.clocks import Stopwatch
-from ..core.context import Binding
 from ..core.errors import ToolDenied
-from ..core.gate import enclosing_call
-from ..core.generations import Generation, Reply, asked_call, current_generation
-from ..core.runs import Run, delegating_run
-from ..core.spans import call_within, iterate_within
-from ..core.tools import Arguments, SignatureTool, Tool
+from ..core.gate.model_call import Generation, Reply, asked_call, current_generation
+from ..core.gate.timeouts import Stopwatch
+from ..core.gate.tool_call import enclosing_call
+from ..core.runs.run import Run, delegating_run
+from ..core.tools.base import Arguments, SignatureTool, Tool
+from ..core.util.context import Binding
+from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
 from .calls import FrameworkCall, field_of, text_in
-from .claims import claim_on, refuse_if_gated
-from .taps import Taps, tap
+from .lookup import claim_on, refuse_if_gated
+from .patching import Taps, tap
 
 _taps = Taps("smolagents")
 # The executor that is running generated code here, and the call that was open when it began.

@@ -12,15 +12,15 @@ from importlib import import_module
 from typing import Any
 
 from ..core.errors import ToolDenied
-from ..core.generations import Generation, Reply, asked_call
-from ..core.runs import Run
-from ..core.spans import aiterate_within
-from ..core.steps import run_async
-from ..core.tools import ModelTool, SchemaTool, Tool
+from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.runs.run import Run
+from ..core.tools.base import ModelTool, SchemaTool, Tool
+from ..core.util.spans import aiterate_within
+from ..core.util.steps import run_async
 from .base import Adapter
 from .calls import NOT_AN_OBJECT, FrameworkCall, text_in
-from .claims import claim_on
-from .taps import Taps
+from .lookup import claim_on
+from .patching import Taps
 
 Stream = AsyncGenerator[Any, Any]
 

@@ -8,18 +8,17 @@ from contextlib import suppress
 from typing import Any
 
 from ..adapters.everywhere import watch_every_agent
-from ..core import threads
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
-from ..core.hosts import Origin
-from ..core.packing import pack_deciding, pack_or_close
-from ..core.runs import Run, run_here
-from ..core.scopes import AgentScope
-from ..core.steering import Command
-from ..delivery.reports import say
-from ..links.outlets import Outlet, messages_in
-from ..links.peers import Peer, Place
+from ..core.gate import propagation
+from ..core.policy.packing import pack_deciding, pack_or_close
+from ..core.policy.scopes import AgentScope
+from ..core.runs.run import Origin, Run, run_here
+from ..core.runs.steering import Command
+from ..diagnostics import say
 from ..session import Session
+from ..workers.parent import Peer, Place
+from ..workers.transport import Outlet, messages_in
 from . import workers
 
 _MARK = "_agentnotify_cluster"
@@ -73,7 +72,7 @@ class _Cluster:
         vars(client).update({_MARK: self, "_inc_ref": self._on_future})
         self._session.ties.clusters[self] = None
         watch_every_agent(self._session)
-        threads.stand_ins[self] = self._run_for_threads
+        propagation.stand_ins[self] = self._run_for_threads
         threading.Thread(target=self._listen, name="agentnotify-dask", daemon=True).start()
 
     def _claim(self) -> None:
@@ -176,7 +175,7 @@ class _Cluster:
             for message in messages_in(data) if data else ():
                 (self._peers.get(address) or self._meet(address)).receive(message)
         self._session.ties.clusters.pop(self, None)
-        threads.stand_ins.pop(self, None)
+        propagation.stand_ins.pop(self, None)
         for peer in self._peers.values():
             peer.lose()
 

@@ -9,11 +9,11 @@ from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
 
 from .. import session as sessions
-from ..adapters.known import tap_new_frameworks
-from ..adapters.taps import tap
-from ..core.masking import Extras
-from ..links.outlets import Outlet
-from ..links.uplink import Uplink
+from ..adapters.patching import tap
+from ..adapters.registry import tap_new_frameworks
+from ..core.redaction.secrets import Extras
+from ..workers.child import Uplink
+from ..workers.transport import Outlet
 
 NAME = "agentnotify"
 _ROUND = 1.0

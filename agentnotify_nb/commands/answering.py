@@ -5,11 +5,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.edits import as_text
-from ..core.text import one_line, visible
-from ..delivery.answers import cards, requests
-from ..delivery.dialogue import user_name
-from ..delivery.reports import say
+from ..core.prompts import card
+from ..core.prompts.card import user_name
+from ..core.tools.edits import as_text
+from ..core.util.text import one_line, visible
+from ..diagnostics import say
+from ..inbox import client
 from .context import CommandError, Context
 
 
@@ -22,7 +23,7 @@ class Pending:
     def run(self, args: argparse.Namespace, context: Context) -> bool:
         if context.session is not None:
             context.session.desk.sync()
-        found = requests.open_prompts()
+        found = client.open_prompts()
         if args.json:
             listed = [{k: v for k, v in each.items() if k != "fields"} for each in found]
             context.write(f"{json.dumps(listed, indent=2)}\n")
@@ -70,9 +71,9 @@ class Settle:
         )
         via = "command line" if session is None else "magic"
         if own:
-            result = cards.press(own[0], message, user_name(), via)
+            result = card.press(own[0], message, user_name(), via)
         else:
-            result = requests.answer(ticket, message, user_name(), via)
+            result = client.answer(ticket, message, user_name(), via)
         if result.status == "accepted":
             context.line(result.text)
         elif session is not None:

@@ -4,12 +4,12 @@ import argparse
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ..backends import BACKENDS
+from ..backends.channel import Channel, Letter, Undelivered
 from ..core.errors import describe, suggest
 from ..core.events import Notice
 from ..core.notifications import NotificationBackend
-from ..core.steps import call, run_sync
-from ..delivery.backends import BACKENDS
-from ..delivery.channels import Channel, Letter, Undelivered
+from ..core.util.steps import call, run_sync
 from .context import CommandError, Context
 
 _TEXT = "This is a test message from agentnotify."

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct, field
 
 from ..config.settings import Settings, load
-from ..core.masking import Masker
-from ..core.text import one_line
-from ..delivery.journal.home import Home, folder_of
-from ..delivery.tables import Table
+from ..core.redaction.secrets import Masker
+from ..core.util.text import one_line
+from ..journal.history.tables import Table
+from ..journal.paths import Home, folder_of
 from ..session import Session
 
 

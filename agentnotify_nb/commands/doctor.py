@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from ..config.settings import Settings
-from ..core.errors import ConfigError
-from ..core.text import count
-from ..delivery.journal import orphans
-from ..delivery.journal.home import Home, cause_of
+from ..core.errors import ConfigError, cause_of
+from ..core.util.text import count
+from ..journal import recovery
+from ..journal.paths import Home
 from .context import Context, home_of
 
 Finding = tuple[Literal["ok", "note", "FAILED"], str]
@@ -116,6 +116,6 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
     )
     if free < _LITTLE_ROOM:
         yield "note", f"journal: only {free / 1e6:.0f} MB are free on its disk"
-    for kind, number in orphans.owed(home).items():
+    for kind, number in recovery.owed(home).items():
         then = f"The next process with that {kind} channel sends them."
         yield "note", f"journal: ended sessions left {count(number, 'event')} unsent. {then}"

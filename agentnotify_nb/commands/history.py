@@ -8,15 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.errors import ConfigError
-from ..core.text import count
-from ..delivery import arguments, history, tables
-from ..delivery.answers.replay import answers_in
-from ..delivery.journal.home import Home, cause_of
-from ..delivery.reports import say
+from ..core import parsing
+from ..core.errors import ConfigError, cause_of
+from ..core.util.text import count
+from ..diagnostics import say
+from ..journal.history import tables
+from ..journal.history.query import Query, follow, search_journals
+from ..journal.history.replay import answers_in
+from ..journal.paths import Home
 from .context import CommandError, Context, home_of
 
-_Search = Callable[[history.Query, int | None], tables.History]
+_Search = Callable[[Query, int | None], tables.History]
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
 
@@ -46,8 +48,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, context: Context) -> bool:
-    query = history.Query.of(args.task, args.tool, args.type, args.since, args.until, args.session)
-    limit = None if args.limit is None else arguments.whole("--limit", args.limit, 1, 10**9 - 1)
+    query = Query.of(args.task, args.tool, args.type, args.since, args.until, args.session)
+    limit = None if args.limit is None else parsing.whole("--limit", args.limit, 1, 10**9 - 1)
     form = args.format or (_SUFFIXES.get(args.output.suffix.lower()) if args.output else "table")
     if form is None or (form == "table" and args.output):
         raise CommandError("--output takes a .jsonl or .csv file; for another name, add --format.")
@@ -56,16 +58,16 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     if args.follow:
         return _follow(query, limit or 10, form, args, context)
 
-    def search(query: history.Query, limit: int | None) -> tables.History:
+    def search(query: Query, limit: int | None) -> tables.History:
         if context.session is not None and args.journal is None:
             return context.session.history(query, limit)
-        found = history.search([_home(args.journal, context)], (), query, limit)
+        found = search_journals([_home(args.journal, context)], (), query, limit)
         found._show = context.session.surface.show_past if context.session else None
         return found
 
     found: tables.Table
     if args.timeline:
-        search(_last_run(search) if query == history.Query() else query, limit).timeline()
+        search(_last_run(search) if query == Query() else query, limit).timeline()
         return True
     if args.answers:
         found, form = _answers(search, query, limit), "jsonl"
@@ -89,23 +91,23 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     return True
 
 
-def _last_run(search: _Search) -> history.Query:
-    starts = search(history.Query(types=frozenset(["task_started"])), 1000)
+def _last_run(search: _Search) -> Query:
+    starts = search(Query(types=frozenset(["task_started"])), 1000)
     outermost = [start for start in starts if start["parent_task_id"] is None] or starts
     last = outermost[-1] if outermost else {}
-    return history.Query(task=last.get("task_id"), session=last.get("session_id"))
+    return Query(task=last.get("task_id"), session=last.get("session_id"))
 
 
-def _runs(search: _Search, query: history.Query) -> tables.Runs:
+def _runs(search: _Search, query: Query) -> tables.Runs:
     needed = {"task_started", "task_completed", "task_failed", "generation_ended"}
     return search(replace(query, types=query.types or frozenset(needed)), None).runs()
 
 
-def _answers(search: _Search, query: history.Query, limit: int | None) -> tables.Table:
+def _answers(search: _Search, query: Query, limit: int | None) -> tables.Table:
     """Unfiltered, only one session's: another day's answer to the same call would come first."""
     found = search(replace(query, types=frozenset(["intervention_resolved"])), None)
     given = [record for record in found if answers_in([record])]
-    if query == history.Query():
+    if query == Query():
         given = [record for record in given if record["session_id"] == given[-1]["session_id"]]
     if not given:
         say("The journal has no answers, or none that match.")
@@ -113,7 +115,7 @@ def _answers(search: _Search, query: history.Query, limit: int | None) -> tables
 
 
 def _follow(
-    query: history.Query, limit: int, form: str, args: argparse.Namespace, context: Context
+    query: Query, limit: int, form: str, args: argparse.Namespace, context: Context
 ) -> bool:
     if args.output or form == "csv":
         raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
@@ -121,7 +123,7 @@ def _follow(
     if context.session is not None and args.journal is None:
         home = context.session.dispatcher.outgoing.journal.home
     with suppress(KeyboardInterrupt):
-        for record in history.follow(home, query, limit):
+        for record in follow(home, query, limit):
             when, agent, kind, message = tables.row_of(record)
             line = f"{when}  {agent:12}  {kind:21}  {message}"
             context.write(f"{json.dumps(record) if form == 'jsonl' else line}\n")

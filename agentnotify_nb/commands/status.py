@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from ..core.errors import name_of
-from ..core.options import Options
+from ..core.policy.options import Options
 from ..session import Session
 from .context import Context
 

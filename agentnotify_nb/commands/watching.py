@@ -3,7 +3,7 @@
 import argparse
 
 from .. import cluster
-from ..delivery.reports import say
+from ..diagnostics import say
 from .context import CommandError, Context
 
 

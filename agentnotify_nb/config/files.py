@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import ConfigError
-from ..delivery.journal.home import cause_of
-from ..delivery.reports import say_once
+from ..core.errors import ConfigError, cause_of
+from ..diagnostics import say_once
 
 SIZE_LIMIT = 1_000_000
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from ..backends import BACKENDS
+from ..core import parsing
 from ..core.errors import ConfigError, suggest
-from ..core.masking import Extras
 from ..core.notifications import NotificationBackend
-from ..core.options import OptionArguments, Options, as_list
-from ..delivery import arguments
-from ..delivery.backends import BACKENDS
-from ..delivery.journal.home import folder_of
+from ..core.parsing import as_list
+from ..core.policy.options import OptionArguments, Options
+from ..core.redaction.secrets import Extras
+from ..journal.paths import folder_of
 from . import files
 from .values import expand, refuse_repeats
 
@@ -161,7 +162,7 @@ def _typed(key: str, text: str) -> Any:
     if key in ("block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm"):
         return {"true": True, "false": False}.get(text.lower(), text)
     if key == "notification_events":
-        return arguments.names(text)
+        return parsing.names(text)
     return text.lower() if key in ("otherwise", "unattended") else text
 
 
@@ -169,7 +170,7 @@ def backend_for(kind: str, section: Any, *, is_found: bool) -> NotificationBacke
     """`None` if the section is switched off."""
     if not isinstance(section, Mapping):
         try:
-            section = {"enabled": arguments.flag(kind, section or False)}
+            section = {"enabled": parsing.flag(kind, section or False)}
         except ConfigError:
             raise ConfigError("it takes an object, or a list of them.") from None
     enabled = expand(section.get("enabled"), "enabled", is_found=is_found)
@@ -177,7 +178,7 @@ def backend_for(kind: str, section: Any, *, is_found: bool) -> NotificationBacke
     for key in section:
         if key not in keys:
             raise ConfigError(f"there is no key {key!r}.{suggest(str(key), keys)}")
-    if enabled is not None and not arguments.flag("enabled", enabled):
+    if enabled is not None and not parsing.flag("enabled", enabled):
         return None
     given = expand(section, "", is_found=is_found)
     given = {key: value for key, value in given.items() if value is not None and key != "enabled"}

@@ -10,7 +10,7 @@ RunStopped         a BaseException: the run was stopped
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from .text import one_line
+from .util.text import one_line
 
 
 class AgentNotifyError(Exception):
@@ -63,3 +63,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def name_of(thing: object) -> str:
     """A name for the user's function or object that does not need its `repr`."""
     return str(getattr(thing, "__qualname__", type(thing).__qualname__)).rpartition("<locals>.")[2]
+
+
+def cause_of(error: Exception) -> str:
+    return getattr(error, "strerror", None) or describe(error)

@@ -1,14 +1,13 @@
 """The hook behind `notify(...)`."""
 
+from ..backends.channel import Channel
 from ..core.events import AgentEvent, SessionStart
-from ..core.hooks import AgentHook
-from ..core.hosts import Host
-from ..core.masking import Masker
 from ..core.notifications import EventFilter, NotificationBackend
-from ..core.runs import current_run
-from .channels import Channel
-from .dispatch import Dispatcher
-from .styles import Formatter
+from ..core.policy.hooks import AgentHook
+from ..core.redaction.secrets import Masker
+from ..core.runs.run import Host, current_run
+from ..formatting import Formatter
+from .dispatcher import Dispatcher
 
 
 class Notify(AgentHook):

@@ -22,7 +22,7 @@ def attach(session: sessions.Session) -> None:
     shell = get_ipython() if get_ipython else None
     with _attaching:
         if shell is not None and not _attached:
-            from .surface import surface_for
+            from .frontend import surface_for
 
             session.surface = surface_for(shell, session)
             _attached = True

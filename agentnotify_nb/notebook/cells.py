@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from ..core.hosts import Origin
+from ..core.runs.run import Origin
 from .kernel import Kernel, Request
 
 _STAMP = "_agentnotify_origin"

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..core.asking import stop_text
 from ..core.events import AgentEvent, ToolEnd
-from ..core.hosts import Host
-from ..core.interrupts import Answer
-from ..core.runs import Run, withdraw_void_prompts
-from ..core.text import shorten
+from ..core.gate.ask import stop_text
+from ..core.prompts.prompt import Answer
+from ..core.runs.run import Host, Run, withdraw_void_prompts
+from ..core.util.text import shorten
 from .cells import Cell
 
 _LISTED = 20

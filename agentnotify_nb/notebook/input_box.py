@@ -2,8 +2,8 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from ..core.interrupts import Prompt
-from ..delivery.dialogue import Withdrawn, asks_for_secret
+from ..core.prompts.prompt import Prompt
+from ..terminal.dialogue import Withdrawn, asks_for_secret
 from .cells import Cell
 from .kernel import Kernel, Request
 

@@ -10,10 +10,9 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from .. import session as sessions
-from ..core.hosts import Origin
-from ..core.runs import Run
-from ..core.steps import run_sync
-from ..core.tasks import Task
+from ..core.runs.run import Origin, Run
+from ..core.runs.task import Task
+from ..core.util.steps import run_sync
 
 _NAME = "agentnotify"
 _FIRST_LINE = re.compile(r"\s*%%agentnotify(?:[ \t]+(?P<title>[^\r\n]*))?(?:[\r\n]|$)")

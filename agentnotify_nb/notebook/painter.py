@@ -10,8 +10,8 @@ import threading
 import time
 
 from ..core.errors import describe
-from ..core.locks import Condition
-from ..delivery.reports import say_once
+from ..core.util.threads import Condition
+from ..diagnostics import say_once
 from .panel import Panel
 
 _GATHERING = 0.1  # Events come in bursts.

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 import msgspec
 
 from ..core.events import AgentEvent
-from ..core.hosts import Host
-from ..core.interrupts import Answer, Prompt
-from ..core.masking import Masker
-from ..core.runs import Run
-from ..delivery.answers import cards
-from ..delivery.dialogue import user_name
-from ..delivery.styles import Style
+from ..core.prompts import card
+from ..core.prompts.card import user_name
+from ..core.prompts.prompt import Answer, Prompt
+from ..core.redaction.secrets import Masker
+from ..core.runs.run import Host, Run
+from ..formatting import Style
 from . import record
 from .cells import Cell
 from .controls import Controls
@@ -238,8 +237,8 @@ class Panel:
         return {
             **changes,
             "windows": {page: window.view(self._timeline) for page, window in windows.items()},
-            "cards": [cards.card_for(prompt) for prompt in new],
-            "settled": {p.ticket: cards.outcome_of(p) for p in prompts if p.answer is not None},
+            "cards": [card.card_for(prompt) for prompt in new],
+            "settled": {p.ticket: card.outcome_of(p) for p in prompts if p.answer is not None},
             "toasts": toasts.view(),
         }
 
@@ -261,7 +260,7 @@ class Panel:
             self._wants_rows = True
         elif prompt is None:  # A hello, or a click from a page that is behind.
             self._wants_all = True
-        elif cards.has_edits(message):  # Checking an edit runs the user's hooks.
+        elif card.has_edits(message):  # Checking an edit runs the user's hooks.
             threading.Thread(target=self._press, args=(prompt, message), daemon=True).start()
         else:
             self._press(prompt, message)
@@ -278,7 +277,7 @@ class Panel:
             self._wants_rows = True
 
     def _press(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        result = cards.press(prompt, message, user_name(), "notebook")
+        result = card.press(prompt, message, user_name(), "notebook")
         if result.status == "refused":
             with self._lock:
                 self._refusals[prompt.ticket] = result.text

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from ..core.text import count, one_line, shorten, visible
+from ..core.util.text import count, one_line, shorten, visible
 
 View = dict[str, Any]
 

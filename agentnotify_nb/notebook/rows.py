@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Struct
 
 from ..core import events
-from ..core.durations import duration
-from ..core.edits import as_text
 from ..core.events import AgentEvent, decided, level_of, signature, spoken
-from ..core.masking import Masker
-from ..core.text import count, shorten
-from ..delivery.styles import message_for
+from ..core.parsing import duration
+from ..core.redaction.secrets import Masker
+from ..core.tools.edits import as_text
+from ..core.util.text import count, shorten
+from ..formatting import message_for
 
 _SECTION_LIMIT = 2_000
 _RUN_WORDS = {"completed": "finished"}

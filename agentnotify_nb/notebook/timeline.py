@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import Any
 
 from ..core import events
-from ..core.alarms import SILENT
-from ..core.durations import duration
 from ..core.events import AgentEvent
-from ..core.masking import Masker
-from ..core.prices import dollars
-from ..core.text import count, shorten
-from ..core.totals import Totals
+from ..core.parsing import duration
+from ..core.policy.budgets import dollars
+from ..core.redaction.secrets import Masker
+from ..core.runs.alarms import SILENT
+from ..core.runs.usage import Totals
+from ..core.util.text import count, shorten
 from .rows import Row, run_status
 from .sweeps import Sweep
 

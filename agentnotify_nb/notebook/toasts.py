@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ..core import events
 from ..core.events import AgentEvent, level_of
-from ..core.text import shorten
-from ..delivery.styles import Formatter, Style, message_for
+from ..core.util.text import shorten
+from ..formatting import Formatter, Style, message_for
 
 _LINES = 3
 _ERRORS_AT_ONCE = 5

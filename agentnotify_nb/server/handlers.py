@@ -12,18 +12,18 @@ from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.utils import ensure_async, url_path_join
 from tornado import web
 
+from ..backends import BACKENDS
+from ..backends.channel import Channel
 from ..commands.checks import send_test
 from ..commands.context import home_of
 from ..config.files import SIZE_LIMIT, Section
 from ..config.settings import backend_for, load
 from ..core.errors import ConfigError
-from ..core.masking import Masker
-from ..delivery.answers import requests
-from ..delivery.backends import BACKENDS
-from ..delivery.channels import Channel
-from ..delivery.dialogue import user_name
-from ..delivery.journal.following import recent_runs
-from ..delivery.journal.home import Home
+from ..core.prompts.card import user_name
+from ..core.redaction.secrets import Masker
+from ..inbox import client
+from ..journal.history.query import recent_runs
+from ..journal.paths import Home
 
 _PACKAGE = Path(str(files("agentnotify_nb")))
 _CODES = {
@@ -113,17 +113,17 @@ class Prompts(_Api):
     async def get(self) -> None:
         await _require(self, "read")
         known = frozenset(self.get_query_argument("known", "").split(","))
-        self.reply(await asyncio.to_thread(requests.open_prompts, known))
+        self.reply(await asyncio.to_thread(client.open_prompts, known))
 
 
 class OnePrompt(_Api):
     @web.authenticated
     async def get(self, ticket: str) -> None:
         await _require(self, "read")
-        for prompt in await asyncio.to_thread(requests.open_prompts):
+        for prompt in await asyncio.to_thread(client.open_prompts):
             if prompt["ticket"] == ticket:
                 return self.reply(prompt)
-        return self._tell(await asyncio.to_thread(requests.outcome_of, ticket))
+        return self._tell(await asyncio.to_thread(client.outcome_of, ticket))
 
     @web.authenticated
     async def post(self, ticket: str) -> None:
@@ -133,7 +133,7 @@ class OnePrompt(_Api):
         if unknown := message.keys() - _ANSWER_KEYS:  # A misspelt edit must not become a plain yes.
             known = "action, arguments, reason, value"
             return self.refuse(f"There is no key {unknown.pop()!r}. Choose from: {known}.")
-        result = await asyncio.to_thread(requests.answer, ticket, message, self._who(), "inbox")
+        result = await asyncio.to_thread(client.answer, ticket, message, self._who(), "inbox")
         return self._tell(result)
 
     def _tell(self, result: Any) -> None:

@@ -8,7 +8,7 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.adapters.base import watchers
-from agentnotify_nb.adapters.known import adapter_class
+from agentnotify_nb.adapters.registry import adapter_class
 
 from ..support.agents import kits_that
 from ..support.recording import Person, in_thread, prompts

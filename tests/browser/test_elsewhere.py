@@ -5,9 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from agentnotify_nb.delivery.dialogue import user_name
+from agentnotify_nb.core.prompts.card import user_name
 
-from ..delivery.answers.conftest import asker as asker
 from ..support import until
 from ..support.recording import HOSTILE, agentnotify
 

@@ -11,9 +11,9 @@ from distributed import Client, LocalCluster
 
 import agentnotify_nb as an
 
-from ..links import jobs
 from ..support import until
 from ..support.recording import Person, prompts, running
+from ..workers import jobs
 from .sweep import CLUSTER, run_agent, shipped
 
 

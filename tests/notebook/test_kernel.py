@@ -177,7 +177,7 @@ def test_a_reloaded_page_gets_the_prompt_back_while_the_kernel_is_busy(kernel):
 def test_a_page_that_is_away_means_wait(kernel):
     kernel.until(lambda: not kernel.widgets)  # The page has spoken once.
     kernel.shows_widgets = False
-    kernel.run("import agentnotify_nb.notebook.surface as s; s.ACK_SECONDS = 0")
+    kernel.run("import agentnotify_nb.notebook.frontend as s; s.ACK_SECONDS = 0")
     cell = kernel.start("delete('a')")
     kernel.until(lambda: kernel.outputs[cell])
     kernel.shows_widgets = True
@@ -268,7 +268,7 @@ def test_an_unattended_request_is_denied_at_once(kernel):
 
 def test_with_no_widget_it_says_so_and_asks_in_an_input_box(start_kernel):
     kernel = start_kernel(shows_widgets=False)
-    kernel.run(f"{SETUP}\nimport agentnotify_nb.notebook.surface as s; s.ACK_SECONDS = 0.1")
+    kernel.run(f"{SETUP}\nimport agentnotify_nb.notebook.frontend as s; s.ACK_SECONDS = 0.1")
     cell = kernel.start(WAYS_TO_WAIT["pool"])
     assert "Approve?" in kernel.type("y")
     assert "No page has shown the approval widget" in kernel.finish(cell)

@@ -5,7 +5,6 @@ import pytest
 
 import agentnotify_nb as an
 
-from ..delivery.answers.conftest import asker as asker
 from ..support.lab import Server
 from ..support.receivers import Receiver
 

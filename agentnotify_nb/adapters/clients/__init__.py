@@ -1,0 +1,164 @@
+"""The OpenAI and Anthropic SDK clients, for hand-written loops. They run no tools."""
+
+import functools
+import inspect
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ...core.gate.model_call import Generation
+from ...core.policy.scopes import Scope
+from ...core.runs.run import Host, Run, run_here
+from ...core.tools.base import Tool
+from ...core.util.steps import Steps, call, run_async, run_sync
+from ..base import Adapter, copy_watched, watchers
+from ..calls import field_of
+from ..patching import Taps, tap
+from .replies import Reader, reader_for
+
+
+class ClientAdapter(Adapter):
+    taps = Taps("agentnotify-nb")  # Empty: each provider's client is a class of its own.
+
+    def __init__(self, agent: Any, host: Host) -> None:
+        super().__init__(agent, host)
+        self.scope = Scope(self.name_of(agent))  # An agent that runs inside a call is not its own.
+
+    @staticmethod
+    def name_of(agent: Any) -> str:
+        return type(agent).__name__
+
+    @property
+    def cannot_gate(self) -> str:
+        return (
+            f"{self.name_of(self.agent)} is a client and runs no tools, so rules would do nothing. "
+            "Watch it without them, and put @guard on the functions that your loop calls."
+        )
+
+    def own_tools(self) -> list[Tool]:
+        return []
+
+    def attach(self) -> None:
+        kind = type(self.agent)
+        tap(kind, "request", _request)  # Every endpoint goes through this.
+        tap(kind, "copy", copy_watched)
+        tap(kind, "with_options", copy_watched)
+        self.mark()
+
+
+def _request(proceed: Any, client: Any, /, cast_to: Any, options: Any, **others: Any) -> Any:
+    send = functools.partial(proceed, client, cast_to, options, **others)
+    adapters, here = watchers(client), run_here()
+    reader = reader_for(options.method, options.url) if adapters else None
+    # A watched agent that calls its model through this client reports the call itself.
+    if reader is None or (here is not None and here.is_generating() and here.home.kind == "agent"):
+        return send()
+    scopes = [adapter.scope for adapter in adapters]
+    run = Run(adapters[-1].host, "loose", scopes[-1], outer=scopes)
+    exchange = _Exchange(run, reader, options)
+    return exchange.asend(send) if inspect.iscoroutinefunction(proceed) else exchange.send(send)
+
+
+class _Exchange:
+    """One request. If it streams, it ends when the stream does: read, closed or dropped."""
+
+    def __init__(self, run: Run, reader: Reader, options: Any) -> None:
+        body = options.json_data
+        self._run, self._reader, self._is_reading = run, reader, False
+        self._streams = bool(field_of(body, "stream"))
+        # With `with_streaming_response` the body is the caller's to read, and can be read once.
+        self._is_unread = field_of(options.headers, "X-Stainless-Raw-Response") == "stream"
+        said = field_of(body, "messages") or field_of(body, "input") or ()
+        self._generation = Generation(
+            run,
+            lambda _: reader.reply(),
+            model=field_of(body, "model"),
+            messages=[said] if isinstance(said, str) else said,
+            tools=field_of(body, "tools") or (),
+            unwind=lambda _: run.halted.exception(),  # type: ignore[union-attr]
+        )
+
+    def send(self, request: Any) -> Any:
+        run_sync(self._generation.open())
+        try:
+            result = request()
+        except BaseException as error:
+            run_sync(self._end(error))
+            raise
+        if (stream := run_sync(self._receive(result))) is not None:
+            stream._iterator = self._follow(stream._iterator)
+            next(stream._iterator)
+            tap(stream.response, "close", self._close)
+        return result
+
+    async def asend(self, request: Any) -> Any:
+        await run_async(self._generation.open())
+        try:
+            result = await request()
+        except BaseException as error:
+            await run_async(self._end(error))
+            raise
+        if (stream := await run_async(self._receive(result))) is not None:
+            stream._iterator = self._afollow(stream._iterator)
+            await anext(stream._iterator)
+            tap(stream.response, "aclose", self._aclose)
+        return result
+
+    def _receive(self, result: Any) -> Steps[Any]:
+        """The stream to follow, if there is one. Otherwise the call is over."""
+        with suppress(Exception):  # The caller meets the same error, if they parse it.
+            if hasattr(result, "http_response") and (self._streams or not self._is_unread):
+                result = yield from call(result.parse)  # A raw response keeps what it parsed.
+            if self._streams and hasattr(result, "_iterator"):
+                return result
+            self._reader.take_whole(result)
+        yield from self._end(None)
+        return None
+
+    def _follow(self, items: Iterator[Any]) -> Generator[Any, None, None]:
+        try:
+            yield None  # Started, so that it ends the call even if it is dropped unread.
+            self._is_reading = True
+            for item in items:
+                yield self._seen(item)
+                self._is_reading = True
+        except BaseException as error:
+            run_sync(self._end(error))
+            raise
+        run_sync(self._end(None))
+
+    async def _afollow(self, items: Any) -> AsyncGenerator[Any, None]:
+        try:
+            yield None
+            self._is_reading = True
+            async for item in items:
+                yield self._seen(item)
+                self._is_reading = True
+        except BaseException as error:
+            await run_async(self._end(error))
+            await items.aclose()
+            raise
+        await run_async(self._end(None))
+
+    def _seen(self, item: Any) -> Any:
+        self._is_reading = False
+        with suppress(Exception):  # An event that we do not know is still the caller's to read.
+            self._reader.take(item)
+        return item
+
+    # The SDK also closes the response from inside a read, before it raises that read's error.
+    def _close(self, proceed: Any) -> None:
+        proceed()
+        if not self._is_reading:
+            run_sync(self._end(None))
+
+    async def _aclose(self, proceed: Any) -> None:
+        await proceed()
+        if not self._is_reading:
+            await run_async(self._end(None))
+
+    def _end(self, error: BaseException | None) -> Steps[None]:
+        before = self._run.halted
+        yield from self._generation.close(None, None if isinstance(error, GeneratorExit) else error)
+        if error is None and before is None:
+            self._run.raise_if_halted()  # A hook failed on this very event.

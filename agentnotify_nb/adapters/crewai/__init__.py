@@ -1,0 +1,199 @@
+"""CrewAI: a crew, or one agent.
+
+Its hooks are process-wide, and the tool runs if one fails, so the gate goes around the functions
+that the executor calls. It retries on most errors, and loses a `BaseException` in its threads, so
+a halt leaves by its own `HookAborted`.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from crewai import Crew
+from crewai.tools.tool_failure import ToolFailure
+from crewai.utilities.agent_utils import is_inside_event_loop
+from crewai.utilities.string_utils import sanitize_tool_name
+
+from ...core.gate.tool_call import enclosing_call
+from ...core.runs.run import Run, delegating_run, run_here
+from ...core.tools.base import ModelTool, SignatureTool, Tool
+from ...core.util.spans import await_within, call_within
+from ...core.util.values import loaded
+from ..base import Adapter, copy_watched
+from ..calls import NOT_AN_OBJECT, FrameworkCall, field_of, text_in
+from ..lookup import AgentRun, Claim, claim_on
+from ..patching import Taps
+from . import models, streams
+
+_taps = Taps("crewai")
+_taps.around("crewai.crew", "Crew.copy")(copy_watched)  # As `kickoff_for_each` does.
+_taps.around("crewai.agent.core", "Agent.copy")(copy_watched)
+_taps.around("crewai.llms.base_llm", "BaseLLM._track_token_usage_internal")(models.count)
+
+
+class CrewAIAdapter(Adapter):
+    taps = _taps
+
+    @staticmethod
+    def name_of(agent: Any) -> str:
+        return str((agent.name or "crew") if isinstance(agent, Crew) else agent.role).strip()
+
+    def own_tools(self) -> list[Tool]:
+        holders = self.agent.tasks if isinstance(self.agent, Crew) else [self.agent]
+        return [_describe(tool) for holder in holders for tool in holder.tools or ()]
+
+    def sub_agents(self) -> list[object]:
+        return _members(self.agent)
+
+    def parts(self) -> list[object]:
+        return list(self.agent.tasks) if isinstance(self.agent, Crew) else []
+
+    def out_of_reach(self) -> Iterator[str]:
+        for member in _members(self.agent):
+            if not hasattr(member, "kickoff_async") or not hasattr(member, "executor_class"):
+                yield f"the tools of {member.role}, which is not a crewai.Agent"
+
+
+def _members(crew: Any) -> list[Any]:
+    if not isinstance(crew, Crew):
+        return []
+    members = [*crew.agents, crew.manager_agent, *(task.agent for task in crew.tasks)]
+    return [member for member in members if member is not None]
+
+
+def _claim(agent: Any, task: object = None) -> Claim | None:
+    claim = claim_on(agent, CrewAIAdapter.name_of(agent), above=[task], below=_members(agent))
+    if claim is not None:
+        models.tap_all()
+    return claim
+
+
+def _at_work() -> AgentRun | None:
+    """The run that CrewAI's own code is in here. `None` inside a tool, which may start another."""
+    run, call = run_here(), enclosing_call()
+    home = run.home if run else None
+    is_in_tool = call is not None and call.run.home is home
+    return (
+        home if isinstance(home, AgentRun) and home.starter is not None and not is_in_tool else None
+    )
+
+
+def _as_run(claim: Claim, prompt: str, proceed: Any, agent: Any, args: Any, kwargs: Any) -> Any:
+    run = claim.new_run(prompt)
+    run.starter = agent
+    within: Any = await_within if inspect.iscoroutinefunction(proceed) else call_within
+    return within(run, lambda: proceed(agent, *args, **kwargs))
+
+
+@_taps.around("crewai.crew", "Crew.kickoff", "Crew.kickoff_async", "Crew.akickoff", "Crew.replay")
+def _kickoff(proceed: Any, crew: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if (claim := _claim(crew)) is None or field_of(_at_work(), "starter") is crew:
+        return proceed(crew, *args, **kwargs)
+    if crew.stream and proceed.__name__ != "replay":  # It comes back here, on a thread or task.
+        return streams.opened(crew, proceed(crew, *args, **kwargs))
+    inputs = args[0] if args else kwargs.get("inputs")
+    prompt = "\n".join(_filled(task, inputs) for task in crew.tasks)
+    return streams.carried(crew, lambda: _as_run(claim, prompt, proceed, crew, args, kwargs))
+
+
+def _filled(task: Any, inputs: Any) -> str:
+    text = str(task._original_description or task.description)
+    for name, value in inputs.items() if isinstance(inputs, Mapping) else ():
+        text = text.replace(f"{{{name}}}", value) if isinstance(value, str) else text
+    return text
+
+
+@_taps.around("crewai.agent.core", "Agent.kickoff", "Agent.kickoff_async")
+def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
+    # In a running loop, `kickoff` only returns the coroutine of `kickoff_async`.
+    is_relay = is_inside_event_loop() and not inspect.iscoroutinefunction(proceed)
+    if is_relay or (claim := _claim(agent)) is None or field_of(_at_work(), "starter") is agent:
+        return proceed(agent, *args, **kwargs)
+    prompt = text_in(args[0] if args else kwargs.get("messages"))
+    return _as_run(claim, prompt, proceed, agent, args, kwargs)
+
+
+@_taps.around("crewai.agent.core", "Agent.execute_task", "Agent.aexecute_task")
+def _execute_task(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A member's turn in its crew's run; or a run of its own, as when work is delegated."""
+    task = args[0] if args else kwargs.get("task")
+    if (claim := _claim(agent, task)) is None:
+        return proceed(agent, *args, **kwargs)
+    if _at_work() is None:
+        return _as_run(claim, field_of(task, "description"), proceed, agent, args, kwargs)
+
+    async def in_turn() -> Any:
+        with claim.run().active():
+            return await proceed(agent, *args, **kwargs)
+
+    if inspect.iscoroutinefunction(proceed):
+        return in_turn()
+    with claim.run().active():
+        return proceed(agent, *args, **kwargs)
+
+
+class _Call(FrameworkCall):
+    def __init__(self, run: Run, tool: Any, arguments: Mapping[str, Any]) -> None:
+        super().__init__(run, _describe(tool), arguments)
+        self._is_final = getattr(tool, "result_as_answer", False)
+
+    def read(self, result: Any) -> tuple[Any, str | None]:
+        return (None, result.message) if isinstance(result, ToolFailure) else (result, None)
+
+    def refuse(self, text: str) -> Any:
+        return ToolFailure(message=text)  # Text would be cached, or taken as the final answer.
+
+    def annotate(self, result: Any, note: str) -> Any:
+        if isinstance(result, ToolFailure):
+            return result.model_copy(update={"message": super().annotate(result.message, note)})
+        return _Noted(result if self._is_final else super().annotate(result, note))
+
+
+class _Noted(str):
+    """A result with a person's words in it, which are about this call alone."""
+
+
+@_taps.around("crewai.agents.cache.cache_handler", "CacheHandler.add")
+def _cache(proceed: Any, cache: Any, /, tool: str, input: str, output: Any) -> Any:
+    return None if isinstance(output, _Noted) else proceed(cache, tool, input, output)
+
+
+# For models that call tools natively.
+@_taps.around("crewai.utilities.agent_utils", "convert_tools_to_openai_schema")
+def _offer_tools(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
+    schemas, functions, tools = proceed(*args, **kwargs)
+    if delegating_run() is not None:
+        functions = {
+            name: functools.partial(_run_tool, tools[name], f) for name, f in functions.items()
+        }
+    return schemas, functions, tools
+
+
+def _run_tool(tool: Any, function: Callable[..., Any], /, **arguments: Any) -> Any:
+    if (run := delegating_run()) is None:
+        return function(**arguments)
+    return _Call(run, tool, arguments).perform(lambda given: function(**given))
+
+
+# For models that ask for a tool in their text.
+@_taps.around(
+    "crewai.tools.structured_tool", "CrewStructuredTool.invoke", "CrewStructuredTool.ainvoke"
+)
+def _invoke(proceed: Any, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
+    if (run := delegating_run()) is None:
+        return proceed(tool, input, *args, **kwargs)
+    if not isinstance(asked := loaded(input), Mapping):
+        raise ValueError(NOT_AN_OBJECT)
+    call = _Call(run, tool, asked)
+    perform = call.aperform if inspect.iscoroutinefunction(proceed) else call.perform
+    return perform(lambda given: proceed(tool, given, *args, **kwargs))
+
+
+def _describe(tool: Any) -> Tool:
+    source = getattr(tool, "_original_tool", None) or tool
+    function = getattr(source, "func", None) or source._run
+    name, model = sanitize_tool_name(tool.name), tool.args_schema  # The name that the model sees.
+    if model is None or not model.model_fields:
+        return SignatureTool(name, function)
+    return ModelTool(name, model, lambda given: model.model_validate(given).model_dump(), function)

@@ -1,0 +1,64 @@
+"""CrewAI's model calls. Its event bus would report them late, out of order and sometimes twice."""
+
+import inspect
+from typing import Any
+
+from crewai.hooks.dispatch import HookAborted
+from crewai.llms.base_llm import BaseLLM
+from crewai.types.usage_metrics import UsageMetrics
+from crewai.utilities.agent_utils import extract_tool_call_info
+
+from ...core.gate.model_call import Generation, Reply, asked_call, current_generation
+from ...core.runs.run import Run, delegating_run
+from ...core.util.spans import await_within, call_within
+from ..patching import tap
+
+
+def tap_all(kind: Any = BaseLLM) -> None:
+    """Each provider is a class of its own, loaded when a model of that provider is first made."""
+    for subclass in kind.__subclasses__():
+        for name in vars(subclass).keys() & {"call", "acall"}:
+            tap(subclass, name, _call)
+        tap_all(subclass)
+
+
+class _Generation(Generation):
+    def __init__(self, run: Run, model: str, messages: Any, tools: Any) -> None:
+        self.usage: list[Any] = []
+        messages = [messages] if isinstance(messages, str) else messages or ()
+        super().__init__(
+            run,
+            self._read_answer,
+            model=model,
+            messages=messages,
+            tools=tools or (),
+            unwind=HookAborted,
+        )
+
+    def _read_answer(self, answer: Any) -> Reply:
+        found = map(extract_tool_call_info, answer) if isinstance(answer, list) else ()
+        calls = [asked_call(*call) for call in found if call]
+        usage = [used for used in map(UsageMetrics.from_provider_dict, self.usage) if used]
+        return Reply(
+            answer if isinstance(answer, str) else "",
+            calls,
+            sum(used.prompt_tokens for used in usage),
+            sum(used.completion_tokens for used in usage),
+            "tool_calls" if calls else "stop",
+        )
+
+
+def _call(proceed: Any, llm: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if (run := delegating_run()) is None or current_generation.get() is not None:
+        return proceed(llm, *args, **kwargs)
+    messages = args[0] if args else kwargs.get("messages")
+    generation = _Generation(run, llm.model, messages, kwargs.get("tools"))
+    within: Any = await_within if inspect.iscoroutinefunction(proceed) else call_within
+    return within(generation, lambda: proceed(llm, *args, **kwargs))
+
+
+def count(proceed: Any, llm: Any, /, usage_data: Any) -> Any:
+    """A tap for where each provider records its tokens. A call returns only the answer."""
+    if isinstance(generation := current_generation.get(), _Generation):
+        generation.usage.append(usage_data)
+    return proceed(llm, usage_data)

@@ -1,0 +1,149 @@
+"""A LangGraph run, followed through LangChain's callbacks."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.outputs import LLMResult
+from langchain_core.tracers.context import register_configure_hook
+
+from ...core import events
+from ...core.errors import RunStopped
+from ...core.gate.model_call import before_model_call
+from ...core.runs.run import Run, current_run
+from ...core.util.context import Binding
+from ...core.util.steps import Steps, run_async, run_sync
+
+# LangChain adds this handler to every call made in the context, beside the user's own callbacks.
+_reporter: ContextVar[BaseCallbackHandler | None] = ContextVar("agentnotify_lc", default=None)
+register_configure_hook(_reporter, inheritable=True)
+
+_ROLES = {"human": "user", "ai": "assistant"}
+
+
+class Reporter(BaseCallbackHandler):
+    """The span of one run, and the handler that reports its model calls."""
+
+    run_inline = True
+    raise_error = True
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._models: dict[UUID, str | None] = {}
+        self._steps: set[tuple[str, int]] = set()
+
+    def open(self) -> Steps[None]:
+        return self._run.open()
+
+    def active(self) -> Binding:
+        return Binding((_reporter, self), (current_run, self._run))
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        return self._run.close(None, error)
+
+    def on_chain_start(self, *args: Any, metadata: Any = None, **kwargs: Any) -> None:
+        """After a halt the graph's current step may finish, so each call has a result; no more."""
+        if metadata and "langgraph_step" in metadata:
+            graph = metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0]
+            step = (graph, metadata["langgraph_step"])
+            if step not in self._steps:
+                self._run.unwind_if_halted()
+                self._steps.add(step)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> Any:
+        return run_sync(self._started(messages[0], **details))
+
+    def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> Any:
+        return run_sync(self._started(prompts, **details))
+
+    def on_llm_end(self, response: LLMResult, **details: Any) -> Any:
+        return run_sync(self._ended(response, None, **details))
+
+    def on_llm_error(self, error: BaseException, **details: Any) -> Any:
+        return run_sync(self._ended(None, error, run_id=details["run_id"]))
+
+    def _started(self, messages: Any, *, run_id: UUID, **details: Any) -> Steps[None]:
+        if _reporter.get() not in (self, None):
+            return  # A graph inside this one reports its own calls.
+        yield from before_model_call(self._run)
+        self._run.unwind_if_halted()
+        model = self._models[run_id] = (details.get("metadata") or {}).get("ls_model_name")
+        tools = (details.get("invocation_params") or {}).get("tools") or ()
+        yield from self._run.report(
+            events.GenerationStart(
+                generation_id=str(run_id), model=model, messages=messages, tools=tools
+            )
+        )
+        self._run.unwind_if_halted()
+
+    def _ended(
+        self, response: LLMResult | None, error: BaseException | None, *, run_id: UUID, **_: Any
+    ) -> Steps[None]:
+        if run_id not in self._models or isinstance(error, RunStopped):
+            return  # In the second case, the run ends its open calls as it closes.
+        first = next((g for each in response.generations for g in each), None) if response else None
+        message: Any = getattr(first, "message", None)
+        usage = getattr(message, "usage_metadata", None) or {}
+        said = {
+            **getattr(message, "response_metadata", {}),
+            **((first and first.generation_info) or {}),
+        }
+        yield from self._run.report(
+            events.GenerationEnd(
+                generation_id=str(run_id),
+                model=self._models.pop(run_id),
+                content=text_of(message) if message else getattr(first, "text", ""),
+                tool_calls=_tool_calls(message),
+                input_tokens=usage.get("input_tokens"),
+                output_tokens=usage.get("output_tokens"),
+                finish_reason=said.get("finish_reason") or said.get("stop_reason"),
+                error=error,
+            )
+        )
+        if message is not None:
+            yield from self._run.report(_added(message))
+
+
+class AsyncReporter(Reporter):
+    """For async runs, so that async hooks run on the caller's loop and do not block it."""
+
+    async def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> Any:
+        await run_async(self._started(messages[0], **details))
+
+    async def on_llm_start(self, serialized: Any, prompts: Any, **details: Any) -> Any:
+        await run_async(self._started(prompts, **details))
+
+    async def on_llm_end(self, response: LLMResult, **details: Any) -> Any:
+        await run_async(self._ended(response, None, **details))
+
+    async def on_llm_error(self, error: BaseException, **details: Any) -> Any:
+        await run_async(self._ended(None, error, run_id=details["run_id"]))
+
+
+def prompt_in(input: Any) -> str:
+    """The prompt in a graph's input, if that has the usual shape."""
+    messages: Any = input.get("messages") if isinstance(input, Mapping) else None
+    try:
+        last = messages[-1:] if isinstance(messages, list) else [messages]
+        return text_of(convert_to_messages(last)[0])
+    except Exception:
+        return ""  # The graph's own state may mean anything by "messages".
+
+
+def text_of(message: BaseMessage) -> str:
+    return str(message.text)
+
+
+def _tool_calls(message: Any) -> list[dict[str, Any]]:
+    calls = getattr(message, "tool_calls", ())
+    return [{"id": call["id"], "name": call["name"], "arguments": call["args"]} for call in calls]
+
+
+def _added(message: BaseMessage) -> events.MessageAdded:
+    kind = "ai" if message.type == "AIMessageChunk" else message.type
+    return events.MessageAdded(
+        role=_ROLES.get(kind, kind), content=text_of(message), tool_calls=_tool_calls(message)
+    )

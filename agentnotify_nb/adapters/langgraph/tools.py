@@ -1,0 +1,43 @@
+"""What a LangChain tool will receive, for each of the ways to define one."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_core import tools as langchain
+
+from ...core.tools.base import Arguments, ModelTool, SchemaTool, SignatureTool, Tool
+from ...core.util.values import field_names
+
+_FILLED_IN = ("run_manager", "callbacks", "config")
+
+
+class SingleInput(SignatureTool):
+    """`Tool(func=...)` passes on one value, whatever the model calls it: mostly `__arg1`."""
+
+    def named(self, given: Arguments) -> Arguments:
+        return dict(zip(self.names, given.values(), strict=False)) if len(given) == 1 else given
+
+
+def describe(
+    tool: Any, injected: Callable[[Arguments], Any] = dict, call_id: str | None = None
+) -> Tool:
+    """`injected` adds what the graph gives the tool, which its validators may need to see."""
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
+    if tool.args_schema is None:  # LangChain then checks nothing.
+        if not isinstance(tool, langchain.Tool):
+            return SignatureTool(tool.name, function, _FILLED_IN)
+        single = SingleInput(tool.name, function, _FILLED_IN)
+        return single if inspect.isroutine(function) and single.names else Tool(tool.name)
+    visible = tool.tool_call_schema
+    if isinstance(visible, Mapping):
+        return SchemaTool(tool.name, visible, function)
+    names = field_names(visible)
+
+    def validate(given: Arguments) -> Arguments:
+        whole = tool._parse_input(dict(injected(given)), call_id or "")
+        return {name: whole[name] for name in names if name in whole}
+
+    # The model's view leaves out injected arguments, but it also loses aliases.
+    is_whole = field_names(tool.args_schema).keys() == names.keys()
+    return ModelTool(tool.name, tool.args_schema if is_whole else visible, validate, function)

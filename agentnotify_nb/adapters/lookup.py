@@ -1,0 +1,112 @@
+"""Whose rules hold for an agent that is about to act, and in which run it acts."""
+
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from msgspec import Struct
+
+from ..core.errors import ConfigError
+from ..core.events import MessageAdded
+from ..core.policy.scopes import AgentScope, Scope, joined
+from ..core.runs.run import Host, Run, delegating_run, run_here
+from ..core.util.context import open_asides
+from ..core.util.spans import aiterate_within, iterate_within
+from ..core.util.steps import Steps
+from .base import Adapter, watchers
+from .registry import tap_loaded_frameworks
+
+hosts: list[Host] = []  # The session, once it may hold a scope for agents that nobody watches.
+
+
+class Halted(Exception):
+    """Leaves a framework that mishandles a `BaseException`. The run then raises the true cause."""
+
+
+class AgentRun(Run):
+    """One call of an agent. Its result is the model's last words, not the framework's wrapper."""
+
+    starter: object = None  # For a framework in which one way to start a run calls another.
+
+    def announce(self) -> Steps[None]:
+        tap_loaded_frameworks()
+        yield from super().announce()
+        if self.description:
+            yield from self.report(MessageAdded(role="user", content=self.description))
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        return super().close(None, error)
+
+
+class Claim(Struct, frozen=True):
+    """The gate's hold on one agent."""
+
+    host: Host
+    scope: Scope
+    outer: Sequence[Scope]
+
+    def new_run(self, prompt: object) -> AgentRun:
+        text = prompt if isinstance(prompt, str) else ""
+        return AgentRun(self.host, "agent", self.scope, description=text, outer=self.outer)
+
+    def run(self) -> Run:
+        """The agent's run in progress; else its turn in another's, or a stand-in for a run."""
+        run = run_here()
+        if run is not None and run.scope is self.scope:
+            return run
+        joins = run is not None and any(outer.kind == "agent" for outer in run.lineage)
+        return Run(self.host, "loose", self.scope, outer=self.outer, joins=joins)
+
+    def iterate(self, prompt: object, body: Callable[[Run], Any]) -> Generator[Any, Any, Any]:
+        """A generator as a run, which begins when the first item is asked for."""
+        run = self.new_run(prompt)
+        return (yield from iterate_within(run, lambda: body(run)))
+
+    async def aiterate(
+        self, prompt: object, body: Callable[[Run], Any]
+    ) -> AsyncGenerator[Any, Any]:
+        run = self.new_run(prompt)
+        async with aclosing(aiterate_within(run, lambda: body(run))) as items:
+            async for item in items:
+                yield item
+
+
+def claim_on(
+    agent: object,
+    name: str | None,
+    *,
+    above: Iterable[object] = (),
+    below: Iterable[object] = (),
+) -> Claim | None:
+    """`None` for an agent that is neither watched, nor a copy of or working for one that is.
+
+    `above` are agents whose rules hold for this one wherever it runs. `below` are those that may
+    take a turn in its run: if one is watched, there has to be a run for Stop to end.
+    """
+    own = watchers(agent)
+    adapters = [*(adapter for thing in above for adapter in watchers(thing)), *own]
+    outer = joined([adapter.scope for adapter in adapters], ())
+    if own and (own[-1].agent is agent or own[-1].name_of(own[-1].agent) == name):
+        return _as_watched(own[-1], name, outer)
+    run = delegating_run()
+    host = run.host if run else next((each.host for each in adapters), None)
+    around = run.scopes if run else ()
+    if run is None and hosts and not open_asides():
+        host, around = hosts[0], tuple(hosts[0].scopes())
+    scopes = [*around, *outer]
+    if host and (parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None)):
+        return Claim(host, parent.child(name or "sub-agent"), outer)
+    member = next((adapter for thing in below for adapter in watchers(thing)), None)
+    return None if member is None else Claim(member.host, Scope(name), ())
+
+
+def _as_watched(adapter: Adapter, name: str | None, outer: Sequence[Scope]) -> Claim:
+    if isinstance(adapter.scope, AgentScope):
+        adapter.scope.learn_name(name)
+    return Claim(adapter.host, adapter.scope, outer)
+
+
+def refuse_if_gated(run: Run, cause: str | None) -> None:
+    """For an agent whose tools are out of reach, and that rules came to only after `watch`."""
+    if cause and any(scope.options.gates for scope in run.scopes):
+        raise ConfigError(f"{run.agent} was not run. {cause}")

@@ -1,0 +1,123 @@
+"""The OpenAI Agents tools that are not functions, yet run on this machine: shell, patch, custom."""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import agents
+
+from ...core.runs.run import Run
+from ...core.tools.base import Arguments, SchemaTool, Tool
+from ...core.util.steps import call as call_user
+from ...core.util.steps import run_async
+from ..calls import FrameworkCall, field_of
+from ..lookup import claim_on
+from ..patching import Taps
+
+_TEXT = {"type": "string"}
+_WORDS = {"type": "array", "items": _TEXT}
+_MAYBE = {"type": ["string", "null"]}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "ShellTool": {"commands": _WORDS},
+    "LocalShellTool": {"command": _WORDS, "env": {}, "working_directory": _MAYBE, "user": _MAYBE},
+    "ApplyPatchTool": {"type": _TEXT, "path": _TEXT, "diff": _MAYBE, "move_to": _MAYBE},
+    "CustomTool": {"input": _TEXT},
+}
+_OPERATIONS = ("create_file", "update_file", "delete_file")
+
+
+def describe(tool: Any) -> Tool | None:
+    """`None` for a tool of another kind, or a shell that is hosted."""
+    for kind, properties in _ARGUMENTS.items():
+        if isinstance(tool, getattr(agents, kind)) and getattr(tool, "executor", True):
+            return SchemaTool(tool.name, {"properties": properties})
+    return None
+
+
+def register(taps: Taps) -> None:
+    actions = ("ShellAction", "LocalShellAction", "ApplyPatchAction", "CustomToolAction")
+    taps.around("agents.run_internal.tool_actions", *(f"{a}.execute" for a in actions))(_execute)
+
+
+def _execute(proceed: Any, action: Any, /, *, agent: Any, call: Any, **others: Any) -> Any:
+    """Run the action on a copy of the tool, whose executor passes the gate first."""
+    field = next(name for name in vars(call) if name.endswith("_tool"))
+    tool = getattr(call, field)
+    if (claim := claim_on(agent, agent.name)) and (described := describe(tool)):
+        gate = _Gate(claim.run(), tool, described, field_of(call.tool_call, "call_id"))
+        call = copy.copy(call)
+        setattr(call, field, gate.gated_tool())
+    return proceed(action, agent=agent, call=call, **others)
+
+
+class _Call(FrameworkCall):
+    def annotate(self, result: Any, note: str) -> Any:
+        if isinstance(result, agents.ShellResult):
+            noted = [agents.ShellCommandOutput(stdout=note), *result.output]
+            return dataclasses.replace(result, output=noted)
+        if isinstance(result, agents.ApplyPatchResult | dict):
+            output = super().annotate(field_of(result, "output") or "", note)
+            return agents.ApplyPatchResult(status=field_of(result, "status"), output=output)
+        return super().annotate(result or "", note)
+
+
+class _FailingCall(_Call):
+    """For the tools whose failures the SDK hands to the model. Text would count as success."""
+
+    def refuse(self, text: str) -> Any:
+        raise RuntimeError(text)
+
+
+@dataclasses.dataclass
+class _Gate:
+    run: Run
+    tool: Any
+    described: Tool
+    call_id: str | None
+
+    def gated_tool(self) -> Any:
+        tool = copy.copy(self.tool)
+        if isinstance(tool, agents.ApplyPatchTool):
+            tool.editor = SimpleNamespace(**dict.fromkeys(_OPERATIONS, self._patch))
+        elif isinstance(tool, agents.CustomTool):
+            tool.on_invoke_tool = self._custom
+        else:
+            tool.executor = self._shell
+        return tool
+
+    async def _shell(self, request: Any) -> Any:
+        def invoke(given: Arguments) -> Any:
+            data = _with(request.data, {"action": _with(request.data.action, given)})
+            return self.tool.executor(_with(request, {"data": data}))
+
+        kind = _FailingCall if isinstance(self.tool, agents.ShellTool) else _Call
+        return await self._perform(kind, request.data.action, invoke)
+
+    async def _patch(self, operation: Any) -> Any:
+        def invoke(given: Arguments) -> Any:
+            method = _OPERATIONS[_OPERATIONS.index(given["type"])]
+            return getattr(self.tool.editor, method)(_with(operation, given))
+
+        return await self._perform(_FailingCall, operation, invoke)
+
+    async def _custom(self, context: Any, text: str) -> Any:
+        def invoke(given: Arguments) -> Any:
+            return self.tool.on_invoke_tool(context, given["input"])
+
+        return await self._perform(_Call, {"input": text}, invoke)
+
+    async def _perform(
+        self, kind: type[_Call], source: Any, invoke: Callable[[Arguments], Any]
+    ) -> Any:
+        asked = {name: field_of(source, name) for name in self.described.parameters or ()}
+        call = kind(self.run, self.described, asked, call_id=self.call_id)
+        return await call.aperform(lambda given: run_async(call_user(invoke, given)))
+
+
+def _with(thing: Any, changes: Arguments) -> Any:
+    changed = copy.copy(thing)
+    for name, value in changes.items():
+        setattr(changed, name, value)
+    return changed

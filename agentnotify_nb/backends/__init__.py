@@ -1,0 +1,21 @@
+"""The built-in backends that need no notebook. Each loads its libraries on first use."""
+
+from ..core.notifications import NotificationBackend
+from .apprise import AppriseNotificationBackend
+from .email import EmailNotificationBackend
+from .log import LogNotificationBackend
+from .ntfy import NtfyNotificationBackend
+from .slack import SlackNotificationBackend
+from .terminal import TerminalNotificationBackend
+from .webhook import WebhookNotificationBackend
+
+# By the name of their section in a config.
+BACKENDS: dict[str, type[NotificationBackend]] = {
+    "webhook": WebhookNotificationBackend,
+    "slack": SlackNotificationBackend,
+    "email": EmailNotificationBackend,
+    "ntfy": NtfyNotificationBackend,
+    "apprise": AppriseNotificationBackend,
+    "terminal": TerminalNotificationBackend,
+    "log": LogNotificationBackend,
+}

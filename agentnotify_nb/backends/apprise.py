@@ -1,0 +1,103 @@
+"""Every other service, through Apprise."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..core import parsing
+from ..core.errors import ConfigError
+from ..core.parsing import Duration, as_list
+from ..core.redaction.secrets import keep_secret
+from .channel import ForPeople, Letter, PeopleChannel, Undelivered, combined
+from .http import Reply, quietly
+from .rendering import brief_of, fit
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_TYPES = {"error": "failure"}
+# Apprise passes these on to chat services, which would ping everybody or the one named.
+_PING = re.compile(r"@(?=(?:channel|here|everyone|room|all)\b)|<(?=[!@])", re.IGNORECASE)
+
+
+class AppriseNotificationBackend(PeopleChannel):
+    """Notifies each of `urls`, in Apprise's notation. Needs the `apprise` extra.
+
+    It also takes `events`, `include_arguments`, `dashboard_url`, `retry_count` and
+    `retry_interval`.
+    """
+
+    _kind = "apprise"
+
+    def __init__(
+        self, urls: str | Iterable[str], timeout: Duration = 10.0, **common: "Unpack[ForPeople]"
+    ) -> None:
+        given = [parsing.text("urls", url) for url in as_list(urls)]
+        if not given:
+            raise ConfigError("urls is empty. Give at least one Apprise URL.")
+        self._services = {
+            hashlib.sha256(url.encode()).hexdigest()[:8]: _load(url, number)
+            for number, url in enumerate(given, 1)
+        }
+        names = ", ".join(str(each[0].service_name) for each in self._services.values())
+        super().__init__(sorted(given), names, timeout, **common)
+        for url in given:
+            login = re.search(r"://[^/:@]*:([^/@]+)@", url)
+            keep_secret(url, login and login[1], *re.findall(r"[\w-]{20,}", url))
+
+    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+        (letter,) = letters
+        names = [name for name in self._services if letter.only is None or name in letter.only]
+        tried = {name: self._notify(self._services[name], letter, timeout) for name in names}
+        if fault := combined(tried):
+            raise fault
+
+    def _notify(self, sender: Any, letter: Letter, timeout: float) -> Undelivered | None:
+        service, brief, url = sender[0], brief_of(letter), self._link_for(letter)
+        service.socket_connect_timeout = service.socket_read_timeout = timeout
+        link = f"\n{url}" if url else ""
+        # A service with no title has it put before the body.
+        room = service.body_maxlen - len(link) - (0 if service.title_maxlen else 110)
+        text, _ = brief.text_within(max(room, 40), lambda part: len(_harmless(part)))
+        with quietly() as warnings:
+            if sender.notify(
+                body=_harmless(text) + link or "(no text)",
+                title=fit(_harmless(brief.title), 100),
+                notify_type=_TYPES.get(brief.level, brief.level),
+                body_format="text",
+            ):
+                return None
+        # Apprise gives the cause only in its log, whose lines may hold the URL.
+        said = " ".join(record.getMessage() for record in warnings)
+        if status := re.search(r"error=([1-5]\d\d)\b", said):
+            fault = Reply(int(status[1]), "", None).fault()
+            return Undelivered(
+                f"{service.service_name}: {fault.cause}", fault.mend, passing=fault.passing
+            )
+        cause = "connection failed" if "onnection error" in said else "sending failed"
+        mend = "Try the URL with: apprise -vv -b test URL"
+        return Undelivered(f"{service.service_name}: {cause}", mend, passing=True)
+
+
+def _harmless(text: str) -> str:
+    return _PING.sub(lambda match: f"{match[0]}\u200b", text)
+
+
+def _load(url: str, number: int) -> Any:
+    try:
+        import apprise
+    except ImportError:
+        raise ConfigError(
+            "The apprise channel needs Apprise. Install it with: pip install apprise"
+        ) from None
+    # With either of these, Apprise would send from a thread pool, which is shut at exit.
+    sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))
+    with quietly():
+        is_one = sender.add(url) and len(sender) == 1
+    if not is_one:
+        raise ConfigError(
+            f"urls: Apprise cannot read URL number {number}. Check it against Apprise's list of "
+            "services, and give several as a list."
+        )
+    return sender

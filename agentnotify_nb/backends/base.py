@@ -1,0 +1,79 @@
+"""What a built-in backend is sent: which events, and whether with the tools' arguments."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import msgspec
+
+from ..core import events as kinds
+from ..core import parsing
+from ..core.events import AgentEvent, HumanIntervention
+from ..core.notifications import EventFilter, NotificationBackend
+from ..core.policy.options import event_filter
+from ..formatting import Formatter, message_for
+
+Events: TypeAlias = str | type[AgentEvent] | Iterable[str | type[AgentEvent]] | None
+
+
+class Selective(NotificationBackend):
+    # Defaults, for a subclass whose own `__init__` does not call this one.
+    _events: EventFilter | None = None
+    _include_arguments = True
+
+    def __init__(self, *, events: Events = None, include_arguments: bool = True) -> None:
+        self._events = None if events is None else event_filter("events", parsing.names(events))
+        self._include_arguments = parsing.flag("include_arguments", include_arguments)
+
+    def _wants_by_default(self, event: AgentEvent) -> bool:
+        return True
+
+
+def wants(backend: NotificationBackend, event: AgentEvent, option: EventFilter | None) -> bool:
+    """A backend's own `events` come first: an option meant for toasts must not mute a pager."""
+    if not isinstance(backend, Selective):
+        return option is None or option.admits(event)
+    chosen = backend._events or option
+    return backend._wants_by_default(event) if chosen is None else chosen.admits(event)
+
+
+def hides_arguments(backend: NotificationBackend) -> bool:
+    return isinstance(backend, Selective) and not backend._include_arguments
+
+
+def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
+    """A redacted event as this backend may see it."""
+    if isinstance(event, kinds.InterventionResolved):  # The digest is for the journal alone.
+        event = msgspec.structs.replace(event, digest=None)
+    return _without_arguments(event) if hides_arguments(backend) else event
+
+
+def _without_arguments(event: Any) -> AgentEvent:
+    """Results, errors and a hook's reason to ask go too, as they commonly repeat arguments."""
+    changes: dict[str, Any] = {}
+    for name in ("arguments", "edited_arguments"):
+        if getattr(event, name, None):
+            changes[name] = {}
+    if isinstance(event, kinds.GenerationEnd | kinds.MessageAdded):
+        calls = (call for call in event.tool_calls if isinstance(call, dict))
+        changes["tool_calls"] = [{**call, "arguments": {}} for call in calls]
+    if isinstance(event, kinds.MessageAdded) and event.role == "tool":
+        changes["content"] = ""
+    if isinstance(event, kinds.ToolEnd):
+        changes.update(output=None, error=event.error and "details left out")
+        changes["reason"] = "" if event.outcome == "blocked" else event.reason
+    elif isinstance(event, kinds.AgentEnd | kinds.AgentError | kinds.GenerationEnd) and event.error:
+        kind = re.match(r"\w+(?=: |$)", str(event.error))
+        changes["error"] = f"{kind[0]} (details left out)" if kind else "details left out"
+    elif isinstance(event, kinds.HumanIntervention) and event.tool_name:
+        changes["reason"] = ""
+    bare: AgentEvent = msgspec.structs.replace(event, **changes)
+    return bare
+
+
+def message_to(backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None) -> str:
+    """`message_for`, which must not show a call as having no arguments if they were left out."""
+    is_bare = isinstance(event, HumanIntervention) and event.tool_name and hides_arguments(backend)
+    if is_bare and formatter is None:
+        return f"Approval needed: {getattr(event, 'tool_name', '')} (arguments left out)"
+    return message_for(event, formatter)

@@ -1,0 +1,214 @@
+"""A channel: a backend that reaches another machine, and so is sent to from the journal."""
+
+import asyncio
+import hashlib
+import os
+import random
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, ClassVar, Literal, TypedDict
+
+from msgspec import Struct
+
+from ..core import parsing
+from ..core.errors import AgentNotifyError, describe
+from ..core.events import AgentEnd, AgentEvent, HumanIntervention
+from ..core.parsing import Duration, seconds
+from ..core.prompts.prompt import Prompt
+from ..core.redaction.copies import plain_text, redact
+from ..core.redaction.secrets import Masker
+from ..core.util.text import one_line, shorten
+from ..diagnostics import say
+from .base import Events, Selective, view_for
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+LONGEST_PAUSE = 60.0
+
+_random = random.Random()  # Not the user's, whose seeded sequence must stay as it is.
+is_routed: ContextVar[bool] = ContextVar("agentnotify_routed", default=False)
+
+
+class Undelivered(AgentNotifyError):
+    """A message did not arrive. The text gives the cause, then the mend, and holds no secret.
+
+    A `passing` fault is worth another try. If some recipients have the message or have refused it
+    for good, `remaining` names the rest, and `refusal` tells of those that refused.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        mend: str = "",
+        *,
+        passing: bool = False,
+        retry_after: float | None = None,
+        remaining: Sequence[str] | None = None,
+        refusal: "Undelivered | None" = None,
+    ) -> None:
+        self.cause = one_line(shorten(Masker().mask(cause), 300))
+        super().__init__(f"{self.cause.rstrip('.')}. {mend}".strip())
+        self.mend, self.passing, self.retry_after = mend, passing, retry_after
+        self.remaining, self.refusal = None if remaining is None else tuple(remaining), refusal
+
+
+def combined(faults: Mapping[str, Undelivered | None]) -> Undelivered | None:
+    """What became of one message, from what became of it at each recipient."""
+    later = {name: fault for name, fault in faults.items() if fault and fault.passing}
+    never = [fault for fault in faults.values() if fault and not fault.passing]
+    causes = "; ".join(dict.fromkeys(fault.cause for fault in never))
+    refusal = Undelivered(causes, never[0].mend) if never else None
+    if not later:
+        return refusal
+    first = next(iter(later.values()))
+    remaining = list(later) if len(later) < len(faults) else None
+    return Undelivered(first.cause, first.mend, passing=True, remaining=remaining, refusal=refusal)
+
+
+class Letter(Struct):
+    """A redacted event and its text. `only` names the recipients, if not all still need it."""
+
+    event: AgentEvent
+    message: str
+    only: tuple[str, ...] | None = None
+    prompt: Prompt | None = None  # The one that the event tells of, if it is this process's.
+
+
+class Common(TypedDict, total=False):
+    """The keyword arguments that every channel takes."""
+
+    events: Events
+    include_arguments: bool
+    after: Duration | None
+    retry_count: int
+    retry_interval: Duration
+
+
+class Channel(Selective):
+    _kind: ClassVar[str]
+    _batch_size = 1  # How many letters `_deliver` takes at once,
+    _batch_from = 2  # and how many must be waiting before it is given more than one.
+    _spacing = 0.0  # The least time between two deliveries, in seconds.
+    _has_buttons = False
+    _edits_messages = False  # Whether it may put a prompt's outcome in place of the prompt.
+    _digest = 0.0  # In a flood, the time between two digests. Zero for none.
+
+    def __init__(
+        self,
+        destination: Sequence[object],
+        place: str,
+        timeout: Duration,
+        *,
+        events: Events = None,
+        include_arguments: bool = True,
+        after: Duration | None = None,
+        retry_count: int = 3,
+        retry_interval: Duration = 1.0,
+    ) -> None:
+        super().__init__(events=events, include_arguments=include_arguments)
+        digest = hashlib.sha256(repr(tuple(destination)).encode()).hexdigest()[:16]
+        self._destination = f"{self._kind}-{digest}"
+        self._label = f"{self._kind} ({place})" if place else self._kind
+        self._timeout = seconds("timeout", timeout)
+        self._after = 0.0 if after is None else parsing.pause("after", after)
+        self._retry_count = parsing.whole("retry_count", retry_count, 0, 100)
+        self._retry_interval = parsing.pause("retry_interval", retry_interval)
+
+    @abstractmethod
+    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+        """One try, blocking. Raises `Undelivered`."""
+
+    def _amends(self, event: AgentEvent) -> bool:
+        """Whether it changes an earlier message, which a digest would not do."""
+        return False
+
+    def _check(self, timeout: float) -> None:
+        """For a test: what else must work, beside delivery. Raises `Undelivered`."""
+
+    def _release(self) -> None:
+        """Close what is open. A later delivery opens it again."""
+
+    def _try(self, letters: Sequence[Letter], attempt: int, timeout: float) -> Undelivered | None:
+        fault = None
+        try:
+            self._deliver(letters, min(timeout, self._timeout))
+        except Undelivered as error:
+            fault = error.with_traceback(None)
+            fault.__context__ = fault.__cause__ = None  # A library's error may hold the URL.
+        except Exception as error:
+            fault = Undelivered(describe(error))
+        if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
+            what = f"{letters[0].event.type} {letters[0].event.id}"
+            more = f" and {len(letters) - 1} more" if len(letters) > 1 else ""
+            say(f"{self._label}: attempt {attempt} at {what}{more}: {fault or 'sent.'}")
+        return fault
+
+    def _pause_after(self, tries: int) -> float:
+        """The quick tries come at the interval. After them, each pause is twice the last."""
+        pause, beyond = self._retry_interval, tries - self._retry_count
+        if beyond > 0:
+            pause = max(pause, min(LONGEST_PAUSE, max(pause, 0.5) * 2 ** min(beyond, 16)))
+        return pause * _random.uniform(1, 1.25)
+
+    async def send(self, event: AgentEvent, message: str) -> None:
+        """Send one event now, with the quick tries. Raises `AgentNotifyError` if they all fail."""
+        if not is_routed.get():
+            event, message = redact(event, Masker()), plain_text(message, Masker())
+        letter = Letter(view_for(self, event), message)
+        if is_routed.get():  # A subclass's `send` was called by its route, which does the retrying.
+            if fault := self._try([letter], 1, self._timeout):
+                raise fault
+            return
+        refusal, tries = None, 1
+        while fault := await asyncio.to_thread(self._try, [letter], tries, self._timeout):
+            pause = max(self._pause_after(tries), fault.retry_after or 0)
+            if not fault.passing or tries > self._retry_count or pause > 2 * LONGEST_PAUSE:
+                raise fault
+            letter.only, refusal = fault.remaining or letter.only, fault.refusal or refusal
+            await asyncio.sleep(pause)
+            tries += 1
+        if refusal is not None:
+            raise refusal
+
+    async def aclose(self) -> None:
+        self._release()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._label}>"
+
+
+class ForPeople(Common, total=False):
+    dashboard_url: str | None
+    digest: Duration | Literal[False]
+
+
+class PeopleChannel(Channel):
+    """One that people read: it is sent little by default, and told how its prompts ended."""
+
+    def __init__(
+        self,
+        destination: Sequence[object],
+        place: str,
+        timeout: Duration,
+        *,
+        dashboard_url: str | None = None,
+        digest: Duration | Literal[False] = 60.0,
+        **common: "Unpack[Common]",
+    ) -> None:
+        super().__init__(destination, place, timeout, **common)
+        is_off = digest is False or str(digest).strip().lower() == "false"
+        self._digest = 0.0 if is_off else seconds("digest", digest)
+        self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None
+
+    def _link_for(self, letter: Letter) -> str | None:
+        """The inbox scrolls to the ticket in its URL's fragment."""
+        url, event = self._dashboard_url, letter.event
+        is_inbox = url is not None and url.rstrip("/").endswith("/agentnotify")
+        return f"{url}#{event.ticket}" if is_inbox and isinstance(event, HumanIntervention) else url
+
+    def _wants_by_default(self, event: AgentEvent) -> bool:
+        if isinstance(event, AgentEnd):
+            return event.parent_task_id is None
+        return isinstance(event, HumanIntervention)

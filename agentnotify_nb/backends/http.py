@@ -1,0 +1,215 @@
+"""Posting to a URL that is itself a secret, and saying what went wrong without it."""
+
+import ipaddress
+import logging
+import os
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from ..core.redaction.secrets import keep_secret
+from .channel import Undelivered
+
+if TYPE_CHECKING:
+    import httpx
+
+_LONGEST_WISH = 3600.0
+_MENDS = {
+    400: ("the message was refused", "Check that the receiver takes this format."),
+    401: ("login failed", "Check the token, secret or headers."),
+    403: ("login failed or not allowed", "Check the token, secret or headers, and their rights."),
+    404: ("not found", "Check the URL's path."),
+    405: ("POST is not allowed there", "Check the URL's path."),
+    410: ("the endpoint is gone", "Make a new one, or remove this channel."),
+    413: ("the message is too large", "Lower batch_size, or set include_arguments to false."),
+    429: ("rate limited", "Send fewer events."),
+}
+
+
+class Reply(NamedTuple):
+    status: int
+    text: str
+    retry_after: float | None
+
+    def fault(self) -> Undelivered:
+        passing = self.status in (408, 425, 429) or self.status >= 500
+        cause, mend = _MENDS.get(self.status, ("the receiver failed", "See the receiver's log."))
+        if 300 <= self.status < 400:
+            cause, mend = "the URL redirects", "Give the final URL: redirects are not followed."
+        return Undelivered(
+            f"{cause} (HTTP {self.status})", mend, passing=passing, retry_after=self.retry_after
+        )
+
+
+class Poster:
+    """One client, made on first use and kept. It is sync, which is faster and needs no loop."""
+
+    def __init__(self, url: str, reply_limit: int = 4096) -> None:
+        self._url, self._reply_limit = url, reply_limit
+        self._client: httpx.Client | None = None
+        self._pid = 0
+        self._lock = threading.Lock()
+
+    def _connect(self) -> "httpx.Client":
+        import httpx
+
+        if self._pid != os.getpid():  # A forked child must not speak on its parent's connections.
+            self._client, self._pid, self._lock = None, os.getpid(), threading.Lock()
+        with self._lock:
+            if self._client is None:
+                self._client = httpx.Client(headers={"User-Agent": "agentnotify-nb"})
+            return self._client
+
+    def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Reply:
+        """Raises `Undelivered` if no reply came."""
+        import httpx
+
+        headers = {"Content-Type": "application/json", **headers}
+        try:
+            with (
+                quietly(),
+                self._connect().stream(
+                    "POST", self._url, content=body, headers=headers, timeout=timeout
+                ) as response,
+            ):
+                wish = _retry_after(response.headers.get("Retry-After"))
+                text = _start_of(response, self._reply_limit, timeout)
+                return Reply(response.status_code, text, wish)
+        except httpx.TimeoutException:
+            raise network_fault(TimeoutError(), "the URL") from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
+            raise Undelivered("invalid URL or header", "Copy it again, whole.") from None
+        except httpx.ProxyError:
+            raise Undelivered("the proxy refused", "Check HTTPS_PROXY.", passing=True) from None
+        except httpx.TransportError as error:
+            mend = "Does the URL need http:// in place of https://?"
+            raise network_fault(error, "the URL", tls_mend=mend) from None
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client is not None and self._pid == os.getpid():
+            with quietly():
+                client.close()
+
+
+def _start_of(response: "httpx.Response", limit: int, timeout: float) -> str:
+    """The status has come, so a body that is endless, slow or broken changes nothing."""
+    import httpx
+
+    data, deadline = b"", time.monotonic() + timeout
+    try:
+        for chunk in response.iter_bytes():
+            data += chunk
+            if len(data) > limit or time.monotonic() > deadline:
+                break
+    except httpx.HTTPError:
+        pass
+    return data[:limit].decode(errors="replace")
+
+
+def _retry_after(value: str | None) -> float | None:
+    if value is None:
+        return None
+    try:
+        is_number = value.strip().replace(".", "", 1).isdecimal()
+        wait = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time.time()
+    except (TypeError, ValueError):
+        return None
+    return min(max(0.0, wait), _LONGEST_WISH)
+
+
+def place_of(url: str) -> str:
+    """Where a URL leads, for people. A subdomain can be the secret, so only the domain shows."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        labels = host.split(".")
+        host = ".".join(["*", *labels[-2:]]) if len(labels) > 2 else host
+    return f"{host}:{parts.port}" if parts.port else host
+
+
+def keep_url_secret(url: str) -> None:
+    parts = urlsplit(url)
+    tail = f"{parts.path}?{parts.query}".strip("/?")
+    if tail or parts.password or place_of(url).startswith("*"):
+        keep_secret(url)
+    keep_secret(parts.password, unquote(parts.password or ""))
+    pieces = (tail, tail.rpartition("/")[2], *(q.partition("=")[2] for q in parts.query.split("&")))
+    keep_secret(*(piece for piece in pieces if len(piece) >= 16))
+
+
+def network_fault(error: BaseException, setting: str, *, tls_mend: str = "") -> Undelivered:
+    """`setting` is what the user should check. A library's own text may hold a secret URL."""
+    for each in _chain(error):
+        if isinstance(each, ssl.SSLCertVerificationError):
+            mend = f"Check {setting}. For a private authority, name its file in SSL_CERT_FILE."
+            return Undelivered(f"bad certificate ({each.verify_message})", mend)
+        if isinstance(each, ssl.SSLError) and _is_mismatch(each):
+            return Undelivered(f"TLS mismatch ({each.reason})", tls_mend)
+        if isinstance(each, ConnectionRefusedError):
+            mend = f"Check {setting}, and that the server is up."
+            return Undelivered("connection refused", mend, passing=True)
+        if isinstance(each, socket.gaierror):
+            mend = f"Check {setting}, and the network."
+            return Undelivered("host not found", mend, passing=True)
+        if isinstance(each, TimeoutError):
+            mend = f"Check {setting} and any firewall, or raise timeout."
+            return Undelivered("timeout: no reply came", mend, passing=True)
+    known = (each.strerror for each in _chain(error) if isinstance(each, OSError))
+    detail = next(filter(None, known), type(error).__name__)
+    mend = f"Check {setting}, and the network."
+    return Undelivered(f"connection failed ({detail})", mend, passing=True)
+
+
+def _is_mismatch(error: ssl.SSLError) -> bool:
+    """Not a connection that broke, which TLS also reports."""
+    words = ("VERSION", "PROTOCOL", "RECORD_LAYER", "TOO_LONG", "HANDSHAKE_FAILURE")
+    return any(word in (getattr(error, "reason", None) or "") for word in words)
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        inner = (arg for arg in error.args if isinstance(arg, BaseException))
+        error = error.__cause__ or error.__context__ or next(inner, None)
+
+
+_LOGGERS = [
+    "httpx",
+    *(f"httpcore.{name}" for name in ("connection", "http11", "http2", "proxy", "socks")),
+    "apprise",
+    "urllib3.connectionpool",
+]
+_held: ContextVar[list[logging.LogRecord] | None] = ContextVar("agentnotify_quiet", default=None)
+
+
+def _is_the_users(record: logging.LogRecord) -> bool:
+    held = _held.get()
+    if held is not None and record.levelno >= logging.WARNING:
+        held.append(record)
+    return held is None
+
+
+@contextmanager
+def quietly() -> Iterator[list[logging.LogRecord]]:
+    """Nothing is logged from this context. The warnings are kept in the list."""
+    if _is_the_users not in logging.getLogger(_LOGGERS[-1]).filters:
+        for name in _LOGGERS:
+            logging.getLogger(name).addFilter(_is_the_users)
+    held: list[logging.LogRecord] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)

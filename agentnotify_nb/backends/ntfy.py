@@ -1,0 +1,159 @@
+"""A phone, through ntfy."""
+
+import base64
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ..core import parsing
+from ..core.errors import ConfigError
+from ..core.events import HumanIntervention
+from ..core.parsing import Duration
+from ..core.prompts.buttons import offer
+from ..core.redaction.secrets import keep_secret
+from ..core.util.text import visible
+from .channel import ForPeople, Letter, PeopleChannel, Undelivered
+from .http import Poster, Reply, place_of
+from .ntfy_replies import Replies
+from .rendering import Brief, brief_of, fit
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# A longer message would become an attachment. Counted as JSON, so the whole body fits in 8 kB too.
+_MESSAGE_BYTES = 4000
+_ACTIONS = 3
+_REFILL_SECONDS = 5.0  # Once the burst is spent, a server takes one request in this time.
+_TAGS = {"success": "white_check_mark", "warning": "warning", "error": "rotating_light"}
+
+
+class NtfyNotificationBackend(PeopleChannel):
+    """Publishes to an ntfy topic. On an open server, the topic's name is the only secret.
+
+    Log in with `token`, or with `username` and `password`. With `buttons`, whoever can read the
+    topic can answer prompts. It also takes the arguments that all channels do.
+    """
+
+    _kind = "ntfy"
+    _batch_size = 20
+    _batch_from = 30  # Half of the burst that a server allows.
+
+    def __init__(
+        self,
+        topic: str,
+        server: str = "https://ntfy.sh",
+        *,
+        token: str | None = None,
+        username: str | None = None,
+        password: str | None = None,
+        priority: int | None = None,
+        buttons: bool = False,
+        reply_topic: str | None = None,
+        timeout: Duration = 10.0,
+        **common: "Unpack[ForPeople]",
+    ) -> None:
+        topic = parsing.text("topic", topic)
+        if "://" in topic:  # As the app shows it.
+            server, _, topic = topic.rstrip("/").rpartition("/")
+        server = parsing.url("server", server).rstrip("/")
+        replies = parsing.optional("reply_topic", reply_topic) or f"{topic[:58]}-reply"
+        for key, name in (("topic", topic), ("reply_topic", replies)):
+            if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+                raise ConfigError(f"{key} takes up to 64 letters, digits, hyphens and underscores.")
+        if replies == topic:
+            raise ConfigError("reply_topic must differ from topic.")
+        super().__init__([server, topic], place_of(server), timeout, **common)
+        self._topic, self._server, self._headers = topic, server, _login(token, username, password)
+        self._priority = None if priority is None else parsing.whole("priority", priority, 1, 5)
+        self._poster = Poster(server)
+        self._has_buttons, self._reply_url = (
+            parsing.flag("buttons", buttons),
+            f"{server}/{replies}",
+        )
+        self._replies = Replies(self._reply_url, self._headers, self._label)
+        # A short name is an everyday word, and no secret.
+        keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
+
+    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+        reply = self._poster.post(msgspec.json.encode(self._body(letters)), self._headers, timeout)
+        if not 200 <= reply.status < 300:
+            raise _fault(reply)
+
+    def _body(self, letters: Sequence[Letter]) -> dict[str, Any]:
+        briefs = list(map(brief_of, letters))
+        levels = {brief.level for brief in briefs}
+        is_urgent = "error" in levels or isinstance(letters[0].event, HumanIntervention)
+        body: dict[str, Any] = {
+            "topic": self._topic,
+            "title": fit(briefs[0].title, 200) if len(briefs) == 1 else f"{len(briefs)} updates",
+            "priority": self._priority or (4 if is_urgent else 3),
+            "tags": [tag for level, tag in _TAGS.items() if level in levels][-1:],
+        }
+        link = self._link_for(letters[0])
+        if len(briefs) > 1:
+            body["message"] = _merged(briefs)
+        else:
+            text, is_whole = briefs[0].text_within(_MESSAGE_BYTES, _size)
+            body["message"] = text or "(no text)"
+            body.update(self._for_prompt(letters[0], is_whole, link))
+        return {**body, "click": link} if link else body
+
+    def _for_prompt(self, letter: Letter, is_whole: bool, link: str | None) -> dict[str, Any]:
+        """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
+        ticket, prompt = getattr(letter.event, "ticket", None), letter.prompt
+        extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
+        if not self._has_buttons or prompt is None or prompt.answer is not None:
+            return extras
+        self._replies.expect(prompt)
+        is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
+        tap = {"action": "http", "url": self._reply_url, "clear": True}
+        actions: list[dict[str, Any]] = [
+            {**tap, "label": visible(button.label), "body": button.token}
+            for button in offer(prompt, "ntfy", is_whole=is_whole, most=_ACTIONS)
+        ]
+        actions += [{"action": "view", "label": "Open", "url": link}] if link else []
+        return {**extras, "actions": actions[:_ACTIONS]}
+
+    def _check(self, timeout: float) -> None:
+        if self._has_buttons:
+            self._replies.check(timeout)
+
+    def _release(self) -> None:
+        self._poster.close()
+
+
+def _size(text: str) -> int:
+    return len(msgspec.json.encode(text))
+
+
+def _merged(briefs: Sequence[Brief]) -> str:
+    share = _MESSAGE_BYTES // len(briefs)
+    return "\n".join(fit(f"{brief.title}: {brief.message}", share, _size) for brief in briefs)
+
+
+def _login(token: object, username: object, password: object) -> dict[str, str]:
+    token, user = parsing.optional("token", token), parsing.optional("username", username)
+    password = parsing.optional("password", password, strip=False)
+    if (user is None) != (password is None) or (token and user):
+        raise ConfigError("Give either token, or both username and password.")
+    if token and not token.isascii():
+        raise ConfigError("token takes ASCII text only. Copy it again.")
+    basic = base64.b64encode(f"{user}:{password}".encode()).decode() if user else None
+    keep_secret(token, password, basic)
+    if token or basic:
+        return {"Authorization": f"Bearer {token}" if token else f"Basic {basic}"}
+    return {}
+
+
+def _fault(reply: Reply) -> Undelivered:
+    if reply.status == 429:
+        return reply._replace(retry_after=reply.retry_after or _REFILL_SECONDS).fault()
+    if reply.status in (401, 403):
+        mend = "Check token, or username and password, and that they may write to the topic."
+        return Undelivered(f"login failed (HTTP {reply.status})", mend)
+    if reply.status in (404, 405):
+        mend = "Give the server's root URL as server, and the name alone as topic."
+        return Undelivered(f"not found (HTTP {reply.status})", mend)
+    return reply.fault()

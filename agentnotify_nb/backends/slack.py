@@ -1,0 +1,179 @@
+"""Slack, through an incoming webhook or as an app with buttons."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ..core import parsing
+from ..core.errors import ConfigError
+from ..core.events import AgentEvent, HumanIntervention, InterventionResolved
+from ..core.parsing import Duration
+from ..core.prompts.buttons import Button, offer
+from ..core.redaction.secrets import keep_secret
+from . import slack_blocks
+from .channel import ForPeople, Letter, PeopleChannel, Undelivered
+from .http import Poster, Reply, keep_url_secret
+from .rendering import brief_of
+from .slack_app import SlackApp
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_INVALID = ("invalid webhook", "Copy webhook_url again from the app's Incoming Webhooks page.")
+_FORBIDDEN = ("posting there is forbidden", "Ask the workspace's admin, or pick another channel.")
+_ERRORS = {
+    **dict.fromkeys(("invalid_token", "no_service", "no_service_id", "no_team"), _INVALID),
+    **dict.fromkeys(("no_active_hooks", "team_disabled"), _INVALID),
+    **dict.fromkeys(("action_prohibited", "posting_to_general_channel_denied"), _FORBIDDEN),
+    "channel_not_found": ("channel not found", "Check channel, or make a webhook for another."),
+    "user_not_found": ("channel not found", "Check channel: no user has that name."),
+    "channel_is_archived": ("the channel is archived", "Make a webhook for another channel."),
+}
+
+
+class SlackNotificationBackend(PeopleChannel):
+    """Posts to Slack at most once a second, merging what has come meanwhile.
+
+    Give `webhook_url`; or, for buttons that `approvers` can press, `bot_token`, `app_token` and
+    `channel`. Of webhooks, only legacy ones honour `channel`, `username`, `icon_emoji` and
+    `icon_url`. It also takes the arguments that all channels do.
+    """
+
+    _kind = "slack"
+    _batch_size = slack_blocks.MOST_MERGED
+    _spacing = 1.0
+
+    def __init__(
+        self,
+        webhook_url: str | None = None,
+        channel: str | None = None,
+        username: str | None = None,
+        icon_emoji: str | None = None,
+        icon_url: str | None = None,
+        timeout: Duration = 10.0,
+        *,
+        bot_token: str | None = None,
+        app_token: str | None = None,
+        approvers: str | Iterable[str] | None = None,
+        api_url: str = "https://slack.com/api",
+        **common: "Unpack[ForPeople]",
+    ) -> None:
+        given = {"channel": channel, "username": username, "icon_emoji": icon_emoji}
+        checked = {key: parsing.optional(key, value) for key, value in given.items()}
+        checked["icon_url"] = parsing.url("icon_url", icon_url) if icon_url else None
+        self._overrides = {key: value for key, value in checked.items() if value is not None}
+        self._app: SlackApp | None = None
+        self._posted: dict[str, dict[str, str] | None] = {}  # By ticket. `None` once it is updated.
+        if bot_token or app_token or approvers:
+            self._app = _app(api_url, bot_token, app_token, approvers, checked["channel"])
+            self._has_buttons = self._edits_messages = True
+            secret = str(bot_token).strip()
+        else:
+            self._poster = Poster(secret := _webhook(webhook_url))
+        super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)
+
+    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+        if self._app is not None:
+            return self._deliver_by(self._app, letters, timeout)
+        reply = self._poster.post(msgspec.json.encode(self._message(letters)), {}, timeout)
+        if not 200 <= reply.status < 300:
+            raise _fault(reply)
+        return None
+
+    def _message(self, letters: Sequence[Letter], buttons: Sequence[Button] = ()) -> dict[str, Any]:
+        briefs, link = list(map(brief_of, letters)), self._link_for(letters[0])
+        return {**slack_blocks.message_of(briefs, link, buttons), **self._overrides}
+
+    def _deliver_by(self, app: SlackApp, letters: Sequence[Letter], timeout: float) -> None:
+        news = [letter for letter in letters if not self._update(app, letter, timeout)]
+        if news:
+            buttons = self._buttons(app, news[0], timeout)
+            said = app.call("chat.postMessage", self._message(news, buttons), timeout)
+            if isinstance(event := news[0].event, HumanIntervention):
+                self._posted[event.ticket] = {"channel": said["channel"], "ts": said["ts"]}
+        for letter in letters:
+            if isinstance(letter.event, InterventionResolved):
+                self._posted.pop(letter.event.ticket, None)
+
+    def _buttons(self, app: SlackApp, letter: Letter, timeout: float) -> list[Button]:
+        if (prompt := letter.prompt) is None or prompt.answer is not None:
+            return []
+        app.expect(prompt, timeout)
+        fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
+        is_whole, most = (
+            fit and slack_blocks.shows_whole(brief_of(letter)),
+            slack_blocks.MOST_BUTTONS,
+        )
+        return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
+
+    def _amends(self, event: AgentEvent) -> bool:
+        return isinstance(event, InterventionResolved) and event.ticket in self._posted
+
+    def _update(self, app: SlackApp, letter: Letter, timeout: float) -> bool:
+        """Put a prompt's outcome in place of its message, if this is one and that is there."""
+        event = letter.event
+        if not isinstance(event, InterventionResolved) or event.ticket not in self._posted:
+            return False
+        if (place := self._posted[event.ticket]) is not None:
+            message = slack_blocks.message_of([brief_of(letter)], self._dashboard_url)
+            try:
+                app.call("chat.update", {**message, **place}, timeout)
+            except Undelivered as fault:
+                if fault.passing:
+                    raise
+                return False  # Someone has deleted it.
+            self._posted[event.ticket] = None
+        return True
+
+    def _check(self, timeout: float) -> None:
+        if self._app is not None:
+            self._app.check(timeout)
+
+    def _release(self) -> None:
+        (self._app or self._poster).close()
+
+
+def _webhook(given: object) -> str:
+    if not given:
+        raise ConfigError("it needs webhook_url; or bot_token, app_token, channel and approvers.")
+    url = parsing.url("webhook_url", given)
+    if "slack.com/triggers/" in url or "slack.com/workflows/" in url:
+        raise ConfigError(
+            "webhook_url is a Workflow Builder link, which takes no messages. "
+            "Use an app's incoming webhook, whose URL has /services/ in it."
+        )
+    keep_url_secret(url)
+    return url
+
+
+def _app(url: str, bot: object, app: object, approvers: object, channel: str | None) -> SlackApp:
+    given = {"bot_token": bot, "app_token": app, "channel": channel, "approvers": approvers}
+    if missing := [key for key, value in given.items() if not value]:
+        raise ConfigError(f"Slack's buttons also need {' and '.join(missing)}.")
+    tokens = [parsing.text(key, given[key]) for key in ("bot_token", "app_token")]
+    keep_secret(*tokens)
+    if not (
+        tokens[0].startswith("xox") and tokens[1].startswith("xapp-") and str(tokens).isascii()
+    ):
+        raise ConfigError("bot_token begins with xoxb-, and app_token with xapp-. Copy them again.")
+    users = [parsing.text("approvers", each) for each in parsing.names(approvers)]
+    if not users or not all(re.fullmatch(r"[UW][A-Z0-9]+", user) for user in users):
+        raise ConfigError(
+            "approvers takes member ids such as U012AB3CD, since anyone can change their name. "
+            'Use "Copy member ID" on a profile.'
+        )
+    return SlackApp(parsing.url("api_url", url), tokens[0], tokens[1], users)
+
+
+def _fault(reply: Reply) -> Undelivered:
+    word = reply.text.strip()
+    if word in _ERRORS:
+        cause, mend = _ERRORS[word]
+        return Undelivered(f"{cause} ({word}, HTTP {reply.status})", mend)
+    if reply.status in (302, 403, 404):  # Slack redirects a path that is no webhook to its site.
+        return Undelivered(f"{_INVALID[0]} (HTTP {reply.status})", _INVALID[1])
+    if reply.status == 400 and word.isidentifier():
+        return Undelivered(f"the message was refused ({word}, HTTP 400)")
+    return reply.fault()

@@ -1,0 +1,163 @@
+"""Slack as an app: messages by its Web API, and clicks by Socket Mode, which opens no port."""
+
+import json
+import logging
+import os
+import threading
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+
+import msgspec
+
+from ..core.errors import ConfigError
+from ..core.prompts import buttons
+from ..core.prompts.prompt import Prompt
+from ..diagnostics import say_once
+from ..inbox import client
+from .channel import Undelivered
+from .http import Poster
+from .slack_blocks import ACTION, escape
+
+_LINGER = 30.0  # An app may have ten connections, so one is held only around a prompt.
+_PING = 3.0  # slack_sdk takes four of these to notice a connection that has died silently.
+_ELSEWHERE = (
+    "No session on the machine that got your click has this prompt. If it is still waiting on "
+    "another machine, click again."
+)
+_LOGIN = ("login failed", "Copy bot_token again from the app's OAuth & Permissions page.")
+_ERRORS = {
+    **dict.fromkeys(("invalid_auth", "not_authed", "token_revoked", "account_inactive"), _LOGIN),
+    "missing_scope": ("not allowed", "Give the app the scope chat:write, and install it again."),
+    "channel_not_found": ("channel not found", "Check channel, and invite the app to it."),
+    "not_in_channel": ("the app is not in the channel", "Invite it there."),
+    "is_archived": ("the channel is archived", "Pick another channel."),
+}
+_PASSING = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error")
+
+
+class SlackApp:
+    def __init__(
+        self, api_url: str, bot_token: str, app_token: str, approvers: Collection[str]
+    ) -> None:
+        if find_spec("slack_sdk") is None:
+            raise ConfigError("Slack's buttons need slack_sdk. Install it: pip install slack_sdk")
+        self.approvers = frozenset(approvers)
+        self._url, self._bot_token, self._app_token = api_url.rstrip("/"), bot_token, app_token
+        self._posters: dict[str, Poster] = {}
+        self._prompts: list[Prompt] = []
+        self._lock = threading.Lock()
+        self._listening_in: int | None = None  # A process id, as a fork keeps no thread.
+        self._has_tried = threading.Event()
+
+    def call(
+        self, method: str, body: Mapping[str, Any], timeout: float, token: str | None = None
+    ) -> dict[str, Any]:
+        """Raises `Undelivered`."""
+        poster = self._posters.setdefault(method, Poster(f"{self._url}/{method}", 1_000_000))
+        headers = {
+            "Authorization": f"Bearer {token or self._bot_token}",
+            "Content-Type": "application/json; charset=utf-8",
+        }
+        reply = poster.post(msgspec.json.encode(body), headers, timeout)
+        if reply.status != 200:
+            raise reply.fault()
+        try:
+            said: dict[str, Any] = json.loads(reply.text)
+            word = None if said["ok"] else str(said.get("error"))
+        except (ValueError, KeyError, TypeError):
+            raise Undelivered("the reply is not Slack's", "Check api_url.") from None
+        if word is None:
+            return said
+        cause, mend = _ERRORS.get(word, ("the message was refused", ""))
+        raise Undelivered(f"{cause} ({word})", mend, passing=word in _PASSING)
+
+    def check(self, timeout: float) -> None:
+        """Whether clicks could arrive. Raises `Undelivered`."""
+        try:
+            self.call("apps.connections.open", {}, timeout, self._app_token)
+        except Undelivered as fault:
+            mend = "Check app_token, its scope connections:write, and that Socket Mode is on."
+            cause = f"Socket Mode: {fault.cause}"
+            raise Undelivered(cause, mend, passing=fault.passing) from None
+
+    def expect(self, prompt: Prompt, timeout: float) -> None:
+        """Connect before the buttons are posted, since Slack keeps no click for later."""
+        with self._lock:
+            self._prompts.append(prompt)
+            if self._listening_in != os.getpid():
+                self._prompts, self._listening_in = [prompt], os.getpid()
+                self._has_tried = threading.Event()
+                threading.Thread(target=self._work, name="agentnotify-slack", daemon=True).start()
+        self._has_tried.wait(timeout)
+
+    def _work(self) -> None:
+        client, wanted_at, pause = self._client(), time.monotonic(), 0.5
+        while True:
+            pause = 0.5 if self._connect(client) else min(2 * pause, 30.0)
+            self._has_tried.set()
+            time.sleep(pause)
+            with self._lock:
+                self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
+                wanted_at = time.monotonic() if self._prompts else wanted_at
+                if not self._prompts and time.monotonic() > wanted_at + _LINGER:
+                    self._listening_in = None
+                    break
+        client.close()
+
+    def _client(self) -> Any:
+        from slack_sdk import WebClient
+        from slack_sdk.socket_mode import SocketModeClient
+
+        mute = logging.Logger(__name__, logging.CRITICAL + 1)  # Its lines hold the socket's URL.
+        client = SocketModeClient(
+            self._app_token,
+            logger=mute,
+            web_client=WebClient(base_url=f"{self._url}/", logger=mute, timeout=10),
+            auto_reconnect_enabled=False,  # Ours also covers a first try that fails.
+            ping_interval=_PING,
+        )
+        client.socket_mode_request_listeners.append(self._on_request)
+        return client
+
+    def _connect(self, client: Any) -> bool:
+        try:
+            if not client.is_connected():
+                client.connect_to_new_endpoint()
+        except Exception as error:
+            word = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
+            say_once(
+                (id(self), word),
+                f"Slack's buttons cannot connect ({word or type(error).__name__}), and do nothing "
+                "until they can. Check with: agentnotify test slack",
+            )
+        return bool(client.is_connected())
+
+    def _on_request(self, client: Any, request: Any) -> None:
+        with suppress(Exception):  # The click counts even if its connection has just closed.
+            client.send_socket_mode_response({"envelope_id": request.envelope_id})
+        payload = request.payload
+        if request.type == "interactive" and payload.get("type") == "block_actions":
+            for action in payload["actions"]:
+                if action.get("action_id", "").startswith(ACTION):
+                    self._on_click(str(action.get("value")), payload)
+
+    def _on_click(self, token: str, payload: Mapping[str, Any]) -> None:
+        """Slack gives a click to any of an app's connections. Its owner's approvers decide."""
+        user = payload["user"]["id"]
+        name = payload["user"].get("username") or payload["user"].get("name")
+        by = f"{name} ({user})" if name else user
+        result = buttons.press_button(token, "slack", user, by) or client.answer(
+            buttons.ticket_in(token), {"token": token, "user": user}, by, "slack"
+        )
+        if result.status != "accepted":
+            text = escape(_ELSEWHERE if result.status == "unknown" else result.text)
+            body = {"channel": payload["channel"]["id"], "user": user, "text": text}
+            with suppress(Undelivered):
+                self.call("chat.postEphemeral", body, 10.0)
+
+    def close(self) -> None:
+        for poster in list(self._posters.values()):
+            poster.close()

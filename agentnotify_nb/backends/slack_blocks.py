@@ -1,0 +1,139 @@
+"""Events as Block Kit, within Slack's limits.
+
+All that an agent wrote goes into `plain_text`, in which Slack neither links nor pings. It is
+escaped as well, and lengths are counted after escaping, in UTF-16 units.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.prompts.buttons import Button
+from ..core.util.text import visible
+from .rendering import CUT, NOT_WHOLE, Brief, fit
+
+MOST_MERGED = 40
+MOST_BUTTONS, LABEL = 25, 75
+ACTION = "agentnotify_"  # What our buttons' ids begin with.
+_HEADER, _SECTION, _FIELD, _FIELDS, _FALLBACK = 150, 3000, 2000, 10, 1000
+_ARGUMENTS = 30
+_BUDGET = 9000  # Slack also limits all blocks together, but does not say to what.
+_BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)", re.IGNORECASE)
+
+Block = dict[str, Any]
+
+
+def escape(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _BROADCAST.sub("@\u200b", text)  # Legacy webhooks turn a bare @here into a ping.
+
+
+def _within(text: str, limit: int) -> str:
+    return escape(fit(text, limit, lambda part: len(escape(part).encode("utf-16-le")) // 2))
+
+
+def plain(text: str, limit: int) -> Block:
+    return {
+        "type": "plain_text",
+        "text": _within(text.strip() or "(no text)", limit),
+        "emoji": False,
+    }
+
+
+def section(text: str, limit: int = _SECTION) -> Block:
+    return {"type": "section", "text": plain(text, limit)}
+
+
+def _fields(pairs: Sequence[tuple[str, str]], budget: int) -> list[Block]:
+    """Short values stand whole; the long ones share what is left."""
+    texts = [f"{name}: {value}" for name, value in pairs]
+    limit = _FIELD
+    while limit > 100 and sum(min(len(escape(text)), limit) for text in texts) > budget:
+        limit = limit * 3 // 4
+    fields = [plain(text, limit) for text in texts]
+    return [
+        {"type": "section", "fields": fields[start : start + _FIELDS]}
+        for start in range(0, len(fields), _FIELDS)
+    ]
+
+
+def _context(words: str, link: str | None) -> Block:
+    elements = [plain(words, 300)]
+    if link is not None and len(link) < 2000:
+        target = escape(link).replace("|", "%7C")
+        elements.append({"type": "mrkdwn", "text": f"<{target}|Open>", "verbatim": True})
+    return {"type": "context", "elements": elements}
+
+
+def shows_whole(brief: Brief) -> bool:
+    """Whether a prompt's message has all that a person needs in order to say yes."""
+    if brief.arguments:
+        texts = [field["text"] for block in _arguments(brief) for field in block["fields"]]
+    else:
+        texts = [section(_asking(brief))["text"]["text"]]
+    is_cut = len(brief.arguments) > _ARGUMENTS or any(text.endswith(CUT) for text in texts)
+    return brief.is_whole and not is_cut
+
+
+def fits_a_button(label: str) -> bool:
+    return not plain(visible(label), LABEL)["text"].endswith(CUT)
+
+
+def _actions(buttons: Sequence[Button]) -> list[Block]:
+    elements = [
+        {
+            "type": "button",
+            "action_id": f"{ACTION}{number}",
+            "text": plain(visible(button.label), LABEL),
+            "value": button.token,
+            **({"style": button.style} if button.style else {}),
+        }
+        for number, button in enumerate(buttons)
+    ]
+    return [{"type": "actions", "elements": elements}] if elements else []
+
+
+def message_of(
+    briefs: Sequence[Brief], link: str | None, buttons: Sequence[Button] = ()
+) -> dict[str, Any]:
+    last = briefs[-1]
+    title = last.title if len(briefs) == 1 else f"{len(briefs)} updates"
+    body = _one(last) if len(briefs) == 1 else _merged(briefs)
+    header = {"type": "header", "text": plain(title, _HEADER)}
+    summary = f"{title}\n{last.message}".strip()
+    return {
+        "text": _within(summary, _FALLBACK),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "unfurl_media": False,
+        "blocks": [header, *body, *_actions(buttons), _context(last.when, link)],
+    }
+
+
+def _one(brief: Brief) -> list[Block]:
+    facts = [pair for pair in brief.facts if pair[0] != "Question"] or [("Time", brief.when)]
+    blocks = [section(_asking(brief)), *_fields(facts, 1500)]
+    if brief.cause and brief.cause not in brief.message:
+        blocks.append(section(f"Cause: {brief.cause}"))
+    if brief.arguments:
+        blocks += [{"type": "divider"}, *_arguments(brief)]
+    if brief.is_prompt and not shows_whole(brief):
+        blocks.append(section(NOT_WHOLE))
+    return blocks
+
+
+def _asking(brief: Brief) -> str:
+    """The message, and a question that the user's own words for it leave out."""
+    question = dict(brief.facts).get("Question", "")
+    return brief.message if question in brief.message else f"{brief.message}\n{question}"
+
+
+def _arguments(brief: Brief) -> list[Block]:
+    left_out = len(brief.arguments) - _ARGUMENTS
+    more = [("…", f"{left_out} more arguments")] if left_out > 0 else []
+    return _fields([*brief.arguments[:_ARGUMENTS], *more], 4500)
+
+
+def _merged(briefs: Sequence[Brief]) -> list[Block]:
+    limit = min(_SECTION, _BUDGET // len(briefs))
+    return [section(f"{brief.title}\n{brief.text()}", limit) for brief in briefs]

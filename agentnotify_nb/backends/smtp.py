@@ -1,0 +1,160 @@
+"""One message to a mail server, with each failure as a cause and a mend."""
+
+import base64
+import selectors
+import smtplib
+import socket
+import ssl
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .channel import Undelivered, combined
+from .http import network_fault
+
+_SETTINGS = "smtp_host and smtp_port"
+_SILENCE = 1.0  # Seconds with no greeting after which we ask whether the port speaks TLS.
+
+
+@dataclass
+class MailServer:
+    host: str
+    port: int
+    security: Literal["implicit", "starttls", "none"]
+    user: str | None
+    password: str | None = field(repr=False)
+    _context: ssl.SSLContext | None = None
+    _has_greeted: bool = False
+
+    def context(self) -> ssl.SSLContext:
+        # smtplib's own default checks no certificate.
+        self._context = self._context or ssl.create_default_context()
+        return self._context
+
+    def send(self, sender: str, recipients: Sequence[str], message: bytes, timeout: float) -> None:
+        """Raises `Undelivered`."""
+        client = None
+        try:
+            client = self._connect(timeout)
+            self._secure(client)
+            refused: Mapping[str, tuple[int, bytes]] = client.sendmail(sender, recipients, message)
+        except smtplib.SMTPRecipientsRefused as error:
+            refused = error.recipients
+            # A server that hangs up midway has not been asked about the rest.
+            refused = {name: refused.get(name, (421, b"closed")) for name in recipients}
+        except smtplib.SMTPResponseException as error:
+            raise _refusal(error) from None
+        except OSError as error:
+            mend = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
+            raise network_fault(error, _SETTINGS, tls_mend=mend) from None
+        finally:
+            _hang_up(client)
+        faults = {
+            name: _for(name, *refused[name]) if name in refused else None for name in recipients
+        }
+        if fault := combined(faults):
+            raise fault
+
+    def _connect(self, timeout: float) -> smtplib.SMTP:
+        if self.security == "implicit":
+            return smtplib.SMTP_SSL(self.host, self.port, timeout=timeout, context=self.context())
+        check = self._refuse_tls_port
+
+        class Client(smtplib.SMTP):
+            def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
+                connection = socket.create_connection((host, port), timeout)
+                check(connection, timeout)
+                return connection
+
+        client = Client(self.host, self.port, timeout=timeout)
+        self._has_greeted = True
+        return client
+
+    def _refuse_tls_port(self, connection: socket.socket, timeout: float) -> None:
+        """A TLS port never greets a plain client, which would wait out its whole timeout."""
+        # The standard ports are plain, and some of their servers punish a client that speaks first.
+        if self._has_greeted or self.port in (25, 587):
+            return
+        if _has_input(connection, min(_SILENCE, timeout / 2)):
+            return
+        try:
+            with socket.create_connection((self.host, self.port), min(timeout, 3)) as other:
+                self.context().wrap_socket(other, server_hostname=self.host).close()
+        except ssl.SSLCertVerificationError:
+            pass
+        except OSError:
+            return
+        connection.close()
+        raise Undelivered(
+            "TLS mismatch (the port begins with TLS)",
+            "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true.",
+        )
+
+    def _secure(self, client: smtplib.SMTP) -> None:
+        client.ehlo_or_helo_if_needed()
+        if self.security == "starttls":
+            if not client.has_extn("starttls"):
+                mend = "Check smtp_port. For a plain relay, set use_tls false."
+                raise Undelivered("TLS mismatch (the server offers no STARTTLS)", mend)
+            client.starttls(context=self.context())
+            client.ehlo()
+        if self.user is None or self.password is None:
+            return
+        if not client.has_extn("auth"):
+            mend = "Remove smtp_password, or check smtp_port."
+            raise Undelivered("login failed (the server offers no login)", mend)
+        if (self.user + self.password).isascii():
+            client.login(self.user, self.password)
+            return
+        login = base64.b64encode(f"\0{self.user}\0{self.password}".encode()).decode()
+        code, text = client.docmd("AUTH", f"PLAIN {login}")  # smtplib takes only ASCII.
+        if code != 235:
+            raise smtplib.SMTPAuthenticationError(code, text)
+
+
+def _has_input(connection: socket.socket, timeout: float) -> bool:
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection, selectors.EVENT_READ)
+        return bool(selector.select(timeout))
+
+
+def _hang_up(client: smtplib.SMTP | None) -> None:
+    if client is not None:
+        with suppress(OSError):  # The message is sent or not; a failed goodbye changes nothing.
+            client.putcmd("quit")
+        client.close()
+
+
+def _said(code: int, text: bytes | str) -> str:
+    words = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return f"{code} {' '.join(words.split())[:150]}"
+
+
+def _refusal(error: smtplib.SMTPResponseException) -> Undelivered:
+    said, passing = _said(error.smtp_code, error.smtp_error), not 500 <= error.smtp_code < 600
+    if isinstance(error, smtplib.SMTPAuthenticationError):
+        mend = "Check smtp_user and smtp_password. Many providers need an app password."
+        return Undelivered(f"login failed ({said})", mend, passing=passing)
+    if fault := _demand(error.smtp_code, said):
+        return fault
+    if isinstance(error, smtplib.SMTPSenderRefused):
+        return Undelivered(f"the sender was refused ({said})", "Check from_email.", passing=passing)
+    if passing:
+        return Undelivered(f"the server is busy or rate limited ({said})", passing=True)
+    return Undelivered(f"the message was refused ({said})", "See the mail server's log.")
+
+
+def _demand(code: int, said: str) -> Undelivered | None:
+    if code >= 500 and "TLS" in said.upper():
+        return Undelivered(f"TLS mismatch ({said})", "Set use_tls true.")
+    if code == 530:
+        return Undelivered(f"login failed ({said})", "Set smtp_user and smtp_password.")
+    return None
+
+
+def _for(recipient: str, code: int, text: bytes) -> Undelivered:
+    said = _said(code, text)
+    return _demand(code, said) or Undelivered(
+        f"{recipient} was refused ({said})", "Check to_emails.", passing=code < 500
+    )

@@ -1,0 +1,22 @@
+"""Lines on stderr."""
+
+import sys
+
+from ..core.events import AgentEvent, HumanIntervention
+from ..core.util.text import one_line, visible
+from ..terminal.tty import TERMINAL
+from .base import Selective
+
+
+class TerminalNotificationBackend(Selective):
+    """Writes each event to stderr, as `[agent] message`. `notifications=True` is one of these."""
+
+    async def send(self, event: AgentEvent, message: str) -> None:
+        if isinstance(event, HumanIntervention) and TERMINAL.was_asked(event.ticket):
+            return
+        prefix = f"[{one_line(event.agent)}] " if event.agent else ""
+        # Indented, so that an agent's text cannot pass for a line of ours.
+        text = visible(message, keep_emoji=True).replace("\n", "\n    ")
+        with TERMINAL.screen:
+            sys.stderr.write(f"{prefix}{text}\n")
+            sys.stderr.flush()

@@ -1,0 +1,131 @@
+"""JSON, posted to a URL of the user's."""
+
+import base64
+import binascii
+import hashlib
+import hmac
+import re
+import time
+from collections.abc import Mapping, Sequence
+from datetime import timezone
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ..core import parsing
+from ..core.errors import ConfigError
+from ..core.events import AgentEvent, fields_of
+from ..core.parsing import Duration
+from ..core.redaction.secrets import Masker, keep_secret
+from .channel import Channel, Common, Letter
+from .http import Poster, keep_url_secret, place_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class WebhookNotificationBackend(Channel):
+    """Posts each event as JSON, signed if there is a `secret`.
+
+    With `batch_size` above 1, every body is an array. Like all channels, it also takes `events`,
+    `include_arguments`, `retry_count` and `retry_interval`.
+    """
+
+    _kind = "webhook"
+
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        timeout: Duration = 5.0,
+        *,
+        secret: str | None = None,
+        batch_size: int = 1,
+        **common: "Unpack[Common]",
+    ) -> None:
+        url = parsing.url("url", url)
+        super().__init__([url], place_of(url), timeout, **common)
+        self._headers = _checked({} if headers is None else headers)
+        self._secret = parsing.optional("secret", secret, strip=False)
+        self._standard_key = None if self._secret is None else _standard_key(self._secret)
+        self._batch_size = parsing.whole("batch_size", batch_size, 1, 1000)
+        self._poster = Poster(url)
+        keep_url_secret(url)
+        keep_secret(self._secret)
+
+    def _build_payload(self, event: AgentEvent, message: str) -> dict[str, Any]:
+        """The body for one event. Override this to send another shape."""
+        data = fields_of(event)
+        stamp = event.timestamp.astimezone(timezone.utc)
+        del data["timestamp"]
+        return {
+            "id": data.pop("id"),
+            "event": data.pop("type"),
+            "timestamp": f"{stamp:%Y-%m-%dT%H:%M:%SZ}",
+            "agent": data.pop("agent"),
+            "message": message,
+            "data": data,
+        }
+
+    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+        payloads = [self._build_payload(letter.event, letter.message) for letter in letters]
+        body = msgspec.json.encode(payloads if self._batch_size > 1 else payloads[0])
+        kinds = {letter.event.type for letter in letters}
+        kind = _token(kinds.pop()) if len(kinds) == 1 else "batch"
+        headers = {**self._headers, "X-Agent-Loop-Event": kind, **self._sign(letters, body)}
+        reply = self._poster.post(body, headers, timeout)
+        if not 200 <= reply.status < 300:
+            raise reply.fault()
+
+    def _sign(self, letters: Sequence[Letter], body: bytes) -> dict[str, str]:
+        """At each try, since a receiver refuses an old timestamp."""
+        if self._secret is None or self._standard_key is None:
+            return {}
+        name = " ".join(letter.event.id for letter in letters)
+        if len(letters) > 1:
+            name = f"batch_{hashlib.sha256(name.encode()).hexdigest()[:24]}"
+        name, now = _token(name), str(int(time.time()))
+        standard = hmac.digest(self._standard_key, f"{name}.{now}.".encode() + body, "sha256")
+        return {
+            "X-Agent-Loop-Signature": hmac.digest(self._secret.encode(), body, "sha256").hex(),
+            "webhook-id": name,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{base64.b64encode(standard).decode()}",
+        }
+
+    def _release(self) -> None:
+        self._poster.close()
+
+
+def _token(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", text)
+
+
+def _standard_key(secret: str) -> bytes:
+    if not secret.startswith("whsec_"):
+        return secret.encode()
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        if key := base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
+            return key
+    except (binascii.Error, ValueError):
+        pass
+    raise ConfigError(
+        "secret begins with whsec_, so the rest must be base64. Copy it again, whole."
+    )
+
+
+def _checked(headers: object) -> dict[str, str]:
+    if not isinstance(headers, Mapping):
+        raise ConfigError('headers takes names and values, as in {"Authorization": "Bearer ..."}.')
+    checked = {}
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", str(name), re.ASCII):
+            raise ConfigError("headers has a name with a space, a colon or the like in it.")
+        text = parsing.text(f"The header {name}", value)
+        if not text.isascii():
+            raise ConfigError(f"The header {name} takes ASCII text only.")
+        if Masker().is_secret(name) or name.lower().endswith("-key"):
+            keep_secret(text, text.rpartition(" ")[2])
+        checked["Content-Type" if name.lower() == "content-type" else name] = text
+    return checked

@@ -1,0 +1,189 @@
+"""The life of a prompt: the responder, then people, then the record of what was decided."""
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from ..errors import RunStopped, Unanswered, name_of
+from ..events import HumanIntervention, InterventionResolved, spoken
+from ..policy.hooks import blame
+from ..policy.scopes import Scope, setting
+from ..prompts.prompt import Answer, Prompt, answering_via
+from ..redaction.secrets import MASK
+from ..runs.run import Run
+from ..util.hashing import content_of, digest_of
+from ..util.steps import Steps, call
+
+ALWAYS, GRANTED = "Always allow", "Always allowed."  # As an answer, and as its later effect.
+NOBODY_THERE = (
+    "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
+    'code with responder=, or set unattended="wait" and answer from elsewhere.'
+)
+
+
+class Clock(Protocol):
+    def discount(self, seconds: float) -> None:
+        """Take a person's time out of a duration."""
+
+
+enclosing_calls: ContextVar[tuple[Clock, ...]] = ContextVar("agentnotify_calls", default=())
+
+
+class waiting:
+    """For the time that a person takes, which counts against no duration, timeout or budget."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._clocks = run, enclosing_calls.get()
+
+    def __enter__(self) -> None:
+        self._began = time.perf_counter()
+        for run in self._run.lineage:
+            run.time.count_wait(1)
+
+    def __exit__(self, *_: object) -> None:
+        for run in self._run.lineage:
+            run.time.count_wait(-1)
+        for clock in self._clocks:
+            clock.discount(time.perf_counter() - self._began)
+
+
+def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
+    """See a prompt through. However this ends, the prompt is settled and that is reported."""
+    try:
+        with waiting(run):
+            yield from put(prompt, run, scopes)
+            yield prompt
+    except BaseException:
+        prompt.settle(Answer("cancelled"))
+        raise
+    finally:
+        yield from run.report(_resolution(prompt, run), scopes)
+    assert prompt.answer is not None
+    return prompt.answer
+
+
+def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
+    """Put a prompt to whoever may answer it."""
+    run.host.prompts[prompt] = run
+    prompt.when_settled(lambda: _on_settled(prompt, run))
+    yield from _try_responder(prompt, run, scopes)
+    if prompt.is_open():
+        yield from _try_people(prompt, run, scopes)
+
+
+def _on_settled(prompt: Prompt, run: Run) -> None:
+    # On the answering thread: by the time `stop()` returns, a sibling's yes must count no more.
+    run.host.prompts.pop(prompt, None)
+    if prompt.answer and prompt.answer.outcome == "stopped":
+        run.stop(stop_text(prompt.answer))
+
+
+def stop_text(answer: Answer) -> str:
+    return f"A person stopped the run{f': {answer.reason}' if answer.reason else '.'}"
+
+
+def _try_responder(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
+    responder = setting(scopes, "responder")
+    if responder is None or not prompt.is_open():
+        return
+    token = answering_via.set("responder")
+    try:
+        with run.active():
+            yield from call(responder, prompt.interrupt)
+    except Exception as error:
+        run.fail(blame(error, f"the responder {name_of(responder)}"))
+    finally:
+        answering_via.reset(token)
+
+
+def _try_people(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
+    if not run.host.offer(prompt, run, scopes):
+        prompt.settle(Answer("unattended", NOBODY_THERE))
+        return
+    event = HumanIntervention(
+        name=prompt.name,
+        agent=prompt.agent,
+        ticket=prompt.ticket,
+        reason=prompt.reason,
+        tool_name=prompt.tool_name,
+        tool_call_id=prompt.tool_call_id,
+        arguments=prompt.interrupt.arguments,
+        choices=None if prompt.choices is None else list(prompt.choices),
+    )
+    yield from run.report(event, scopes)
+
+
+def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
+    answer = prompt.answer or Answer("cancelled")
+    before = prompt.interrupt.arguments
+    response = answer.value if answer.outcome == "answered" else None
+    if response is not None and prompt.choices is None and run.masker.is_secret(prompt.reason):
+        run.masker.learn(str(response))  # The question asked for a password or the like.
+        response = MASK
+    return InterventionResolved(
+        name=prompt.name,
+        digest=_digest(prompt, answer, response),
+        agent=prompt.agent,
+        ticket=prompt.ticket,
+        outcome=answer.outcome,
+        by=answer.by,
+        via=answer.via,
+        reason=answer.reason or (ALWAYS if answer.always else ""),
+        tool_name=prompt.tool_name,
+        tool_call_id=prompt.tool_call_id,
+        arguments=before,
+        edited_arguments={**before, **answer.value.shown} if answer.outcome == "edited" else None,
+        question=None if prompt.tool_name else prompt.reason,
+        response=response,
+    )
+
+
+def _digest(prompt: Prompt, answer: Answer, response: object) -> str | None:
+    if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
+        return None
+    edit = answer.value if answer.outcome == "edited" else None
+    given = answer.outcome == "answered" and response is not MASK
+    after = edit.content if edit else content_of(answer.value) if given else None
+    shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
+    return digest_of(prompt.content, after, has_secret=MASK in json.dumps(shown))
+
+
+def question(
+    run: Run,
+    scopes: Sequence[Scope],
+    text: str,
+    choices: Iterable[Any] | None,
+    timeout: float | None,
+) -> Steps[Any]:
+    """Ask, and return the answer. Raises `Unanswered`, or the run's halt."""
+    labelled = None if choices is None else _labelled(run, choices)
+    run.raise_if_halted()
+    prompt = Prompt(
+        run.masker.mask(text, review=True),
+        agent=run.agent,
+        timeout=timeout,
+        is_void=lambda: run.halted is not None,
+        choices=labelled,
+        content=content_of("question", run.agent, text, list(labelled or ())),
+    )
+    answer = yield from decide(prompt, run, scopes)
+    run.raise_if_halted()
+    if answer.outcome == "stopped":
+        raise RunStopped(stop_text(answer))
+    if answer.outcome != "answered":
+        raise Unanswered(f"{prompt.reason!r}: {spoken(answer.outcome)}. {answer.reason}".strip())
+    return answer.value
+
+
+def _labelled(run: Run, choices: Iterable[Any]) -> dict[str, Any]:
+    if isinstance(choices, str):
+        raise TypeError("choices takes a list, such as ['yes', 'no'], not one string.")
+    labelled: dict[str, Any] = {}
+    for choice in choices:
+        label = run.masker.mask(str(choice), review=True)
+        labelled[f"{label} ({len(labelled) + 1})" if label in labelled else label] = choice
+    if not labelled:
+        raise ValueError("choices is empty. Give at least one, or leave it out for free text.")
+    return labelled

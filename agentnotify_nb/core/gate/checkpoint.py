@@ -1,0 +1,140 @@
+"""Before each model call and tool call: is the budget spent, and has a person pressed Pause?"""
+
+from collections.abc import Callable, Sequence
+
+from ..events import Notice
+from ..policy import budgets
+from ..policy.budgets import Budget, amount
+from ..policy.scopes import Scope, setting
+from ..prompts.prompt import Prompt
+from ..runs.run import Run
+from ..runs.steering import Steering
+from ..runs.usage import Meter
+from ..util.hashing import content_of
+from ..util.steps import Hold, Steps, wake_holds
+from .ask import decide, waiting
+
+_NO_RUN = (
+    "A budget is for a run, and this call is in no run of its process, so it is not measured. "
+    "Put `with task(...)` around the loop, in that process."
+)
+_UNPLACED = "agentnotify: budget without a run"
+
+
+def checkpoint(
+    run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_void: Callable[[], bool]
+) -> Steps[bool]:
+    """True if the person has stepped to this tool call. The caller then checks for a halt."""
+    for scope in scopes:
+        if (budget := scope.options.budget) is not None and budget._limits:
+            yield from _spend(run, scopes, scope, budget, is_tool, is_void)
+    steering = run.origin.steering if run.origin else None
+    if steering is None or not steering.is_paused:
+        return False
+    return (yield from _pause(run, steering, is_tool, is_void))
+
+
+def _pause(run: Run, steering: Steering, is_tool: bool, is_void: Callable[[], bool]) -> Steps[bool]:
+    way = steering.lets_pass(is_tool)
+
+    def is_over() -> bool:
+        nonlocal way
+        return is_void() or (way := way or steering.lets_pass(is_tool)) is not None
+
+    if way is None:
+        steering.count_held(1)
+        try:
+            with waiting(run):
+                yield Hold(is_over)
+        finally:
+            steering.count_held(-1)
+    return way == "step"
+
+
+def _holder(run: Run, scope: Scope) -> Run | None:
+    """The run that a scope's budget is for: its agent's, else the outermost agent or task."""
+    outermost_first = run.lineage[::-1]
+    agents = [each for each in outermost_first if each.kind == "agent"]
+    tasks = (each for each in outermost_first if each.kind == "task")
+    return next(
+        (each for each in agents if scope in each.scopes), next(iter(agents or tasks), None)
+    )
+
+
+def _spend(
+    run: Run,
+    scopes: Sequence[Scope],
+    scope: Scope,
+    budget: Budget,
+    is_tool: bool,
+    is_void: Callable[[], bool],
+) -> Steps[None]:
+    if (holder := _holder(run, scope)) is None:
+        return (yield from _doubt(run, scopes, scope.doubted, _UNPLACED, _NO_RUN))
+    meter = holder.meters.get(budget) or holder.meters.setdefault(
+        budget, Meter(budget, holder.totals, holder.time)
+    )
+    for kind in filter(meter.is_unknown, meter.limits):
+        yield from _doubt(run, scopes, meter.doubted, kind, _why_unknown(meter, kind))
+    while not is_void():
+        with meter.lock:
+            if not (reached := meter.reached(is_tool)):
+                meter.tool_calls += is_tool
+                return None
+            is_mine, meter.is_asking = not meter.is_asking, True
+        if is_mine:
+            yield from _ask_for_more(holder, scopes, meter, reached, is_void)
+        else:  # Parallel calls share one prompt.
+            with waiting(run):
+                yield Hold(lambda: not meter.is_asking or is_void())
+    return None
+
+
+def _doubt(run: Run, scopes: Sequence[Scope], said: set[str], key: str, text: str) -> Steps[None]:
+    if key not in said:
+        said.add(key)
+        run.host.warn(text)
+        yield from run.report(Notice(text=text, level="warning"), scopes)
+
+
+def _why_unknown(meter: Meter, kind: str) -> str:
+    if meter.is_unknown("tokens"):
+        cause = "a model call did not report its tokens. Ask the provider for usage"
+    elif budgets.has_library():
+        cause = "a model's price is not known. Give it in Budget(prices=...)"
+    else:
+        cause = "no prices are known. Install genai-prices, or give Budget(prices=...)"
+    limit = amount(kind, meter.limits[kind])
+    return f"The budget of {limit} cannot be measured, as {cause}. Only what is known counts."
+
+
+def _ask_for_more(
+    holder: Run,
+    scopes: Sequence[Scope],
+    meter: Meter,
+    reached: list[str],
+    is_void: Callable[[], bool],
+) -> Steps[None]:
+    used = " and ".join(map(meter.words, reached))
+    more = " and ".join(amount(kind, meter.portions[kind]) for kind in reached)
+    prompt = Prompt(
+        f"The budget is spent: {used}. Allow another {more}?",
+        agent=holder.agent,
+        timeout=setting(scopes, "ask_timeout"),
+        is_void=is_void,
+        name="budget",
+        content=content_of(
+            "budget", holder.agent, {kind: meter.portions[kind] for kind in reached}
+        ),
+    )
+    try:
+        answer = yield from decide(prompt, holder, scopes)
+        if answer.outcome == "approved":
+            meter.limits.update(
+                {kind: meter.spent(kind) + meter.portions[kind] for kind in reached}
+            )
+        elif answer.outcome != "cancelled":
+            holder.stop(f"The budget is spent ({used}), and no more was allowed.")
+    finally:
+        meter.is_asking = False
+        wake_holds()

@@ -1,0 +1,61 @@
+"""The gate on one function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import ToolDenied
+from ..policy.packing import Carried
+from ..policy.scopes import Scope
+from ..runs.run import Host, Run
+from ..tools.function import FunctionTool
+from ..util.spans import F, Invocation, decorate
+from .nested_guards import GUARDS, Guard, guards_of
+from .tool_call import ToolCall, enclosing_call
+
+
+def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_text: bool) -> F:
+    """Wrap `function`. With `as_text`, a refusal is returned instead of raised."""
+
+    carried = Carried(host)
+
+    def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
+        bound = tool.accept(args, kwargs)
+        arguments = tool.by_name(bound)
+        outer = enclosing_call()
+        held = outer.take_pass(scope, arguments) if outer else None
+        if held == "judged":
+            return Invocation(None, lambda: function(*args, **kwargs))
+        run, receiver = Run.current(host), tool.receiver(bound)
+        call = ToolCall(
+            run, tool, arguments, outer=carried.scopes, direct=True, receiver=receiver, held=held
+        )
+
+        def body() -> Any:
+            if not call.notes:
+                return function(*args, **kwargs)
+            tool.put_back(bound, call.given)
+            return function(*bound.args, **bound.kwargs)
+
+        return _AsText(call, body) if as_text else Invocation(call, body)
+
+    wrapper = decorate(function, invoke)
+    setattr(wrapper, GUARDS, (*guards_of(function), Guard(scope, tool)))
+    tool.function = wrapper
+    return wrapper
+
+
+class _AsText(Invocation):
+    """For a framework that we do not know, whose model reads only what the tool returns."""
+
+    def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
+        super().__init__(call, body)
+        self._call = call
+
+    def rescue(self, error: Exception) -> Any:
+        if isinstance(error, ToolDenied) and self._call.refusal is not None:
+            return "\n\n".join([self._call.refusal, *self._call.take_steering()])
+        raise error
+
+    def finish(self, result: Any) -> Any:
+        notes = [*self._call.notes, *self._call.take_steering()] if isinstance(result, str) else []
+        return "\n\n".join([*notes, result]) if notes else result

@@ -1,0 +1,104 @@
+"""One model call, as a span."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import RunStopped
+from ..events import GenerationEnd, GenerationStart, MessageAdded, new_id
+from ..runs.run import Run
+from ..util.context import Binding
+from ..util.steps import Steps
+from ..util.values import loaded
+from .checkpoint import checkpoint
+
+current_generation: ContextVar["Generation | None"] = ContextVar("agentnotify_gen", default=None)
+
+
+@dataclass
+class Reply:
+    """What a model said. Tokens that it did not report are `None`."""
+
+    content: str = ""
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    finish_reason: str | None = None
+    error: BaseException | str | None = None
+
+
+def asked_call(call_id: str | None, name: str | None, arguments: Any) -> dict[str, Any]:
+    """One of a reply's `tool_calls`. JSON text is parsed, so that masking sees its keys."""
+    return {"id": call_id, "name": name, "arguments": loaded(arguments)}
+
+
+def before_model_call(run: Run) -> Steps[None]:
+    yield from checkpoint(run, run.scopes, is_tool=False, is_void=lambda: run.halted is not None)
+
+
+class Generation:
+    """`read` turns the call's result into a `Reply`.
+
+    A halted run makes no more model calls. It leaves its framework here, where every tool call in
+    the conversation has its result, by the error that `unwind` makes of the reason.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        read: Callable[[Any], Reply],
+        *,
+        model: str | None,
+        messages: Sequence[Any] = (),
+        tools: Sequence[Any] = (),
+        unwind: Callable[[str], BaseException] = RunStopped,
+    ) -> None:
+        self.run, self._read, self._unwind = run, read, unwind
+        self._start = GenerationStart(
+            generation_id=new_id("gen"), model=model, messages=messages, tools=tools
+        )
+
+    def open(self) -> Steps[None]:
+        yield from before_model_call(self.run)
+        self.unwind_if_halted()
+        try:
+            yield from self.run.report(self._start)
+            self.unwind_if_halted()
+        except BaseException as error:
+            yield from self.close(None, error)
+            raise
+
+    def unwind_if_halted(self) -> None:
+        if halt := self.run.halted:
+            raise self._unwind(halt.reason)
+
+    def active(self) -> Binding:
+        return Binding((current_generation, self))
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        if not self.run.is_generating(self._start):
+            return  # The run ended first, and ended this too.
+        reply = self._reply(result) if error is None else Reply(error=self._cause(error))
+        start = self._start
+        yield from self.run.report(
+            GenerationEnd(generation_id=start.generation_id, model=start.model, **vars(reply))
+        )
+        if reply.error is None:
+            yield from self.run.report(
+                MessageAdded(role="assistant", content=reply.content, tool_calls=reply.tool_calls)
+            )
+
+    def _cause(self, error: BaseException) -> BaseException | str:
+        if halt := self.run.halted:
+            return halt.error or halt.reason
+        return error if isinstance(error, Exception) else "The call was cancelled."
+
+    def _reply(self, result: Any) -> Reply:
+        try:
+            reply = self._read(result)
+        except Exception:
+            return Reply()  # A reply of a shape that we do not know is still the agent's to use.
+        if not (reply.input_tokens or reply.output_tokens):  # Frameworks fill in zeros.
+            reply.input_tokens = reply.output_tokens = None
+        return reply

@@ -1,0 +1,52 @@
+"""Time limits that stand still while a person is being asked."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from ..runs.run import Run
+from ..util.context import Binding
+from .ask import enclosing_calls
+
+T = TypeVar("T")
+
+_TICK = 0.05
+
+
+class Overdue(Exception):
+    """The work was cancelled at its limit. Not `TimeoutError`, which the work itself may raise."""
+
+
+class Stopwatch:
+    """Seconds since it was made, less those spent on prompts that opened while it was `active`."""
+
+    def __init__(self) -> None:
+        self._began = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    def discount(self, seconds: float) -> None:
+        self._began += seconds
+
+    def active(self) -> Binding:
+        return Binding((enclosing_calls, (*enclosing_calls.get(), self)))
+
+
+async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
+    """Await `work`, for `seconds` of the time in which `run` waits for no person."""
+    task = asyncio.ensure_future(work)
+    own_time = run.home.time
+    ends = own_time.seconds + seconds
+    try:
+        while seconds > 0 and not task.done():
+            await asyncio.wait([task], timeout=max(seconds, _TICK))
+            seconds = ends - own_time.seconds
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
+    if task.cancelled() and seconds <= 0:
+        raise Overdue
+    return task.result()

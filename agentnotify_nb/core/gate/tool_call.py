@@ -1,0 +1,331 @@
+"""One tool call's way through the gate."""
+
+import contextvars
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from ..errors import RunStopped, ToolDenied, describe
+from ..events import AgentStalled, Notice, ToolEnd, ToolStart, new_id, signature
+from ..policy.evaluate import judge
+from ..policy.hooks import blamed
+from ..policy.scopes import Scope, joined, setting
+from ..prompts.grants import Key, id_of
+from ..prompts.prompt import Prompt
+from ..redaction.copies import Review, Unreviewable, review
+from ..runs.alarms import REPEATS
+from ..runs.run import Run, current_run
+from ..tools.base import Arguments, Tool
+from ..tools.edits import Edit, vet
+from ..util.context import Aside, Binding
+from ..util.hashing import content_of, fingerprint
+from ..util.steps import Steps, run_sync
+from . import model_text
+from .ask import GRANTED, decide, enclosing_calls
+from .checkpoint import checkpoint
+from .nested_guards import Pass, Passes, guards_of
+
+_STEP = "step"
+
+
+def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
+    return {key: why for key, why in asks.items() if key[-1] != _STEP}
+
+
+def enclosing_call() -> "ToolCall | None":
+    """The call whose tool is running this code."""
+    for call in reversed(enclosing_calls.get()):
+        if isinstance(call, ToolCall):
+            return call
+    return None
+
+
+def scopes_within(run: Run) -> Sequence[Scope]:
+    """The run's scopes, and a guard's too for the code in its hooks and its function."""
+    call = enclosing_call()
+    return call._scopes if call is not None and call.run is run else run.scopes
+
+
+class ToolCall:
+    """A span around one call. `open` returns only if the tool may run, with `given`.
+
+    A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
+    any halt when it closes. A guard's call is `direct`, and raises the halt from here.
+    `held` is the pass that it got from the framework's call of the same function, and
+    `outer` are the scopes that a guard has brought from another process.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        tool: Tool,
+        given: Mapping[str, Any],
+        *,
+        call_id: str | None = None,
+        outer: Sequence[Scope] = (),
+        direct: bool = False,
+        is_cancelled: Callable[[], bool] = lambda: False,
+        receiver: object = None,
+        held: Pass | None = None,
+    ) -> None:
+        self.run, self.tool, self.given = run, tool, dict(given)
+        self.refusal: str | None = None
+        self.notes: list[str] = []  # For the model, to go with the result.
+        self._id = call_id or new_id("call")
+        guards = guards_of(tool.function)
+        self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
+        self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
+        self._passes: Passes | None = None
+        self._scopes = joined(outer, [*run.scopes, *self._guards])
+        # An agent's rules have had their say, under the name that the agent knows the tool by.
+        self._judges = joined(outer, [*run.host.scopes(), *self._guards]) if held else self._scopes
+        self._agent: str | None = setting(self._guards, "name") or run.agent
+        self._direct = direct or run.home.kind == "loose"
+        self._receiver, self._held = receiver, held
+        self._is_cancelled = is_cancelled
+        self._received = self.given
+        self._outcome: Any = None
+        self._reason = ""
+        self._recorded: tuple[Any, BaseException | str | None] | None = None
+        self._began = 0.0
+        self._enclosing = enclosing_call() if direct else None
+
+    def open(self) -> Steps[None]:
+        try:
+            admitted = yield from self._admit()
+        except RunStopped as stop:  # From a hook, perhaps by way of its own question.
+            self.run.stop(str(stop))
+            admitted = self._refuse("stopped")
+        except Exception as error:
+            self.run.fail(error)
+            admitted = self._refuse("blocked", f"{describe(error)}. {blamed(error)}".strip())
+        except BaseException:
+            self._refuse("cancelled")
+            yield from self._report_end("not_run")
+            raise
+        if admitted:
+            self._passes, self._began = self._issue_passes(), time.perf_counter()
+            return
+        yield from self._report_end("not_run")
+        reason = self.run.masker.mask(self._reason)
+        self._deny(model_text.refusal(self.tool.name, self._outcome, reason))
+
+    def _admit(self) -> Steps[bool]:
+        try:
+            self._received = self.tool.bind(self.given)
+        finally:
+            start = ToolStart(**self._identity())
+            start = yield from self.run.report(start, self._scopes)
+        began, step = time.monotonic(), (yield from self._pass_checkpoint())
+        if not self._is_void():
+            start = msgspec.structs.replace(start, arguments=dict(self._received))
+            with self.active():
+                ruling = yield from judge(start, self.tool, self._judges)
+            if ruling.block is not None:
+                return self._refuse("blocked", ruling.block)
+            asks = {**step, **ruling.asks}
+            if asks and not (yield from self._get_approval(start, asks)):
+                return False
+        if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
+            halt = self.run.halted
+            return self._refuse("cancelled", halt.reason if halt else "")
+        habits = self.run.home.habits
+        if habits.denials:  # This call may be what the person wanted first.
+            habits.lift(lambda denial: denial.made < began)
+        return True
+
+    def _pass_checkpoint(self) -> Steps[dict[str, str]]:
+        """The loop alarm, budgets and Pause. Returns a reason to ask, if the person is stepping."""
+        if self._held or self._is_void():
+            return {}
+        if self.run.home.kind != "loose":
+            limit = setting(self._scopes, "loop_alarm")
+            times = self.run.home.habits.times_running(self.tool.name, self.given)
+            if (limit := REPEATS if limit is None else limit) and times % limit == 0:
+                reason = (
+                    f"{self.tool.name} was called {times} times running with the same arguments"
+                )
+                yield from self.run.report(AgentStalled(reason=reason), self._scopes)
+        stepped = yield from checkpoint(self.run, self._scopes, is_tool=True, is_void=self._is_void)
+        return {_STEP: "You stepped to this call."} if stepped else {}
+
+    def _get_approval(self, start: ToolStart, asks: dict[str, str]) -> Steps[bool]:
+        owner = self.run.scope or self._scopes[-1]
+        receiver = "" if self._receiver is None else id_of(self._receiver)
+        subject = (owner.id, self.tool.name, receiver, *(guard.id for guard in self._guards))
+        granted = self.run.host.grants
+        needed = {(*subject, by): why for by, why in asks.items() if (*subject, by) not in granted}
+        if self._held == "approved" or not needed:
+            self._outcome = "approved"
+            self._reason = "" if self._held == "approved" else GRANTED
+            return True
+        try:
+            shown = self._fix_arguments()
+        except Unreviewable as cause:
+            return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
+        habits, before = self.run.home.habits, self._prints()
+        call = (subject, frozenset(before.items()))
+        if _STEP not in asks and (denial := habits.denials.get(call)):
+            denial.repeats += 1
+            return self._refuse("denied", model_text.repeat_reason(denial.reason))
+        with Aside():
+            answer = yield from decide(self._prompt(start, shown, needed), self.run, self._scopes)
+        if answer.outcome == "denied":
+            habits.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
+        if answer.outcome not in ("approved", "edited"):
+            return self._refuse(answer.outcome, answer.reason)
+        edit = answer.value
+        if before != self._prints() or (edit and edit.print != fingerprint(edit.given)):
+            return self._refuse("blocked", "Its arguments changed while the prompt was open.")
+        if answer.always and not self._is_void():
+            granted.add(_grantable(needed), self._agent, self.tool.name)
+        self._outcome, self._reason = answer.outcome, answer.reason
+        if edit:
+            self._apply(edit)
+        return True
+
+    def _prints(self) -> dict[str, Hashable]:
+        return {name: fingerprint(value) for name, value in self.given.items()}
+
+    def _prompt(self, start: ToolStart, shown: Review, needed: dict[Key, str]) -> Prompt:
+        context, receiver = contextvars.copy_context(), self._receiver
+        state = None if isinstance(receiver, type) else getattr(receiver, "__dict__", receiver)
+        kind = receiver if isinstance(receiver, type) else type(receiver)
+        whose = (
+            () if receiver is None else (kind.__qualname__, state)
+        )  # `prod.drop` is not `test.drop`.
+        needed.update({key: self.run.masker.mask(why) for key, why in needed.items()})
+        return Prompt(
+            " ".join(dict.fromkeys(needed.values())),
+            agent=self._agent,
+            timeout=setting(self._scopes, "ask_timeout"),
+            is_void=self._is_void,
+            tool_name=self.tool.name,
+            tool_call_id=self._id,
+            shown=shown,
+            check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
+            content=content_of("approval", self._agent, self.tool.name, self._received, *whose),
+            grants=needed if _grantable(needed) == needed else {},
+        )
+
+    def _fix_arguments(self) -> Review:
+        """Work out afresh what the tool will get, whatever a hook did to the event's copy."""
+        self._received = self.tool.bind(self.given)
+        shown = review(self._received, self.run.masker)
+        for name, again in self.tool.bind(self.given).items():
+            value = self._received[name]
+            if again is not value and fingerprint(again) != fingerprint(value):
+                self.given = self.tool.pin(self.given, name, value)  # A default such as `uuid4`.
+        return shown
+
+    def _check_edit(
+        self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
+    ) -> Edit | None:
+        """Runs on the thread that answers. Whatever goes wrong refuses the edit, not the call."""
+        try:
+            return self._vet(start, shown, edited)
+        except Exception as error:
+            plain = type(error) is ValueError and not blamed(error)
+            cause = str(error) if plain else f"{describe(error)}. {blamed(error)}".strip()
+            raise ValueError(self.run.masker.mask(cause)) from None
+
+    def _vet(self, start: ToolStart, shown: Review, edited: Mapping[str, Any]) -> Edit | None:
+        edit = vet(self.tool, self.given, self._received, shown, edited, self.run.masker)
+        if edit is None:
+            return None
+        with self.active():
+            event = msgspec.structs.replace(start, arguments=self.tool.bind(edit.given))
+            ruling = run_sync(judge(event, self.tool, self._judges))
+        if ruling.block is not None:
+            raise ValueError(f"The edited call is blocked. {ruling.block}")
+        return edit
+
+    def _apply(self, edit: Edit) -> None:
+        self.given, self._received = edit.given, edit.received
+        for call in filter(None, (self, self._enclosing)):
+            call.notes.append(model_text.edit_note(self.tool.name, edit.shown))
+
+    def _is_void(self) -> bool:
+        return self.run.halted is not None or self._is_cancelled()
+
+    def _refuse(self, outcome: str, reason: str = "") -> bool:
+        self._outcome, self._reason = outcome, reason
+        return False
+
+    def _deny(self, text: str) -> None:
+        if self._direct:
+            self.run.raise_if_halted()
+        self.refusal = text
+        raise ToolDenied(text)
+
+    def _issue_passes(self) -> Passes | None:
+        if not self._inner_guards:
+            return None
+        # "Always allow" was said of other arguments, and of the agent's rule alone.
+        said_yes = self._outcome is not None and not self._reason
+        other: Pass = "approved" if said_yes else "unasked"
+        scopes = (guard.scope for guard in self._inner_guards)
+        return Passes(self._received, {s: "judged" if s in self._guards else other for s in scopes})
+
+    def take_pass(self, guard: Scope, arguments: Arguments) -> Pass | None:
+        """What this call has settled for that guard on its function. Given only once."""
+        passes = self._passes
+        return None if passes is None or self._is_void() else passes.take(guard, arguments)
+
+    def take_steering(self) -> list[str]:
+        """The person's notes for the model, once this call has a result for them to go with."""
+        steering = self.run.origin.steering if self.run.origin else None
+        notes = steering.take_notes() if steering and steering.notes else []
+        for note in notes:
+            run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self._scopes))
+        return list(map(model_text.steering_note, notes))
+
+    def discount(self, seconds: float) -> None:
+        self._began += seconds
+
+    def active(self) -> Binding:
+        return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))
+
+    def record(self, output: Any, error: BaseException | str | None) -> None:
+        """For a framework that wraps the tool's result, or reports its error as a result."""
+        self._recorded = output, error
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        self._passes = None
+        elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
+        if isinstance(error, RunStopped) and not self._direct:
+            self.run.stop(str(error))
+        failure = None if isinstance(error, GeneratorExit) else error
+        output, failure_seen = (
+            self._recorded if self._recorded and not failure else (result, failure)
+        )
+        status = "ok" if failure_seen is None else "error"
+        yield from self._report_end(
+            status, output=output, error=failure_seen, elapsed_ms=elapsed_ms
+        )
+        if isinstance(error, RunStopped) and not self._direct:
+            self._deny(model_text.cut_short(self.tool.name))  # Keeps the conversation whole.
+        if error is None and self._direct and (halt := self.run.halted) and halt.error:
+            raise halt.error
+
+    def _report_end(self, status: Any, **details: Any) -> Steps[None]:
+        halt = self.run.halted
+        event = ToolEnd(
+            **self._identity(),
+            status=status,
+            outcome=self._outcome,
+            reason=self._reason,
+            stop=halt is not None and halt.status == "stopped",
+            **details,
+        )
+        yield from self.run.report(event, self._scopes)
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "agent": self._agent,
+            "tool_name": self.tool.name,
+            "tool_call_id": self._id,
+            "arguments": dict(self._received),
+        }

@@ -1,0 +1,121 @@
+"""Lengths of time, as people write them and as they read them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
+
+from .errors import ConfigError
+
+Duration: TypeAlias = float | timedelta | str
+
+_UNITS = {
+    unit: size
+    for size, units in {
+        0.001: "ms",
+        1: "s sec secs second seconds",
+        60: "m min mins minute minutes",
+        3600: "h hr hrs hour hours",
+        86400: "d day days",
+    }.items()
+    for unit in units.split()
+}
+_AMOUNT = r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+|$)\s*"
+
+
+def seconds(key: str, value: object) -> float:
+    """A duration, given as seconds, a `timedelta` or text such as "1h 30m"."""
+    total = math.nan
+    if isinstance(value, timedelta):
+        total = value.total_seconds()
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        total = float(value) if abs(value) < 1e300 else math.inf
+    elif isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
+        amounts = re.findall(_AMOUNT, text)
+        bare = 1 if len(amounts) == 1 else math.nan  # "1h30" could mean minutes or seconds.
+        total = sum(
+            float(n) * (_UNITS.get(unit, math.nan) if unit else bare) for n, unit in amounts
+        )
+    if not 0 < total < math.inf:
+        raise ConfigError(
+            f"{key}={value!r} is not a duration above zero. Give seconds, a timedelta or text "
+            "such as '90s' or '5m'; None means no limit."
+        )
+    return total
+
+
+def duration(seconds: float) -> str:
+    """`12 ms`, `3.4 s`, `5 min 6 s`."""
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+_FLAGS = {
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+
+
+def flag(key: str, value: object) -> bool:
+    if isinstance(value, str | int) and (word := str(value).strip().lower()) in _FLAGS:
+        return _FLAGS[word]
+    raise ConfigError(f"{key} takes true or false.")
+
+
+def whole(key: str, value: object, least: int, most: int) -> int:
+    match = re.fullmatch(r"\+?([0-9]{1,9})(?:\.0{1,2})?", str(value).strip())
+    if match is None or not least <= int(match[1]) <= most:
+        raise ConfigError(f"{key} takes a whole number from {least} to {most}.")
+    return int(match[1])
+
+
+def pause(key: str, value: object) -> float:
+    """A duration that may be zero."""
+    return 0.0 if re.fullmatch(r"0(\.0*)? ?s?", str(value).strip()) else seconds(key, value)
+
+
+def text(key: str, value: object, *, strip: bool = True) -> str:
+    """One line of text. A password is not stripped, but for the line break that ends its file."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise ConfigError(f"{key} takes text, not {type(value).__name__}.")
+    value = value.strip(None if strip else "\r\n")
+    if not value or re.search(r"[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]", value):
+        raise ConfigError(f"{key} takes one line of text that is not empty.")
+    return value
+
+
+def optional(key: str, value: object, *, strip: bool = True) -> str | None:
+    return None if value is None or value == "" else text(key, value, strip=strip)
+
+
+def url(key: str, value: object) -> str:
+    address = text(key, value)
+    try:
+        parts = urlsplit(address)
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole or re.search(r"\s", address):
+        raise ConfigError(f"{key} takes a whole URL with no spaces, such as https://example.com/x.")
+    return address
+
+
+def names(value: Any) -> list[Any]:
+    """A list, one item, or names with commas between them."""
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return [item.strip() if isinstance(item, str) else item for item in as_list(value)]
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list option also takes a single item."""
+    single = isinstance(value, str | bytes | Mapping | type) or not isinstance(value, Iterable)
+    return [value] if single else list(value)

@@ -1,0 +1,1 @@
+"""The user's options, rules, hooks and budgets, and what they say about a call."""

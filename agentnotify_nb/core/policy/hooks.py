@@ -1,0 +1,298 @@
+"""Hooks: the user's code that runs inline with an agent, sees live values and can decide."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, TypeAlias, Union
+
+from .. import events
+from ..errors import ConfigError, name_of, suggest
+from ..events import AgentEvent, ToolStart
+from ..tools.base import refuse_tool
+from ..util.context import Aside, open_asides
+from ..util.steps import Steps, call, run_async, run_sync
+
+
+@dataclass(frozen=True)
+class Allow:
+    """Run the tool, unless something else blocks or asks."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Do not run the tool, and ask nobody. The model is told the `reason`."""
+
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class RequireApproval:
+    """Ask a person first, showing the `message`."""
+
+    message: str = ""
+
+
+Verdict = Allow | Block | RequireApproval
+
+
+def strictness(verdict: Verdict) -> int:
+    """Block beats ask, which beats allow."""
+    return 2 if isinstance(verdict, Block) else int(isinstance(verdict, RequireApproval))
+
+
+Observed: TypeAlias = Awaitable[None] | None
+Decided: TypeAlias = Awaitable[Verdict | None] | Verdict | None
+Hook: TypeAlias = Union["AgentHook", "HookChain", Callable[[ToolStart], Decided]]
+
+
+class AgentHook:
+    """Override any of these methods, as sync or async. An error in one ends the run."""
+
+    def on_event(self, event: AgentEvent) -> Observed:
+        """Every event, before the method for its type."""
+        return None
+
+    def on_session_start(self, event: events.SessionStart) -> Observed:
+        """Once, when the hook is first registered."""
+        return None
+
+    def on_session_end(self, event: events.SessionEnd) -> Observed:
+        """Once, when the kernel or process exits."""
+        return None
+
+    def on_task_start(self, event: events.AgentStart) -> Observed:
+        """An agent's run, a task or a cell begins."""
+        return None
+
+    def on_task_end(self, event: events.AgentEnd) -> Observed:
+        """That run has ended, in whatever way."""
+        return None
+
+    def pre_llm_call(self, event: events.GenerationStart) -> Observed:
+        """Before each model call."""
+        return None
+
+    def post_llm_call(self, event: events.GenerationEnd) -> Observed:
+        """After each model call, a failed one too."""
+        return None
+
+    def pre_tool_call(self, event: ToolStart) -> Decided:
+        """Return a verdict, or `None` for no opinion. Called again for an edit."""
+        return None
+
+    def post_tool_call(self, event: events.ToolEnd) -> Observed:
+        """After each tool call, a refused one too."""
+        return None
+
+
+_METHODS = [name for name in vars(AgentHook) if not name.startswith("_")]
+_LOOKS_LIKE_METHOD = re.compile(
+    r"(on|pre|post|before|after)_(tool|llm|model|task|session|agent|run)"
+)
+_OBSERVERS: dict[type[AgentEvent], str] = {
+    events.SessionStart: "on_session_start",
+    events.SessionEnd: "on_session_end",
+    events.AgentStart: "on_task_start",
+    events.AgentEnd: "on_task_end",
+    events.GenerationStart: "pre_llm_call",
+    events.GenerationEnd: "post_llm_call",
+    events.ToolEnd: "post_tool_call",
+}
+_ENDS = (events.SessionEnd, events.AgentEnd, events.GenerationEnd, events.ToolEnd)
+
+
+class HookChain:
+    """An ordered group of hooks. It stays live: what is added later applies wherever it is used."""
+
+    def __init__(self, *hooks: Hook | Iterable[Hook]) -> None:
+        self._hooks: tuple[Hook, ...] = ()  # Replaced whole, so a running event needs no lock.
+        self._greet: Callable[[Hook], None] | None = None
+        for item in hooks:
+            for hook in item if isinstance(item, Iterable) else [item]:
+                self.add(hook)
+
+    def add(self, hook: Hook) -> None:
+        """Append a hook, unless it is there. One that cannot work is a `ConfigError`."""
+        _check(hook)
+        if isinstance(hook, HookChain) and hook._contains(self):
+            raise ConfigError("A HookChain cannot hold itself.")
+        if hook not in self._hooks:
+            if self._greet is not None:
+                join_session(hook, self._greet)
+            self._hooks = (*self._hooks, hook)
+            self._announce()
+
+    def remove(self, hook: Hook) -> None:
+        """Take a hook out; `ValueError` if it is not in the chain."""
+        if hook not in self._hooks:
+            raise ValueError(f"{name_of(hook)} is not in this HookChain.")
+        self._hooks = tuple(other for other in self._hooks if other != hook)
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._greet is not None:
+            self._greet(self)  # Other processes have copies.
+
+    def __len__(self) -> int:
+        return len(self._hooks)
+
+    async def invoke(self, event: AgentEvent) -> Verdict | None:
+        """Run the hooks on an event. For a `ToolStart`, return the strictest verdict."""
+        return await run_async(self._invoke(event))
+
+    def invoke_sync(self, event: AgentEvent) -> Verdict | None:
+        """`invoke` for sync code. Async hooks run too, even under a running event loop."""
+        return run_sync(self._invoke(event))
+
+    def _invoke(self, event: AgentEvent) -> Steps[Verdict | None]:
+        hooks = flatten([self])
+        yield from observe(hooks, event)
+        opinions = (yield from consult(hooks, event)) if isinstance(event, ToolStart) else []
+        return max((verdict for _, verdict in opinions), key=strictness, default=None)
+
+    def _contains(self, chain: "HookChain") -> bool:
+        inner = (hook for hook in self._hooks if isinstance(hook, HookChain))
+        return self is chain or any(hook._contains(chain) for hook in inner)
+
+
+def join_session(hook: Hook, greet: Callable[[Hook], None]) -> None:
+    """Call `greet` for a hook; for a chain, for all that it holds or is given later."""
+    if not isinstance(hook, HookChain):
+        return greet(hook)
+    hook._greet = greet
+    for inner in hook._hooks:
+        join_session(inner, greet)
+    return None
+
+
+def stays_home(hook: Hook) -> bool:
+    """One that holds a backend, and so perhaps a secret, is never sent to another process."""
+    return hasattr(hook, "_stays_home")
+
+
+def flatten(chains: Iterable[HookChain]) -> list[Hook]:
+    """The hooks in order, each once."""
+    return list({id(hook): hook for chain in chains for hook in _leaves(chain)}.values())
+
+
+def _leaves(chain: HookChain) -> Iterator[Hook]:
+    for hook in chain._hooks:
+        yield from _leaves(hook) if isinstance(hook, HookChain) else [hook]
+
+
+def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
+    """The hook's own method of that name. A plain callable is a `pre_tool_call`."""
+    if not isinstance(hook, AgentHook):
+        return hook if name == "pre_tool_call" and callable(hook) else None
+    method = getattr(hook, name)
+    return None if getattr(method, "__func__", None) is getattr(AgentHook, name) else method
+
+
+def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent) -> Steps[Any]:
+    """A method is not shown the events of its own work, or it would never return."""
+    key = (id(hook), name)
+    if any(aside.key == key for aside in open_asides()):
+        return None
+    with Aside(key):
+        return (yield from call(method, event))
+
+
+def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
+    """Show an event to every hook, then raise the first error, so that one spoils no other."""
+    names = ["on_event", *(name for kind, name in _OBSERVERS.items() if isinstance(event, kind))]
+    errors = []
+    for hook in reversed(hooks) if isinstance(event, _ENDS) else hooks:
+        for name in names:
+            if (method := method_of(hook, name)) is None:
+                continue
+            try:
+                if isinstance((yield from _run(hook, name, method, event)), Verdict):
+                    raise TypeError(f"{name_of(method)} gave a verdict; only pre_tool_call can.")
+            except Exception as error:
+                errors.append(blame(error, f"the hook {name_of(method)}"))
+    if errors:
+        raise errors[0]
+
+
+def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, Verdict]]]:
+    """Each hook's verdict, up to the first block."""
+    opinions = []
+    for hook in hooks:
+        if (method := method_of(hook, "pre_tool_call")) is None:
+            continue
+        try:
+            if method is hook:
+                refuse_tool(hook, "hooks")  # It may have become one since it was registered.
+            verdict = yield from _run(hook, "pre_tool_call", method, event)
+            if verdict is not None and not isinstance(verdict, Verdict):
+                raise TypeError(
+                    f"The hook {name_of(method)} returned {type(verdict).__name__}. "
+                    "Return Allow(), Block(reason), RequireApproval(message) or None."
+                )
+        except Exception as error:
+            blame(error, f"the hook {name_of(method)}")
+            raise
+        if verdict is not None:
+            opinions.append((hook, verdict))
+        if isinstance(verdict, Block):
+            break
+    return opinions
+
+
+_BLAME = "Raised in "
+
+
+def blame(error: Exception, culprit: str) -> Exception:
+    """Name the user's code at fault in a note, keeping the error's own type."""
+    notes = vars(error).setdefault("__notes__", [])  # `add_note` needs Python 3.11.
+    if f"{_BLAME}{culprit}." not in notes:
+        notes.append(f"{_BLAME}{culprit}.")
+    return error
+
+
+def blamed(error: BaseException) -> str:
+    """The sentence that `blame` left on an error, if any."""
+    return next((note for note in getattr(error, "__notes__", ()) if note.startswith(_BLAME)), "")
+
+
+def _check(hook: Any) -> None:
+    if isinstance(hook, HookChain):
+        return
+    if isinstance(hook, type):
+        raise ConfigError(f"hooks takes an instance: write {hook.__name__}(), not {hook.__name__}.")
+    if not isinstance(hook, AgentHook):
+        if not callable(hook) or any(hasattr(type(hook), name) for name in _METHODS):
+            raise ConfigError(
+                f"{name_of(hook)} is not a hook. Subclass AgentHook, or give a HookChain, "
+                "a notify(...) item or a function of the ToolStart event."
+            )
+        refuse_tool(hook, "hooks")
+        _check_signature(hook)
+        return
+    for name in dir(type(hook)):
+        if name in _METHODS:
+            _check_signature(getattr(hook, name))
+        elif callable(getattr(type(hook), name, None)) and _is_misspelt(name):
+            raise ConfigError(
+                f"{name_of(hook)}.{name} would never be called.{suggest(name, _METHODS)} "
+                "If it is a helper, begin its name with an underscore."
+            )
+
+
+def _is_misspelt(name: str) -> bool:
+    if name.startswith("_"):
+        return False
+    return bool(_LOOKS_LIKE_METHOD.match(name) or get_close_matches(name.lower(), _METHODS, 1, 0.8))
+
+
+def _check_signature(function: Any) -> None:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise ConfigError(
+            f"The hook {name_of(function)} must take one argument, the event."
+        ) from None
+    except ValueError:
+        return  # Some built-ins have no signature to read.

@@ -1,0 +1,200 @@
+"""The options of `watch`, `guard` and `configure`, and the scopes that hold them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..errors import ConfigError, suggest
+from ..events import AgentEvent, ToolStart, type_names
+from ..notifications import EventFilter, NotificationBackend
+from ..parsing import Duration, as_list, seconds
+from ..prompts.prompt import Interrupt
+from .budgets import Budget, budget_of
+from .hooks import Hook, HookChain, flatten, method_of, stays_home
+from .rules import Kind, Rule
+
+_Rule: TypeAlias = str | Callable[[ToolStart], object]
+_EventKind: TypeAlias = str | type[AgentEvent]
+
+
+class OptionArguments(TypedDict, total=False):
+    """The options as a caller writes them."""
+
+    block: _Rule | Iterable[_Rule] | bool | None
+    ask: _Rule | Iterable[_Rule] | bool | None
+    allow: _Rule | Iterable[_Rule] | bool | None
+    otherwise: Kind | None
+    hooks: Hook | Iterable[Hook] | None
+    ask_timeout: Duration | None
+    unattended: Literal["deny", "wait"] | None
+    responder: Callable[[Interrupt], object] | None
+    budget: Budget | Mapping[str, Any] | None
+    loop_alarm: int | Literal[False] | None
+    stall_alarm: Duration | Literal[False] | None
+    notifications: bool | NotificationBackend | Iterable[NotificationBackend | bool] | None
+    notification_events: _EventKind | Iterable[_EventKind] | None
+    notification_formatter: Callable[[AgentEvent], str] | None
+    name: str | None
+
+
+class Rules(NamedTuple):
+    block: list[Rule]
+    ask: list[Rule]
+    allow: list[Rule]
+
+
+class Options(Struct, frozen=True, eq=False, dict=True):
+    """The options, checked. `None` is "not set here"."""
+
+    block: tuple[Rule, ...] | None = None
+    ask: tuple[Rule, ...] | None = None
+    allow: tuple[Rule, ...] | None = None
+    otherwise: Kind | None = None
+    hooks: HookChain | None = None
+    ask_timeout: float | None = None
+    unattended: Literal["deny", "wait"] | None = None
+    responder: Callable[[Interrupt], object] | None = None
+    budget: Budget | None = None
+    loop_alarm: int | None = None  # For both alarms, zero is off.
+    stall_alarm: float | None = None
+    notifications: tuple[NotificationBackend | Literal[True], ...] | Literal[False] | None = None
+    notification_events: EventFilter | None = None
+    notification_formatter: Callable[[AgentEvent], str] | None = None
+    name: str | None = None
+
+    def updated(self, given: Mapping[str, Any]) -> "Options":
+        """These options with the named ones replaced. Raises `ConfigError`."""
+        parsed: dict[str, Any] = {}
+        for key, value in given.items():
+            if key not in _PARSERS:
+                raise ConfigError(f"There is no option {key!r}.{suggest(key, _PARSERS)}")
+            parsed[key] = None if value is None else _PARSERS[key](key, value)
+        return replace(self, **parsed)
+
+    def rules_for(self, tool_name: str) -> "Rules":
+        """Those that could apply to a tool. Options never change, so this is worked out once."""
+        known: dict[str, Rules] = vars(self).setdefault("_rules_by_tool", {})
+        if (found := known.get(tool_name)) is None:
+            if len(known) > 1000:  # A model can make names up.
+                known.clear()
+            kinds = (self.block, self.ask, self.allow)
+            covering = ([rule for rule in rules or () if rule.covers(tool_name)] for rules in kinds)
+            found = known[tool_name] = Rules(*covering)
+        return found
+
+    def for_export(self) -> "Options":
+        """What holds in another process. Backends and the responder go on working in this one."""
+        hooks = [
+            hook for hook in flatten([self.hooks] if self.hooks else []) if not stays_home(hook)
+        ]
+        if leaves_observers.get():
+            hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
+        return replace(
+            self,
+            hooks=HookChain(hooks) if hooks else None,
+            responder=None,
+            notifications=None,
+            notification_events=None,
+            notification_formatter=None,
+        )
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return (*(self.block or ()), *(self.ask or ()), *(self.allow or ()))
+
+    @property
+    def gates(self) -> bool:
+        """Whether anything here could refuse a call."""
+        hooks = flatten([self.hooks]) if self.hooks else []
+        deciding = any(method_of(hook, "pre_tool_call") for hook in hooks)
+        return bool(self.block or self.ask or deciding or self.otherwise in ("ask", "block"))
+
+
+leaves_observers: ContextVar[bool] = ContextVar("agentnotify_lean", default=False)
+
+
+def _rules(key: Any, value: object) -> tuple[Rule, ...]:
+    if isinstance(value, bool):
+        value = "*" if value else ()
+    return tuple(Rule(key, source) for source in as_list(value))
+
+
+def _one_of(*words: str) -> Callable[[str, object], str]:
+    def parse(key: str, value: object) -> str:
+        if not isinstance(value, str) or value not in words:
+            raise ConfigError(f"{key} is one of {', '.join(map(repr, words))}, not {value!r}.")
+        return value
+
+    return parse
+
+
+def _function(key: str, value: object) -> object:
+    if not callable(value):
+        raise ConfigError(f"{key} takes a function, not {type(value).__name__}.")
+    return value
+
+
+def _repeats(key: str, value: object) -> int:
+    if value is not False and not (str(value).strip().isdecimal() and int(str(value)) > 1):
+        raise ConfigError(f"{key} takes a whole number above 1, or False for no alarm.")
+    return 0 if value is False else int(str(value))
+
+
+def _name(key: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ConfigError(f"{key} takes text that is not empty.")
+    return value
+
+
+def _backends(key: str, value: object) -> object:
+    if value is False:
+        return False
+    return tuple(item if item is True else backend(key, item) for item in as_list(value))
+
+
+def backend(key: str, value: object) -> NotificationBackend:
+    if isinstance(value, NotificationBackend):
+        return value
+    if isinstance(value, type):
+        raise ConfigError(f"{key} takes an instance: write {value.__name__}(), with brackets.")
+    raise ConfigError(f"{key} takes a NotificationBackend, not {type(value).__name__}.")
+
+
+def event_filter(key: str, value: object) -> EventFilter:
+    """`"all"`, or event classes and type names."""
+    classes, names = [], set()
+    for item in as_list(value):
+        if item == "all":
+            classes.append(AgentEvent)
+        elif isinstance(item, type) and issubclass(item, AgentEvent):
+            classes.append(item)
+        elif isinstance(item, str) and item in type_names():
+            names.add(item)
+        else:
+            raise ConfigError(
+                f"{key}: {item!r} is neither an event class nor an event type."
+                + suggest(str(item), {"all", *type_names()})
+            )
+    return EventFilter(tuple(classes), frozenset(names))
+
+
+_PARSERS: dict[str, Callable[[str, Any], object]] = {
+    "block": _rules,
+    "ask": _rules,
+    "allow": _rules,
+    "otherwise": _one_of("allow", "ask", "block"),
+    "hooks": lambda _, value: HookChain(as_list(value)),
+    "ask_timeout": seconds,
+    "unattended": _one_of("deny", "wait"),
+    "responder": _function,
+    "budget": budget_of,
+    "loop_alarm": _repeats,
+    "stall_alarm": lambda key, value: 0.0 if value is False else seconds(key, value),
+    "notifications": _backends,
+    "notification_events": event_filter,
+    "notification_formatter": _function,
+    "name": _name,
+}

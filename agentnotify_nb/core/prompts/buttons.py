@@ -1,0 +1,68 @@
+"""The buttons on a channel's message. Each is an unguessable token for one answer to one prompt."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from .card import Result, press
+from .prompt import Prompt
+
+NOT_YOURS = Result("forbidden", "You are not on this agent's list of approvers.")
+
+
+class Button(NamedTuple):
+    label: str
+    token: str
+    style: str  # "primary", "danger" or "".
+
+
+class _Issued(NamedTuple):
+    prompt: Prompt
+    message: Mapping[str, Any]
+    via: str
+    approvers: Collection[str] | None
+
+
+_issued: dict[str, _Issued] = {}
+
+
+def offer(
+    prompt: Prompt, via: str, *, is_whole: bool, most: int, approvers: Collection[str] | None = None
+) -> list[Button]:
+    """No button says yes to what its message does not show whole."""
+    yes, no = {"approval": ("Approve", "Deny"), "budget": ("Allow more", "Stop")}.get(
+        prompt.name, ("", "Skip")
+    )
+    wanted: list[tuple[str, dict[str, Any], str]] = []
+    if is_whole and yes:
+        wanted.append((yes, {"action": "approve"}, "primary"))
+    elif is_whole and len(choices := prompt.choices or ()) <= most:
+        wanted += ((label, {"action": "answer", "value": label}, "") for label in choices)
+    wanted = [*wanted, (no, {"action": "deny"}, "danger" if yes else "")][:most]
+    buttons = [
+        Button(label, f"{prompt.ticket}.{secrets.token_urlsafe(24)}", style)
+        for label, _, style in wanted
+    ]
+    for button, (_, message, _) in zip(buttons, wanted, strict=True):
+        _issued[button.token] = _Issued(prompt, message, via, approvers)
+    prompt.when_settled(lambda: [_issued.pop(button.token, None) for button in buttons])
+    return buttons
+
+
+def ticket_in(token: str) -> str:
+    return token.partition(".")[0]
+
+
+def press_button(token: str, via: str, user: str | None, name: str | None) -> Result | None:
+    """`None` unless this process gave that token, to that channel, for a prompt that is open."""
+    issued = _issued.get(token)
+    if issued is None or issued.via != via:
+        return None
+    if issued.approvers is not None and user not in issued.approvers:
+        return NOT_YOURS
+    return press(issued.prompt, issued.message, name, via)
+
+
+def forget_all() -> None:
+    """After a fork: a child's copy of a prompt must not take an answer meant for its parent."""
+    _issued.clear()

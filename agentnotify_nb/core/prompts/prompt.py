@@ -1,0 +1,255 @@
+"""A prompt that waits for one answer."""
+
+import asyncio
+import secrets
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from copy import deepcopy
+from typing import Any
+
+from msgspec import Struct
+
+from ..events import Outcome, PromptName, signature
+from ..redaction.copies import Review
+from ..tools.edits import Edit
+from ..util.steps import Waitable
+from ..util.text import one_line, shorten
+from .grants import Key
+
+# Windows delivers Ctrl-C only between waits, and a framework's own cancel flag can only be polled.
+_SLICE = 0.5
+
+_HOW = {
+    "approval": "This is a tool call: settle it with approve or deny.",
+    "question": "This is a question: settle it with answer.",
+    "budget": "This asks for more budget: settle it with a plain approve, or with stop.",
+}
+
+answering_via: ContextVar[str] = ContextVar("agentnotify_via", default="code")
+
+
+class Answer(Struct, frozen=True):
+    """How a prompt was settled. For an edit, `value` is what the prompt's `check_edit` made."""
+
+    outcome: Outcome
+    reason: str = ""
+    value: Any = None
+    always: bool = False
+    by: str | None = None
+    via: str | None = None
+
+
+class Prompt(Waitable):
+    """The gate's and the surfaces' side of an `Interrupt`."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        agent: str | None,
+        timeout: float | None,
+        is_void: Callable[[], bool],
+        tool_name: str | None = None,
+        tool_call_id: str | None = None,
+        shown: Review | None = None,
+        check_edit: Callable[[Mapping[str, Any]], Edit | None] | None = None,
+        choices: Mapping[str, Any] | None = None,
+        name: PromptName | None = None,
+        content: bytes | None = None,
+        grants: Mapping[Key, str] | None = None,
+    ) -> None:
+        self.ticket = secrets.token_hex(6)
+        self.name: PromptName = name or ("question" if tool_name is None else "approval")
+        self.content = content  # A hash of what it is about, by which a replay knows it.
+        self.grants = grants or {}  # What "Always allow" would grant, and why each asked.
+        self.reason, self.agent, self.timeout = reason, agent, timeout
+        self.tool_name, self.tool_call_id = tool_name, tool_call_id
+        self.shown, self.check_edit = shown or Review({}), check_edit
+        self.choices = choices  # By their labels.
+        self.answer: Answer | None = None
+        self.interrupt = Interrupt(self)
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._is_void = is_void
+        self._lock = threading.RLock()
+        self._is_settled = False  # Only once the callbacks have run.
+        self._latch = threading.Lock()  # An `Event` could be left locked by an interrupt.
+        self._latch.acquire()
+        self._callbacks: list[Callable[[], object]] = []
+        self._wake: Callable[[], object] = lambda: None
+
+    @property
+    def remaining(self) -> float | None:
+        return None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
+
+    def is_open(self) -> bool:
+        """Whether an answer would count. A prompt found void or overdue is settled here."""
+        if self.answer is None and self._is_void():
+            self._record(Answer("cancelled"))
+        if self.answer is None and self.remaining == 0:
+            self._record(Answer("timed_out", f"No answer within {self.timeout:g} s."))
+        return self.answer is None
+
+    def settle(self, answer: Answer) -> bool:
+        """The first answer wins."""
+        return self.is_open() and self._record(answer)
+
+    def _record(self, answer: Answer) -> bool:
+        with self._lock:
+            if self.answer is not None:
+                return False
+            self.answer = answer
+        try:
+            for callback in self._callbacks:
+                with suppress(Exception):  # A surface that fails must not keep the waiter waiting.
+                    callback()
+        finally:
+            self._is_settled = True
+            self._latch.release()
+            with suppress(RuntimeError):  # The waiter's loop has closed.
+                self._wake()
+        return True
+
+    def when_settled(self, callback: Callable[[], object]) -> None:
+        """Call back on the thread that settles the prompt, before its waiter goes on; or now."""
+        with self._lock:
+            if self.answer is None:
+                self._callbacks.append(callback)
+                return
+        callback()
+
+    def _slice(self) -> float:
+        return _SLICE if self.remaining is None else min(_SLICE, self.remaining)
+
+    def wait(self) -> None:
+        while not (self._is_settled or self._latch.acquire(timeout=self._slice())):
+            self.is_open()
+
+    async def wait_async(self) -> None:
+        loop = asyncio.get_running_loop()
+        woken = loop.create_future()
+        self._wake = lambda: loop.call_soon_threadsafe(woken.set_result, None)
+        while not self._is_settled:
+            await asyncio.wait([woken], timeout=self._slice())
+            self.is_open()
+
+
+class Interrupt:
+    """A request for a person's decision, as given to a `responder` and listed by `pending()`.
+
+    Any thread may settle it. The first answer counts and returns `True`; all later ones return
+    `False`. `by` and `via` go on record as who answered, and through what.
+    """
+
+    def __init__(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+
+    @property
+    def ticket(self) -> str:
+        """New at each asking, and so the name to answer by."""
+        return self._prompt.ticket
+
+    @property
+    def id(self) -> str:
+        """For a tool call, the same in every process; but models reuse call ids."""
+        name = uuid.uuid5(uuid.NAMESPACE_OID, self.name)
+        if self._prompt.tool_name is None:
+            return f"v1:{self.name}:{self.ticket}:{name}"
+        return f"v1:before_tool_call:{self._prompt.tool_call_id}:{name}"
+
+    @property
+    def name(self) -> PromptName:
+        return self._prompt.name
+
+    @property
+    def agent(self) -> str | None:
+        return self._prompt.agent
+
+    @property
+    def reason(self) -> str:
+        """Why approval is needed, or the question."""
+        return self._prompt.reason
+
+    @property
+    def tool_name(self) -> str | None:
+        return self._prompt.tool_name
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What a person sees: a masked, uncut, JSON-safe copy."""
+        return deepcopy(self._prompt.shown.arguments)
+
+    @property
+    def choices(self) -> Sequence[Any] | None:
+        return None if self._prompt.choices is None else list(self._prompt.choices.values())
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """`None` while the prompt is open."""
+        self._prompt.is_open()
+        return self._prompt.answer.outcome if self._prompt.answer else None
+
+    @property
+    def response(self) -> Any:
+        """The answer to a question, the changed arguments of an edit, or the reason given."""
+        answer = self._prompt.answer
+        if answer is None or answer.outcome == "answered":
+            return answer and answer.value
+        return answer.value.shown if answer.outcome == "edited" else answer.reason or None
+
+    def approve(
+        self,
+        arguments: Mapping[str, Any] | None = None,
+        always: bool = False,
+        *,
+        by: str | None = None,
+        via: str | None = None,
+    ) -> bool:
+        """Let the tool run, with `arguments` in place of those of the same names; or allow more.
+
+        A bad or blocked edit raises `ValueError`, and the prompt stays open.
+        """
+        if self.name == "budget" and not arguments:
+            return self._settle("approved", by, via)
+        if self._prompt.check_edit is None:
+            raise ValueError(_HOW[self.name])
+        if arguments is not None and not isinstance(arguments, Mapping):
+            raise ValueError("approve takes the changed arguments as a dict, by name.")
+        edit = self._prompt.check_edit(arguments) if arguments and self._prompt.is_open() else None
+        outcome: Outcome = "approved" if edit is None else "edited"
+        return self._settle(outcome, by, via, value=edit, always=bool(always))
+
+    def deny(self, reason: str = "", *, by: str | None = None, via: str | None = None) -> bool:
+        """Refuse the call, or decline the question. The run goes on, unless its budget is spent."""
+        return self._settle("denied", by, via, reason=str(reason or "").strip())
+
+    def answer(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
+        """Answer a question. If it has choices, `value` is one of them or its text."""
+        if self.name != "question":
+            raise ValueError(_HOW[self.name])
+        choices = self._prompt.choices
+        if choices is not None and self._prompt.is_open():
+            label = next((key for key, choice in choices.items() if choice is value), str(value))
+            matching = [key for key, choice in choices.items() if label in (key, str(choice))]
+            if not matching:
+                raise ValueError(f"The answer must be one of: {', '.join(choices)}.")
+            value = choices[label if label in choices else matching[0]]
+        return self._settle("answered", by, via, value=value)
+
+    def stop(self, reason: str = "", *, by: str | None = None, via: str | None = None) -> bool:
+        """End the run: its other prompts are withdrawn, and its caller gets `RunStopped`."""
+        return self._settle("stopped", by, via, reason=str(reason or "").strip())
+
+    def _settle(self, outcome: Outcome, by: str | None, via: str | None, **details: Any) -> bool:
+        return self._prompt.settle(
+            Answer(outcome, by=by, via=via or answering_via.get(), **details)
+        )
+
+    def __repr__(self) -> str:
+        prompt = self._prompt
+        about = signature(prompt.tool_name, prompt.shown.arguments) if prompt.tool_name else None
+        text = one_line(shorten(about or self.reason, 120))
+        return f"<Interrupt {self.ticket} {self.outcome or 'open'}: {text}>"

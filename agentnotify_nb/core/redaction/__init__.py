@@ -1,0 +1,1 @@
+"""Finding secrets, and making the masked copies that leave the gate."""

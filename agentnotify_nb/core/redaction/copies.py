@@ -1,0 +1,345 @@
+"""The masked, JSON-safe copies that leave the gate: bounded for backends, whole for a prompt."""
+
+import functools
+import math
+import re
+import sys
+from collections.abc import Collection, Mapping
+from enum import Enum
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from ..errors import describe
+from ..events import AgentEvent, GenerationStart, Notice
+from ..util.values import WELL_KNOWN, parts_of
+from .secrets import MASK, Masker
+
+E = TypeVar("E", bound=AgentEvent)
+
+REVIEW_LIMIT = 10_000_000
+_REVIEW_DEPTH = 100
+_TEXT_LIMIT = 4_000
+_FIELD_BUDGET = 16_000
+_MEMBER_LIMIT = 100
+_PLAIN_LIMIT = 16  # So many short keys and values are within a field's budget.
+_NODE_LIMIT = 1_000
+_DEPTH_LIMIT = 10
+
+_ALREADY_CUT = re.compile(r"… \([\d,]+ more characters\)$")
+_UNCOPIED = frozenset(
+    {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
+    | {"generation_id", "status", "outcome", "level", "type", "name", "digest"}
+)
+_HOLD_ARGUMENTS = frozenset({"arguments", "edited_arguments", "tool_calls"})
+_NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})
+
+
+class Unreviewable(Exception):
+    """The arguments cannot be shown whole."""
+
+
+class _NotPlain(Exception):
+    pass
+
+
+class _Copier:
+    """Walks a value. Subclasses say what happens at a limit."""
+
+    review = False
+    members_limit = sys.maxsize
+
+    def __init__(self, masker: Masker, *, learn: bool) -> None:
+        self.masker, self.learn = masker, learn
+        self.opaque = False  # Whether something was given by its type alone.
+        self._within: list[int] = []
+
+    def text(self, text: str) -> str:
+        raise NotImplementedError
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        raise NotImplementedError
+
+    def copy(self, value: Any, secret: bool = False) -> Any:
+        if value is None or value is True or value is False:
+            return value
+        try:
+            return self._copy(value, secret)
+        except Unreviewable:
+            raise
+        except Exception as error:  # A foreign container, or one that another thread is changing.
+            if self.review:
+                raise Unreviewable(f"they could not be read ({type(error).__name__})") from error
+            return f"<{type(value).__name__}>"
+
+    def _copy(self, value: Any, secret: bool) -> Any:
+        if isinstance(value, Enum):
+            return self.copy(value.value, secret)
+        if isinstance(value, str):
+            return self._leaf(str.__str__(value), secret)
+        if isinstance(value, int | float):
+            return self._number(value, secret)
+        if isinstance(value, WELL_KNOWN):
+            return self._leaf(str(value), secret)
+        if isinstance(value, BaseException):
+            return self._leaf(describe(value), secret)
+        if isinstance(value, bytes | bytearray):
+            return self._bytes(value, secret)
+        if (parts := parts_of(value)) is not None:
+            return self._container(value, parts, secret)
+        if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+            return self.copy(value.item(), secret)
+        self.opaque = True
+        if hasattr(type(value), "get_secret_value"):  # pydantic's SecretStr
+            return self.copy(value.get_secret_value(), True)
+        return MASK if secret else _outline(value)
+
+    def _leaf(self, text: str, secret: bool) -> str:
+        if secret and text:
+            if self.learn:
+                self.masker.learn(text)
+            return MASK
+        text = self.text(text)
+        return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+    def _number(self, value: int | float, secret: bool) -> int | float | str:
+        number = int(value) if isinstance(value, int) else float(value)
+        if isinstance(number, int) and number.bit_length() > 4096:
+            return self._leaf(hex(number), secret)  # Python refuses to print it in decimal.
+        if secret or (isinstance(number, float) and not math.isfinite(number)):
+            return self._leaf(str(number), secret)
+        return number
+
+    def _bytes(self, value: bytes | bytearray, secret: bool) -> str:
+        self.opaque = True
+        if secret:
+            return self._leaf(value.decode(errors="replace"), secret)
+        if not self.review:
+            return f"<{len(value):,} bytes>"
+        self.may_enter(0, len(value))
+        return self._leaf(repr(bytes(value)), secret)
+
+    def _container(self, value: Any, parts: Collection[Any], secret: bool) -> Any:
+        if id(value) in self._within or not self.may_enter(len(self._within), len(parts)):
+            self.opaque = True
+            return f"<{type(value).__name__} of {len(parts):,}>"
+        left_out = len(parts) - self.members_limit
+        self._within.append(id(value))
+        try:
+            if isinstance(parts, Mapping):
+                entries = self._entries(parts, secret)
+                more = _more(left_out, parts.get("…") if left_out == 1 else None)
+                return {**entries, "…": more} if left_out > 0 else entries
+            items = self._items(parts, secret)
+            more = _more(left_out, parts[-1] if left_out == 1 and type(parts) is list else None)
+            return [*items, f"… {more}"] if left_out > 0 else items
+        finally:
+            self._within.pop()
+
+    def _items(self, parts: Collection[Any], secret: bool) -> list[Any]:
+        items: list[Any] = []
+        hide = secret
+        for item in islice(parts, self.members_limit):
+            items.append(self.copy(item, hide))
+            # A header as a pair, ("Authorization", "..."), or a flag and its value.
+            names_next = isinstance(item, str) and (
+                (len(items) == 1 and len(parts) == 2 and _is_pair(parts)) or item.startswith("--")
+            )
+            hide = secret or (names_next and _is_name(item) and self.masker.is_secret(item))
+        return items
+
+    def _entries(self, parts: Mapping[Any, Any], secret: bool) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        label = parts.get("name") if type(parts) is dict and "value" in parts else None
+        is_labelled = isinstance(label, str) and _is_name(label) and self.masker.is_secret(label)
+        for key, item in islice(parts.items(), self.members_limit):
+            name = str(self.copy(key))
+            hide = secret or self.masker.is_secret(key if isinstance(key, str) else name)
+            hide = hide or (
+                is_labelled and name == "value"
+            )  # As in {"name": "Cookie", "value": ...}.
+            if name in entries:  # As with 1 and "1": neither may hide the other.
+                name = f"{name} ({len(entries) + 1})"
+            entries[name] = self.copy(item, hide)
+        return entries
+
+
+class _Bounded(_Copier):
+    members_limit = _MEMBER_LIMIT
+    _characters, _nodes = _FIELD_BUDGET, _NODE_LIMIT
+
+    def text(self, text: str) -> str:
+        limit = max(80, min(_TEXT_LIMIT, self._characters))
+        self._characters -= min(len(text), limit)
+        if len(text) > limit and _ALREADY_CUT.search(text, limit - 200, limit + 200):
+            limit += 200  # Another process has cut it, and said by how much.
+        masked = self.masker.mask(text, limit, learn=self.learn)
+        return (
+            masked if len(text) <= limit else f"{masked}… ({len(text) - limit:,} more characters)"
+        )
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        self._nodes -= min(size, _MEMBER_LIMIT)
+        return depth < _DEPTH_LIMIT and self._nodes >= 0
+
+
+class _Whole(_Copier):
+    review = True
+    _left = REVIEW_LIMIT
+
+    def text(self, text: str) -> str:
+        self._spend(len(text))
+        if not text.isascii():
+            self._spend(len(text.encode(errors="replace")) - len(text))
+        return self.masker.mask(text, learn=True, review=True)
+
+    def may_enter(self, depth: int, size: int) -> bool:
+        if depth > _REVIEW_DEPTH:
+            raise Unreviewable(f"they are nested more than {_REVIEW_DEPTH} deep")
+        self._spend(2 * size)  # What the shortest members would take as JSON.
+        return True
+
+    def _spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise Unreviewable(f"they are larger than {REVIEW_LIMIT // 1_000_000} MB")
+
+
+def _more(left_out: int, last: object) -> str:
+    """The one member too many may be the count that another process's copy ends with."""
+    earlier = type(last) is str and re.fullmatch(r"(?:… )?([\d,]{1,20} more)", last)
+    return earlier[1] if earlier else f"{left_out:,} more"
+
+
+def _is_pair(parts: Any) -> bool:
+    # A list such as ["token", "users"] is more often two words than a header and its value.
+    return isinstance(parts, tuple) or (isinstance(parts, list) and parts[0][:1].isupper())
+
+
+def _is_name(text: str) -> bool:
+    return len(text) < 60 and text.replace("-", "_").isidentifier()
+
+
+def _outline(value: Any) -> str:
+    kind = type(value)
+    if kind.__module__.partition(".")[0] in ("numpy", "pandas", "polars", "torch"):
+        shape = getattr(value, "shape", None)
+        if isinstance(shape, tuple):
+            return f"<{kind.__name__} of shape {tuple(shape)}>"
+    return f"<{kind.__name__}>"
+
+
+def redact(event: E, masker: Masker) -> E:
+    """The copy of an event that backends and formatters get."""
+    if type(event) is Notice and _is_plain_notice(event, masker):  # People put these in loops.
+        return replace(event, state={})
+    if (changes := _copy_if_plain(event, masker)) is not None:
+        return replace(event, **changes)
+    known = masker.known
+    changes = _copy_fields(event, masker)
+    if masker.known is not known:  # A secret in a later field may also stand in an earlier one.
+        changes = _copy_fields(event, masker)
+    return replace(event, **changes)
+
+
+def plain_text(text: str, masker: Masker) -> str:
+    """A message of the user's making: masked, bounded and fit to encode."""
+    more = f"… ({len(text) - _FIELD_BUDGET:,} more characters)" if len(text) > _FIELD_BUDGET else ""
+    return masker.mask(text, _FIELD_BUDGET).encode(errors="backslashreplace").decode() + more
+
+
+@functools.lru_cache(maxsize=256)
+def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
+    """Whether the class is ours, and which of its fields may hold anything of an agent's."""
+    ours = kind.__module__.startswith("agentnotify_nb")
+    kept = _UNCOPIED if ours else _UNCOPIED.intersection(AgentEvent.__struct_fields__)
+    kept |= {"messages", "tools"} if issubclass(kind, GenerationStart) else set()
+    return ours, tuple(name for name in kind.__struct_fields__ if name not in kept)
+
+
+def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
+    changes = _emptied(event)
+    ours, names = _fields_to_copy(type(event))
+    for name in names:
+        value = getattr(event, name)
+        if name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
+            changes[name] = masker.mask_name(value)
+        elif value is not None:
+            copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
+            changes[name] = copier.copy(value, not ours and masker.is_secret(name))
+    return changes
+
+
+def _emptied(event: AgentEvent) -> dict[str, Any]:
+    is_generation = isinstance(event, GenerationStart)
+    return {"state": {}, "messages": (), "tools": ()} if is_generation else {"state": {}}
+
+
+def _is_plain_notice(notice: Any, masker: Masker) -> bool:
+    texts = (notice.text,) if notice.agent is None else (notice.text, notice.agent)
+    return type(texts[0]) is str is type(texts[-1]) and masker.finds_nothing(texts)
+
+
+def _copy_if_plain(event: AgentEvent, masker: Masker) -> dict[str, Any] | None:
+    """What `_copy_fields` would give, far sooner, for an event that is small and has no secret."""
+    ours, fields = _fields_to_copy(type(event))
+    changes = _emptied(event)
+    texts: list[str] = []
+    names: list[str] = []
+    try:
+        for field in fields:
+            if type(value := getattr(event, field)) is str:
+                texts.append(value)
+            elif value is not None:
+                changes[field] = _plain(value, texts, names, 0)
+    except _NotPlain:
+        return None
+    return changes if ours and masker.finds_nothing(texts + names, names) else None
+
+
+def _plain(value: Any, texts: list[str], names: list[str], depth: int) -> Any:
+    """A copy of simple data, whose texts and keys are collected to be looked at together."""
+    kind = type(value)
+    if kind is bool or value is None or (kind in (int, float) and -1e300 < value < 1e300):
+        return value
+    if kind not in (dict, list, tuple) or len(value) + len(names) > _PLAIN_LIMIT or depth > 3:
+        raise _NotPlain
+    if kind is not dict:  # Text in a list may be a flag, and what follows it a secret.
+        names += [""] * len(value)
+        return [_plain(item, texts, names, depth + 1) for item in tuple(value)]
+    copy = dict(value)
+    names += copy
+    for name, item in copy.items():
+        if type(name) is not str or name == "value":
+            raise _NotPlain
+        if type(item) is str:
+            texts.append(item)
+        else:
+            copy[name] = _plain(item, texts, names, depth + 1)
+    return copy
+
+
+class Review(msgspec.Struct, frozen=True):
+    """Arguments as a person sees them. Those in `opaque` hold something that text cannot edit."""
+
+    arguments: dict[str, Any]
+    opaque: frozenset[str] = frozenset()
+
+
+def review(arguments: Mapping[str, Any], masker: Masker) -> Review:
+    """Masked but uncut; raises `Unreviewable` where that cannot be."""
+    known = masker.known
+    result = _review(arguments, masker)
+    return result if masker.known is known else _review(arguments, masker)
+
+
+def _review(arguments: Mapping[str, Any], masker: Masker) -> Review:
+    copier, shown, opaque = _Whole(masker, learn=True), {}, set()
+    for name, value in arguments.items():
+        copier.opaque = False
+        shown[name] = copier.copy(value, masker.is_secret(name))
+        if copier.opaque:
+            opaque.add(name)
+    return Review(shown, frozenset(opaque))

@@ -1,0 +1,1 @@
+"""Runs and tasks: their totals, their alarms, and Pause and Stop."""

@@ -1,0 +1,129 @@
+"""Noticing a run that gets nowhere: one that repeats itself, or has gone silent."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+
+from ..events import new_id
+from ..util.threads import Condition
+from .usage import OwnTime
+
+REPEATS = 5
+SILENCE = 300.0
+SILENT = "nothing has happened for"
+_GLANCE = 1_000  # Values. Comparing more on every call would slow a run that is fine.
+
+
+def _glance(value: Any, room: list[int]) -> Any:
+    """Plain data, frozen. Raises `LookupError` for anything large or foreign."""
+    kind = type(value)
+    if value is None or kind in (str, int, float, bool):
+        return kind, value
+    if kind not in (dict, list, tuple) or (left := room[0] - len(value) - 10) < 0:
+        raise LookupError
+    room[0] = left
+    if kind is dict:
+        return frozenset((key, _glance(item, room)) for key, item in value.items())
+    return tuple(_glance(item, room) for item in value)
+
+
+class Denial(Struct):
+    """A call that is denied again, without a prompt, until another call runs or it is lifted."""
+
+    id: str
+    call: str
+    reason: str
+    made: float
+    repeats: int = 0
+
+
+class Habits:
+    """One run's latest call, and those that were just denied."""
+
+    def __init__(self) -> None:
+        self.denials: dict[Hashable, Denial] = {}
+        self._latest: Hashable = None
+        self._times = 0
+
+    def times_running(self, tool: str, given: Mapping[str, Any]) -> int:
+        try:
+            call: Hashable = tool, _glance(given, [_GLANCE])
+        except LookupError:
+            call = object()
+        self._latest, self._times = call, self._times + 1 if call == self._latest else 1
+        return self._times
+
+    def note_denial(self, key: Hashable, call: str, reason: str) -> None:
+        self.denials[key] = Denial(new_id("denial"), call, reason, time.monotonic())
+
+    def lift(self, lifts: Callable[[Denial], bool]) -> None:
+        for key, denial in list(self.denials.items()):
+            if lifts(denial):
+                self.denials.pop(key, None)
+
+
+class _Watched(Struct):
+    limit: float
+    alarm: Callable[[], object]
+    alarmed_after: float = math.nan  # The news after which it has already sounded.
+
+
+class Watchdog:
+    """One thread for all runs. It sleeps until the first could have been silent for too long."""
+
+    def __init__(self) -> None:
+        self._begin()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._begin)
+
+    def _begin(self) -> None:
+        self._runs: dict[OwnTime, _Watched] = {}
+        self._changed = Condition()
+        self._wakes_at = math.inf  # Never, while there is no thread.
+
+    def add(self, run: OwnTime, limit: float, alarm: Callable[[], object]) -> None:
+        with self._changed:
+            self._runs[run] = _Watched(limit, alarm)
+            if (due := run.last_news + limit) < self._wakes_at:
+                if self._wakes_at == math.inf:
+                    with suppress(RuntimeError):  # At exit.
+                        threading.Thread(
+                            target=self._work, name="agentnotify-alarm", daemon=True
+                        ).start()
+                self._wakes_at = due
+                self._changed.notify()
+
+    def remove(self, run: OwnTime) -> None:
+        self._runs.pop(run, None)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                while (left := self._wakes_at - time.monotonic()) > 0:
+                    self._changed.wait(min(left, threading.TIMEOUT_MAX))
+                silent, self._wakes_at = self._look()
+                is_last = self._wakes_at == math.inf
+            for watched in silent:
+                with suppress(Exception):
+                    watched.alarm()
+            if is_last:
+                return
+
+    def _look(self) -> tuple[list[_Watched], float]:
+        now, silent, soonest = time.monotonic(), [], math.inf
+        for run, watched in list(self._runs.items()):
+            due = run.last_news + watched.limit
+            if due <= now and not run.waits and watched.alarmed_after != run.last_news:
+                watched.alarmed_after = run.last_news
+                silent.append(watched)
+            soonest = min(soonest, due if due > now else now + watched.limit)
+        return silent, soonest
+
+
+WATCHDOG = Watchdog()

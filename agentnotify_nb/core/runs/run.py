@@ -1,0 +1,356 @@
+"""A run: the unit that has totals, shares hooks' state and can be stopped."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, Literal, Protocol, TypeVar
+
+import msgspec
+
+from .. import events
+from ..errors import RunStopped, StoppedInChild
+from ..events import AgentEvent, new_id
+from ..parsing import duration
+from ..policy.budgets import Budget, cost_of
+from ..policy.hooks import observe
+from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
+from ..prompts.grants import Grants
+from ..prompts.prompt import Prompt
+from ..redaction.secrets import Extras, Masker
+from ..util.context import Binding, open_asides
+from ..util.steps import Steps, run_sync, wake_holds
+from .alarms import SILENCE, SILENT, WATCHDOG, Habits
+from .steering import INTERRUPTED, Halt, Steering, ending_by
+from .usage import Meter, OwnTime, Totals
+
+
+class Origin:
+    """Where runs start from: in a notebook, one execution of a cell."""
+
+    def __init__(self) -> None:
+        self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
+        self.run: Run | None = None  # The cell's own task, which its threads join as well.
+        self.steering = Steering()
+        self.to_come: Callable[[], int] = int  # How many runs are known to be on their way.
+
+    @property
+    def halted(self) -> "Halt | None":
+        if self.interrupted:
+            return INTERRUPTED
+        reason = self.steering.stop_reason
+        return None if reason is None else Halt("stopped", reason)
+
+
+class Host(Protocol):
+    """What the core needs from the session."""
+
+    id: str
+    scope: Scope
+    prompts: dict[Prompt, "Run"]
+    grants: Grants
+
+    @property
+    def extras(self) -> Extras: ...
+
+    @property
+    def is_child(self) -> bool:
+        """Whether this process does another's work, and hands its errors back."""
+
+    def scopes(self) -> Sequence[Scope]:
+        """Those that hold for all runs here: the process's own, after any that it inherits."""
+
+    def steering_of(self, origin: Origin) -> Steering:
+        """For a person to use. It then reaches other processes too."""
+
+    def warn(self, text: str) -> None:
+        """Tell the user, once, even if no backend is listening."""
+
+    def origin(self) -> Origin | None: ...
+
+    def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
+        """Hand an event to the backends. Never raises or waits."""
+
+    def offer(self, prompt: Prompt, run: "Run", scopes: Sequence[Scope]) -> bool:
+        """Show a prompt. False if nobody is there to see it and it is not to wait."""
+
+
+E = TypeVar("E", bound=AgentEvent)
+_COUNTED = (events.GenerationStart, events.GenerationEnd, events.ToolEnd)
+
+current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
+started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", default=None)
+
+
+class Run:
+    """An agent's run or a task. A `loose` one stands in for a call made outside both.
+
+    A loose one that `joins` is another agent's turn in the run around it, as after a handoff.
+    `outer` are more scopes that hold for it, such as that of the agent it is a copy of.
+    One that stands in for another process's is told what it is `within`.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        kind: Literal["agent", "task", "loose"],
+        scope: Scope | None = None,
+        *,
+        name: str | None = None,
+        description: str = "",
+        outer: Sequence[Scope] = (),
+        joins: bool = False,
+        within: "tuple[Origin | None, Run | None] | None" = None,
+    ) -> None:
+        if within is None:
+            origin = host.origin()
+            parent = run_here() or (origin.run if origin else None)
+        else:
+            origin, parent = within
+        self.host, self.kind = host, kind
+        self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
+        self.origin: Origin | None = parent.origin if parent else origin
+        self.scopes: tuple[Scope, ...] = joined(
+            parent.scopes if parent else host.scopes(), [*outer, scope]
+        )
+        self.home: Run = parent.home if joins and parent else self
+        self.scope: Scope | None = scope or (parent.scope if parent else None)
+        self.masker: Masker = parent.masker if parent else Masker(lambda: host.extras)
+        self.parent_id: str | None = parent.id if parent else None
+        self.id: str | None = self.parent_id if kind == "loose" else new_id("task")
+        self.name, self.description = name or self.agent or "task", description
+        self.state: dict[str, Any] = {} if self.home is self else self.home.state
+        self.is_over = False
+        self.catch_up: Callable[[], object] | None = None  # Hears out its work in other processes.
+        self.asides = open_asides()
+        self.totals, self.time, self.habits = Totals(), OwnTime(), Habits()
+        self.meters: dict[Budget, Meter] = {}
+        self.result: Any = None
+        self.stop_reason: str | None = None
+        self.failure: BaseException | None = None  # One that the framework reports, not raises.
+        self._halt: Halt | None = None
+        self._lock = threading.Lock()
+        self._generations: dict[str | None, events.GenerationStart] = {}
+        self._reported: BaseException | None = None
+
+    @classmethod
+    def current(cls, host: Host, scope: Scope | None = None) -> "Run":
+        """The run in progress here, if it is under `scope`; else a loose one that is."""
+        run = run_here() or getattr(host.origin(), "run", None)
+        if run is not None and (scope is None or scope in run.scopes):
+            return run
+        return cls(host, "loose", scope)
+
+    @property
+    def agent(self) -> str | None:
+        name: str | None = self.scope.name if self.scope else setting(self.scopes, "name")
+        return name
+
+    @property
+    def halted(self) -> Halt | None:
+        for run in self.lineage:
+            if run._halt is not None:
+                return run._halt
+        return self.origin.halted if self.origin else None
+
+    def halt(self, halt: Halt) -> None:
+        """Start nothing more in this run or those inside it, and withdraw their prompts."""
+        self._halt = self._halt or halt
+        withdraw_void_prompts(self.host)
+
+    def stop(self, reason: str) -> None:
+        """Halt the outermost agent: stopping a sub-agent must not leave its caller to retry."""
+        agents = [run for run in self.lineage if run.kind == "agent"]
+        (agents[-1] if agents else self).halt(Halt("stopped", reason))
+
+    def fail(self, error: BaseException) -> None:
+        self.home.halt(Halt("failed", "A hook or rule failed.", error))
+
+    def raise_if_halted(self) -> None:
+        if halt := self.halted:
+            raise self._leaving(halt.exception())
+
+    def _leaving(self, error: BaseException) -> BaseException:
+        is_last = isinstance(error, RunStopped) and len(self.lineage) == 1 and self.host.is_child
+        return StoppedInChild(str(error)) if is_last else error
+
+    def unwind_if_halted(self) -> None:
+        """Leave a framework by an error that it will not retry. `close` raises the true one."""
+        if halt := self.halted:
+            raise RunStopped(halt.reason)
+
+    def active(self) -> Binding:
+        return Binding((current_run, self))
+
+    def is_generating(self, start: events.GenerationStart | None = None) -> bool:
+        """Whether that model call, or else any, has begun and not ended."""
+        begun = self.home._generations
+        return bool(begun) if start is None else start.generation_id in begun
+
+    def report(self, event: E, scopes: Sequence[Scope] = ()) -> Steps[E]:
+        """Publish an event and show it to the hooks. A hook's error halts the run."""
+        scopes = scopes or self.scopes
+        event = self.publish(event, scopes)
+        if hooks := hooks_in(scopes):
+            try:
+                with self.active():
+                    yield from observe(hooks, event)
+            except RunStopped as stop:
+                self.stop(str(stop))
+            except Exception as error:
+                self.fail(error)
+        return event
+
+    def publish(self, event: E, scopes: Sequence[Scope]) -> E:
+        """`report`, for when there are no hooks."""
+        event = msgspec.structs.replace(
+            event,
+            agent=event.agent or self.agent,
+            session_id=event.session_id or self.host.id,
+            task_id=event.task_id or self.id,
+            state=self.state,
+        )
+        if isinstance(event, events.GenerationEnd) and event.cost is None:
+            event = _priced(event, scopes)
+        self.count(event)
+        self.host.publish(event, self, scopes)
+        return event
+
+    def notice(self, text: str) -> None:
+        """`publish` for plain text, which people put in tight loops."""
+        event = events.Notice(text=text, agent=self.agent, session_id=self.host.id, task_id=self.id)
+        if self.id is not None:
+            self.count(event)
+        self.host.publish(event, self, self.scopes)
+
+    def count(self, event: AgentEvent) -> None:
+        home = self.home
+        if not isinstance(event, events.AgentStalled):
+            now = time.monotonic()
+            for run in self.lineage:
+                run.time.last_news = now
+        if not isinstance(event, _COUNTED):
+            return
+        if isinstance(event, events.GenerationStart):
+            home._generations[event.generation_id] = event
+        elif isinstance(event, events.GenerationEnd):
+            home._generations.pop(event.generation_id, None)
+            if home.kind == "agent" and event.error is None:
+                home.result, home.stop_reason = event.content, event.finish_reason
+        if not isinstance(event, events.GenerationStart):
+            for run in self.lineage:
+                with run._lock:
+                    run.totals.add(event)
+
+    def announce(self) -> Steps[None]:
+        silence = setting(self.scopes, "stall_alarm")
+        if silence is None and self.kind == "agent":  # A task may well train for hours in silence.
+            silence = SILENCE
+        if silence and (self.is_lead or (self.scope and self.scope.options.stall_alarm)):
+            stalled = events.AgentStalled
+            reason = f"{SILENT} {duration(silence)}"
+            WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled(reason=reason))))
+        yield from self.report(events.AgentStart(**self._identity()))
+
+    @property
+    def is_lead(self) -> bool:
+        """Whether this is an outermost agent, or an outermost task."""
+        around = {run.kind for run in self.lineage[1:]}
+        return "agent" not in around and (self.kind == "agent" or "task" not in around)
+
+    def open(self) -> Steps[None]:
+        try:
+            yield from self.announce()
+            self.raise_if_halted()
+        except BaseException as error:
+            yield from self.close(None, error)
+            raise
+
+    def close(self, result: Any, error: BaseException | None) -> Steps[None]:
+        """Report the end. A halted agent raises here, whatever its framework made of the halt."""
+        if self.catch_up is not None and error is None:
+            self.catch_up()
+        halted, self.is_over = self.halted, True
+        WATCHDOG.remove(self.time)
+        ending = halted or ending_by(error or self.failure)
+        if ending and (self.kind == "agent" or ending.status != "failed"):
+            self.halt(ending)  # A task that merely failed leaves its background work alone.
+        yield from self._report_end(self.result if result is None else result, ending)
+        if self.kind == "agent" and halted and isinstance(error, Exception | RunStopped | None):
+            cause = None if halted.error is None else halted.error.__cause__
+            raise self._leaving(halted.exception()) from cause
+        if error is not None and (leaving := self._leaving(error)) is not error:
+            raise leaving from None
+        if error is None and ending is None:
+            self.raise_if_halted()  # An end hook failed.
+
+    def _report_end(self, result: Any, ending: Halt | None) -> Steps[None]:
+        for start in list(self._generations.values()):
+            cause = (ending.error or ending.reason) if ending else "The run ended first."
+            yield from self.report(
+                events.GenerationEnd(
+                    agent=start.agent,
+                    generation_id=start.generation_id,
+                    model=start.model,
+                    error=cause,
+                )
+            )
+        error = ending.error if ending else None
+        if error is not None and self.lineage[-1]._reported is not error:
+            self.lineage[-1]._reported = error
+            yield from self.report(events.AgentError(error=error))
+        yield from self.report(
+            events.AgentEnd(
+                **self._identity(),
+                status=ending.status if ending else "completed",
+                stop_reason=(None if error else ending.reason) if ending else self.stop_reason,
+                result=None if ending else result,
+                error=error,
+                steps=self.totals.steps,
+                tokens=self.totals.tokens,
+                cost=self.totals.cost,
+                denials=self.totals.denials,
+                edits=self.totals.edits,
+                duration_seconds=time.monotonic() - self.time.began,
+            )
+        )
+
+    def _identity(self) -> dict[str, Any]:
+        return {
+            "task_name": self.name,
+            "task_description": self.description,
+            "parent_task_id": self.parent_id,
+        }
+
+
+def run_here() -> Run | None:
+    """The run whose work this code is doing."""
+    if (run := current_run.get()) is not None:
+        return run
+    starter = started_in.get()
+    # A thread that outlives the run may serve anyone, and must not stay stopped for ever.
+    return next((r for r in starter.lineage if not r.home.is_over), None) if starter else None
+
+
+def delegating_run() -> Run | None:
+    """The watched run that an agent started here works for. One that a hook starts has none."""
+    run = run_here()
+    if run is None or any(aside not in run.asides for aside in open_asides()):
+        return None
+    return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
+
+
+def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
+    """Only under a budget that needs it, as the price library takes a second to load."""
+    budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
+    if not any(budget._prices or "cost" in budget._limits for budget in budgets):
+        return event
+    own = tuple(price for budget in budgets for price in budget._prices)
+    cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
+    return msgspec.structs.replace(event, cost=cost)
+
+
+def withdraw_void_prompts(host: Host) -> None:
+    for prompt in list(host.prompts):
+        prompt.is_open()
+    wake_holds()

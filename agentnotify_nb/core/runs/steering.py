@@ -1,0 +1,80 @@
+"""A person's controls over all that one cell started: Pause, Step, Resume, Stop and notes."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from ..errors import RunStopped
+from ..events import RunStatus
+from ..util.steps import wake_holds
+
+Command = Literal["pause", "step", "resume", "stop", "note"]
+
+
+class Steering:
+    def __init__(self) -> None:
+        self.is_paused = False
+        self.stop_reason: str | None = None
+        self.held = 0  # Calls that wait for Resume.
+        self.notes: list[str] = []
+        self.on_hold: Callable[[], object] = lambda: None
+        self.followers: dict[object, Callable[[Command, str], object]] = {}  # Links, by owner.
+        self._may_step = False
+        self._lock = threading.Lock()
+
+    def apply(self, command: Command, text: str = "") -> None:
+        with self._lock:
+            if command == "stop":
+                self.stop_reason = self.stop_reason or text or "A person stopped the run."
+            elif command == "note":
+                self.notes += filter(None, [text.strip()])
+            else:
+                self.is_paused, self._may_step = command != "resume", command == "step"
+        wake_holds()
+        for follow in list(self.followers.values()):
+            follow(command, text)
+
+    def lets_pass(self, is_tool: bool) -> Literal["go", "step"] | None:
+        """Step lets model calls go, up to the next tool call, which is then put to the person."""
+        with self._lock:
+            if not self.is_paused or (self._may_step and not is_tool):
+                return "go"
+            stepping, self._may_step = self._may_step, False
+        return "step" if stepping else None
+
+    def count_held(self, change: int) -> None:
+        with self._lock:
+            self.held += change
+        self.on_hold()
+
+    def take_notes(self) -> list[str]:
+        with self._lock:
+            notes, self.notes = self.notes, []
+        return notes
+
+
+class Halt(Struct, frozen=True):
+    """Why a run may start nothing more."""
+
+    status: RunStatus
+    reason: str
+    error: BaseException | None = None
+
+    def exception(self) -> BaseException:
+        return self.error or RunStopped(self.reason)
+
+
+INTERRUPTED = Halt("interrupted", "The run was interrupted.")
+
+
+def ending_by(error: BaseException | None) -> Halt | None:
+    if error is None or (isinstance(error, SystemExit) and not error.code):
+        return None
+    if isinstance(error, RunStopped):
+        return Halt("stopped", str(error))
+    if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
+        return INTERRUPTED
+    return Halt("failed", "The run failed.", error)

@@ -1,0 +1,247 @@
+"""What the gate needs to know of a tool: what it receives, and whether an edit fits it."""
+
+import inspect
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
+
+from ..errors import ConfigError, describe, name_of, suggest
+from ..util.values import field_names, is_model, parts_of
+
+Arguments = dict[str, Any]
+
+_TOOL_FUNCTIONS: "weakref.WeakSet[Any]" = weakref.WeakSet()
+_TOOL_SIGNS = (
+    "tool_spec",
+    "args_schema",
+    "parameters_schema",
+    "output_type",
+    "__agentnotify_guards__",
+)
+
+
+def refuse_tool(thing: object, option: str) -> None:
+    """A tool given as a rule or hook would be called, ungated, for every other tool's call."""
+    is_known = any(function in _TOOL_FUNCTIONS for function in _layers(thing))
+    if is_known or any(hasattr(thing, sign) for sign in _TOOL_SIGNS):
+        name = getattr(thing, "tool_name", None) or getattr(thing, "name", None) or name_of(thing)
+        mend = "Give rules by name, as in ask" if option == "hooks" else f"Write {option}"
+        raise ConfigError(f'{option} was given the tool {name} itself. {mend}="{name}".')
+
+
+def _layers(function: object) -> Iterator[object]:
+    function = getattr(function, "__func__", function)
+    if inspect.isfunction(function):
+        yield from (function, inspect.unwrap(function))
+
+
+class Tool:
+    """A tool of which only the name is known. It receives its arguments as they are given."""
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Collection[str] | None = None,
+        function: object = None,
+    ) -> None:
+        self.name = name
+        self.parameters = parameters  # None: any name may be one.
+        self.function = function
+        _TOOL_FUNCTIONS.update(filter(inspect.isfunction, _layers(function)))
+
+    def takes(self, argument: str) -> bool:
+        return self.parameters is None or argument in self.parameters
+
+    def bind(self, given: Arguments) -> Arguments:
+        """What the tool would receive: rules must judge `True`, where the model wrote "yes"."""
+        return dict(given)
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        """`given` with the `changes` made. Raises `ValueError` if they do not fit."""
+        return {**given, **changes}
+
+    def pin(self, given: Arguments, name: str, value: Any) -> Arguments:
+        """`given` with one argument set, unchecked."""
+        return {**given, name: value}
+
+
+class SignatureTool(Tool):
+    """A function that gets its arguments unchecked, and fills in its own defaults."""
+
+    def __init__(self, name: str, function: Any, hidden: Collection[str] = ()) -> None:
+        try:
+            found = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            found = [inspect.Parameter("any", inspect.Parameter.VAR_KEYWORD)]
+        named = [p for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        named = [p for p in named if p.name not in ("self", *hidden)]
+        self.names = [p.name for p in named]
+        self._defaults = {p.name: p.default for p in named if p.default is not p.empty}
+        is_open = any(p.kind is p.VAR_KEYWORD for p in found)
+        super().__init__(name, None if is_open else self.names, function)
+
+    def bind(self, given: Arguments) -> Arguments:
+        return {**given, **{k: v for k, v in self._defaults.items() if k not in given}}
+
+
+class ValidatedTool(Tool):
+    """A function whose framework converts the arguments that it is given, or refuses them."""
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Collection[str] | None,
+        validate: Callable[[Arguments], Arguments],
+        function: object,
+    ) -> None:
+        super().__init__(name, parameters, function)
+        self._validate = validate
+
+    def bind(self, given: Arguments) -> Arguments:
+        try:
+            return self._validate(dict(given))
+        except Exception:
+            return dict(given)  # The framework refuses the call in its own words, if it gets it.
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        before, edited = self._typed(given), dict(given)
+        for name, new in changes.items():
+            edited = self.pin(edited, name, rebuilt(name, new, before.get(name)))
+        try:
+            self._validate(dict(edited))
+        except Exception as error:
+            raise ValueError(validation_faults(error)) from None
+        return edited
+
+    def _typed(self, given: Arguments) -> Mapping[str, Any]:
+        return self.bind(given)
+
+
+class ModelTool(ValidatedTool):
+    """A tool whose framework validates its arguments with a pydantic model."""
+
+    def __init__(
+        self, name: str, model: Any, validate: Callable[[Arguments], Arguments], function: object
+    ) -> None:
+        self._model, self._aliases = model, field_names(model)
+        super().__init__(name, list(self._aliases), validate, function)
+
+    @classmethod
+    def of(cls, name: str, model: Any, function: object) -> "ModelTool":
+        """For a tool that receives the model's fields as they are."""
+
+        def validate(given: Arguments) -> Arguments:
+            instance = model(**given)
+            return {field: getattr(instance, field) for field in field_names(model)}
+
+        return cls(name, model, validate, function)
+
+    def _typed(self, given: Arguments) -> Mapping[str, Any]:
+        # Some frameworks hand the tool plain dicts, which no longer say what they must fit.
+        try:
+            return dict(vars(self._model(**given)))
+        except Exception:
+            return self.bind(given)
+
+    def pin(self, given: Arguments, name: str, value: Any) -> Arguments:
+        return {**given, self._aliases.get(name, name): value}
+
+
+class JsonTool(Tool):
+    """Another tool, whose framework takes its arguments as JSON text."""
+
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool.name, tool.parameters, tool.function)
+        self._tool = tool
+
+    def bind(self, given: Arguments) -> Arguments:
+        return self._tool.bind(given)
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        edited: Arguments = _as_json(self._tool.edit(given, changes))
+        return edited
+
+    def pin(self, given: Arguments, name: str, value: Any) -> Arguments:
+        return self._tool.pin(given, name, _as_json(value))
+
+
+class SchemaTool(Tool):
+    """A tool described by a JSON schema, as those served over MCP are."""
+
+    def __init__(self, name: str, schema: Mapping[str, Any], function: object = None) -> None:
+        self._schema = schema
+        self._properties = schema.get("properties") or {}
+        is_open = not self._properties or schema.get("additionalProperties")
+        super().__init__(name, None if is_open else list(self._properties), function)
+
+    def bind(self, given: Arguments) -> Arguments:
+        defaults = {
+            name: spec["default"]
+            for name, spec in self._properties.items()
+            if name not in given and isinstance(spec, Mapping) and "default" in spec
+        }
+        return {**given, **defaults}
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        from jsonschema import Draft202012Validator, validators
+        from referencing import Registry
+
+        edited = {**given, **changes}
+        kind = validators.validator_for(self._schema, default=Draft202012Validator)
+        # With a registry of its own, a validator fetches no `$ref` from the network.
+        for error in kind(self._schema, registry=Registry()).iter_errors(edited):
+            place = ".".join(map(str, error.absolute_path))
+            raise ValueError(f"{place}: {error.message}" if place else error.message)
+        return edited
+
+
+def rebuilt(name: str, new: Any, old: Any) -> Any:
+    """An edited value, with each pydantic model in `old` made anew as its own class.
+
+    People see and edit field names, but a model validates aliases and drops what it does not know.
+    """
+    if type(new) is list and isinstance(old, list | tuple) and old:
+        return [rebuilt(name, item, old[min(at, len(old) - 1)]) for at, item in enumerate(new)]
+    parts = parts_of(old)
+    if type(new) is not dict or not isinstance(parts, Mapping):
+        return new
+    members = {key: rebuilt(f"{name}.{key}", item, parts.get(key)) for key, item in new.items()}
+    if not is_model(old):
+        return members
+    aliases = field_names(type(old))
+    takes_any = getattr(old, "__pydantic_extra__", None) is not None
+    for key in () if takes_any else members.keys() - {*aliases, *aliases.values()}:
+        raise ValueError(f"{name} has no field {key!r}.{suggest(str(key), aliases)}")
+    try:
+        return type(old)(**{aliases.get(key, key): item for key, item in members.items()})
+    except ValueError as error:
+        raise ValueError(f"{name}: {validation_faults(error)}") from None
+
+
+def _as_json(value: Any) -> Any:
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if hasattr(type(value), "get_secret_value"):  # Pydantic would write asterisks.
+        return _as_json(value.get_secret_value())
+    parts = parts_of(value)
+    if parts is None:
+        from pydantic_core import to_jsonable_python  # Such frameworks all depend on it.
+
+        return to_jsonable_python(value)
+    if not isinstance(parts, Mapping):
+        return [_as_json(item) for item in parts]
+    if getattr(value, "__pydantic_root_model__", False):
+        return _as_json(value.root)
+    aliases = field_names(type(value)) if is_model(value) else {}
+    return {_as_json(aliases.get(key, key)): _as_json(item) for key, item in parts.items()}
+
+
+def validation_faults(error: BaseException) -> str:
+    """A pydantic error as `name: what is wrong`, without the values that its own text repeats."""
+    for candidate in (error, error.__cause__):
+        if callable(faults := getattr(candidate, "errors", None)):
+            return "; ".join(
+                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
+                for fault in faults()
+            )
+    return describe(error)

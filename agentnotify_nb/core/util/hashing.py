@@ -1,0 +1,118 @@
+"""Telling later, in another process, whether a prompt is about the very same values.
+
+The values may hold secrets, so only a salted digest is kept. If any was masked, the digest is a
+slow one, since the rest of the record would let a short password be guessed against a fast one.
+"""
+
+import functools
+import hashlib
+import hmac
+import os
+import pickle
+import re
+import types
+from collections.abc import Hashable, Mapping
+from enum import Enum
+from typing import Any
+
+from .values import WELL_KNOWN, parts_of
+
+_SLOW = 50_000
+_FORMAT = re.compile(rf"v1\$(1|{_SLOW})\$([0-9a-f]{{32}})\$([0-9a-f]{{64}})\$([0-9a-f]{{64}})?")
+
+
+def content_of(*values: Any) -> bytes | None:
+    """A hash of whole values with their types. `None` if one has no content to compare."""
+    try:
+        return _hash(values)
+    except Exception:
+        return None
+
+
+def _hash(value: Any) -> bytes:
+    kind = type(value)
+    if isinstance(value, Enum):
+        body = _hash(value.value)
+    elif isinstance(value, bytes | bytearray):
+        body = bytes(value)
+    elif isinstance(value, str):
+        body = str.encode(value, errors="surrogatepass")
+    elif isinstance(value, int):
+        body = hex(value).encode()
+    elif value is None or isinstance(value, (float, *WELL_KNOWN)):
+        body = str(value).encode(errors="surrogatepass")
+    elif hasattr(kind, "get_secret_value"):
+        body = _hash(value.get_secret_value())
+    elif (parts := parts_of(value)) is None:
+        raise TypeError
+    elif isinstance(parts, Mapping | set | frozenset):
+        body = b"".join(sorted(map(_hash, parts.items() if isinstance(parts, Mapping) else parts)))
+    else:
+        body = b"".join(map(_hash, parts))
+    return hashlib.sha256(f"{kind.__qualname__}\0".encode() + body).digest()
+
+
+@functools.cache
+def _salt() -> bytes:
+    return os.urandom(16)
+
+
+@functools.lru_cache(maxsize=64)
+def _salted(content: bytes, salt: bytes, rounds: int) -> str:
+    return hashlib.pbkdf2_hmac("sha256", content, salt, rounds).hex()
+
+
+def digest_of(asked: bytes, answered: bytes | None, *, has_secret: bool) -> str:
+    """Of what was asked, and of the edited arguments or the answer, if there are any."""
+    rounds, salt = _SLOW if has_secret else 1, _salt()
+    second = "" if answered is None else _salted(answered, salt, rounds)
+    return f"v1${rounds}${salt.hex()}${_salted(asked, salt, rounds)}${second}"
+
+
+def is_digest(text: object) -> bool:
+    return isinstance(text, str) and _FORMAT.fullmatch(text) is not None
+
+
+def matches(digest: str, content: bytes | None, *, of_answer: bool = False) -> bool:
+    _, rounds, salt, asked, answered = digest.split("$")
+    if content is None:
+        return False
+    found = _salted(content, bytes.fromhex(salt), int(rounds))
+    return hmac.compare_digest(found, answered if of_answer else asked)
+
+
+def fingerprint(value: Any, _within: tuple[int, ...] = ()) -> Hashable:
+    """A frozen stand-in for the whole of a value: equal only while type and content are."""
+    kind: Any = type(value)
+    if value is None or kind in (str, bytes, int, bool):
+        return kind, value
+    if kind is float:
+        return kind, value.hex()
+    if id(value) in _within:
+        return _within.index(id(value))
+    parts = parts_of(value)
+    if parts is None:
+        return kind, _pickle_hash(value)
+    within = (*_within, id(value))
+    members = parts.items() if isinstance(parts, Mapping) else parts
+    prints = (fingerprint(member, within) for member in members)
+    return kind, frozenset(prints) if isinstance(value, set | frozenset) else tuple(prints)
+
+
+class _Hasher(pickle.Pickler):
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+        super().__init__(types.SimpleNamespace(write=self.hash.update), protocol=4)
+
+    def persistent_id(self, obj: Any) -> int | None:
+        # Classes and functions made inside a function cannot be pickled by name.
+        return id(obj) if isinstance(obj, type | types.FunctionType | types.ModuleType) else None
+
+
+def _pickle_hash(value: Any) -> Hashable:
+    hasher = _Hasher()
+    try:
+        hasher.dump(value.tobytes() if isinstance(value, memoryview) else value)
+    except Exception:
+        return id(value)  # A connection or a lock has no content to compare, only an identity.
+    return hasher.hash.digest()

@@ -1,0 +1,130 @@
+"""Logic written once for sync and async callers.
+
+Such logic is a generator that yields whatever it must wait for. `run_async` awaits each item, and
+`run_sync` blocks on it.
+"""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Generator
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Waitable(ABC):
+    """Something that a thread can wait for without an event loop."""
+
+    @abstractmethod
+    def wait(self) -> None: ...
+
+    @abstractmethod
+    async def wait_async(self) -> None: ...
+
+
+Steps = Generator[Waitable | Awaitable[Any], Any, T]
+
+
+def call(function: Callable[..., Any], *args: Any) -> Steps[Any]:
+    """Call the user's function. The result decides, as a lambda may return a coroutine."""
+    result = function(*args)
+    while inspect.isawaitable(result):
+        result = yield result
+    return result
+
+
+def run_sync(steps: Steps[T]) -> T:
+    """Run `steps` to its end, blocking this thread."""
+    try:
+        item = next(steps)
+        while True:
+            try:
+                value = item.wait() if isinstance(item, Waitable) else _await_in_thread(item)
+            except BaseException as error:
+                item = steps.throw(error)
+            else:
+                item = steps.send(value)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+async def run_async(steps: Steps[T]) -> T:
+    """Run `steps` to its end on the running event loop."""
+    try:
+        item = next(steps)
+        while True:
+            try:
+                value = await (item.wait_async() if isinstance(item, Waitable) else item)
+            except BaseException as error:
+                item = steps.throw(error)
+            else:
+                item = steps.send(value)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def _await_in_thread(awaitable: Awaitable[T]) -> T:
+    # This thread may be inside a running loop, as every notebook cell is, and cannot start another.
+    future: Future[T] = Future()
+
+    async def main() -> None:
+        try:
+            future.set_result(await awaitable)
+        except BaseException as error:
+            future.set_exception(error)
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(asyncio.run, main()), daemon=True).start()
+    while not future.done():
+        wait([future], timeout=0.5)  # In slices, since Windows delivers Ctrl-C only between waits.
+    return future.result()
+
+
+_SLICE = 0.5  # As for a prompt: some causes of an end can only be polled.
+_wakers: set[Callable[[], object]] = set()
+
+
+def wake_holds() -> None:
+    """Have each look again at whether it is over."""
+    for wake in list(_wakers):
+        with suppress(RuntimeError):  # Its loop has closed.
+            wake()
+
+
+class Hold(Waitable):
+    def __init__(self, is_over: Callable[[], bool]) -> None:
+        self._is_over = is_over
+
+    def wait(self) -> None:
+        woken = threading.Event()
+        _wakers.add(woken.set)
+        try:
+            while not self._is_over():
+                woken.wait(_SLICE)
+                woken.clear()
+        finally:
+            _wakers.discard(woken.set)
+
+    async def wait_async(self) -> None:
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake() -> None:
+            loop.call_soon_threadsafe(woken.set)
+
+        _wakers.add(wake)
+        timer = None
+        try:
+            while not self._is_over():
+                timer = loop.call_later(_SLICE, woken.set)
+                await woken.wait()
+                woken.clear()
+                timer.cancel()
+        finally:
+            _wakers.discard(wake)

@@ -1,0 +1,96 @@
+"""Looking inside the user's values without running their `repr` or `==`."""
+
+import dataclasses
+import datetime
+import decimal
+import fractions
+import ipaddress
+import json
+import pathlib
+import types
+import uuid
+from abc import ABCMeta
+from collections import UserList, UserString, deque
+from collections.abc import Collection, ItemsView, KeysView, Mapping, ValuesView
+from typing import Any
+
+import msgspec
+
+_URLS = {"URL", "Url", "MultiHostUrl", "_BaseUrl", "_BaseMultiHostUrl", "NameEmail"}
+_URL_MAKERS = {"httpx", "httpx2", "pydantic", "pydantic_core", "yarl"}
+
+
+class _Url(metaclass=ABCMeta):  # noqa: B024
+    """Matches the address types of libraries that we must not import to ask."""
+
+    @classmethod
+    def __subclasshook__(cls, kind: type) -> bool:
+        return any(
+            base.__name__ in _URLS and base.__module__.partition(".")[0] in _URL_MAKERS
+            for base in kind.__mro__
+        )
+
+
+# Small types whose `str` says all there is to them.
+WELL_KNOWN = (
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    decimal.Decimal,
+    fractions.Fraction,
+    pathlib.PurePath,
+    uuid.UUID,
+    complex,
+    range,
+    UserString,
+    ipaddress.IPv4Address,
+    ipaddress.IPv6Address,
+    ipaddress.IPv4Network,
+    ipaddress.IPv6Network,
+    _Url,
+)
+
+
+def parts_of(value: Any) -> Mapping[Any, Any] | Collection[Any] | None:
+    """The members of a container, dataclass or model, or `None` for anything else."""
+    if isinstance(value, dict | list | tuple | set | frozenset | deque | Mapping):
+        return value
+    if isinstance(value, UserList | KeysView | ValuesView | ItemsView):
+        return list(value)
+    kind = type(value)
+    if dataclasses.is_dataclass(kind):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(kind)}
+    if isinstance(value, msgspec.Struct):
+        return msgspec.structs.asdict(value)
+    if is_model(value):  # Not by `iter`, which a model may define to mean something else.
+        fields = {name: getattr(value, name, None) for name in field_names(kind)}
+        return {**fields, **(getattr(value, "__pydantic_extra__", None) or {})}
+    return vars(value) if isinstance(value, types.SimpleNamespace) else None
+
+
+def is_model(value: Any) -> bool:
+    """Whether this is an instance of a pydantic model, version 1 or 2."""
+    kind = type(value)
+    is_like = hasattr(kind, "__pydantic_fields__") or hasattr(kind, "__fields_set__")
+    return is_like and not dataclasses.is_dataclass(kind)
+
+
+def field_names(model: Any) -> dict[str, str]:
+    """Each field of a pydantic model, version 1 or 2, and the name that its input goes by."""
+    fields = model.model_fields if hasattr(model, "model_fields") else model.__fields__
+    return {name: _input_name(field) or name for name, field in fields.items()}
+
+
+def _input_name(field: Any) -> str | None:
+    alias = getattr(field, "validation_alias", None) or field.alias
+    return next(
+        (name for name in getattr(alias, "choices", [alias]) if isinstance(name, str)), None
+    )
+
+
+def loaded(text: Any) -> Any:
+    """What JSON text holds. Anything else stays as it is."""
+    try:
+        return json.loads(text or "{}") if isinstance(text, str) else text
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,98 @@
+"""Who is sent what, under one set of options. Worked out once, since options seldom change."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from ..backends.base import wants
+from ..backends.channel import Channel, PeopleChannel
+from ..backends.terminal import TerminalNotificationBackend
+from ..core.events import AgentEvent, HumanIntervention
+from ..core.notifications import NotificationBackend
+from ..core.policy.options import Options
+from ..core.policy.scopes import Scope, setting
+from ..formatting import Style
+from ..journal.recovery import STARTS, lost_end
+from ..terminal.frontend import Surface
+
+
+class Audience(Struct):
+    local: tuple[NotificationBackend, ...]
+    channels: tuple[Channel, ...]
+    mourners: tuple[Channel, ...]  # For a start: who is told if the process dies before its end.
+    routes: Any = None  # For `Outgoing` to keep what it makes of those.
+
+
+def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
+    events, formatter = (setting(scopes, f"notification_{n}") for n in ("events", "formatter"))
+    return Style(events, formatter, silent)
+
+
+class Plan:
+    def __init__(
+        self,
+        scopes: Sequence[Scope],
+        configured: Sequence[NotificationBackend],
+        terminal: TerminalNotificationBackend,
+        surface: Surface,
+    ) -> None:
+        self.options = [scope.options for scope in scopes]
+        self._audiences: dict[Hashable, Audience] = {}
+        self.backends, self._silenced, silent = _gather(self.options, configured, terminal)
+        self.backends = [each for each in self.backends if not surface.stands_for(each)]
+        has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in self.backends)
+        if surface.prints_events and not silent and not has_terminal:
+            self.backends.append(terminal)
+        self.style = style_of(scopes, silent)
+
+    def audience(self, event: AgentEvent) -> Audience:
+        key = type(event), event.type, getattr(event, "parent_task_id", None) is None
+        if key not in self._audiences:
+            chosen = self._choose(event)
+            self._audiences[key] = Audience(
+                tuple(each for each in chosen if not isinstance(each, Channel)),
+                tuple(each for each in chosen if isinstance(each, Channel)),
+                self._mourners(event, chosen),
+            )
+        return self._audiences[key]
+
+    def _choose(self, event: AgentEvent) -> list[NotificationBackend]:
+        is_prompt = isinstance(event, HumanIntervention)
+        return [
+            backend
+            for backend in (*self.backends, *(self._silenced if is_prompt else ()))
+            if wants(backend, event, self.style.events)
+            or (is_prompt and isinstance(backend, TerminalNotificationBackend))
+        ]
+
+    def _mourners(self, start: AgentEvent, told: list[NotificationBackend]) -> tuple[Channel, ...]:
+        if start.type not in STARTS:
+            return ()
+        found = self._choose(lost_end(start, start.timestamp))
+        if isinstance(start, HumanIntervention):
+            found += (each for each in told if isinstance(each, PeopleChannel) and not each._after)
+        return tuple({id(each): each for each in found if isinstance(each, Channel)}.values())
+
+
+def _gather(
+    chain: Sequence[Options],
+    configured: Sequence[NotificationBackend],
+    terminal: NotificationBackend,
+) -> tuple[list[NotificationBackend], list[NotificationBackend], bool]:
+    """Each scope adds to those around it, unless it silences them. Channels still get prompts."""
+    found = {id(backend): backend for backend in configured}
+    silenced: dict[int, NotificationBackend] = {}
+    silent = False
+    for options in chain:
+        if options.notifications is False:
+            silenced.update((key, each) for key, each in found.items() if isinstance(each, Channel))
+            found, silent = {}, True
+        elif options.notifications:
+            has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in found.values())
+            for item in options.notifications:
+                if item is not True or not has_terminal:
+                    backend = terminal if item is True else item
+                    found[id(backend)] = backend
+            silent = False
+    return list(found.values()), [b for key, b in silenced.items() if key not in found], silent

@@ -1,0 +1,37 @@
+"""Which events a backend gets, and in what words."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from .core.errors import describe, name_of
+from .core.events import AgentEvent
+from .core.notifications import EventFilter
+from .diagnostics import say_once
+
+Formatter = Callable[[AgentEvent], str]
+
+
+class Style(Struct, frozen=True):
+    """The notification options in force for one event."""
+
+    events: EventFilter | None = None
+    formatter: Formatter | None = None
+    silent: bool = False
+
+
+def message_for(event: AgentEvent, formatter: Formatter | None) -> str:
+    """The event's text. If the user's code for it fails, plainer words are sent instead."""
+    for format_event in filter(None, (formatter, type(event).format_notification)):
+        try:
+            message = format_event(event)
+            if isinstance(message, str):
+                return message
+            raise TypeError(f"it returned {type(message).__name__}, not text")
+        except Exception as error:
+            say_once(
+                getattr(format_event, "__code__", type(format_event)),
+                f"{name_of(format_event)} failed on {event.type} ({describe(error)}). "
+                "The default text is used; further failures are not reported.",
+            )
+    return AgentEvent.format_notification(event)

@@ -1,0 +1,101 @@
+"""Another process's side: it reads open prompts, and asks their owners to settle them."""
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..core.errors import cause_of
+from ..core.prompts.card import Result, too_late
+from ..journal.paths import Home
+from . import files
+from .files import Folder
+
+PATIENCE = 10.0  # Seconds for the owner to take a request,
+_CHECKING = 120.0  # and then to check an edit.
+_DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
+
+
+def open_prompts(known: frozenset[str] = frozenset()) -> list[dict[str, Any]]:
+    """Those of every live session, oldest first. For a `known` ticket, only that is given."""
+    found = [each for folder in Folder.every(Home()) for each in _open_in(folder, known)]
+    return sorted(found, key=lambda prompt: prompt.get("asked", ""))
+
+
+def _open_in(folder: Folder, known: frozenset[str]) -> Iterator[dict[str, Any]]:
+    tickets = folder.tickets()
+    key = folder.key() if tickets and folder.is_alive() else None
+    for ticket in tickets if key else ():
+        if ticket in known:
+            yield {"ticket": ticket}
+        elif content := files.get(folder.open / f"{ticket}.json", key):
+            card, deadline = content["card"], content["deadline"]
+            yield {
+                "ticket": ticket,
+                "name": card["name"],
+                "agent": card["agent"],
+                "tool_name": card["tool"],
+                "arguments": content["arguments"],
+                "reason": card["reason"],
+                "choices": card["choices"],
+                "asked": content["asked"],
+                "remaining": None if deadline is None else max(0.0, deadline - time.time()),
+                "session_id": folder.session,
+                "fields": card["fields"],
+            }
+
+
+def outcome_of(ticket: str) -> Result:
+    """Why a ticket is not open."""
+    for folder in Folder.every(Home()) if files.is_ticket(ticket) else ():
+        if (result := _closed(folder, ticket)) is not None:
+            return result
+    return Result("unknown", "No prompt has that ticket. List them with: agentnotify pending")
+
+
+def _closed(folder: Folder, ticket: str) -> Result | None:
+    name = f"{ticket}.json"
+    if (folder.settled / name).exists():
+        content = files.get(folder.settled / name, folder.key()) or {}
+        return too_late(content.get("outcome", "its outcome is not known"))
+    return _DEAD if (folder.open / name).exists() and not folder.is_alive() else None
+
+
+def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) -> Result:
+    """Hand an answer to the prompt's owner, and wait for what it makes of it."""
+    if not files.is_ticket(ticket):
+        return Result("unknown", "A ticket is 12 hex digits. List them with: agentnotify pending")
+    holders = (f for f in Folder.every(Home()) if (f.open / f"{ticket}.json").exists())
+    folder = next((each for each in holders if each.is_alive()), None)
+    if folder is None:
+        return outcome_of(ticket)
+    key, name = folder.key(), f"{secrets.token_hex(8)}.json"
+    if key is None or files.get(folder.open / f"{ticket}.json", key) is None:
+        tampered = f"The files in {folder.path} were changed. Answer where the agent runs."
+        return _closed(folder, ticket) or Result("refused", tampered)
+    try:
+        files.put(folder.requests / name, key, {**message, "ticket": ticket, "by": by, "via": via})
+    except OSError as error:
+        return Result("refused", f"{folder.requests} cannot be written ({cause_of(error)}).")
+    try:
+        return _await_reply(folder, key, name, ticket)
+    finally:
+        files.remove(folder.requests / name)  # After Ctrl-C too.
+
+
+def _await_reply(folder: Folder, key: bytes, name: str, ticket: str) -> Result:
+    began = time.monotonic()
+    while True:
+        is_alive, waited = folder.is_alive(), time.monotonic() - began
+        if reply := files.get(folder.replies / name, key):
+            files.remove(folder.replies / name)
+            is_late = reply["status"] == "settled"
+            return (is_late and _closed(folder, ticket)) or Result(reply["status"], reply["text"])
+        closed = _closed(folder, ticket)
+        if (closed or waited > PATIENCE) and files.remove(folder.requests / name):
+            stuck = "The process that asked does not respond, so the answer was withdrawn."
+            return closed or Result("silent", f"{stuck} Is it suspended?")
+        if not is_alive or waited > _CHECKING:
+            lost = "The process that asked took the answer, but did not confirm it."
+            return Result("silent", f"{lost} See: agentnotify history")
+        time.sleep(0.01)

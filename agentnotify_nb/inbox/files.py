@@ -1,0 +1,96 @@
+"""One session's folder of open prompts and of requests to answer them. See docs/answering.md.
+
+Prompts, requests and replies are signed with the session's key. Its owner goes by the copy in its
+memory, so whoever can only write files can neither answer nor change what a person is shown.
+"""
+
+import hmac
+import json
+import os
+import re
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..journal import liveness
+from ..journal.paths import SESSION, Home, names_in, write_private
+
+TICKET = r"[0-9a-f]{12}"
+REQUEST = r"[0-9a-f]{16}\.json"
+LARGEST = 200_000_000  # Arguments may have 10 MB, twice over and escaped.
+
+
+class Folder:
+    def __init__(self, home: Home, session: str) -> None:
+        self.session, self.path = session, home.prompts / session
+        self.owner, self.key_file = self.path / "owner.json", self.path / "key"
+        self.open, self.settled = self.path / "open", self.path / "settled"
+        self.requests, self.replies = self.path / "requests", self.path / "replies"
+
+    @classmethod
+    def every(cls, home: Home) -> list["Folder"]:
+        return [cls(home, match[0]) for match in names_in(home.prompts, SESSION)]
+
+    def make(self, key: bytes) -> None:
+        parents = (self.path.parent.parent, self.path.parent, self.path)
+        for folder in (*parents, self.open, self.settled, self.requests, self.replies):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        write_private(self.key_file, key.hex().encode())
+        liveness.announce_in(self.owner)
+
+    def key(self) -> bytes | None:
+        try:
+            return bytes.fromhex(self.key_file.read_text()) or None
+        except (OSError, ValueError):
+            return None
+
+    def is_alive(self) -> bool:
+        return liveness.is_alive_by(self.owner)
+
+    def tickets(self) -> list[str]:
+        return [match[1] for match in names_in(self.open, rf"({TICKET})\.json")]
+
+
+def is_ticket(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch(TICKET, text) is not None
+
+
+def _signature(key: bytes, path: Path, body: bytes) -> bytes:
+    """It covers the file's place too, so that no signed file can be used as another."""
+    place = f"{path.parent.name}/{path.name}\n".encode()
+    return hmac.digest(key, place + body, "sha256").hex().encode()
+
+
+def put(path: Path, key: bytes, content: dict[str, Any]) -> None:
+    """The file appears whole or not at all."""
+    body = json.dumps(content).encode()
+    draft = path.with_name(f".{secrets.token_hex(8)}")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(_signature(key, path, body) + b"\n" + body)
+        draft.replace(path)
+    except OSError:
+        remove(draft)
+        raise
+
+
+def get(path: Path, key: bytes | None, *, signed_as: Path | None = None) -> dict[str, Any] | None:
+    """`None` if the file is missing, or was not signed with that key."""
+    try:
+        if key is None or not path.is_file() or path.stat().st_size > LARGEST:
+            return None
+        signature, _, body = path.read_bytes().partition(b"\n")
+        if hmac.compare_digest(signature, _signature(key, signed_as or path, body)):
+            content = json.loads(body)
+            return content if isinstance(content, dict) else None
+    except (OSError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def remove(path: Path) -> bool:
+    with suppress(OSError):
+        path.unlink()
+        return True
+    return False

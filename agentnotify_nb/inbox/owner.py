@@ -1,0 +1,185 @@
+"""The asking process's side: it shows its open prompts in files, and takes requests from files."""
+
+import secrets
+import shutil
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import cause_of
+from ..core.prompts import buttons, card
+from ..core.prompts.card import Result
+from ..core.prompts.prompt import Prompt
+from ..core.util.threads import Condition
+from ..diagnostics import say_once
+from ..journal import liveness
+from ..journal.paths import DAY, Home, claim, names_in
+from . import files
+from .files import Folder
+
+_POLL = 0.1
+_RENEWAL = 20.0
+_OUTCOMES_KEPT = 1_000
+
+
+class Desk:
+    """All of its I/O is on a thread of its own, which runs only while a prompt is open."""
+
+    def __init__(self, session: str) -> None:
+        self._session, self._key = session, secrets.token_bytes(32)
+        self._prompts: dict[str, tuple[Prompt, float]] = {}  # With the time of asking.
+        self._shown: set[str] = set()
+        self._settled: deque[Path] = deque()
+        self._folder: Folder | None = None
+        self._renewed = 0.0
+        self._changed = Condition()
+        self._files = threading.RLock()
+        self._is_working = False
+        self._in_hand = 0
+
+    def add(self, prompt: Prompt) -> None:
+        with self._changed:
+            self._prompts[prompt.ticket] = prompt, time.time()
+            if not self._is_working:
+                with suppress(RuntimeError):  # At exit.
+                    threading.Thread(
+                        target=self._work, name="agentnotify-desk", daemon=True
+                    ).start()
+                    self._is_working = True
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        while True:
+            self.sync()
+            for match in names_in(self._folder.requests, files.REQUEST) if self._folder else ():
+                self._take(match[0])
+            with self._changed:
+                if not self._prompts:
+                    self._is_working = False
+                    return
+                self._changed.wait(_POLL)
+
+    def sync(self) -> None:
+        """Bring the files up to date."""
+        with self._files:
+            try:
+                self._renew()
+                for ticket, (prompt, asked) in list(self._prompts.items()):
+                    if prompt.answer is not None:
+                        self._close(prompt)
+                    elif ticket not in self._shown:
+                        self._show(prompt, asked)
+            except OSError as error:
+                say_once(
+                    (self._session, Desk),
+                    f"Prompts cannot be written to {Home().prompts} ({cause_of(error)}), so the "
+                    "command and the inbox cannot answer them. Set AGENTNOTIFY_HOME to a folder "
+                    "with room that you may write to.",
+                )
+                for ticket, (prompt, _) in list(self._prompts.items()):
+                    if prompt.answer is not None:
+                        del self._prompts[ticket]
+
+    def _renew(self) -> None:
+        if self._folder is not None and time.monotonic() < self._renewed + _RENEWAL:
+            return
+        is_first, folder = self._folder is None, self._folder or Folder(Home(), self._session)
+        if not folder.key_file.exists():  # Someone may have cleared the state folder.
+            self._shown.clear()
+        folder.make(self._key)
+        self._folder, self._renewed = folder, time.monotonic()
+        if is_first:
+            _prune(Home())
+
+    def _show(self, prompt: Prompt, asked: float) -> None:
+        assert self._folder is not None
+        left = prompt.remaining
+        content = {
+            "card": card.card_for(prompt),
+            "arguments": prompt.shown.arguments,
+            "asked": datetime.fromtimestamp(asked, timezone.utc).isoformat(),
+            "deadline": None if left is None else time.time() + left,
+        }
+        files.put(self._folder.open / f"{prompt.ticket}.json", self._key, content)
+        self._shown.add(prompt.ticket)
+
+    def _close(self, prompt: Prompt) -> None:
+        assert self._folder is not None
+        name = f"{prompt.ticket}.json"
+        try:
+            outcome = {"outcome": card.outcome_of(prompt)}
+            files.put(self._folder.settled / name, self._key, outcome)
+            self._settled.append(self._folder.settled / name)
+        finally:
+            files.remove(self._folder.open / name)
+            self._shown.discard(prompt.ticket)
+            del self._prompts[prompt.ticket]
+        if len(self._settled) > _OUTCOMES_KEPT:
+            files.remove(self._settled.popleft())
+
+    def _take(self, name: str) -> None:
+        """The rename decides whether the request counts, or its sender has given up first."""
+        assert self._folder is not None
+        path = self._folder.requests / name
+        if not claim(path, taken := path.with_suffix(".taken")):
+            return
+        request = files.get(taken, self._key, signed_as=path)
+        files.remove(taken)
+        if request is None:
+            say_once(
+                (self._session, "unsigned"),
+                "A request to answer a prompt was not signed with this session's key, and was "
+                f"ignored. Find out what wrote to {path.parent}.",
+            )
+            return
+        with self._changed:
+            self._in_hand += 1
+        if card.has_edits(request):
+            work = threading.Thread(
+                target=self._reply, args=(name, request), name="agentnotify-edit", daemon=True
+            )
+            work.start()
+        else:
+            self._reply(name, request)
+
+    def _reply(self, name: str, request: dict[str, Any]) -> None:
+        assert self._folder is not None
+        try:
+            result = self._decide(request)
+            self.sync()  # So that whoever has the reply no longer finds the prompt open.
+            with suppress(OSError):
+                files.put(self._folder.replies / name, self._key, result._asdict())
+        finally:
+            with self._changed:
+                self._in_hand -= 1
+                self._changed.notify_all()
+
+    def _decide(self, request: dict[str, Any]) -> Result:
+        found = self._prompts.get(str(request.get("ticket")))
+        by, via = request.get("by"), str(request.get("via"))
+        if found is None:
+            return Result("settled", "This prompt is already settled.")
+        if "token" not in request or not found[0].is_open():
+            return card.press(found[0], request, by, via)
+        result = buttons.press_button(str(request["token"]), via, request.get("user"), by)
+        return result or Result("forbidden", "That is not one of this prompt's buttons.")
+
+    def close(self) -> None:
+        """At exit, which an answer may have brought about: its sender is owed the reply."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_hand, 2)
+        if self._prompts:
+            self.sync()
+
+
+def _prune(home: Home) -> None:
+    """A dead session's folder stays for a day, to say what became of its tickets."""
+    for folder in Folder.every(home):
+        with suppress(OSError):
+            is_old = time.time() - folder.owner.stat().st_mtime > DAY
+            if is_old and not liveness.is_alive_by(folder.owner):
+                shutil.rmtree(folder.path, ignore_errors=True)

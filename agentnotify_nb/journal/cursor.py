@@ -1,0 +1,72 @@
+"""A route's position in a journal, and the records that lie beyond it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from .file import JournalFile
+from .paths import write_private
+from .records import Record, parse
+
+
+class _Saved(msgspec.Struct):
+    offset: int = 0
+    aside: dict[int, tuple[str, ...]] = {}
+
+
+class Bookmark:
+    """A file in `outbox/`. While it exists, its journal may owe the route something.
+
+    All before `offset` is dealt with, but for the records set `aside`, which some of their
+    recipients have yet to get.
+    """
+
+    def __init__(self, path: Path, key: str, file: JournalFile, offset: int) -> None:
+        self.path, self.key, self.file, self.offset = path, key, file, offset
+        self.aside: dict[int, tuple[str, ...]] = {}  # By the position of the record.
+        self.last: int | None = None  # In a dead session's journal, where the route's records end.
+        self.is_saved = False
+
+    @classmethod
+    def load(cls, path: Path, key: str, file: JournalFile) -> "Bookmark":
+        try:
+            saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
+        except msgspec.DecodeError:
+            saved = _Saved()  # Better twice than never.
+        bookmark = cls(path, key, file, saved.offset)
+        bookmark.aside = saved.aside
+        return bookmark
+
+    def records(self, start: int, end: int) -> Iterator[tuple[int, int, Record]]:
+        """This route's records, each with its start and end."""
+        hint = f'"{self.key}":'.encode()
+        for position, line in self.file.lines(start, end):
+            record = parse(line) if hint in line else None
+            if record is not None and self.key in record.get("_routes", ()):
+                yield position, position + len(line) + 1, record
+
+    def save(self) -> None:
+        if self.last is not None and self.offset >= self.last and not self.aside:
+            return self.remove()
+        self.is_saved = True
+        with suppress(OSError):  # At worst, a later process sends something twice.
+            write_private(self.path, msgspec.json.encode(_Saved(self.offset, self.aside)))
+        return None
+
+    def remove(self) -> None:
+        self.is_saved = False
+        with suppress(OSError):
+            self.path.unlink()
+
+
+class Stretch(Struct):
+    """Part of a journal, in which a route has `count` records yet to read."""
+
+    bookmark: Bookmark
+    start: int
+    end: int
+    count: int
+    reading: Iterator[tuple[int, int, Record]] = field(default_factory=lambda: iter(()))

@@ -1,0 +1,1 @@
+"""Reading journals back: queries, tables and replay."""

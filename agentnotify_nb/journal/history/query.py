@@ -1,0 +1,213 @@
+"""Reading journals back, through filters."""
+
+import fnmatch
+import heapq
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ...core import parsing
+from ...core.errors import ConfigError, cause_of, suggest
+from ...core.events import AgentEvent, type_names
+from ...core.parsing import as_list, seconds
+from ...diagnostics import say
+from .. import liveness, records
+from ..paths import Home
+from ..records import Record
+from .tables import History
+
+Moment = datetime | date | timedelta | float | str
+
+
+class Query(Struct, frozen=True):
+    task: str | None = None
+    tool: str | None = None
+    types: frozenset[str] | None = None
+    since: float | None = None
+    until: float | None = None
+    session: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        task: str | None = None,
+        tool: str | None = None,
+        type: object = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        session: str | None = None,
+    ) -> "Query":
+        texts = {"task": task, "tool": tool, "session": session}
+        task, tool, session = (parsing.optional(key, value) for key, value in texts.items())
+        types = None if type is None else frozenset(_types(type))
+        return cls(task, tool, types, _moment("since", since), _moment("until", until), session)
+
+    def select(self, found: Iterable[Record], tasks: set[str]) -> Iterator[tuple[float, Record]]:
+        """`tasks` gathers the ids of those that match, and of those inside them."""
+        begun: set[str] = set()  # Each journal that a session has moved to opens with its start.
+        for record in found:
+            if record["type"] == "session_started":
+                if record["id"] in begun:
+                    continue
+                begun.add(record["id"])
+            if record.get("_repeat") or not self._is_in_task(record, tasks):
+                continue
+            if self.types is not None and record["type"] not in self.types:
+                continue
+            if self.tool is not None and not _matches(record.get("tool_name"), self.tool):
+                continue
+            when = records.time_of(record).timestamp()
+            if (self.since or when) <= when <= (self.until or when):
+                yield when, records.fields_in(record)
+
+    def _is_in_task(self, record: Record, tasks: set[str]) -> bool:
+        if self.task is None:
+            return True
+        if record["type"] == "task_started" and (
+            record.get("parent_task_id") in tasks
+            or record["task_id"] == self.task
+            or _matches(record.get("task_name"), self.task)
+        ):
+            tasks.add(record["task_id"])
+        return record.get("task_id") in tasks
+
+
+def _matches(name: object, glob: str) -> bool:
+    if not isinstance(name, str):
+        return False
+    return name == glob or fnmatch.fnmatchcase(name.casefold(), glob.casefold())
+
+
+def _types(value: object) -> Iterator[str]:
+    known = {*type_names(), "delivery_failed"}
+    for item in (name for each in as_list(value) for name in parsing.names(each)):
+        if isinstance(item, type) and issubclass(item, AgentEvent):
+            is_named = isinstance(item.type, str)
+            yield from [item.type] if is_named else ["task_completed", "task_failed"]
+            continue
+        # Another process may have written a type of its own, so only a near miss is refused.
+        hint = suggest(str(item), known)
+        if not isinstance(item, str) or (item not in known and hint.startswith(" Did")):
+            raise ConfigError(f"type: {item!r} is not an event type.{hint}")
+        yield item
+
+
+def _moment(key: str, value: Moment | None) -> float | None:
+    """A time, or a duration that means so long ago. A bare date as `until` includes its day."""
+    if isinstance(value, str) and re.match(r"\s*\d{4}-", value):
+        text = re.sub(r"[Zz]$", "+00:00", value.strip())
+        with suppress(ValueError):
+            value = date.fromisoformat(text) if len(text) == 10 else datetime.fromisoformat(text)
+    if isinstance(value, date) and not isinstance(value, datetime):
+        value = datetime.combine(value, (datetime.max if key == "until" else datetime.min).time())
+    if value is None or isinstance(value, datetime):
+        return None if value is None else value.timestamp()
+    try:
+        return time.time() - seconds(key, value)
+    except ConfigError:
+        raise ConfigError(
+            f"{key}={value!r} is not a time. Give one such as '2026-03-01 14:00', or a duration "
+            "such as '2h' for that long ago."
+        ) from None
+
+
+def search_journals(
+    homes: Iterable[Home],
+    unwritten: Iterable[bytes],
+    query: Query,
+    limit: int | None = None,
+    tasks: set[str] | None = None,
+) -> History:
+    """The last `limit` records that match, from these folders and from memory."""
+    paths = {
+        home.journal_of(session): None
+        for home in homes
+        for session in home.sessions()
+        if query.session in (None, session)
+    }
+    sources = [*(_lines(path, query.since) for path in paths), unwritten]
+    every = records.events_in(line for lines in sources for line in lines)
+    found = query.select(every, set() if tasks is None else tasks)
+    numbered = ((when, number, record) for number, (when, record) in enumerate(found))
+    kept = numbered if limit is None else heapq.nlargest(limit, numbered)
+    return History(record for _, _, record in sorted(kept))
+
+
+def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:
+    """The last `limit` records that match, then each new one, for ever."""
+
+    def new_lines() -> Iterator[bytes]:
+        while True:
+            yield from follower.lines()
+            time.sleep(0.2)
+
+    follower, tasks = Follower(home), set[str]()
+    yield from (earlier := search_journals([home], (), query, limit, tasks))
+    shown = {record["id"] for record in earlier}
+    for _, record in query.select(records.events_in(new_lines()), tasks):
+        if record["id"] not in shown:
+            yield record
+
+
+def _lines(path: Path, since: float | None) -> Iterator[bytes]:
+    try:
+        if since is not None and path.stat().st_mtime < since - 60:  # Clocks differ over NFS.
+            return
+        with path.open("rb") as file:
+            if records.is_header_of_ours(file.readline()):
+                yield from file
+            else:
+                say(f"{path} is left out: a newer release wrote it. Upgrade agentnotify-nb.")
+    except FileNotFoundError:
+        return  # Pruned just now.
+    except OSError as error:
+        say(f"{path} is left out: it cannot be read ({cause_of(error)}).")
+
+
+_TAIL = 4_000_000  # Bytes of each journal that are searched for recent runs.
+_JOURNALS = 20
+
+
+class Follower:
+    """Each call of `lines` gives those that were written since the last."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._read = {session: size for _, size, session in home.sizes()}
+
+    def lines(self) -> Iterator[bytes]:
+        for _, size, session in sorted(self._home.sizes()):
+            if size > (start := self._read.get(session, 0)):
+                whole, newline, _ = _part(self._home.journal_of(session), start).rpartition(b"\n")
+                self._read[session] = start + len(whole) + len(newline)
+                yield from whole.split(b"\n")
+
+
+def _part(path: Path, start: int) -> bytes:
+    with suppress(OSError), path.open("rb") as file:
+        if records.is_header_of_ours(file.readline()):
+            file.seek(start)
+            return file.read(_TAIL)
+    return b""
+
+
+def recent_runs(home: Home, most: int) -> list[Record]:
+    """The outermost runs, latest first. One that has not ended is `running`, or `lost`."""
+    found: dict[Any, Record] = {}
+    for _, size, session in sorted(home.sizes(), reverse=True)[:_JOURNALS]:
+        lines = _part(home.journal_of(session), max(0, size - _TAIL)).split(b"\n")
+        unended = "running" if liveness.is_alive(home, session) else "lost"
+        for record in records.events_in(
+            line for line in lines if line.startswith(b'{"type":"task_')
+        ):
+            if "task_name" in record and record.get("parent_task_id") is None:
+                found[record["task_id"]] = {"status": unended, **records.fields_in(record)}
+        if len(found) >= most:
+            break
+    return sorted(found.values(), key=records.time_of, reverse=True)[:most]

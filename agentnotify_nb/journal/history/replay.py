@@ -1,0 +1,102 @@
+"""A responder that repeats recorded answers, each once, and only to the very same prompt."""
+
+import json
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import ConfigError, cause_of
+from ...core.gate.ask import ALWAYS
+from ...core.prompts.prompt import Answer, Interrupt, Prompt
+from ...core.util import hashing
+from ..records import Record
+
+SIZE_LIMIT = 50_000_000
+_OUTCOMES = ("approved", "edited", "denied", "answered", "stopped")
+_KEPT = (
+    *("timestamp", "agent", "name", "tool_name", "question", "arguments", "outcome"),
+    *("edited_arguments", "response", "reason", "by", "digest"),
+)
+_MEND = "Write it with: agentnotify history --answers > answers.jsonl"
+
+
+def answers_in(records: Iterable[Record]) -> list[Record]:
+    """Those that somebody gave, with what a replay needs of them."""
+    return [
+        {"version": 1, **{key: record[key] for key in _KEPT if record.get(key) not in (None, "")}}
+        for record in records
+        if record["type"] == "intervention_resolved" and record["outcome"] in _OUTCOMES
+    ]
+
+
+class Replay:
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._unused = [record for record in _read(Path(path).expanduser()) if "digest" in record]
+        self._lock = threading.Lock()
+
+    def __call__(self, interrupt: Interrupt) -> None:
+        prompt = interrupt._prompt
+        with self._lock:
+            same = (r for r in self._unused if r.get("tool_name") == prompt.tool_name)
+            record = next((r for r in same if hashing.matches(r["digest"], prompt.content)), None)
+            self._unused = [other for other in self._unused if other is not record]
+        if record is not None and record.get("reason") != ALWAYS:
+            with suppress(ValueError):  # The tool or the rules have changed since.
+                _repeat(record, prompt)
+
+
+def _repeat(record: Record, prompt: Prompt) -> None:
+    """A record's own copy of an edit or an answer may be masked or cut. Its digest tells."""
+    outcome, content = record["outcome"], None
+    value: Any = None
+    if outcome == "edited" and prompt.check_edit is not None:
+        before, after = record.get("arguments", {}), record.get("edited_arguments", {})
+        value = prompt.check_edit({k: v for k, v in after.items() if (k, v) not in before.items()})
+        content = value.content if value else None
+    elif outcome == "answered":
+        for value in prompt.choices.values() if prompt.choices else [record.get("response", "")]:
+            content = hashing.content_of(value)
+            if hashing.matches(record["digest"], content, of_answer=True):
+                break
+    if outcome in ("edited", "answered"):
+        if not hashing.matches(record["digest"], content, of_answer=True):
+            return
+    elif outcome == "approved" and prompt.name == "question":
+        return
+    reason = str(record.get("reason", ""))
+    prompt.settle(Answer(outcome, reason, value, by=record.get("by"), via="replay"))
+
+
+def _read(path: Path) -> list[Record]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+        if len(data) > SIZE_LIMIT:
+            raise ConfigError(f"{path} is over 50 MB, the limit for answers. Is it the right file?")
+        text = data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read ({cause_of(error)}). {_MEND}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8. {_MEND}") from None
+    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+    return [_record(line, f"{path}, line {number}") for number, line in lines if line.strip()]
+
+
+def _record(line: str, place: str) -> Record:
+    try:
+        record: Record = json.loads(line)
+        is_whole = record["outcome"] in _OUTCOMES
+        is_whole &= record.get("digest") is None or hashing.is_digest(record["digest"])
+        is_whole &= all(
+            isinstance(record.get(k) or {}, dict) for k in ("arguments", "edited_arguments")
+        )
+    except (ValueError, KeyError, TypeError, RecursionError):
+        is_whole = False
+    if not is_whole:
+        raise ConfigError(f"{place}: this is not a recorded answer. {_MEND}")
+    if record.get("version", 1) != 1:
+        raise ConfigError(f"{place}: a newer release wrote this. Upgrade agentnotify-nb.")
+    return {key: value for key, value in record.items() if value is not None}

@@ -1,0 +1,196 @@
+"""Records as lists of dicts that show as tables, and export themselves."""
+
+import csv
+import io
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ...core.events import AgentEvent
+from ...core.parsing import duration
+from ...core.policy.budgets import cost_of, dollars
+from ...core.util.text import count, one_line, shorten
+from ...formatting import message_for
+from .. import records
+from ..records import Record, time_of
+
+SHOWN_ROWS = 50
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+
+
+class Table(list[Record]):
+    _noun = "record"
+    _columns: tuple[str, ...] = ()
+    _first: tuple[str, ...] = ()  # The keys that lead in CSV.
+
+    def _row(self, record: Record) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def to_jsonl(self, path: str | PathLike[str] | None = None) -> str | None:
+        """Write JSON Lines to `path`, or return them."""
+        return _put("".join(f"{json.dumps(record)}\n" for record in self), path, "utf-8")
+
+    def to_csv(self, path: str | PathLike[str] | None = None) -> str | None:
+        """Write CSV to `path`, or return it. No cell can run as a spreadsheet's formula."""
+        names = list(dict.fromkeys([*self._first, *(name for record in self for name in record)]))
+        writer = csv.writer(text := io.StringIO())
+        writer.writerow(map(_cell, names))
+        writer.writerows([_cell(record.get(name)) for name in names] for record in self)
+        return _put(text.getvalue(), path, "utf-8-sig")  # Excel needs the mark to read UTF-8.
+
+    def table(self, most: int | None = SHOWN_ROWS) -> str:
+        rows, note = self._shown(most)
+        widths = [max(map(len, column)) for column in zip(self._columns, *rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in [self._columns, *rows])
+        return "\n".join(filter(None, [*(lines if rows else ()), note]))
+
+    def _shown(self, most: int | None) -> tuple[list[tuple[str, ...]], str]:
+        last = self if most is None else self[-most:]
+        note = (
+            f"The last {len(last)} of {count(len(self), self._noun)}."
+            if len(last) < len(self)
+            else ""
+        )
+        return list(map(self._row, last)), note if self else f"No {self._noun}s."
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.table())
+
+    def _repr_html_(self) -> str:
+        rows, note = self._shown(SHOWN_ROWS)
+
+        def line(tag: str, row: Sequence[str]) -> str:
+            cells = (f'<{tag} style="text-align:left">{escape(text)}</{tag}>' for text in row)
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "".join(line("td", row) for row in rows)
+        table = f"<table><thead>{line('th', self._columns)}</thead><tbody>{body}</tbody></table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table if rows else ""}{note}</div>'
+
+
+class History(Table):
+    """Journal records, oldest first: a plain list of dicts that shows as a table."""
+
+    _columns = ("time", "agent", "type", "message")
+    _first = ("timestamp", "type", "agent", "task_name", "tool_name", "status", "outcome")
+    _show: Callable[[Iterable[AgentEvent]], bool] | None = None
+
+    def _row(self, record: Record) -> tuple[str, ...]:
+        return row_of(record)
+
+    def timeline(self) -> None:
+        """Show these events as the panel does. With no notebook, print them."""
+        found = (records.event_of(r) for r in self if r["type"] != "delivery_failed")
+        if not (self and self._show is not None and self._show(found)):
+            print(self.table(None))
+
+    def runs(self) -> "Runs":
+        """A row for each run that ends among these records, sub-agents counted in."""
+        return Runs(compared(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+class Runs(Table):
+    """Runs side by side. Unknown tokens or cost are `None`."""
+
+    _noun = "run"
+    _columns = (
+        "ended",
+        "run",
+        "status",
+        "time",
+        "steps",
+        "tokens",
+        "cost",
+        "denials",
+        "edits",
+        "id",
+    )
+
+    def _row(self, record: Record) -> tuple[str, ...]:
+        unknown = "unknown" if record["steps"] else ""
+        return (
+            _when(record),
+            one_line(shorten(record["task_name"], 40)),
+            record["status"],
+            duration(record["duration_seconds"]),
+            str(record["steps"]),
+            unknown if record["tokens"] is None else f"{record['tokens']:,}",
+            unknown if record["cost"] is None else dollars(record["cost"]),
+            *(str(record[key]) for key in ("denials", "edits", "task_id")),
+        )
+
+
+def _when(record: Record) -> str:
+    return f"{records.time_of(record).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def row_of(record: Record) -> tuple[str, ...]:
+    if record["type"] == "delivery_failed":
+        message = f"{record['event_type']} never reached {record['channel']}: {record['cause']}"
+    else:
+        message = message_for(records.event_of(record), None)
+    texts = ((record.get("agent") or "", 24), (record["type"], 40), (message, 160))
+    return _when(record), *(one_line(shorten(text, limit)) for text, limit in texts)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    value = value.replace("\0", "\\x00")
+    return f"'{value}" if _FORMULA.match(value) else value
+
+
+def _put(text: str, path: str | PathLike[str] | None, encoding: str) -> str | None:
+    if path is None:
+        return text
+    Path(path).expanduser().write_text(text, encoding=encoding, newline="")
+    return None
+
+
+_KEYS = (
+    *("timestamp", "task_name", "task_description", "status", "duration_seconds", "steps"),
+    *("tokens", "cost", "denials", "edits", "task_id"),
+)
+
+
+def compared(records: Sequence[Record]) -> Iterator[Record]:
+    """A run with no cost budget was not priced as it ran, so its model calls are priced now."""
+    runs = {r["task_id"]: r for r in records if r["type"].startswith("task_") and "task_name" in r}
+    costs: dict[str, list[float | None]] = defaultdict(list)
+    for call in (record for record in records if record["type"] == "generation_ended"):
+        cost = _cost(call)
+        for run in _lineage(runs, call["task_id"]):
+            costs[run["task_id"]].append(cost)
+    for task_id, run in sorted(runs.items(), key=lambda pair: time_of(pair[1])):
+        around = _lineage(runs, run["parent_task_id"])
+        if "status" in run and not any(each["agent"] == each["task_name"] for each in around):
+            known = [cost for cost in costs[task_id] if cost is not None]
+            priced = sum(known) if len(known) == run["steps"] > 0 else None
+            cost = priced if run.get("cost") is None else run["cost"]
+            yield {**{key: run.get(key) for key in _KEYS}, "cost": cost}
+
+
+def _lineage(runs: dict[str, Record], task_id: str | None) -> Iterator[Record]:
+    for _ in runs:  # Bounded, as events of the user's own could name each other.
+        if task_id not in runs:
+            return
+        yield (run := runs[task_id])
+        task_id = run["parent_task_id"]
+
+
+def _cost(call: Record) -> float | None:
+    used = call["input_tokens"], call["output_tokens"]
+    if call["error"] is not None and None in used:
+        return 0.0
+    recorded: float | None = call.get("cost")
+    return cost_of(call["model"], used, time_of(call)) if recorded is None else recorded

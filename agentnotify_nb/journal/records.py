@@ -1,0 +1,133 @@
+"""An event as a line of the journal, and back."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timezone
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict
+
+from ..core import events
+from ..core.events import AgentEvent
+
+VERSION = 1
+Record = dict[str, Any]
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(dict).decode
+_OURS = {
+    kind: cls
+    for cls in AgentEvent.__subclasses__()
+    if cls.__module__ == events.__name__
+    for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
+}
+_users_classes: dict[str, type[AgentEvent]] = {}
+
+
+class Routing(NamedTuple):
+    """What a later process needs, besides the event, to send it."""
+
+    routes: Mapping[str, str | None] = {}  # By route: its message, if that is not the default.
+    end_routes: tuple[str, ...] = ()  # Who is told if this start never gets its end.
+    repeat: bool = False  # Written again only to be sent; history leaves it out.
+
+
+def header(session: str) -> bytes:
+    return _encode({"type": "journal", "version": VERSION, "session_id": session}) + b"\n"
+
+
+def is_header_of_ours(line: bytes) -> bool:
+    """False only for a format that is newer than this release."""
+    version = (parse(line) or {}).get("version")
+    return not isinstance(version, int) or version <= VERSION
+
+
+def line_for(event: AgentEvent, routing: Routing) -> bytes:
+    """`event` is a redacted copy."""
+    kind = type(event)
+    record = {"type": event.type, **asdict(event)}
+    del record["state"]
+    if routing.routes:
+        record["_routes"] = routing.routes
+        if kind.__module__ != events.__name__:
+            record["_class"] = name = f"{kind.__module__}.{kind.__qualname__}"
+            _users_classes[name] = kind
+    if routing.end_routes:
+        record["_end_routes"] = routing.end_routes
+    if routing.repeat:
+        record["_repeat"] = True
+    return _encode(record) + b"\n"
+
+
+def failure_line(event: AgentEvent, channel: str, cause: str) -> bytes:
+    record = {
+        "type": "delivery_failed",
+        "id": events.new_id("evt"),
+        "timestamp": datetime.now(timezone.utc),
+        "agent": event.agent,
+        "session_id": event.session_id,
+        "task_id": event.task_id,
+        "event_id": event.id,
+        "event_type": event.type,
+        "channel": channel,
+        "cause": cause,
+    }
+    return _encode(record) + b"\n"
+
+
+def parse(line: bytes) -> Record | None:
+    """`None` for a line that a kill or a full disk has cut short."""
+    try:
+        record: Record = _decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return record
+
+
+def events_in(lines: Iterable[bytes]) -> Iterator[Record]:
+    return (record for line in lines if (record := parse(line)) and "timestamp" in record)
+
+
+def time_of(record: Record) -> datetime:
+    return msgspec.convert(record["timestamp"], datetime).astimezone(timezone.utc)
+
+
+def fields_in(record: Record) -> Record:
+    return {name: value for name, value in record.items() if name not in _BOOKKEEPING}
+
+
+_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class"})
+
+
+def event_of(record: Record) -> AgentEvent:
+    """The event again. A class that this process lacks is made up from the record's fields."""
+    fields = {**fields_in(record), "timestamp": time_of(record)}
+    kind = fields.pop("type")
+    cls = _users_classes.get(record.get("_class", "")) or _OURS.get(kind) or _defined(kind)
+    if cls is not AgentEvent:
+        try:
+            return cls(**fields)
+        except (TypeError, ValueError):  # Its class has changed, or refuses a masked value.
+            pass
+    return _stand_in(kind, tuple(fields))(**fields)
+
+
+def _defined(kind: str, base: type[AgentEvent] = AgentEvent) -> type[AgentEvent]:
+    """The user's class for a type of event, if this process has one; else the base."""
+    for cls in reversed(base.__subclasses__()):
+        if cls.type == kind and cls.__module__ != __name__:
+            return cls
+        if (found := _defined(kind, cls)) is not AgentEvent:
+            return found
+    return AgentEvent
+
+
+@functools.lru_cache(maxsize=256)
+def _stand_in(kind: str, names: tuple[str, ...]) -> type[AgentEvent]:
+    base = _OURS.get(kind, AgentEvent)
+    own = dict.fromkeys((name for name in names if name not in base.__struct_fields__), Any)
+    make: Any = type(base)
+    names_of = {"type": kind, "__module__": __name__}
+    made: type[AgentEvent] = make(base.__name__, (base,), {**names_of, "__annotations__": own})
+    return made

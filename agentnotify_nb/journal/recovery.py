@@ -1,0 +1,215 @@
+"""Taking over what dead sessions have left."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ..core import events
+from ..core.events import AgentEvent
+from . import liveness, records
+from .cursor import Bookmark, Stretch
+from .file import JournalFile
+from .paths import DAY, SESSION, Home, claim, names_in
+from .records import Record, Routing, event_of, time_of
+
+_LOST = "The process ended before this did."
+
+# By a record's type: the kind of span, and the fields that tell one from another.
+_SESSION, _TASK = ("session",), ("task", "task_id")
+_TOOL, _PROMPT = ("tool", "task_id", "tool_call_id"), ("prompt", "ticket")
+_GENERATION = ("generation", "task_id", "generation_id")
+STARTS = {
+    "session_started": _SESSION,
+    "task_started": _TASK,
+    "generation_started": _GENERATION,
+    "tool_started": _TOOL,
+    "human_intervention": _PROMPT,
+}
+ENDS = {
+    "session_ended": _SESSION,
+    "task_completed": _TASK,
+    "task_failed": _TASK,
+    "generation_ended": _GENERATION,
+    "tool_ended": _TOOL,
+    "intervention_resolved": _PROMPT,
+}
+
+
+def _span(record: Record, shape: tuple[str, ...]) -> Hashable:
+    return shape[0], *(str(record.get(name)) for name in shape[1:])
+
+
+class Unended:
+    """The starts, among the records that it is given, that have no end yet."""
+
+    def __init__(self) -> None:
+        self._starts: dict[Hashable, list[Record]] = {}  # Lists, as models reuse call ids.
+        self._last: Record | None = None
+
+    def add(self, record: Record) -> None:
+        unended, self._last = self._starts, record
+        if shape := STARTS.get(record["type"]):
+            if not record.get("_repeat"):
+                unended.setdefault(_span(record, shape), []).append(record)
+            elif shape is _SESSION and (same := unended.get(_span(record, shape))):
+                same[0].setdefault("_end_routes", []).extend(record.get("_end_routes", ()))
+        elif (shape := ENDS.get(record["type"])) and not record.get("_repeat"):
+            unended.get(key := _span(record, shape), [record]).pop()
+            if unended.get(key) == []:
+                del unended[key]
+
+    def ends(self, when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
+        """An end for each, innermost first. `when` is the last sign of life."""
+        when = max(when, time_of(self._last)) if self._last else when
+        starts = [start for same in self._starts.values() for start in same]
+        waited = {_span(start, _TOOL) for start in starts if start["type"] == "human_intervention"}
+        for start in reversed(starts):
+            end = lost_end(event_of(start), when, never_ran=_span(start, _TOOL) in waited)
+            yield end, Routing(dict.fromkeys(start.get("_end_routes", ())))
+
+
+def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
+    unended = Unended()
+    for record in records:
+        unended.add(record)
+    return unended.ends(when)
+
+
+def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEvent:
+    def copied(*names: str) -> dict[str, Any]:
+        fields = {name: getattr(start, name) for name in ("agent", "session_id", "task_id", *names)}
+        return {**fields, "timestamp": when}
+
+    call = ("tool_name", "tool_call_id", "arguments")
+    if isinstance(start, events.AgentStart):
+        return events.AgentEnd(
+            **copied("task_name", "task_description", "parent_task_id"),
+            status="lost",
+            error=_LOST,
+            duration_seconds=(when - start.timestamp).total_seconds(),
+        )
+    if isinstance(start, events.GenerationStart):
+        return events.GenerationEnd(**copied("generation_id", "model"), error=_LOST)
+    if isinstance(start, events.ToolStart) and never_ran:
+        return events.ToolEnd(**copied(*call), status="not_run", outcome="cancelled", reason=_LOST)
+    if isinstance(start, events.ToolStart):
+        return events.ToolEnd(**copied(*call), status="error", error=f"{_LOST} It may have run.")
+    if isinstance(start, events.HumanIntervention):
+        question = None if start.tool_name else start.reason
+        return events.InterventionResolved(
+            **copied("ticket", *call), outcome="cancelled", reason=_LOST, question=question
+        )
+    return events.SessionEnd(**copied(), success=False)
+
+
+_PRESENCE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and who is closing it.
+_BOOKMARK = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, the journal, the sender.
+
+
+def bookmark_path(home: Home, key: str, journal: str, sender: str) -> Path:
+    return home.outbox / f"{key}.{journal}.{sender}.json"
+
+
+def close_dead_sessions(home: Home, me: str) -> None:
+    """Write the ends that they lack. The rename makes this process their journal's one writer."""
+    for match in names_in(home.live, _PRESENCE):
+        session, closer = match[1], match[2]
+        if session == me or (closer != me and liveness.is_alive(home, closer or session)):
+            continue
+        mine = home.live / f"{session}.{me}.json"
+        if claim(home.live / match[0], mine):
+            with suppress(OSError):  # On a full disk, the claim stays, for a later try.
+                _write_ends(home.journal_of(session), mine.stat().st_mtime)
+                mine.unlink()
+
+
+def _write_ends(path: Path, last_seen: float) -> None:
+    file = _open_journal(path)
+    if file is not None:
+        found = records.events_in(line for _, line in file.lines(0, file.size))
+        for end, routing in missing_ends(found, datetime.fromtimestamp(last_seen, timezone.utc)):
+            file.append(records.line_for(end, routing))
+
+
+def _open_journal(path: Path) -> JournalFile | None:
+    try:
+        file = JournalFile(path)
+    except FileNotFoundError:
+        return None
+    _, first = next(file.lines(0, file.size), (0, b""))
+    return file if records.is_header_of_ours(first) else None
+
+
+def adopt(
+    home: Home, me: str, wants: Callable[[str], bool], expired: Callable[[int], None]
+) -> list[Stretch]:
+    """Claim what dead sessions owe the routes that this one `wants`, oldest first."""
+    found: list[tuple[float, list[Stretch]]] = []
+    closing = {m[1] for m in names_in(home.live, _PRESENCE) if m[2] not in (None, me)}
+    for match in names_in(home.outbox, _BOOKMARK):
+        key, journal, sender = match.groups()
+        if sender == me or not wants(key) or journal in closing:
+            continue
+        if liveness.path_of(home, journal).exists() or liveness.is_alive(home, sender):
+            continue
+        with suppress(OSError):
+            path, mine = home.journal_of(journal), bookmark_path(home, key, journal, me)
+            if not path.exists():
+                (home.outbox / match[0]).unlink()
+            elif (
+                (file := _open_journal(path))
+                and not mine.exists()
+                and claim(home.outbox / match[0], mine)
+            ):
+                bookmark = Bookmark.load(mine, key, file)
+                found.append(_unsent(bookmark, expired))
+                bookmark.save()
+    return [stretch for _, each in sorted(found, key=lambda pair: pair[0]) for stretch in each]
+
+
+def owed(home: Home) -> Counter[str]:
+    """By kind of channel, how many events wait for a process to adopt them. Changes nothing."""
+    found: Counter[str] = Counter()
+    for match in names_in(home.outbox, _BOOKMARK):
+        key, journal, sender = match.groups()
+        with suppress(OSError):
+            if not liveness.is_alive(home, sender) and (
+                file := _open_journal(home.journal_of(journal))
+            ):
+                _, stretches = _unsent(Bookmark.load(home.outbox / match[0], key, file), int)
+                found[key.partition("-")[0]] += sum(stretch.count for stretch in stretches)
+    return +found
+
+
+def _unsent(bookmark: Bookmark, expired: Callable[[int], object]) -> tuple[float, list[Stretch]]:
+    """When the first of them was written, and where they lie."""
+    stretches: list[Stretch] = []
+    began, too_old = 0.0, 0
+    bookmark.last = bookmark.offset
+    for start, end, record in _candidates(bookmark):
+        bookmark.last = max(bookmark.last, end)
+        written = records.time_of(record).timestamp()
+        if not stretches and written < time.time() - DAY:
+            too_old += 1
+            bookmark.offset = bookmark.last
+            bookmark.aside.pop(start, None)
+        elif stretches and stretches[-1].start >= bookmark.offset:
+            stretches[-1].end, stretches[-1].count = end, stretches[-1].count + 1
+        else:
+            began = began or written
+            stretches.append(Stretch(bookmark, start, end, 1))
+    if too_old:
+        expired(too_old)
+    return began, stretches
+
+
+def _candidates(bookmark: Bookmark) -> Iterator[tuple[int, int, records.Record]]:
+    size, offset = bookmark.file.size, bookmark.offset
+    for position in sorted(bookmark.aside):
+        if position < offset and (first := next(bookmark.records(position, size), None)):
+            yield first
+    yield from bookmark.records(offset, size)

@@ -1,0 +1,181 @@
+"""This session's journal. Whatever the disk does, appending never raises."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from ..core.errors import cause_of, describe
+from ..core.events import AgentEvent
+from ..diagnostics import say_once
+from . import liveness, records, recovery
+from .cursor import Bookmark, Stretch
+from .file import JournalFile
+from .paths import Folder, Home
+from .recovery import ENDS, STARTS
+
+MEMORY_RECORDS = 10_000
+# A prompt does not count, as its end may come with no start.
+_OPENS = {
+    **{kind: 1 for kind in STARTS if kind != "human_intervention"},
+    **{kind: -1 for kind in ENDS if kind != "intervention_resolved"},
+}
+
+
+class Journal:
+    """It opens on first use."""
+
+    def __init__(self, start: AgentEvent, folder: Folder) -> None:
+        self.folder, self._start, self._session = folder, start, str(start.session_id)
+        self.file: JournalFile | None = None
+        self.unwritten: deque[bytes] = deque(maxlen=MEMORY_RECORDS)
+        self.lock = threading.RLock()  # Held until the routes have a record, to keep their order.
+        self.fault: str | None = None
+        self._home: Home | None = None
+        self.is_begun = self._is_closed = False
+        self._unended = 0
+        self._sweeping = threading.RLock()
+
+    @property
+    def home(self) -> Home:
+        if self._home is None:
+            self._home = Home(self.folder or None)
+        return self._home
+
+    def in_memory(self) -> list[bytes]:
+        with self.lock:
+            return list(self.unwritten)
+
+    def begin(self) -> None:
+        with self.lock:
+            if self.is_begun:
+                return
+            self.is_begun = True
+            if self.folder is not False:
+                self._open()
+            self.write(self._start, records.Routing())
+
+    def _open(self) -> None:
+        try:
+            self.home.make()
+            liveness.announce(self.home, self._session)
+            file = JournalFile(self.home.journal_of(self._session), create=True)
+            if not file.size:
+                file.append(records.header(self._session))
+            self.file = file
+        except OSError as error:
+            self._note_fault(error)
+
+    def write(self, event: AgentEvent, routing: records.Routing) -> tuple[int, int] | None:
+        """Append a redacted event, with `lock` held. Returns where it lies, unless in memory."""
+        line = records.line_for(event, routing)
+        if not routing.repeat:
+            self._unended += _OPENS.get(event.type, 0)
+        if (file := self.file) is not None and not self.unwritten:
+            try:
+                return file.append(line), file.size
+            except OSError as error:
+                self._note_fault(error)
+        return self.append(line, partial(records.line_for, event, routing._replace(routes={})))
+
+    def append(
+        self, line: bytes, for_later: Callable[[], bytes] | None = None
+    ) -> tuple[int, int] | None:
+        with self.lock:
+            if not self.is_begun:
+                self.begin()
+            if self.file is not None:
+                try:
+                    while self.unwritten:
+                        self.file.append(self.unwritten[0])
+                        self.unwritten.popleft()
+                    return self.file.append(line), self.file.size
+                except OSError as error:
+                    self._note_fault(error)
+            # Its routes send it from memory, so they must not also find it in the file.
+            self.unwritten.append(for_later() if for_later else line)
+            return None
+
+    def _note_fault(self, error: Exception) -> None:
+        self.fault = cause_of(error)
+        where = f" in {self._home.root}" if self._home else ""
+        say_once(
+            (self._session, "journal"),
+            f"The journal{where} cannot be written ({self.fault}). The agent is not affected, but "
+            "events wait in memory and die with this process. Set AGENTNOTIFY_HOME to a folder "
+            "with room that you may write to.",
+        )
+
+    def bookmark(self, key: str) -> Bookmark | None:
+        """A new route's position: the journal's present end."""
+        self.begin()
+        if self.file is None:
+            return None
+        path = recovery.bookmark_path(self.home, key, self._session, self._session)
+        return Bookmark(path, key, self.file, self.file.size)
+
+    def adopt(self, wants: Callable[[str], bool], expired: Callable[[int], None]) -> list[Stretch]:
+        if self.file is None or self._is_closed:
+            return []
+        with self._sweeping:
+            recovery.close_dead_sessions(self.home, self._session)
+            return recovery.adopt(self.home, self._session, wants, expired)
+
+    def keep(self, *, prune: bool) -> None:
+        """Renew the lease and tidy up. Not for the agent's thread."""
+        with self._sweeping, suppress(OSError):
+            if self.file is not None and not self._is_closed:
+                liveness.announce(self.home, self._session)
+                recovery.close_dead_sessions(self.home, self._session)
+                if prune:
+                    self.home.prune()
+
+    def close(self, patience: float) -> None:
+        """If a daemon thread's run is still open, a later process finds that and ends it."""
+        is_quiet = self._sweeping.acquire(timeout=max(0.0, patience))
+        self._is_closed = True
+        if is_quiet:
+            self._sweeping.release()
+        if self._home is not None and self.is_begun and self._unended <= 0:
+            with suppress(OSError):
+                liveness.path_of(self.home, self._session).unlink()
+
+
+ROUND_SECONDS = 20.0
+_ROUNDS_BETWEEN_PRUNINGS = 180
+
+
+class Keeper:
+    def __init__(self, keep: Callable[[bool], None]) -> None:
+        self._keep = keep
+        self._stopped = threading.Event()
+        self.has_started = False
+        self._has_kept = threading.Event()
+
+    def start(self) -> None:
+        if not self.has_started:
+            self.has_started = True
+            with suppress(RuntimeError):  # At exit.
+                threading.Thread(target=self._work, name="agentnotify-keeper", daemon=True).start()
+                return
+            self._has_kept.set()
+
+    def _work(self) -> None:
+        rounds = 0
+        while True:
+            try:
+                self._keep(rounds % _ROUNDS_BETWEEN_PRUNINGS == 0)
+            except Exception as error:
+                say_once((Keeper, type(error)), f"Tidying the journal failed ({describe(error)}).")
+            self._has_kept.set()
+            rounds += 1
+            if self._stopped.wait(ROUND_SECONDS):
+                return
+
+    def wait_for_first_round(self, timeout: float) -> None:
+        if self.has_started:
+            self._has_kept.wait(min(timeout, threading.TIMEOUT_MAX))
+
+    def stop(self) -> None:
+        self._stopped.set()

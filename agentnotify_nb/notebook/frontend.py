@@ -1,0 +1,244 @@
+"""The person's seat in IPython: lines in a terminal, panels in a notebook."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from .. import diagnostics
+from ..core.errors import describe
+from ..core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart
+from ..core.gate.ask import NOBODY_THERE
+from ..core.notifications import EventFilter, NotificationBackend
+from ..core.prompts.prompt import Answer, Prompt
+from ..core.runs.run import Origin, Run, withdraw_void_prompts
+from ..formatting import Style
+from ..session import Session
+from ..terminal.dialogue import Turns
+from ..terminal.frontend import Surface, waiting_unseen
+from . import WidgetNotificationBackend
+from .cells import Cell, CellOrigin, Cells
+from .input_box import InputBox
+from .kernel import Kernel, Tap
+from .painter import Painter
+from .panel import Panel
+
+if TYPE_CHECKING:
+    from .widgets import PanelWidget
+
+# In a long Run All, a page can take seconds to load a widget.
+ACK_SECONDS = 10.0
+_UNCLAIMED_WIDGETS = 50
+_BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
+_PANEL = "_agentnotify_panel"
+
+
+def surface_for(shell: Any, session: Session) -> Surface:
+    kernel = Kernel.of(shell)
+    surface = (
+        ShellSurface(shell, session) if kernel is None else NotebookSurface(shell, session, kernel)
+    )
+    surface.cells.follow()
+    return surface
+
+
+class ShellSurface(Surface):
+    """Terminal IPython: a script's surface that prints events, and knows cells apart."""
+
+    prints_events = True
+
+    def __init__(self, shell: Any, session: Session, kernel: Kernel | None = None) -> None:
+        super().__init__(session.dispatcher.catch_up)
+        self.cells = Cells(
+            shell,
+            kernel,
+            on_begin=self._on_begin,
+            on_end=lambda cell: self.finish(cell.origin),
+            on_interrupt=lambda: withdraw_void_prompts(session),
+        )
+
+    def origin(self) -> CellOrigin:
+        return self.cells.origin()
+
+    def latest_origin(self) -> CellOrigin:
+        return self.cells.latest.origin
+
+    def _on_begin(self, cell: Cell) -> None:
+        return
+
+
+class NotebookSurface(ShellSurface):
+    prints_events = False
+
+    def __init__(self, shell: Any, session: Session, kernel: Kernel) -> None:
+        super().__init__(shell, session, kernel)
+        self.kernel, self.host = kernel, session
+        self._painter, self._turns = Painter(), Turns()
+        self._lock = threading.RLock()
+        self._panels: dict[Panel, None] = {}  # Those that are live, or still have a widget.
+        self._tap: Tap | None = None
+        self._tap_fault: str | None = None
+        self._widget_fault: str | None = None
+        self._probe: Any = None
+        self._page_seen = threading.Event()
+        self._first_shown: float | None = None
+        # A thread that still waits would keep the kernel from exiting.
+        shell.observe(lambda _: session.cancel_prompts("The kernel is exiting."), "exit_now")
+
+    def _on_begin(self, cell: Cell) -> None:
+        if cell is self.cells.latest and cell.depth == 1:
+            self.host.ties.hub.renew_for_cell()
+        if cell.request is None or not cell.request.is_attended:
+            return
+        if self._tap is None and self._tap_fault is None:
+            try:
+                self._tap = self.kernel.tap(self)
+            except Exception as error:
+                self._tap_fault = describe(error)
+        if self._probe is None:
+            self._probe = self._make("Probe", lambda _: self.page_spoke()) or False
+            self._close_probe()  # The page may have answered before there was a name for it.
+
+    def wants_restores(self) -> bool:
+        return any(panel.is_live for panel in list(self._panels))
+
+    def restore_failed(self, page: str) -> None:
+        if self.cells.latest.running:  # Else the kernel is free to serve the page itself.
+            for panel in list(self._panels):
+                panel.reach(page)
+
+    def _close_probe(self) -> None:
+        with self._lock:
+            if self._probe and self._page_seen.is_set():
+                self._probe.close()
+                self._probe = False
+
+    def finish(self, origin: Origin) -> None:
+        cell = self._cell(origin)
+        self.host.ties.hub.catch_up()
+        if panel := vars(cell).get(_PANEL):
+            self._painter.draw(panel, may_linger=False)
+        if cell.request is not None and cell.request.is_cell:
+            super().finish(origin)
+
+    def _cell(self, origin: Origin | None) -> Cell:
+        cell = (origin if isinstance(origin, CellOrigin) else self.origin()).cell
+        return cell if cell.request else self.cells.latest  # A thread from before the first cell.
+
+    def _panel(self, run: Run | None) -> Panel | None:
+        cell = self._cell(run.origin if run else None)
+        panel: Panel | None = vars(cell).get(_PANEL)
+        if panel is None and cell.request is not None:
+            panel = vars(cell).setdefault(_PANEL, Panel(cell, cell.request, self))
+        return panel
+
+    def show(self, event: AgentEvent, run: Run, style: Style) -> None:
+        is_about_setup = isinstance(event, SessionStart | SessionEnd | AgentInitialized)
+        if not is_about_setup and (panel := self._panel(run)):
+            panel.add(event, run, style)
+
+    def show_past(self, events: Iterable[AgentEvent]) -> bool:
+        cell = self._cell(None)
+        if cell.request is not None:
+            Panel(cell, cell.request, self).show_past(events)
+        return cell.request is not None
+
+    def toast(self, event: AgentEvent, message: str) -> None:
+        """Show a message for an event, from the panel that has its task if there is one."""
+        panels = (p for p in reversed(list(self._panels)) if p.knows(event.task_id))
+        if panel := next(panels, None) or self._panel(None):
+            panel.add(event, None, Style(EventFilter((AgentEvent,)), lambda _: message))
+
+    def stands_for(self, backend: NotificationBackend) -> bool:
+        return isinstance(backend, WidgetNotificationBackend)
+
+    def flush(self) -> None:
+        for panel in list(self._panels):
+            self._painter.draw(panel)
+
+    def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
+        panel = self._panel(run)
+        if panel is None or not panel.request.is_attended:
+            if wait:
+                diagnostics.say(waiting_unseen(prompt))
+            return wait
+        panel.ask(prompt)
+        if self._obstacle(panel) is not None:
+            threading.Thread(
+                target=self._fall_back, args=(prompt, panel, wait or has_buttons), daemon=True
+            ).start()
+        return True
+
+    def _obstacle(self, panel: Panel) -> str | None:
+        """What would keep a click from arriving. A page that is merely away is no obstacle."""
+        if self._widget_fault is not None:
+            return f"Widgets cannot be made here ({self._widget_fault})."
+        if self._tap is None and panel.cell.running:
+            cause = self._tap_fault or "run %load_ext agentnotify_nb before starting threads"
+            return f"Clicks cannot reach this kernel while it is busy ({cause})."
+        if not self._page_seen.is_set():
+            return (
+                "No page has shown the approval widget. If this is a notebook, install anywidget "
+                "where the Jupyter server runs, and reload the page."
+            )
+        return None
+
+    def _fall_back(self, prompt: Prompt, panel: Panel, wait: bool) -> None:
+        if self._first_shown is not None and (self._tap is not None or not panel.cell.running):
+            self._page_seen.wait(self._first_shown + ACK_SECONDS - time.monotonic())
+        obstacle, request = self._obstacle(panel), panel.request
+        if obstacle is None or not prompt.is_open():
+            return
+        asks_here = not wait and prompt.timeout is None
+        can_type = request.allows_input and panel.cell.running
+        if not asks_here:
+            then = waiting_unseen(prompt) if wait else "The prompt waits until it times out."
+        else:
+            then = "Asking in text instead." if can_type else "The prompt is denied."
+        text = diagnostics.line(f"{obstacle} {then}")
+        self.kernel.publish(request, "stream", {"name": "stderr", "text": text})
+        if asks_here and can_type:
+            self._turns.add(prompt, InputBox(self.kernel, panel.cell, request))
+        elif asks_here:
+            prompt.settle(Answer("unattended", NOBODY_THERE))
+
+    def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None":
+        widget: PanelWidget | None = self._make("PanelWidget", listener)
+        if widget is not None and self._first_shown is None:
+            self._first_shown = time.monotonic()
+        return widget
+
+    def _make(self, kind: str, listener: Callable[[Any], None]) -> Any:
+        try:
+            from . import widgets
+
+            return getattr(widgets, kind)(uuid.uuid4().hex, listener, self._tap)
+        except Exception as error:
+            self._widget_fault = describe(error)
+            return None
+
+    def redraw(self, panel: Panel, *, urgent: bool = False) -> None:
+        if panel not in self._panels:
+            self.adopt(panel)
+        self._painter.request(panel, urgent=urgent)
+
+    def adopt(self, panel: Panel) -> None:
+        with self._lock:
+            kept = [p for p in self._panels if p.is_live or p.has_widget]
+            self._panels = dict.fromkeys([*kept, panel])
+        over = [p for p in kept if not p.is_live]
+        browsable = [p for p in over if p.stays_on]
+        for old in (*over[:-_UNCLAIMED_WIDGETS], *browsable[:-_BROWSABLE]):
+            old.close_widget()
+
+    def page_spoke(self) -> None:
+        self._page_seen.set()
+        self._close_probe()
+
+    def describe(self) -> str:
+        request = self.cells.latest.request
+        if request is None or not request.is_attended:
+            return "nowhere: this notebook runs unattended"
+        fault = self._widget_fault or self._tap_fault
+        return "in the cell" if fault is None else f"in an input box ({fault})"

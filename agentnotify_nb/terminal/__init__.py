@@ -1,0 +1,1 @@
+"""The front end for scripts, which asks on the terminal."""

@@ -1,0 +1,163 @@
+"""A prompt as lines of text, for a terminal and for a notebook's input box."""
+
+import threading
+from collections import deque
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from ..core.errors import RunStopped, describe
+from ..core.events import spoken
+from ..core.prompts.card import user_name
+from ..core.prompts.prompt import Answer, Prompt
+from ..core.redaction.secrets import MASK, Masker
+from ..core.tools.edits import Field, fields_for, parse_typed
+from ..core.util.text import one_line, visible
+
+
+class Withdrawn(Exception):
+    """The prompt was settled elsewhere while a line was being read."""
+
+
+class Line(Protocol):
+    """Somewhere to write to a person and read what they type."""
+
+    via: str
+
+    def held(self) -> AbstractContextManager[object]:
+        """Kept for the length of one prompt."""
+
+    def write(self, text: str) -> None: ...
+
+    def read(self, label: str, prompt: Prompt) -> str:
+        """Raises `Withdrawn`, or `EOFError` if nobody can type any more."""
+
+
+def asks_for_secret(prompt: Prompt) -> bool:
+    """Whether what is typed should not be echoed."""
+    is_free_text = prompt.name == "question" and prompt.choices is None
+    return is_free_text and Masker().is_secret(prompt.reason)
+
+
+class Turns:
+    """Puts prompts to a person one at a time, in order, from a thread of its own."""
+
+    def __init__(self) -> None:
+        self._queue: deque[tuple[Prompt, Line]] = deque()
+        self._lock = threading.Lock()
+
+    def add(self, prompt: Prompt, line: Line) -> None:
+        with self._lock:
+            if not self._queue:
+                threading.Thread(target=self._serve, name="agentnotify-ask", daemon=True).start()
+            self._queue.append((prompt, line))
+
+    def _serve(self) -> None:
+        while True:
+            with self._lock:
+                prompt, line = self._queue[0]
+            try:
+                if prompt.is_open():
+                    with line.held():
+                        _Dialogue(prompt, line).hold()
+            except EOFError:
+                prompt.settle(Answer("unattended", "The input was closed."))
+            except Exception as error:
+                prompt.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
+            with self._lock:
+                self._queue.popleft()
+                if not self._queue:
+                    return
+
+
+class _Dialogue:
+    def __init__(self, prompt: Prompt, line: Line) -> None:
+        self._prompt, self._line, self._interrupt = prompt, line, prompt.interrupt
+        self._by, self._via = user_name(), line.via
+        self._typed: dict[str, str] = {}
+
+    def hold(self) -> None:
+        self._line.write(self._introduction())
+        self._prompt.when_settled(self._conclude)
+        turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
+        turn = turns[self._prompt.name]
+        while self._prompt.is_open():
+            try:
+                turn()
+            except Withdrawn:
+                return
+            except (ValueError, RunStopped) as error:
+                self._line.write(f"  {one_line(str(error))}\n")
+
+    def _conclude(self) -> None:
+        answer = self._prompt.answer
+        if answer is not None:
+            gap = "" if answer.via == self._via else "\n"  # Else the person's Enter made one.
+            self._line.write(f"{gap}  {spoken(answer.outcome).capitalize()}.\n")
+
+    def _introduction(self) -> str:
+        prompt = self._prompt
+        who = one_line(prompt.agent or "Your code")
+        if prompt.tool_name is None:
+            lines = [f"{who} asks: {_block(prompt.reason)}"]
+            choices = enumerate(prompt.choices or (), 1)
+            lines += (f"  {number}. {one_line(label)}" for number, label in choices)
+        else:
+            lines = [f"{who} wants to run {one_line(prompt.tool_name)}"]
+            lines.append(f"  Why you are asked: {one_line(prompt.reason)}")
+            lines += (_argument(field.name, field.text) for field in fields_for(prompt.shown))
+        if prompt.remaining is not None:
+            lines.append(f"  Times out in {prompt.remaining:.0f} s.")
+        return "\n" + "\n".join(lines) + "\n"
+
+    def _read(self, label: str) -> str:
+        return self._line.read(label, self._prompt)
+
+    def _question(self) -> None:
+        text = self._read("Answer: ").strip()
+        labels = list(self._prompt.choices or ())
+        numbered = {str(number): label for number, label in enumerate(labels, 1)}
+        if text:
+            text = text if text in labels else numbered.get(text, text)
+            self._interrupt.answer(text, by=self._by, via=self._via)
+
+    def _budget(self) -> None:
+        word = self._read("Allow more? [y]es, [s]top: ").strip().lower()
+        if word in ("y", "yes"):
+            self._interrupt.approve(by=self._by, via=self._via)
+        elif word in ("n", "no", "s", "stop"):
+            self._interrupt.stop(by=self._by, via=self._via)
+
+    def _approval(self) -> None:
+        text = self._read("Approve? [y]es, [n]o <reason>, [e]dit, [a]lways allow, [s]top: ")
+        word, _, rest = text.strip().partition(" ")
+        word = word.lower().rstrip(",:")
+        # "yes but not the backups" is not a yes.
+        if word in ("y", "yes", "approve", "a", "always") and rest.lower() in ("", "allow"):
+            changes = parse_typed(self._typed, self._prompt.shown)
+            always = word in ("a", "always")
+            self._interrupt.approve(changes, always, by=self._by, via=self._via)
+        elif word in ("n", "no", "deny"):
+            self._interrupt.deny(rest, by=self._by, via=self._via)
+        elif word in ("s", "stop"):
+            self._interrupt.stop(rest, by=self._by, via=self._via)
+        elif word in ("e", "edit"):
+            self._edit(fields_for(self._prompt.shown))
+
+    def _edit(self, fields: list[Field]) -> None:
+        self._typed = {}
+        self._line.write("  Type a new value, or press Enter to keep the original.\n")
+        for field in fields:
+            if field.kind != "fixed" and (text := self._read(f"  {one_line(field.name)}: ")):
+                self._typed[field.name] = text
+        typed = {name: MASK if Masker().is_secret(name) else t for name, t in self._typed.items()}
+        now = (_argument(field.name, typed.get(field.name, field.text)) for field in fields)
+        self._line.write("  It would run with:\n" + "\n".join(now) + "\n")
+
+
+def _argument(name: str, text: str) -> str:
+    return f"    {one_line(name)}: {_block(text)}"
+
+
+def _block(text: str) -> str:
+    """Behind a bar, a value's later lines cannot pass for other arguments or for the prompt."""
+    return visible(text).replace("\n", "\n      | ")

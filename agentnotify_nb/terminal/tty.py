@@ -1,0 +1,128 @@
+"""Asking on the terminal without `input()`, which can be neither timed out nor withdrawn."""
+
+import os
+import select
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from ..core.prompts.prompt import Prompt
+from .dialogue import Turns, Withdrawn, asks_for_secret
+
+_POLL = 0.1
+
+
+class Terminal:
+    via = "terminal"
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.screen = threading.RLock()  # Held during a prompt, so that no line is written into it.
+        self._turns = Turns()
+        self._asked: deque[str] = deque(maxlen=1000)
+
+    def is_attended(self) -> bool:
+        try:
+            if not (sys.stdin.isatty() and sys.stderr.isatty()):
+                return False
+        except (AttributeError, ValueError):  # None, or closed.
+            return False
+        try:
+            # A background job would be suspended for reading.
+            return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+        except OSError:
+            return True  # It is not the controlling terminal, so job control does not apply.
+
+    def ask(self, prompt: Prompt, before: Callable[[], object]) -> None:
+        self._before = before
+        self._asked.append(prompt.ticket)
+        self._turns.add(prompt, self)
+
+    def was_asked(self, ticket: str) -> bool:
+        return ticket in self._asked
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self._before()
+        with self.screen:
+            _discard_typing()  # A "y" meant for something earlier must not answer this.
+            yield
+
+    def write(self, text: str) -> None:
+        sys.stderr.write(text)
+        sys.stderr.flush()
+
+    def read(self, label: str, prompt: Prompt) -> str:
+        typed = b""
+        with _unechoed(prompt) if asks_for_secret(prompt) else nullcontext():
+            self.write(label)
+            while not typed.endswith(b"\n"):
+                if not prompt.is_open():
+                    _discard_typing()
+                    raise Withdrawn
+                typed += _some_typing()
+        return typed.decode(sys.stdin.encoding or "utf-8", errors="replace").rstrip("\r\n")
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _unechoed(prompt: Prompt) -> nullcontext[None]:
+        return nullcontext()
+
+    def _discard_typing() -> None:
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+
+    def _some_typing() -> bytes:
+        if not msvcrt.kbhit():
+            time.sleep(_POLL)
+            return b""
+        return sys.stdin.readline().encode(sys.stdin.encoding)  # The person has begun a line.
+
+else:
+    import termios
+
+    def _reads_lines() -> bool:
+        """False while a line editor, such as IPython's prompt, has the keyboard."""
+        return bool(termios.tcgetattr(sys.stdin)[3] & termios.ICANON)
+
+    @contextmanager
+    def _unechoed(prompt: Prompt) -> Iterator[None]:
+        before = termios.tcgetattr(sys.stdin)
+        if not _reads_lines():
+            yield
+            return
+
+        def restore() -> None:
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+        quiet = [*before[:3], before[3] & ~termios.ECHO | termios.ECHONL, *before[4:]]
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+        prompt.when_settled(restore)  # The process may exit before this thread runs again.
+        try:
+            yield
+        finally:
+            restore()
+
+    def _discard_typing() -> None:
+        if _reads_lines():
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+    def _some_typing() -> bytes:
+        if not _reads_lines():
+            time.sleep(_POLL)
+            return b""
+        if not select.select([sys.stdin], [], [], _POLL)[0] or not _reads_lines():
+            return b""
+        if data := os.read(sys.stdin.fileno(), 65536):
+            return data
+        raise EOFError
+
+
+TERMINAL = Terminal()

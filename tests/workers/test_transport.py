@@ -1,0 +1,26 @@
+import queue
+import threading
+import time
+
+from agentnotify_nb.workers import transport
+
+from ..support import until
+
+
+def test_one_thread_serves_a_burst_and_a_new_one_takes_over_after_a_rest(monkeypatch):
+    written = queue.SimpleQueue()
+    outlet = transport.Outlet(lambda data: written.put((threading.current_thread(), data)))
+
+    def send(number):
+        outlet.send(("event", number))
+        assert outlet.flush(time.monotonic() + 60)
+        thread, data = written.get_nowait()
+        assert transport.messages_in(data) == [("event", number)]
+        return thread
+
+    monkeypatch.setattr(transport, "_IDLE_SECONDS", 600)
+    (first,) = {send(number) for number in range(20)}
+    monkeypatch.setattr(transport, "_IDLE_SECONDS", 0)
+    send(20)
+    until(lambda: not first.is_alive())
+    assert send(21) is not first
