@@ -24,7 +24,7 @@ from .core.parsing import Duration
 from .core.policy import options as opts
 from .core.policy.hooks import AgentHook
 from .core.policy.options import OptionArguments
-from .core.policy.rules import doubts
+from .core.policy.rules import rule_warnings
 from .core.policy.scopes import Scope, setting
 from .core.prompts.prompt import Interrupt
 from .core.runs.run import Run
@@ -52,7 +52,7 @@ class _Unset:
 _UNSET: Any = _Unset()
 
 
-def _seated() -> sessions.Session:
+def _attached_session() -> sessions.Session:
     session = sessions.current()
     if "IPython" in sys.modules:
         from .notebook import attach
@@ -62,7 +62,7 @@ def _seated() -> sessions.Session:
 
 
 def _session() -> sessions.Session:
-    session = _seated()
+    session = _attached_session()
     session.find_config()
     return session
 
@@ -124,8 +124,8 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
         session, scope, tool = _session(), Scope(), FunctionTool(target)
         session.require_config()
         session.set_options(scope, options, [tool])
-        for doubt in doubts(scope.options.rules, session.scope.options.rules, [tool]):
-            warnings.warn(doubt, stacklevel=2 if function is _UNSET else 3)
+        for warning in rule_warnings(scope.options.rules, session.scope.options.rules, [tool]):
+            warnings.warn(warning, stacklevel=2 if function is _UNSET else 3)
         return guarded(target, tool, scope, session, as_text=on_deny == "return")
 
     return decorate if function is _UNSET else decorate(function)
@@ -219,7 +219,7 @@ def notify(
     """
     if not (message is None or isinstance(message, str) or callable(message)):
         raise ConfigError("notify's message is text, or a function of the event.")
-    session, events = _seated(), opts.event_filter("notify", event_type)
+    session, events = _attached_session(), opts.event_filter("notify", event_type)
     return Notify(
         session,
         session.dispatcher,
@@ -244,7 +244,7 @@ def configure(
     """
     own = {"journal": journal, "redact": redact}
     given = {key: value for key, value in own.items() if value is not _UNSET}
-    _seated().configure({**options, **given}, source)
+    _attached_session().configure({**options, **given}, source)
 
 
 def history(

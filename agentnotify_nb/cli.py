@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from . import commands
 from .commands.context import CommandError, Context
-from .diagnostics import say
+from .diagnostics import warn
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return 0 if commands.run(sys.argv[1:] if arguments is None else arguments, Context()) else 1
     except CommandError as error:
-        say(str(error))
+        warn(str(error))
         return 2
     except KeyboardInterrupt:
         return 130

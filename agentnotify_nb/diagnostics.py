@@ -6,20 +6,20 @@ from contextlib import suppress
 from .core.redaction.secrets import Masker
 from .core.util.text import one_line, shorten
 
-_said: set[object] = set()
+_warned: set[object] = set()
 
 
-def line(text: str) -> str:
+def warning_line(text: str) -> str:
     return f"agentnotify: {one_line(shorten(Masker().mask(text), 1000))}\n"
 
 
-def say(text: str) -> None:
+def warn(text: str) -> None:
     with suppress(Exception):  # stderr may be closed, or None.
-        sys.stderr.write(line(text))
+        sys.stderr.write(warning_line(text))
         sys.stderr.flush()
 
 
-def say_once(key: object, text: str) -> None:
-    if key not in _said:
-        _said.add(key)
-        say(text)
+def warn_once(key: object, text: str) -> None:
+    if key not in _warned:
+        _warned.add(key)
+        warn(text)

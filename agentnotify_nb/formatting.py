@@ -7,7 +7,7 @@ from msgspec import Struct
 from .core.errors import describe, name_of
 from .core.events import AgentEvent
 from .core.notifications import EventFilter
-from .diagnostics import say_once
+from .diagnostics import warn_once
 
 Formatter = Callable[[AgentEvent], str]
 
@@ -29,7 +29,7 @@ def message_for(event: AgentEvent, formatter: Formatter | None) -> str:
                 return message
             raise TypeError(f"it returned {type(message).__name__}, not text")
         except Exception as error:
-            say_once(
+            warn_once(
                 getattr(format_event, "__code__", type(format_event)),
                 f"{name_of(format_event)} failed on {event.type} ({describe(error)}). "
                 "The default text is used; further failures are not reported.",

@@ -27,154 +27,162 @@ from .core.gate.ask import NOBODY_THERE, enclosing_calls
 from .core.parsing import as_list
 from .core.policy.hooks import Hook, HookChain, join_session, method_of, observe
 from .core.policy.options import Options
-from .core.policy.rules import doubts
+from .core.policy.rules import rule_warnings
 from .core.policy.scopes import Scope, hooks_in, setting
 from .core.prompts import buttons
 from .core.prompts.grants import Grants
 from .core.prompts.prompt import Answer, Prompt
-from .core.redaction.secrets import Extras
-from .core.runs.run import Origin, Run, run_here
+from .core.redaction.secrets import RedactRules
+from .core.runs.run import CellContext, Run, run_here
 from .core.runs.steering import Steering
 from .core.tools.base import Tool
 from .core.util.steps import run_sync
 from .delivery.dispatcher import Dispatcher
-from .diagnostics import say, say_once
-from .inbox.owner import Desk
+from .diagnostics import warn, warn_once
+from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
 from .journal.paths import folder_of
-from .terminal.frontend import Surface
+from .terminal.frontend import Frontend
 from .terminal.tty import TERMINAL
-from .workers.links import Ties
+from .workers.links import ProcessLinks
 from .workers.multiprocess import is_importing_main
 
 _EXIT_FLUSH = 5.0
 _RUN_EVENTS = frozenset({AgentStart, AgentEnd})
-_UNTIL_MENDED = "Until then its channels are off, and watch and guard refuse to start."
+_UNTIL_FIXED = "Until then its channels are off, and watch and guard refuse to start."
 
 
 class Session:
-    """The core's `Host`."""
+    """The core's `SessionProtocol`."""
 
     def __init__(self) -> None:
         self.scope = Scope()
-        self._extras, self.grants = Extras(), Grants()
+        self._redact_rules, self.grants = RedactRules(), Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
-        self._greeted: dict[int, Hook] = {}
+        self._registered: dict[int, Hook] = {}
         self._lock = threading.RLock()
         self._is_closed = False
         self._begin()
         self.dispatcher = Dispatcher(self._start)
-        self.surface = Surface(self.dispatcher.catch_up)
+        self.frontend = Frontend(self.dispatcher.catch_up)
 
     def _begin(self) -> None:
         self.id = new_id("sess")
         self.prompts: dict[Prompt, Run] = {}
         self._idle: Run | None = None
-        self.desk = Desk(self.id)
+        self.prompt_server = PromptServer(self.id)
         self._start = SessionStart(session_id=self.id)
-        self.ties = Ties(self, lambda: self.surface.latest_origin())
+        self.links = ProcessLinks(self, lambda: self.frontend.latest_cell_context())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return current, ()
 
     @property
     def is_child(self) -> bool:
-        return bool(self.ties.uplink or self.ties.guest())
+        return bool(self.links.parent_link or self.links.guest())
 
     @property
-    def extras(self) -> Extras:
-        uplinks = self.ties.uplinks
-        return self._extras | uplinks[-1].extras if uplinks else self._extras
+    def redact_rules(self) -> RedactRules:
+        parent_links = self.links.parent_links
+        return (
+            self._redact_rules | parent_links[-1].redact_rules
+            if parent_links
+            else self._redact_rules
+        )
 
     def scopes(self) -> Sequence[Scope]:
-        if uplink := self.ties.uplink:
-            return (*uplink.scopes, self.scope)
-        guest = self.ties.clusters and self.ties.guest()
+        if parent_link := self.links.parent_link:
+            return (*parent_link.scopes, self.scope)
+        guest = self.links.clusters and self.links.guest()
         return (self.scope, guest[0]) if guest else (self.scope,)
 
     def unhooked_run(self) -> Run | None:
         """The run here, if no hook can see its events. Outside any, one stand-in serves for all."""
         if (run := run_here()) is None:
-            origin, run = self.origin(), self._idle
-            if origin is not None and origin.run is not None:
-                run = origin.run
-            elif run is None or run.origin is not origin or run.scopes != self.scopes():
-                run = self._idle = Run(self, "loose")
+            context, run = self.cell_context(), self._idle
+            if context is not None and context.run is not None:
+                run = context.run
+            elif run is None or run.cell_context is not context or run.scopes != self.scopes():
+                run = self._idle = Run(self, "implicit")
         return None if enclosing_calls.get() or hooks_in(run.scopes) else run
 
-    def steering_of(self, origin: Origin) -> Steering:
-        self.ties.hub.follow_all(origin)
-        return origin.steering
+    def steering_of(self, context: CellContext) -> Steering:
+        self.links.children.follow_all(context)
+        return context.steering
 
     def warn(self, text: str) -> None:
-        say_once((self.id, text), text)
+        warn_once((self.id, text), text)
 
-    def origin(self) -> Origin | None:
-        if uplink := self.ties.uplink:
-            return uplink.origin
-        guest = self.ties.clusters and self.ties.guest()
-        return guest[1] if guest else self.surface.origin()
+    def cell_context(self) -> CellContext | None:
+        if parent_link := self.links.parent_link:
+            return parent_link.cell_context
+        guest = self.links.clusters and self.links.guest()
+        return guest[1] if guest else self.frontend.cell_context()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        if type(event) in _RUN_EVENTS and run.kind != "loose":
-            self.ties.note_run(run)
-        uplink = self.ties.uplink
-        if uplink is None or uplink.loss is not None:
-            return self.dispatcher.publish(event, run, scopes, self.surface)
+        if type(event) in _RUN_EVENTS and run.kind != "implicit":
+            self.links.note_run(run)
+        parent_link = self.links.parent_link
+        if parent_link is None or parent_link.loss is not None:
+            return self.dispatcher.publish(event, run, scopes, self.frontend)
         try:
-            uplink.publish(event, run, scopes)
+            parent_link.publish(event, run, scopes)
         except Exception as error:
-            say_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
+            warn_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
         return self.dispatcher.send_to_own(event, run.masker, scopes)
 
     def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
-        if uplink := self.ties.uplink:
-            uplink.offer(prompt, run, scopes)
+        if parent_link := self.links.parent_link:
+            parent_link.offer(prompt, run, scopes)
             return True
         wait = setting(scopes, "unattended") == "wait"
-        has_buttons = self.dispatcher.can_answer(scopes, self.surface)
-        if self.surface.offer(prompt, run, wait=wait, has_buttons=has_buttons):
-            self.desk.add(prompt)
+        has_buttons = self.dispatcher.can_answer(scopes, self.frontend)
+        if self.frontend.offer(prompt, run, wait=wait, has_buttons=has_buttons):
+            self.prompt_server.add(prompt)
             return True
         # An agent reads the refusal and goes on, so its user might never learn of it.
         other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
         what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
-        say_once((self.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
+        warn_once((self.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
         return False
 
     def configure(self, options: Mapping[str, Any], source: Source | None = None) -> None:
         """Change all that is named, or raise and change nothing. The first call finds a file."""
         with self._lock:
             self._adopt(*self.sources.changed(source, options))
-        self.ties.note_configured()
+        self.links.note_configured()
 
     def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
-        outgoing, extras = self.dispatcher.outgoing, self._extras
-        folder = folder_of(given.pop("journal")) if "journal" in given else outgoing.journal.folder
+        outbox, redact_rules = self.dispatcher.outbox, self._redact_rules
+        folder = folder_of(given.pop("journal")) if "journal" in given else outbox.journal.folder
         if "redact" in given:
-            extras = Extras.parse(as_list(given.pop("redact") or ()))
-        previous = outgoing.journal.folder
-        outgoing.move(folder)  # First, since a new hook may send something at once.
+            redact_rules = RedactRules.parse(as_list(given.pop("redact") or ()))
+        previous = outbox.journal.folder
+        outbox.move(folder)  # First, since a new hook may send something at once.
         try:
             self._change(self.scope, given, ())
         except BaseException:
-            outgoing.move(previous)
+            outbox.move(previous)
             raise
-        before, self.sources, self._extras = self.sources, sources, extras
+        before, self.sources, self._redact_rules = self.sources, sources, redact_rules
         if dropped := [label for label in before.labels() if label not in sources.labels()]:
-            say(f"These rules came from the last config, and no longer hold: {', '.join(dropped)}.")
+            warn(
+                f"These rules came from the last config, and no longer hold: {', '.join(dropped)}."
+            )
         if sources.settings is not before.settings:
             self.dispatcher.configure([backend for _, backend in sources.settings.backends])
             settings = sources.settings
-            is_news = not (is_importing_main() or self.ties.uplinks)  # Else the parent has said it.
+            is_news = not (
+                is_importing_main() or self.links.parent_links
+            )  # Else the parent has said it.
             if is_news and (settings.backends or settings.broken or settings.options):
                 for line in (sources.announcement(), *sources.settings.faults):
-                    say(line)
+                    warn(line)
         if sources.fault:
-            say_once(sources.fault, f"{sources.fault} {_UNTIL_MENDED}")
-        self.dispatcher.greet([self.scope], self.surface)
+            warn_once(sources.fault, f"{sources.fault} {_UNTIL_FIXED}")
+        self.dispatcher.register([self.scope], self.frontend)
 
     def find_config(self) -> None:
         """On first use. A fault is only reported: it must not hurt code that merely notifies."""
@@ -195,18 +203,18 @@ class Session:
             return self.sources.settings
 
     def history(self, query: Query, limit: int | None) -> History:
-        journals = self.dispatcher.outgoing.journals
+        journals = self.dispatcher.outbox.journals
         homes = [each.home for each in journals if each.folder is not False]
         unwritten = [line for each in journals for line in each.in_memory()]
         found = search_journals(homes, unwritten, query, limit)
-        found._show = self.surface.show_past
+        found._show = self.frontend.show_past
         return found
 
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""
         self._change(scope, given, tools)
-        self.dispatcher.greet([self.scope, scope], self.surface)
-        for cluster in list(self.ties.clusters):
+        self.dispatcher.register([self.scope, scope], self.frontend)
+        for cluster in list(self.links.clusters):
             if cluster.scope is scope:
                 cluster.share_rules()
 
@@ -219,16 +227,16 @@ class Session:
                 if rule.names_one_tool:  # A process-wide glob may be meant for another agent.
                     rule.check_argument(tools)
             if options.hooks is not None:
-                join_session(options.hooks, self._greet)
+                join_session(options.hooks, self._register)
             scope.options = options
 
-    def _greet(self, hook: Hook) -> None:
+    def _register(self, hook: Hook) -> None:
         if isinstance(hook, HookChain):
-            return self.ties.share_rules()
+            return self.links.share_rules()
         names = ("on_event", "on_session_start", "on_session_end")
-        if id(hook) not in self._greeted and any(method_of(hook, name) for name in names):
+        if id(hook) not in self._registered and any(method_of(hook, name) for name in names):
             run_sync(observe([hook], self._start))
-            self._greeted[id(hook)] = hook
+            self._registered[id(hook)] = hook
         return None
 
     def watch(self, thing: object, given: Mapping[str, Any]) -> list[str]:
@@ -246,12 +254,12 @@ class Session:
                 self.watched.add(adapter)
         ungated = adapter.ungated()
         if is_new:
-            run = Run(self, "loose", adapter.scope)
+            run = Run(self, "implicit", adapter.scope)
             run_sync(run.report(AgentInitialized(tools=[t.name for t in tools], ungated=ungated)))
             run.raise_if_halted()
         changed = given.keys() & {"block", "ask", "allow"}
         own = adapter.scope.options.rules if changed else ()
-        found = list(doubts(own, self.scope.options.rules, tools))
+        found = list(rule_warnings(own, self.scope.options.rules, tools))
         if ungated and is_new:
             found.append(f"{adapter.scope.name}: cannot gate {'; '.join(ungated)}.")
         return found
@@ -265,8 +273,8 @@ class Session:
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        is_heard = self.ties.flush(deadline)
-        self.surface.flush()
+        is_heard = self.links.flush(deadline)
+        self.frontend.flush()
         return self.dispatcher.flush(deadline) and is_heard
 
     def cancel_prompts(self, reason: str) -> None:
@@ -277,34 +285,37 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
-        self.ties.hub.catch_up()
+        self.links.children.catch_up()
         self.cancel_prompts("The process is exiting.")
-        self.ties.family.flush(time.monotonic() + (patience or _EXIT_FLUSH))
-        self.desk.close()
+        self.links.multiprocess.flush(time.monotonic() + (patience or _EXIT_FLUSH))
+        self.prompt_server.close()
         # A shell also keeps its last error there, and that did not end it.
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         end = SessionEnd(session_id=self.id, success=not crashed)
         try:
-            run_sync(observe(list(self._greeted.values()), end))
+            run_sync(observe(list(self._registered.values()), end))
         except Exception as error:
-            say(f"A hook failed at the session's end ({describe(error)}).")
+            warn(f"A hook failed at the session's end ({describe(error)}).")
         self.dispatcher.close(end, time.monotonic() + (patience or _EXIT_FLUSH))
 
     def after_fork(self) -> None:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
         self._lock = threading.RLock()
-        self._greeted = {}
+        self._registered = {}
         run = run_here()
-        scopes = (*(self.ties.uplinks[-1].scopes if self.ties.uplinks else ()), self.scope)
-        inherited = self.ties.family.in_forked_child(run.scopes if run else scopes)
+        scopes = (
+            *(self.links.parent_links[-1].scopes if self.links.parent_links else ()),
+            self.scope,
+        )
+        inherited = self.links.multiprocess.in_forked_child(run.scopes if run else scopes)
         if inherited is not None:
             self.scope, self.grants, self.dispatcher.configured = Scope(), Grants(), ()
             self.sources = Sources(rules=Settings())
-        echo = self.ties.echo  # A fork server may have imported the script for its children.
+        echo = self.links.echo  # A fork server may have imported the script for its children.
         self._begin()
-        self.ties.family.inherited, self.ties.echo = inherited, echo
-        self.dispatcher.reset(self._start, self.dispatcher.outgoing.journal.folder)
-        self.surface = Surface(self.dispatcher.catch_up)
+        self.links.multiprocess.inherited, self.links.echo = inherited, echo
+        self.dispatcher.reset(self._start, self.dispatcher.outbox.journal.folder)
+        self.frontend = Frontend(self.dispatcher.catch_up)
         TERMINAL.reset()
         buttons.forget_all()
 
@@ -336,8 +347,8 @@ def current() -> Session:
                 _close_in_child_processes(_session)
                 if hasattr(os, "register_at_fork"):
                     os.register_at_fork(
-                        before=lambda: current().ties.family.before_fork(),
-                        after_in_parent=lambda: current().ties.family.accept(),
+                        before=lambda: current().links.multiprocess.before_fork(),
+                        after_in_parent=lambda: current().links.multiprocess.accept(),
                         after_in_child=_session.after_fork,
                     )
     return _session

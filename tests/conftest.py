@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from agentnotify_nb import diagnostics
 from agentnotify_nb import session as sessions
 from agentnotify_nb.core.redaction import secrets
-from agentnotify_nb.core.runs.run import Origin
+from agentnotify_nb.core.runs.run import CellContext
 
 from .support import until
 from .support.model_server import ModelServer
@@ -45,12 +45,12 @@ def session(monkeypatch, home):
     monkeypatch.setattr(secrets, "_kept", ())
     fresh = sessions.Session()
     monkeypatch.setattr(sessions, "_session", fresh)
-    monkeypatch.setattr(diagnostics, "_said", set())
+    monkeypatch.setattr(diagnostics, "_warned", set())
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
     fresh.close(patience=0.05)
-    for courier in fresh.dispatcher.outgoing.couriers.values():  # As the process's exit would.
-        vars(courier).update(dict.fromkeys(("_next_job", "_send", "_report"), lambda *_: None))
+    for sender in fresh.dispatcher.outbox.senders.values():  # As the process's exit would.
+        vars(sender).update(dict.fromkeys(("_next_job", "_send", "_report"), lambda *_: None))
 
 
 @pytest.fixture
@@ -70,9 +70,9 @@ def waits(session):
 @pytest.fixture
 def steering(session, monkeypatch):
     """All runs come from one cell, whose header's buttons these are."""
-    origin = Origin()
-    monkeypatch.setattr(session.surface, "origin", lambda: origin)
-    return origin.steering
+    context = CellContext()
+    monkeypatch.setattr(session.frontend, "cell_context", lambda: context)
+    return context.steering
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ..core.runs.run import Host
+from ..core.runs.run import SessionProtocol
 from .base import Adapter
 from .registry import adapter_class
 
@@ -24,7 +24,7 @@ _WRAPPERS = [
 ]
 
 
-def adapter_for(agent: object, host: Host) -> Adapter:
+def adapter_for(agent: object, session: SessionProtocol) -> Adapter:
     """A new adapter, not yet attached. `TypeError` for anything but a known kind of agent."""
     if (kind := adapter_class(agent)) is None:
         raise TypeError(
@@ -33,5 +33,5 @@ def adapter_for(agent: object, host: Host) -> Adapter:
             f"Anthropic or Dask client, not {type(agent).__name__}. To gate a function, or a tool "
             "of another framework, put @guard on it."
         )
-    adapter: Adapter = kind(agent, host)
+    adapter: Adapter = kind(agent, session)
     return adapter

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 from ..core.errors import AgentNotifyError
 from ..core.gate.propagation import follow_threads
 from ..core.policy.scopes import AgentScope, Scope
-from ..core.runs.run import Host
+from ..core.runs.run import SessionProtocol
 from ..core.tools.base import Tool
-from .patching import Taps
+from .patching import Patches
 from .registry import adapter_class
 
 # In the object's own `__dict__`, so that `copy.copy` and its kin carry it along.
@@ -21,11 +21,11 @@ _MARK = "_agentnotify_adapters"
 class Adapter(ABC):
     """Connects one agent object to the gate, for as long as it is watched."""
 
-    taps: ClassVar[Taps]
+    patches: ClassVar[Patches]
 
-    def __init__(self, agent: Any, host: Host) -> None:
-        self.taps.check()
-        self.agent, self.host = agent, host
+    def __init__(self, agent: Any, session: SessionProtocol) -> None:
+        self.patches.check()
+        self.agent, self.session = agent, session
         self.scope: Scope = AgentScope(self.name_of(agent))
         self.attached = False
         self._marked: list[object] = []
@@ -36,7 +36,7 @@ class Adapter(ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A watched agent has been unpickled, perhaps in a process that has tapped nothing yet."""
         vars(self).update(state)
-        self.taps.install()
+        self.patches.install()
         follow_threads()
 
     @staticmethod
@@ -70,20 +70,20 @@ class Adapter(ABC):
 
     def tools(self) -> list[Tool]:
         """Its tools and its sub-agents', as far as they are known before a run."""
-        family = (member for member in self._family({}) if isinstance(member, Adapter))
-        tools = (tool for member in family for tool in member.own_tools())
+        members = (member for member in self._with_sub_agents({}) if isinstance(member, Adapter))
+        tools = (tool for member in members for tool in member.own_tools())
         return list({(tool.name, str(tool.parameters)): tool for tool in tools}.values())
 
     def ungated(self) -> list[str]:
         found = list(self.out_of_reach())
-        for member in list(self._family({}))[1:]:
+        for member in list(self._with_sub_agents({}))[1:]:
             if isinstance(member, str):
                 found.append(f"a sub-agent ({member})")
             else:
                 found += [f"{what} (in {member.scope.name})" for what in member.out_of_reach()]
         return list(dict.fromkeys(found))
 
-    def _family(self, seen: dict[int, object]) -> Iterator["Adapter | str"]:
+    def _with_sub_agents(self, seen: dict[int, object]) -> Iterator["Adapter | str"]:
         """This adapter, then one for each sub-agent, or the reason that it can have none."""
         seen[id(self.agent)] = self.agent
         yield self
@@ -91,12 +91,12 @@ class Adapter(ABC):
         for child in (*self.sub_agents(), *named):
             try:
                 if id(child) not in seen and (kind := adapter_class(child, clients=False)):
-                    yield from kind(child, self.host)._family(seen)
+                    yield from kind(child, self.session)._with_sub_agents(seen)
             except AgentNotifyError as error:
                 yield str(error)
 
     def attach(self) -> None:
-        self.taps.install()
+        self.patches.install()
         follow_threads()
         self.mark()
 

@@ -10,7 +10,7 @@ from ..core.gate.tool_call import ToolCall, enclosing_call
 from ..core.tools.base import Arguments
 from ..core.util.spans import await_within, call_within
 from ..core.util.steps import Steps, run_async, run_sync
-from .registry import tap_new_frameworks
+from .registry import patch_new_frameworks
 
 NOT_AN_OBJECT = "The tool's input must be a JSON object, so it did not run."
 
@@ -51,7 +51,7 @@ class FrameworkCall(ToolCall):
             return self.refuse(await run_async(self.report_refusal(denial)))
 
     def open(self) -> Steps[None]:
-        tap_new_frameworks()
+        patch_new_frameworks()
         return super().open()
 
     def deliver(self, result: Any) -> Any:

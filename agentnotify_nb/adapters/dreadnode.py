@@ -23,16 +23,16 @@ from ..core.util.steps import run_async
 from ..core.util.values import loaded
 from .base import Adapter, copy_watched
 from .calls import NOT_AN_OBJECT, FrameworkCall, field_of, is_admitted
-from .lookup import claim_on, refuse_if_gated
-from .patching import Taps, tap
+from .lookup import look_up_agent, refuse_if_gated
+from .patching import Patches, patch
 
-_taps = Taps("dreadnode")
-_taps.need("dreadnode.agents.tools", "Tool.handle_tool_call")
-_taps.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # As `with_` does.
+_patches = Patches("dreadnode")
+_patches.need("dreadnode.agents.tools", "Tool.handle_tool_call")
+_patches.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # As `with_` does.
 
 
 class DreadnodeAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     @property
     def cannot_gate(self) -> str | None:
@@ -56,11 +56,11 @@ def _foreignness(agent: Any) -> str | None:
 
 
 # `run` goes through this.
-@_taps.around("dreadnode.agents.agent", "Agent.stream")
+@_patches.around("dreadnode.agents.agent", "Agent.stream")
 def _stream(proceed: Any, agent: Any, /, goal: Any, **options: Any) -> Any:
-    if (claim := claim_on(agent, agent.name)) is None:
+    if (gated := look_up_agent(agent, agent.name)) is None:
         return proceed(agent, goal, **options)
-    run = claim.new_run(goal)
+    run = gated.new_run(goal)
 
     def body() -> Any:
         refuse_if_gated(run, _foreignness(agent))
@@ -69,7 +69,7 @@ def _stream(proceed: Any, agent: Any, /, goal: Any, **options: Any) -> Any:
     return entered_within(run, body)
 
 
-@_taps.around("dreadnode.agents.agent", "Agent._dispatch")
+@_patches.around("dreadnode.agents.agent", "Agent._dispatch")
 def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
     async def reported(run: Run) -> AsyncGenerator[Any, None]:
         if isinstance(event, theirs.AgentStalled):
@@ -81,20 +81,20 @@ def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
                 yield each
 
     is_news = isinstance(event, theirs.AgentStalled | theirs.AgentEnd)
-    claim = claim_on(agent, agent.name) if is_news else None
-    return reported(claim.run()) if claim else proceed(agent, event)
+    gated = look_up_agent(agent, agent.name) if is_news else None
+    return reported(gated.run()) if gated else proceed(agent, event)
 
 
 def _as_error(error: Any) -> BaseException | None:
     return RuntimeError(error) if isinstance(error, str) else error
 
 
-@_taps.around("dreadnode.agents.agent", "Agent._generate")
+@_patches.around("dreadnode.agents.agent", "Agent._generate")
 def _generate(proceed: Any, agent: Any, /, messages: Any) -> Any:
-    if (claim := claim_on(agent, agent.name)) is None:
+    if (gated := look_up_agent(agent, agent.name)) is None:
         return proceed(agent, messages)
     generation = Generation(
-        claim.run(),
+        gated.run(),
         _reply,
         model=agent.model_name,
         messages=messages,
@@ -117,11 +117,11 @@ def _reply(chat: Any) -> Reply:
     )
 
 
-@_taps.around("dreadnode.agents.agent", "Agent._process_tool_call")
+@_patches.around("dreadnode.agents.agent", "Agent._process_tool_call")
 def _before_tool(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     if delegating_run() is not None:
         for kind in {type(tool) for tool in agent.all_tools}:  # A subclass may run its own way.
-            tap(kind, "handle_tool_call", _handle)
+            patch(kind, "handle_tool_call", _handle)
     return proceed(agent, *args, **kwargs)
 
 

@@ -7,19 +7,19 @@ from types import ModuleType
 from typing import Any
 
 from ..core.gate.propagation import follow_threads
-from ..core.runs.run import Host
+from ..core.runs.run import SessionProtocol
 from . import lookup
-from .patching import tap
-from .registry import AGENT_CLASSES, tap_loaded_frameworks
+from .patching import patch
+from .registry import AGENT_CLASSES, patch_loaded_frameworks
 
 
-def watch_every_agent(host: Host) -> None:
+def watch_every_agent(session: SessionProtocol) -> None:
     """From now on, an agent obeys any agent's scope that the host holds for all its runs."""
-    lookup.hosts[:] = [host]
+    lookup.sessions[:] = [session]
     follow_threads()
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
-    tap_loaded_frameworks()
+    patch_loaded_frameworks()
 
 
 class _Finder:
@@ -37,12 +37,12 @@ class _Finder:
                 execute(module)
                 for kind in AGENT_CLASSES.get(module.__name__, ()):
                     if hasattr(module, kind):
-                        tap(getattr(module, kind), "__init__", _on_new)
+                        patch(getattr(module, kind), "__init__", _on_new)
 
             spec.loader.exec_module = exec_module  # type: ignore[method-assign]
         return spec
 
 
 def _on_new(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
-    tap_loaded_frameworks()
+    patch_loaded_frameworks()
     return proceed(*args, **kwargs)

@@ -21,17 +21,17 @@ from ..core.tools.function import FunctionTool as AnnotatedTool
 from ..core.util.spans import aiterate_within
 from .base import Adapter, watchers
 from .calls import FrameworkCall, field_of, is_admitted, text_in
-from .lookup import Claim, Halted, claim_on
-from .patching import Taps, tap
+from .lookup import GatedAgent, Halted, look_up_agent
+from .patching import Patches, patch
 
 Stream = AsyncGenerator[Any, Any]
 
-_taps = Taps("google-adk")
-_taps.need("google.adk.tools", "FunctionTool._preprocess_args")
+_patches = Patches("google-adk")
+_patches.need("google.adk.tools", "FunctionTool._preprocess_args")
 
 
 class GoogleADKAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     def own_tools(self) -> Iterator[Tool]:
         for tool in self._tools():
@@ -98,15 +98,17 @@ def _descendants(agent: Any) -> Iterator[Any]:
         yield from _descendants(member)
 
 
-def _claim_in(invocation: Any) -> Claim | None:
+def _look_up_in(invocation: Any) -> GatedAgent | None:
     agent = invocation.agent
     above = [agent]
     while (parent := field_of(above[0], "parent_agent")) is not None:
         above.insert(0, parent)
-    return claim_on(_original(agent), field_of(agent, "name"), above=map(_original, above[:-1]))
+    return look_up_agent(
+        _original(agent), field_of(agent, "name"), above=map(_original, above[:-1])
+    )
 
 
-@_taps.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
+@_patches.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
 def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
     async def body(run: Run) -> Stream:
         async with aclosing(proceed(runner, **options)) as events:
@@ -116,12 +118,12 @@ def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
                 yield event
 
     agent = runner.agent
-    claim = claim_on(_original(agent), agent.name, below=_descendants(agent))
+    gated = look_up_agent(_original(agent), agent.name, below=_descendants(agent))
     prompt = text_in(options.get("new_message"))
-    return claim.aiterate(prompt, body) if claim else proceed(runner, **options)
+    return gated.aiterate(prompt, body) if gated else proceed(runner, **options)
 
 
-@_taps.around("google.adk.runners", "Runner.run")
+@_patches.around("google.adk.runners", "Runner.run")
 def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, None]:
     try:
         yield from proceed(*args, **kwargs)
@@ -131,7 +133,7 @@ def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, Non
         raise
 
 
-@_taps.around("google.adk.flows.llm_flows.base_llm_flow", "BaseLlmFlow._run_and_handle_error")
+@_patches.around("google.adk.flows.llm_flows.base_llm_flow", "BaseLlmFlow._run_and_handle_error")
 def _call_model(
     proceed: Any,
     flow: Any,
@@ -143,8 +145,8 @@ def _call_model(
     **kwargs: Any,
 ) -> Any:
     is_live = field_of(invocation.run_config, "support_cfc")  # One long exchange, tools included.
-    if not is_live and (claim := _claim_in(invocation)):
-        responses = _reported(claim.run(), responses, request)
+    if not is_live and (gated := _look_up_in(invocation)):
+        responses = _reported(gated.run(), responses, request)
     return proceed(flow, responses, invocation, request, *args, **kwargs)
 
 
@@ -200,15 +202,15 @@ def _reply(responses: list[Any]) -> Reply:
     )
 
 
-@_taps.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")
+@_patches.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")
 def _before_tool(proceed: Any, manager: Any, /, *, tool: Any, **others: Any) -> Any:
-    if _claim_in(others["tool_context"]._invocation_context):
+    if _look_up_in(others["tool_context"]._invocation_context):
         if "run_async" in vars(tool):
             raise AgentNotifyError(
                 f"{tool.name} has a run_async of its own, which cannot be gated. Define the "
                 "method on a subclass of the tool instead."
             )
-        tap(type(tool), "run_async", _run_tool)
+        patch(type(tool), "run_async", _run_tool)
     return proceed(manager, tool=tool, **others)
 
 
@@ -232,10 +234,10 @@ async def _run_tool(proceed: Any, tool: Any, /, *, args: Any, tool_context: Any)
         return proceed(tool, args=given, tool_context=tool_context)
 
     invocation = getattr(tool_context, "_invocation_context", None)
-    claim = invocation and not is_admitted(tool_context, tool.name) and _claim_in(invocation)
-    if not claim or _is_plumbing(tool):
+    gated = invocation and not is_admitted(tool_context, tool.name) and _look_up_in(invocation)
+    if not gated or _is_plumbing(tool):
         return await invoke(args)
-    call = _Call(claim.run(), _describe(tool), args, call_id=tool_context.function_call_id)
+    call = _Call(gated.run(), _describe(tool), args, call_id=tool_context.function_call_id)
     call.source = tool_context
     return await call.aperform(invoke)
 

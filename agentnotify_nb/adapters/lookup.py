@@ -9,14 +9,16 @@ from msgspec import Struct
 from ..core.errors import ConfigError
 from ..core.events import MessageAdded
 from ..core.policy.scopes import AgentScope, Scope, joined
-from ..core.runs.run import Host, Run, delegating_run, run_here
-from ..core.util.context import open_asides
+from ..core.runs.run import Run, SessionProtocol, delegating_run, run_here
+from ..core.util.context import open_hook_contexts
 from ..core.util.spans import aiterate_within, iterate_within
 from ..core.util.steps import Steps
 from .base import Adapter, watchers
-from .registry import tap_loaded_frameworks
+from .registry import patch_loaded_frameworks
 
-hosts: list[Host] = []  # The session, once it may hold a scope for agents that nobody watches.
+sessions: list[
+    SessionProtocol
+] = []  # The session, once it may hold a scope for agents that nobody watches.
 
 
 class Halted(Exception):
@@ -29,7 +31,7 @@ class AgentRun(Run):
     starter: object = None  # For a framework in which one way to start a run calls another.
 
     def announce(self) -> Steps[None]:
-        tap_loaded_frameworks()
+        patch_loaded_frameworks()
         yield from super().announce()
         if self.description:
             yield from self.report(MessageAdded(role="user", content=self.description))
@@ -38,16 +40,16 @@ class AgentRun(Run):
         return super().close(None, error)
 
 
-class Claim(Struct, frozen=True):
+class GatedAgent(Struct, frozen=True):
     """The gate's hold on one agent."""
 
-    host: Host
+    session: SessionProtocol
     scope: Scope
     outer: Sequence[Scope]
 
     def new_run(self, prompt: object) -> AgentRun:
         text = prompt if isinstance(prompt, str) else ""
-        return AgentRun(self.host, "agent", self.scope, description=text, outer=self.outer)
+        return AgentRun(self.session, "agent", self.scope, description=text, outer=self.outer)
 
     def run(self) -> Run:
         """The agent's run in progress; else its turn in another's, or a stand-in for a run."""
@@ -55,7 +57,7 @@ class Claim(Struct, frozen=True):
         if run is not None and run.scope is self.scope:
             return run
         joins = run is not None and any(outer.kind == "agent" for outer in run.lineage)
-        return Run(self.host, "loose", self.scope, outer=self.outer, joins=joins)
+        return Run(self.session, "implicit", self.scope, outer=self.outer, joins=joins)
 
     def iterate(self, prompt: object, body: Callable[[Run], Any]) -> Generator[Any, Any, Any]:
         """A generator as a run, which begins when the first item is asked for."""
@@ -71,13 +73,13 @@ class Claim(Struct, frozen=True):
                 yield item
 
 
-def claim_on(
+def look_up_agent(
     agent: object,
     name: str | None,
     *,
     above: Iterable[object] = (),
     below: Iterable[object] = (),
-) -> Claim | None:
+) -> GatedAgent | None:
     """`None` for an agent that is neither watched, nor a copy of or working for one that is.
 
     `above` are agents whose rules hold for this one wherever it runs. `below` are those that may
@@ -89,21 +91,23 @@ def claim_on(
     if own and (own[-1].agent is agent or own[-1].name_of(own[-1].agent) == name):
         return _as_watched(own[-1], name, outer)
     run = delegating_run()
-    host = run.host if run else next((each.host for each in adapters), None)
+    session = run.session if run else next((each.session for each in adapters), None)
     around = run.scopes if run else ()
-    if run is None and hosts and not open_asides():
-        host, around = hosts[0], tuple(hosts[0].scopes())
+    if run is None and sessions and not open_hook_contexts():
+        session, around = sessions[0], tuple(sessions[0].scopes())
     scopes = [*around, *outer]
-    if host and (parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None)):
-        return Claim(host, parent.child(name or "sub-agent"), outer)
+    if session and (
+        parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None)
+    ):
+        return GatedAgent(session, parent.child(name or "sub-agent"), outer)
     member = next((adapter for thing in below for adapter in watchers(thing)), None)
-    return None if member is None else Claim(member.host, Scope(name), ())
+    return None if member is None else GatedAgent(member.session, Scope(name), ())
 
 
-def _as_watched(adapter: Adapter, name: str | None, outer: Sequence[Scope]) -> Claim:
+def _as_watched(adapter: Adapter, name: str | None, outer: Sequence[Scope]) -> GatedAgent:
     if isinstance(adapter.scope, AgentScope):
         adapter.scope.learn_name(name)
-    return Claim(adapter.host, adapter.scope, outer)
+    return GatedAgent(adapter.session, adapter.scope, outer)
 
 
 def refuse_if_gated(run: Run, cause: str | None) -> None:

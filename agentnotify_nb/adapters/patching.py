@@ -19,11 +19,11 @@ from ..core.errors import AgentNotifyError
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
 
-_HANDLER = "__agentnotify_tap__"
+_HANDLER = "__agentnotify_patch__"
 _lock = threading.RLock()
 
 
-class Taps:
+class Patches:
     """The places that one framework is tapped at."""
 
     def __init__(self, distribution: str) -> None:
@@ -51,7 +51,7 @@ class Taps:
         found = [(self._find(module, path), handler) for module, path, handler in self._places]
         for (owner, name), handler in found:
             if handler is not None:
-                tap(owner, name, handler)
+                patch(owner, name, handler)
 
     def _find(self, module: str, path: str) -> tuple[Any, str]:
         *owners, name = path.split(".")
@@ -74,17 +74,17 @@ def _version(distribution: str) -> str:
         return "as installed"
 
 
-def tap(owner: Any, name: str, handler: Handler) -> None:
+def patch(owner: Any, name: str, handler: Handler) -> None:
     """Put `handler` around a function of a module, class or object, unless it is there."""
     with _lock:
         found = (inspect.getattr_static if inspect.isclass(owner) else getattr)(owner, name)
         original = found.__func__ if isinstance(found, classmethod | staticmethod) else found
-        if not _holds(original, handler):
-            tapped = _wrapper(original, handler)
-            setattr(owner, name, tapped if found is original else type(found)(tapped))
+        if not _is_patched(original, handler):
+            patched = _wrapper(original, handler)
+            setattr(owner, name, patched if found is original else type(found)(patched))
 
 
-def _holds(function: Any, handler: Handler) -> bool:
+def _is_patched(function: Any, handler: Handler) -> bool:
     def is_ours(layer: Any) -> bool:
         return getattr(layer, _HANDLER, None) is handler
 

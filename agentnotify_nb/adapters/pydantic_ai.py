@@ -24,15 +24,15 @@ from ..core.util.steps import call as call_user
 from ..core.util.steps import run_sync
 from .base import Adapter
 from .calls import FrameworkCall, text_in
-from .lookup import Halted, claim_on
-from .patching import Taps
+from .lookup import Halted, look_up_agent
+from .patching import Patches
 
-_taps = Taps("pydantic-ai-slim")
+_patches = Patches("pydantic-ai-slim")
 _WRAPPED = ("output", "outputs", "output_function")
 
 
 class PydanticAIAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     def own_tools(self) -> Iterator[Tool]:
         leaves: list[Any] = []
@@ -66,11 +66,11 @@ def _output_functions(output: Any) -> Iterator[Any]:
 
 
 # Every way to run an agent goes through this.
-@_taps.around("pydantic_ai.agent", "Agent.iter")
+@_patches.around("pydantic_ai.agent", "Agent.iter")
 def _iter(proceed: Any, agent: Any, /, user_prompt: Any = None, **options: Any) -> Any:
-    if (claim := claim_on(agent, agent.name)) is None:
+    if (gated := look_up_agent(agent, agent.name)) is None:
         return proceed(agent, user_prompt, **options)
-    run = claim.new_run(text_in(user_prompt))
+    run = gated.new_run(text_in(user_prompt))
     options["capabilities"] = [*(options.get("capabilities") or ()), _Reporter(run)]
     options["infer_name"] = False  # It would name the agent after one of our variables.
     return entered_within(run, lambda: proceed(agent, user_prompt, **options))
@@ -116,22 +116,22 @@ class _Call(FrameworkCall):
         return [note, *result] if isinstance(result, list) else [note, result]
 
 
-@_taps.around("pydantic_ai.tool_manager", "ToolManager._raw_execute")
+@_patches.around("pydantic_ai.tool_manager", "ToolManager._raw_execute")
 def _execute(proceed: Any, manager: Any, /, validated: Any, **options: Any) -> Any:
     agent = validated.ctx.agent
-    claim = claim_on(agent, getattr(agent, "name", None))
-    if claim is None or validated.tool.tool_def.kind == "output":
+    gated = look_up_agent(agent, getattr(agent, "name", None))
+    if gated is None or validated.tool.tool_def.kind == "output":
         return proceed(manager, validated, **options)
 
     def invoke(given: Arguments) -> Any:
         return proceed(manager, dataclasses.replace(validated, validated_args=given), **options)
 
     call_id = validated.call.tool_call_id
-    call = _Call(claim.run(), _describe(validated), validated.validated_args, call_id=call_id)
+    call = _Call(gated.run(), _describe(validated), validated.validated_args, call_id=call_id)
     return call.aperform(invoke)
 
 
-@_taps.around("pydantic_ai.toolsets.function", "FunctionToolset.call_tool")
+@_patches.around("pydantic_ai.toolsets.function", "FunctionToolset.call_tool")
 async def _within_timeout(
     proceed: Any, toolset: Any, /, name: str, tool_args: Any, ctx: Any, tool: Any
 ) -> Any:

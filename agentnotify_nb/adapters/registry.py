@@ -42,20 +42,20 @@ def adapter_class(thing: object, *, clients: bool = True) -> Any:
     return None
 
 
-def tap_new_frameworks() -> None:
-    """`tap_loaded_frameworks`, if anything has been imported since."""
+def patch_new_frameworks() -> None:
+    """`patch_loaded_frameworks`, if anything has been imported since."""
     global _modules_seen
     if len(sys.modules) != _modules_seen:
-        tap_loaded_frameworks()
+        patch_loaded_frameworks()
         _modules_seen = len(sys.modules)
 
 
-def tap_loaded_frameworks() -> None:
+def patch_loaded_frameworks() -> None:
     """A tool may hand its work to an agent of another framework."""
     for framework, base, module, name in _AGENTS:
         if module not in _failed and hasattr(sys.modules.get(framework), base):
             try:
-                getattr(import_module(f".{module}", __package__), name).taps.install()
+                getattr(import_module(f".{module}", __package__), name).patches.install()
             except Exception as error:
                 _failed.add(module)
                 message = f"Sub-agents built with {module} cannot be gated. {describe(error)}"

@@ -25,16 +25,16 @@ from ..core.util.context import Binding
 from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
 from .calls import FrameworkCall, field_of, text_in
-from .lookup import claim_on, refuse_if_gated
-from .patching import Taps, tap
+from .lookup import look_up_agent, refuse_if_gated
+from .patching import Patches, patch
 
-_taps = Taps("smolagents")
+_patches = Patches("smolagents")
 # The executor that is running generated code here, and the call that was open when it began.
 _code = contextvars.ContextVar[tuple[Any, object]]("agentnotify_code", default=(None, None))
 
 
 class SmolagentsAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     @staticmethod
     def name_of(agent: Any) -> str:
@@ -71,7 +71,7 @@ def _remoteness(agent: Any) -> str | None:
 
 
 # `run` goes through this, whether it streams or not.
-@_taps.around("smolagents.agents", "MultiStepAgent._run_stream")
+@_patches.around("smolagents.agents", "MultiStepAgent._run_stream")
 def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> Any:
     def body(run: Run) -> Generator[Any, Any, None]:
         _prepare(agent, run)
@@ -81,16 +81,16 @@ def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> A
                 run.result, run.stop_reason = step.output, "final_answer"
             yield step
 
-    claim = claim_on(agent, SmolagentsAdapter.name_of(agent))
-    return claim.iterate(task, body) if claim else proceed(agent, task, *args, **kwargs)
+    gated = look_up_agent(agent, SmolagentsAdapter.name_of(agent))
+    return gated.iterate(task, body) if gated else proceed(agent, task, *args, **kwargs)
 
 
-@_taps.around("smolagents.agents", "MultiStepAgent.step")
+@_patches.around("smolagents.agents", "MultiStepAgent.step")
 def _step(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     """For a loop of the user's own."""
-    if (claim := claim_on(agent, SmolagentsAdapter.name_of(agent))) is None:
+    if (gated := look_up_agent(agent, SmolagentsAdapter.name_of(agent))) is None:
         return proceed(agent, *args, **kwargs)
-    _prepare(agent, run := claim.run())
+    _prepare(agent, run := gated.run())
     try:
         with run.active():
             return proceed(agent, *args, **kwargs)
@@ -102,7 +102,7 @@ def _prepare(agent: Any, run: Run) -> None:
     refuse_if_gated(run, _remoteness(agent))
     for name, handler in (("generate", _generate), ("generate_stream", _generate_stream)):
         if hasattr(type(agent.model), name):
-            tap(type(agent.model), name, handler)
+            patch(type(agent.model), name, handler)
 
 
 def _generation(read: Any, model: Any, args: Any, kwargs: Any) -> Generation | None:
@@ -182,11 +182,11 @@ class _Call(FrameworkCall):
         return result if is_media else super().annotate(result, note)
 
 
-@_taps.around("smolagents.agents", "ToolCallingAgent.execute_tool_call")
+@_patches.around("smolagents.agents", "ToolCallingAgent.execute_tool_call")
 def _execute(proceed: Any, agent: Any, /, tool_name: str, arguments: Any) -> Any:
     found = {**agent.tools, **agent.managed_agents}.get(tool_name)
-    claim = claim_on(agent, SmolagentsAdapter.name_of(agent))
-    if claim is None or found is None or tool_name == "final_answer":
+    gated = look_up_agent(agent, SmolagentsAdapter.name_of(agent))
+    if gated is None or found is None or tool_name == "final_answer":
         return proceed(agent, tool_name, arguments)
 
     def invoke(given: Arguments) -> Any:
@@ -200,7 +200,7 @@ def _execute(proceed: Any, agent: Any, /, tool_name: str, arguments: Any) -> Any
     tool = _Tool(tool_name, found, agent._substitute_state_variables)
     if not isinstance(arguments, Mapping):
         arguments = {next(iter(tool.names), "input"): arguments}
-    return _Call(claim.run(), tool, arguments).perform(invoke)
+    return _Call(gated.run(), tool, arguments).perform(invoke)
 
 
 class _CodeCall(FrameworkCall):
@@ -217,14 +217,14 @@ class _CodeCall(FrameworkCall):
         return result
 
 
-@_taps.around("smolagents.local_python_executor", "LocalPythonExecutor.__call__")
+@_patches.around("smolagents.local_python_executor", "LocalPythonExecutor.__call__")
 def _run_code(proceed: Any, executor: Any, /, *args: Any, **kwargs: Any) -> Any:
     if delegating_run() is None:
         return proceed(executor, *args, **kwargs)
     tools, variables = executor.static_tools, executor.state
     own = [tool for tool in (tools or {}).values() if _is_tool(tool)]
     for kind in {type(each) for each in (*own, *variables.values()) if _is_tool(each)}:
-        tap(kind, "__call__", _call_tool)
+        patch(kind, "__call__", _call_tool)
     variables.update({k: _bare(v) for k, v in variables.items() if any(v is t for t in own)})
     executor.static_tools = {k: _bare(v) if _is_tool(v) else v for k, v in (tools or {}).items()}
     try:
@@ -250,8 +250,8 @@ def _bare(tool: Any) -> Any:
 
 
 # On the tool itself, since code from before `watch` lives on, and holds the tools as they were.
-@_taps.around("smolagents.tools", "Tool.__call__")
-@_taps.around("smolagents.agents", "MultiStepAgent.__call__")
+@_patches.around("smolagents.tools", "Tool.__call__")
+@_patches.around("smolagents.agents", "MultiStepAgent.__call__")
 def _call_tool(proceed: Any, found: Any, /, *args: Any, **kwargs: Any) -> Any:
     executor, around = _code.get()
     is_by_code = executor is not None and enclosing_call() is around and _is_tool(found)
@@ -263,7 +263,7 @@ def _call_tool(proceed: Any, found: Any, /, *args: Any, **kwargs: Any) -> Any:
     return call.perform(lambda given: proceed(found, **given))
 
 
-@_taps.around("smolagents.local_python_executor", "timeout")
+@_patches.around("smolagents.local_python_executor", "timeout")
 def _timeout(proceed: Any, /, timeout_seconds: float) -> Any:
     """As smolagents does, let the code finish and then judge its time; but not a person's time."""
     if delegating_run() is None:

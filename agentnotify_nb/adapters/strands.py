@@ -19,17 +19,17 @@ from ..core.util.spans import aiterate_within
 from ..core.util.steps import run_async
 from .base import Adapter
 from .calls import NOT_AN_OBJECT, FrameworkCall, text_in
-from .lookup import claim_on
-from .patching import Taps
+from .lookup import look_up_agent
+from .patching import Patches
 
 Stream = AsyncGenerator[Any, Any]
 
-_taps = Taps("strands-agents")
-_taps.need("strands.middleware", "ExecuteToolStage", "InvokeModelStage", "ToolResultEvent")
+_patches = Patches("strands-agents")
+_patches.need("strands.middleware", "ExecuteToolStage", "InvokeModelStage", "ToolResultEvent")
 
 
 class StrandsAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     def own_tools(self) -> list[Tool]:
         return [_describe(tool) for tool in self._registered()]
@@ -54,7 +54,7 @@ def _api() -> Any:
 
 
 # Calling the agent and `invoke_async` both go through this.
-@_taps.around("strands.agent.agent", "Agent.stream_async")
+@_patches.around("strands.agent.agent", "Agent.stream_async")
 def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> Any:
     async def body(run: Run) -> Stream:
         async with aclosing(proceed(agent, prompt, **options)) as stream:
@@ -64,18 +64,18 @@ def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> 
                     run.stop_reason = event["result"].stop_reason
                 yield event
 
-    claim = claim_on(agent, agent.name)
-    return claim.aiterate(text_in(prompt), body) if claim else proceed(agent, prompt, **options)
+    gated = look_up_agent(agent, agent.name)
+    return gated.aiterate(text_in(prompt), body) if gated else proceed(agent, prompt, **options)
 
 
-@_taps.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
+@_patches.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
 def _invoke(proceed: Any, registry: Any, /, stage: Any, context: Any, terminal: Any) -> Any:
     api = _api()
     inner = _gated if stage is api.ExecuteToolStage else _reported
     is_tool = stage is api.ExecuteToolStage and not _is_answer(context.tool)
     is_ours = is_tool or stage is api.InvokeModelStage
-    if is_ours and (claim := claim_on(context.agent, context.agent.name)):
-        terminal = functools.partial(inner, claim.run(), terminal)
+    if is_ours and (gated := look_up_agent(context.agent, context.agent.name)):
+        terminal = functools.partial(inner, gated.run(), terminal)
     return proceed(registry, stage, context, terminal)
 
 

@@ -9,9 +9,9 @@ from ..core import parsing
 from ..core.errors import ConfigError
 from ..core.parsing import Duration, as_list
 from ..core.redaction.secrets import keep_secret
-from .channel import ForPeople, Letter, PeopleChannel, Undelivered, combined
-from .http import Reply, quietly
-from .rendering import brief_of, fit
+from .channel import DeliveryError, ForPeople, Message, PeopleChannel, combined
+from .http import Response, suppress_logs
+from .rendering import fit, render
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -46,38 +46,40 @@ class AppriseNotificationBackend(PeopleChannel):
             login = re.search(r"://[^/:@]*:([^/@]+)@", url)
             keep_secret(url, login and login[1], *re.findall(r"[\w-]{20,}", url))
 
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
-        (letter,) = letters
-        names = [name for name in self._services if letter.only is None or name in letter.only]
-        tried = {name: self._notify(self._services[name], letter, timeout) for name in names}
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
+        (message,) = messages
+        names = [name for name in self._services if message.only is None or name in message.only]
+        tried = {name: self._notify(self._services[name], message, timeout) for name in names}
         if fault := combined(tried):
             raise fault
 
-    def _notify(self, sender: Any, letter: Letter, timeout: float) -> Undelivered | None:
-        service, brief, url = sender[0], brief_of(letter), self._link_for(letter)
+    def _notify(self, sender: Any, message: Message, timeout: float) -> DeliveryError | None:
+        service, rendered, url = sender[0], render(message), self._link_for(message)
         service.socket_connect_timeout = service.socket_read_timeout = timeout
         link = f"\n{url}" if url else ""
         # A service with no title has it put before the body.
         room = service.body_maxlen - len(link) - (0 if service.title_maxlen else 110)
-        text, _ = brief.text_within(max(room, 40), lambda part: len(_harmless(part)))
-        with quietly() as warnings:
+        text, _ = rendered.text_within(max(room, 40), lambda part: len(_harmless(part)))
+        with suppress_logs() as warnings:
             if sender.notify(
                 body=_harmless(text) + link or "(no text)",
-                title=fit(_harmless(brief.title), 100),
-                notify_type=_TYPES.get(brief.level, brief.level),
+                title=fit(_harmless(rendered.title), 100),
+                notify_type=_TYPES.get(rendered.level, rendered.level),
                 body_format="text",
             ):
                 return None
         # Apprise gives the cause only in its log, whose lines may hold the URL.
         said = " ".join(record.getMessage() for record in warnings)
         if status := re.search(r"error=([1-5]\d\d)\b", said):
-            fault = Reply(int(status[1]), "", None).fault()
-            return Undelivered(
-                f"{service.service_name}: {fault.cause}", fault.mend, passing=fault.passing
+            fault = Response(int(status[1]), "", None).fault()
+            return DeliveryError(
+                f"{service.service_name}: {fault.cause}",
+                fault.hint,
+                is_transient=fault.is_transient,
             )
         cause = "connection failed" if "onnection error" in said else "sending failed"
-        mend = "Try the URL with: apprise -vv -b test URL"
-        return Undelivered(f"{service.service_name}: {cause}", mend, passing=True)
+        hint = "Try the URL with: apprise -vv -b test URL"
+        return DeliveryError(f"{service.service_name}: {cause}", hint, is_transient=True)
 
 
 def _harmless(text: str) -> str:
@@ -93,7 +95,7 @@ def _load(url: str, number: int) -> Any:
         ) from None
     # With either of these, Apprise would send from a thread pool, which is shut at exit.
     sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))
-    with quietly():
+    with suppress_logs():
         is_one = sender.add(url) and len(sender) == 1
     if not is_one:
         raise ConfigError(

@@ -16,7 +16,7 @@ from ..formatting import Formatter, message_for
 Events: TypeAlias = str | type[AgentEvent] | Iterable[str | type[AgentEvent]] | None
 
 
-class Selective(NotificationBackend):
+class FilteringBackend(NotificationBackend):
     # Defaults, for a subclass whose own `__init__` does not call this one.
     _events: EventFilter | None = None
     _include_arguments = True
@@ -31,14 +31,14 @@ class Selective(NotificationBackend):
 
 def wants(backend: NotificationBackend, event: AgentEvent, option: EventFilter | None) -> bool:
     """A backend's own `events` come first: an option meant for toasts must not mute a pager."""
-    if not isinstance(backend, Selective):
+    if not isinstance(backend, FilteringBackend):
         return option is None or option.admits(event)
     chosen = backend._events or option
     return backend._wants_by_default(event) if chosen is None else chosen.admits(event)
 
 
 def hides_arguments(backend: NotificationBackend) -> bool:
-    return isinstance(backend, Selective) and not backend._include_arguments
+    return isinstance(backend, FilteringBackend) and not backend._include_arguments
 
 
 def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:

@@ -19,8 +19,8 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.util.text import one_line, shorten
-from ..diagnostics import say
-from .base import Events, Selective, view_for
+from ..diagnostics import warn
+from .base import Events, FilteringBackend, view_for
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,47 +31,49 @@ _random = random.Random()  # Not the user's, whose seeded sequence must stay as 
 is_routed: ContextVar[bool] = ContextVar("agentnotify_routed", default=False)
 
 
-class Undelivered(AgentNotifyError):
+class DeliveryError(AgentNotifyError):
     """A message did not arrive. The text gives the cause, then the mend, and holds no secret.
 
-    A `passing` fault is worth another try. If some recipients have the message or have refused it
+    A `is_transient` fault is worth another try. If some recipients have the message or have refused it
     for good, `remaining` names the rest, and `refusal` tells of those that refused.
     """
 
     def __init__(
         self,
         cause: str,
-        mend: str = "",
+        hint: str = "",
         *,
-        passing: bool = False,
+        is_transient: bool = False,
         retry_after: float | None = None,
         remaining: Sequence[str] | None = None,
-        refusal: "Undelivered | None" = None,
+        refusal: "DeliveryError | None" = None,
     ) -> None:
         self.cause = one_line(shorten(Masker().mask(cause), 300))
-        super().__init__(f"{self.cause.rstrip('.')}. {mend}".strip())
-        self.mend, self.passing, self.retry_after = mend, passing, retry_after
+        super().__init__(f"{self.cause.rstrip('.')}. {hint}".strip())
+        self.hint, self.is_transient, self.retry_after = hint, is_transient, retry_after
         self.remaining, self.refusal = None if remaining is None else tuple(remaining), refusal
 
 
-def combined(faults: Mapping[str, Undelivered | None]) -> Undelivered | None:
+def combined(faults: Mapping[str, DeliveryError | None]) -> DeliveryError | None:
     """What became of one message, from what became of it at each recipient."""
-    later = {name: fault for name, fault in faults.items() if fault and fault.passing}
-    never = [fault for fault in faults.values() if fault and not fault.passing]
+    later = {name: fault for name, fault in faults.items() if fault and fault.is_transient}
+    never = [fault for fault in faults.values() if fault and not fault.is_transient]
     causes = "; ".join(dict.fromkeys(fault.cause for fault in never))
-    refusal = Undelivered(causes, never[0].mend) if never else None
+    refusal = DeliveryError(causes, never[0].hint) if never else None
     if not later:
         return refusal
     first = next(iter(later.values()))
     remaining = list(later) if len(later) < len(faults) else None
-    return Undelivered(first.cause, first.mend, passing=True, remaining=remaining, refusal=refusal)
+    return DeliveryError(
+        first.cause, first.hint, is_transient=True, remaining=remaining, refusal=refusal
+    )
 
 
-class Letter(Struct):
+class Message(Struct):
     """A redacted event and its text. `only` names the recipients, if not all still need it."""
 
     event: AgentEvent
-    message: str
+    text: str
     only: tuple[str, ...] | None = None
     prompt: Prompt | None = None  # The one that the event tells of, if it is this process's.
 
@@ -86,7 +88,7 @@ class Common(TypedDict, total=False):
     retry_interval: Duration
 
 
-class Channel(Selective):
+class Channel(FilteringBackend):
     _kind: ClassVar[str]
     _batch_size = 1  # How many letters `_deliver` takes at once,
     _batch_from = 2  # and how many must be waiting before it is given more than one.
@@ -117,32 +119,34 @@ class Channel(Selective):
         self._retry_interval = parsing.pause("retry_interval", retry_interval)
 
     @abstractmethod
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
-        """One try, blocking. Raises `Undelivered`."""
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
+        """One try, blocking. Raises `DeliveryError`."""
 
     def _amends(self, event: AgentEvent) -> bool:
         """Whether it changes an earlier message, which a digest would not do."""
         return False
 
     def _check(self, timeout: float) -> None:
-        """For a test: what else must work, beside delivery. Raises `Undelivered`."""
+        """For a test: what else must work, beside delivery. Raises `DeliveryError`."""
 
     def _release(self) -> None:
         """Close what is open. A later delivery opens it again."""
 
-    def _try(self, letters: Sequence[Letter], attempt: int, timeout: float) -> Undelivered | None:
+    def _try(
+        self, messages: Sequence[Message], attempt: int, timeout: float
+    ) -> DeliveryError | None:
         fault = None
         try:
-            self._deliver(letters, min(timeout, self._timeout))
-        except Undelivered as error:
+            self._deliver(messages, min(timeout, self._timeout))
+        except DeliveryError as error:
             fault = error.with_traceback(None)
             fault.__context__ = fault.__cause__ = None  # A library's error may hold the URL.
         except Exception as error:
-            fault = Undelivered(describe(error))
+            fault = DeliveryError(describe(error))
         if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
-            what = f"{letters[0].event.type} {letters[0].event.id}"
-            more = f" and {len(letters) - 1} more" if len(letters) > 1 else ""
-            say(f"{self._label}: attempt {attempt} at {what}{more}: {fault or 'sent.'}")
+            what = f"{messages[0].event.type} {messages[0].event.id}"
+            more = f" and {len(messages) - 1} more" if len(messages) > 1 else ""
+            warn(f"{self._label}: attempt {attempt} at {what}{more}: {fault or 'sent.'}")
         return fault
 
     def _pause_after(self, tries: int) -> float:
@@ -156,17 +160,17 @@ class Channel(Selective):
         """Send one event now, with the quick tries. Raises `AgentNotifyError` if they all fail."""
         if not is_routed.get():
             event, message = redact(event, Masker()), plain_text(message, Masker())
-        letter = Letter(view_for(self, event), message)
+        outgoing = Message(view_for(self, event), message)
         if is_routed.get():  # A subclass's `send` was called by its route, which does the retrying.
-            if fault := self._try([letter], 1, self._timeout):
+            if fault := self._try([outgoing], 1, self._timeout):
                 raise fault
             return
         refusal, tries = None, 1
-        while fault := await asyncio.to_thread(self._try, [letter], tries, self._timeout):
+        while fault := await asyncio.to_thread(self._try, [outgoing], tries, self._timeout):
             pause = max(self._pause_after(tries), fault.retry_after or 0)
-            if not fault.passing or tries > self._retry_count or pause > 2 * LONGEST_PAUSE:
+            if not fault.is_transient or tries > self._retry_count or pause > 2 * LONGEST_PAUSE:
                 raise fault
-            letter.only, refusal = fault.remaining or letter.only, fault.refusal or refusal
+            outgoing.only, refusal = fault.remaining or outgoing.only, fault.refusal or refusal
             await asyncio.sleep(pause)
             tries += 1
         if refusal is not None:
@@ -202,9 +206,9 @@ class PeopleChannel(Channel):
         self._digest = 0.0 if is_off else seconds("digest", digest)
         self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None
 
-    def _link_for(self, letter: Letter) -> str | None:
+    def _link_for(self, message: Message) -> str | None:
         """The inbox scrolls to the ticket in its URL's fragment."""
-        url, event = self._dashboard_url, letter.event
+        url, event = self._dashboard_url, message.event
         is_inbox = url is not None and url.rstrip("/").endswith("/agentnotify")
         return f"{url}#{event.ticket}" if is_inbox and isinstance(event, HumanIntervention) else url
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ..core import events
-from ..core.events import AgentEvent, spoken
+from ..core.events import AgentEvent, as_words
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import count, one_line, shorten
 
@@ -24,7 +24,7 @@ class Digest(AgentEvent, frozen=True, kw_only=True):
         return self.text
 
 
-class Pace:
+class FloodDetector:
     def __init__(self, interval: float) -> None:
         self._interval = interval
         self._times: deque[float] = deque(maxlen=FLOOD + 1)
@@ -48,7 +48,7 @@ def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
         ends
         and f"{count(len(ends), 'run')} ended" + (f", {len(failed):,} failed" if failed else ""),
         asked and f"{len(waiting):,} of {count(len(asked), 'new prompt')} still open",
-        settled and ", ".join(f"{n:,} {spoken(outcome)}" for outcome, n in settled.items()),
+        settled and ", ".join(f"{n:,} {as_words(outcome)}" for outcome, n in settled.items()),
         others and count(len(others), "other event"),
     ]
     headline = "; ".join(part for part in parts if isinstance(part, str))

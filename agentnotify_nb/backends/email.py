@@ -10,8 +10,8 @@ from ..core.errors import ConfigError
 from ..core.parsing import Duration, as_list
 from ..core.redaction.secrets import keep_secret
 from ..core.util.text import count, shorten
-from .channel import ForPeople, Letter, PeopleChannel
-from .rendering import NOT_WHOLE, Brief, brief_of, labelled
+from .channel import ForPeople, Message, PeopleChannel
+from .rendering import NOT_WHOLE, RenderedMessage, labelled, render
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -74,23 +74,28 @@ class EmailNotificationBackend(PeopleChannel):
         super().__init__([host, port, *sorted(self._recipients)], place, timeout, **common)
         keep_secret(password)
 
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
-        (letter,) = letters
-        recipients = letter.only or self._recipients
-        self._server.send(self._sender, recipients, self._compose(letter), timeout)
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
+        (message,) = messages
+        recipients = message.only or self._recipients
+        self._server.send(self._sender, recipients, self._compose(message), timeout)
 
-    def _compose(self, letter: Letter) -> bytes:
+    def _compose(self, message: Message) -> bytes:
         from email import policy
         from email.headerregistry import Address
         from email.message import EmailMessage
         from email.utils import formatdate
 
-        brief, event = brief_of(letter), letter.event
-        rows = [("Event", event.type), *brief.details(), ("Time", brief.when), *brief.arguments]
-        rows += [] if brief.is_whole else [("Note", NOT_WHOLE)]
-        url = self._link_for(letter)
+        rendered, event = render(message), message.event
+        rows = [
+            ("Event", event.type),
+            *rendered.details(),
+            ("Time", rendered.when),
+            *rendered.arguments,
+        ]
+        rows += [] if rendered.is_whole else [("Note", NOT_WHOLE)]
+        url = self._link_for(message)
         mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
-        mail["Subject"] = _header(f"[{self._name}] {shorten(brief.title, 200)}")
+        mail["Subject"] = _header(f"[{self._name}] {shorten(rendered.title, 200)}")
         user, _, domain = self._sender.rpartition("@")
         mail["From"] = Address(_header(self._name), user, domain)
         mail["To"] = ", ".join(self._recipients)
@@ -99,8 +104,8 @@ class EmailNotificationBackend(PeopleChannel):
         mail["Message-ID"] = f"<{re.sub(r'[^A-Za-z0-9_]', '_', event.id)}@{domain}>"
         mail["Auto-Submitted"] = "auto-generated"
         link = [f"\nOpen: {url}"] if url else []
-        mail.set_content("\n".join([f"{brief.message}\n", *(labelled(*r) for r in rows), *link]))
-        mail.add_alternative(_html(brief, rows, url), subtype="html")
+        mail.set_content("\n".join([f"{rendered.message}\n", *(labelled(*r) for r in rows), *link]))
+        mail.add_alternative(_html(rendered, rows, url), subtype="html")
         return mail.as_bytes()
 
 
@@ -109,19 +114,19 @@ def _header(text: str) -> str:
     return " ".join(text.split()).replace("=?", "= ?")
 
 
-def _html(brief: Brief, rows: Sequence[tuple[str, str]], link: str | None) -> str:
+def _html(rendered: RenderedMessage, rows: Sequence[tuple[str, str]], link: str | None) -> str:
     wrap = "white-space:pre-wrap;overflow-wrap:anywhere"
     cells = "\n".join(
         f'<tr><th style="text-align:left;vertical-align:top;padding:3px 16px 3px 0">{escape(name)}'
         f'</th><td style="padding:3px 0;{wrap}">{escape(value)}</td></tr>'
         for name, value in rows
     )
-    bar = f"padding-left:10px;border-left:4px solid {_COLOURS[brief.level]}"
+    bar = f"padding-left:10px;border-left:4px solid {_COLOURS[rendered.level]}"
     button = f'<p><a href="{escape(link)}">Open the dashboard</a></p>\n' if link else ""
     return (
         '<!doctype html>\n<html><body style="font:15px/1.4 system-ui,sans-serif">\n'
         f'<h2 style="font-size:18px;{bar}">'
-        f'{escape(brief.title)}</h2>\n<p style="{wrap}">{escape(brief.message)}</p>\n'
+        f'{escape(rendered.title)}</h2>\n<p style="{wrap}">{escape(rendered.message)}</p>\n'
         f'<table style="border-collapse:collapse">\n{cells}\n</table>\n{button}</body></html>\n'
     )
 

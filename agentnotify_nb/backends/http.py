@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ..core.redaction.secrets import keep_secret
-from .channel import Undelivered
+from .channel import DeliveryError
 
 if TYPE_CHECKING:
     import httpx
 
 _LONGEST_WISH = 3600.0
-_MENDS = {
+_HINTS = {
     400: ("the message was refused", "Check that the receiver takes this format."),
     401: ("login failed", "Check the token, secret or headers."),
     403: ("login failed or not allowed", "Check the token, secret or headers, and their rights."),
@@ -33,22 +33,25 @@ _MENDS = {
 }
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     text: str
     retry_after: float | None
 
-    def fault(self) -> Undelivered:
-        passing = self.status in (408, 425, 429) or self.status >= 500
-        cause, mend = _MENDS.get(self.status, ("the receiver failed", "See the receiver's log."))
+    def fault(self) -> DeliveryError:
+        is_transient = self.status in (408, 425, 429) or self.status >= 500
+        cause, hint = _HINTS.get(self.status, ("the receiver failed", "See the receiver's log."))
         if 300 <= self.status < 400:
-            cause, mend = "the URL redirects", "Give the final URL: redirects are not followed."
-        return Undelivered(
-            f"{cause} (HTTP {self.status})", mend, passing=passing, retry_after=self.retry_after
+            cause, hint = "the URL redirects", "Give the final URL: redirects are not followed."
+        return DeliveryError(
+            f"{cause} (HTTP {self.status})",
+            hint,
+            is_transient=is_transient,
+            retry_after=self.retry_after,
         )
 
 
-class Poster:
+class HttpClient:
     """One client, made on first use and kept. It is sync, which is faster and needs no loop."""
 
     def __init__(self, url: str, reply_limit: int = 4096) -> None:
@@ -67,35 +70,37 @@ class Poster:
                 self._client = httpx.Client(headers={"User-Agent": "agentnotify-nb"})
             return self._client
 
-    def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Reply:
-        """Raises `Undelivered` if no reply came."""
+    def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Response:
+        """Raises `DeliveryError` if no reply came."""
         import httpx
 
         headers = {"Content-Type": "application/json", **headers}
         try:
             with (
-                quietly(),
+                suppress_logs(),
                 self._connect().stream(
                     "POST", self._url, content=body, headers=headers, timeout=timeout
                 ) as response,
             ):
                 wish = _retry_after(response.headers.get("Retry-After"))
                 text = _start_of(response, self._reply_limit, timeout)
-                return Reply(response.status_code, text, wish)
+                return Response(response.status_code, text, wish)
         except httpx.TimeoutException:
             raise network_fault(TimeoutError(), "the URL") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
-            raise Undelivered("invalid URL or header", "Copy it again, whole.") from None
+            raise DeliveryError("invalid URL or header", "Copy it again, whole.") from None
         except httpx.ProxyError:
-            raise Undelivered("the proxy refused", "Check HTTPS_PROXY.", passing=True) from None
+            raise DeliveryError(
+                "the proxy refused", "Check HTTPS_PROXY.", is_transient=True
+            ) from None
         except httpx.TransportError as error:
-            mend = "Does the URL need http:// in place of https://?"
-            raise network_fault(error, "the URL", tls_mend=mend) from None
+            hint = "Does the URL need http:// in place of https://?"
+            raise network_fault(error, "the URL", tls_hint=hint) from None
 
     def close(self) -> None:
         client, self._client = self._client, None
         if client is not None and self._pid == os.getpid():
-            with quietly():
+            with suppress_logs():
                 client.close()
 
 
@@ -147,27 +152,27 @@ def keep_url_secret(url: str) -> None:
     keep_secret(*(piece for piece in pieces if len(piece) >= 16))
 
 
-def network_fault(error: BaseException, setting: str, *, tls_mend: str = "") -> Undelivered:
+def network_fault(error: BaseException, setting: str, *, tls_hint: str = "") -> DeliveryError:
     """`setting` is what the user should check. A library's own text may hold a secret URL."""
     for each in _chain(error):
         if isinstance(each, ssl.SSLCertVerificationError):
-            mend = f"Check {setting}. For a private authority, name its file in SSL_CERT_FILE."
-            return Undelivered(f"bad certificate ({each.verify_message})", mend)
+            hint = f"Check {setting}. For a private authority, name its file in SSL_CERT_FILE."
+            return DeliveryError(f"bad certificate ({each.verify_message})", hint)
         if isinstance(each, ssl.SSLError) and _is_mismatch(each):
-            return Undelivered(f"TLS mismatch ({each.reason})", tls_mend)
+            return DeliveryError(f"TLS mismatch ({each.reason})", tls_hint)
         if isinstance(each, ConnectionRefusedError):
-            mend = f"Check {setting}, and that the server is up."
-            return Undelivered("connection refused", mend, passing=True)
+            hint = f"Check {setting}, and that the server is up."
+            return DeliveryError("connection refused", hint, is_transient=True)
         if isinstance(each, socket.gaierror):
-            mend = f"Check {setting}, and the network."
-            return Undelivered("host not found", mend, passing=True)
+            hint = f"Check {setting}, and the network."
+            return DeliveryError("host not found", hint, is_transient=True)
         if isinstance(each, TimeoutError):
-            mend = f"Check {setting} and any firewall, or raise timeout."
-            return Undelivered("timeout: no reply came", mend, passing=True)
+            hint = f"Check {setting} and any firewall, or raise timeout."
+            return DeliveryError("timeout: no reply came", hint, is_transient=True)
     known = (each.strerror for each in _chain(error) if isinstance(each, OSError))
     detail = next(filter(None, known), type(error).__name__)
-    mend = f"Check {setting}, and the network."
-    return Undelivered(f"connection failed ({detail})", mend, passing=True)
+    hint = f"Check {setting}, and the network."
+    return DeliveryError(f"connection failed ({detail})", hint, is_transient=True)
 
 
 def _is_mismatch(error: ssl.SSLError) -> bool:
@@ -202,7 +207,7 @@ def _is_the_users(record: logging.LogRecord) -> bool:
 
 
 @contextmanager
-def quietly() -> Iterator[list[logging.LogRecord]]:
+def suppress_logs() -> Iterator[list[logging.LogRecord]]:
     """Nothing is logged from this context. The warnings are kept in the list."""
     if _is_the_users not in logging.getLogger(_LOGGERS[-1]).filters:
         for name in _LOGGERS:

@@ -3,10 +3,10 @@
 from ..core.errors import ConfigError
 from ..core.events import AgentEvent, fields_of, level_of
 from ..core.util.text import one_line
-from .base import Events, Selective
+from .base import Events, FilteringBackend
 
 
-class LogNotificationBackend(Selective):
+class LogNotificationBackend(FilteringBackend):
     """Logs each event through loguru's `logger`, with the event's fields in `extra`.
 
     Warnings and errors have those levels; everything else has `level`. No handler is added,

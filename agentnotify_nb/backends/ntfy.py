@@ -14,10 +14,10 @@ from ..core.parsing import Duration
 from ..core.prompts.buttons import offer
 from ..core.redaction.secrets import keep_secret
 from ..core.util.text import visible
-from .channel import ForPeople, Letter, PeopleChannel, Undelivered
-from .http import Poster, Reply, place_of
+from .channel import DeliveryError, ForPeople, Message, PeopleChannel
+from .http import HttpClient, Response, place_of
 from .ntfy_replies import Replies
-from .rendering import Brief, brief_of, fit
+from .rendering import RenderedMessage, fit, render
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -67,7 +67,7 @@ class NtfyNotificationBackend(PeopleChannel):
         super().__init__([server, topic], place_of(server), timeout, **common)
         self._topic, self._server, self._headers = topic, server, _login(token, username, password)
         self._priority = None if priority is None else parsing.whole("priority", priority, 1, 5)
-        self._poster = Poster(server)
+        self._http = HttpClient(server)
         self._has_buttons, self._reply_url = (
             parsing.flag("buttons", buttons),
             f"{server}/{replies}",
@@ -76,61 +76,67 @@ class NtfyNotificationBackend(PeopleChannel):
         # A short name is an everyday word, and no secret.
         keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
 
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
-        reply = self._poster.post(msgspec.json.encode(self._body(letters)), self._headers, timeout)
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
+        reply = self._http.post(msgspec.json.encode(self._body(messages)), self._headers, timeout)
         if not 200 <= reply.status < 300:
             raise _fault(reply)
 
-    def _body(self, letters: Sequence[Letter]) -> dict[str, Any]:
-        briefs = list(map(brief_of, letters))
-        levels = {brief.level for brief in briefs}
-        is_urgent = "error" in levels or isinstance(letters[0].event, HumanIntervention)
+    def _body(self, messages: Sequence[Message]) -> dict[str, Any]:
+        renderings = list(map(render, messages))
+        levels = {rendered.level for rendered in renderings}
+        is_urgent = "error" in levels or isinstance(messages[0].event, HumanIntervention)
         body: dict[str, Any] = {
             "topic": self._topic,
-            "title": fit(briefs[0].title, 200) if len(briefs) == 1 else f"{len(briefs)} updates",
+            "title": fit(renderings[0].title, 200)
+            if len(renderings) == 1
+            else f"{len(renderings)} updates",
             "priority": self._priority or (4 if is_urgent else 3),
             "tags": [tag for level, tag in _TAGS.items() if level in levels][-1:],
         }
-        link = self._link_for(letters[0])
-        if len(briefs) > 1:
-            body["message"] = _merged(briefs)
+        link = self._link_for(messages[0])
+        if len(renderings) > 1:
+            body["message"] = _merged(renderings)
         else:
-            text, is_whole = briefs[0].text_within(_MESSAGE_BYTES, _size)
+            text, is_whole = renderings[0].text_within(_MESSAGE_BYTES, _size)
             body["message"] = text or "(no text)"
-            body.update(self._for_prompt(letters[0], is_whole, link))
+            body.update(self._for_prompt(messages[0], is_whole, link))
         return {**body, "click": link} if link else body
 
-    def _for_prompt(self, letter: Letter, is_whole: bool, link: str | None) -> dict[str, Any]:
+    def _for_prompt(self, message: Message, is_whole: bool, link: str | None) -> dict[str, Any]:
         """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
-        ticket, prompt = getattr(letter.event, "ticket", None), letter.prompt
-        extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
+        ticket, prompt = getattr(message.event, "ticket", None), message.prompt
+        redact_rules: dict[str, Any] = (
+            {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
+        )
         if not self._has_buttons or prompt is None or prompt.answer is not None:
-            return extras
+            return redact_rules
         self._replies.expect(prompt)
         is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
-        tap = {"action": "http", "url": self._reply_url, "clear": True}
+        press = {"action": "http", "url": self._reply_url, "clear": True}
         actions: list[dict[str, Any]] = [
-            {**tap, "label": visible(button.label), "body": button.token}
+            {**press, "label": visible(button.label), "body": button.token}
             for button in offer(prompt, "ntfy", is_whole=is_whole, most=_ACTIONS)
         ]
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
-        return {**extras, "actions": actions[:_ACTIONS]}
+        return {**redact_rules, "actions": actions[:_ACTIONS]}
 
     def _check(self, timeout: float) -> None:
         if self._has_buttons:
             self._replies.check(timeout)
 
     def _release(self) -> None:
-        self._poster.close()
+        self._http.close()
 
 
 def _size(text: str) -> int:
     return len(msgspec.json.encode(text))
 
 
-def _merged(briefs: Sequence[Brief]) -> str:
-    share = _MESSAGE_BYTES // len(briefs)
-    return "\n".join(fit(f"{brief.title}: {brief.message}", share, _size) for brief in briefs)
+def _merged(renderings: Sequence[RenderedMessage]) -> str:
+    share = _MESSAGE_BYTES // len(renderings)
+    return "\n".join(
+        fit(f"{rendered.title}: {rendered.message}", share, _size) for rendered in renderings
+    )
 
 
 def _login(token: object, username: object, password: object) -> dict[str, str]:
@@ -147,13 +153,13 @@ def _login(token: object, username: object, password: object) -> dict[str, str]:
     return {}
 
 
-def _fault(reply: Reply) -> Undelivered:
+def _fault(reply: Response) -> DeliveryError:
     if reply.status == 429:
         return reply._replace(retry_after=reply.retry_after or _REFILL_SECONDS).fault()
     if reply.status in (401, 403):
-        mend = "Check token, or username and password, and that they may write to the topic."
-        return Undelivered(f"login failed (HTTP {reply.status})", mend)
+        hint = "Check token, or username and password, and that they may write to the topic."
+        return DeliveryError(f"login failed (HTTP {reply.status})", hint)
     if reply.status in (404, 405):
-        mend = "Give the server's root URL as server, and the name alone as topic."
-        return Undelivered(f"not found (HTTP {reply.status})", mend)
+        hint = "Give the server's root URL as server, and the name alone as topic."
+        return DeliveryError(f"not found (HTTP {reply.status})", hint)
     return reply.fault()

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from ..core.prompts.buttons import press_button
 from ..core.prompts.prompt import Prompt
-from ..diagnostics import say_once
-from .channel import Undelivered
-from .http import network_fault, quietly
+from ..diagnostics import warn_once
+from .channel import DeliveryError
+from .http import network_fault, suppress_logs
 
 _SILENCE = 100.0  # A server sends a keepalive every 45 s.
 _PAUSES = (0.5, 1.0, 2.0, 5.0)  # A server that is asked more often than that locks its visitor out.
@@ -34,7 +34,7 @@ class Replies:
                 threading.Thread(target=self._work, name="agentnotify-ntfy", daemon=True).start()
 
     def check(self, timeout: float) -> None:
-        """Whether a phone could post a reply, and this process read it. Raises `Undelivered`."""
+        """Whether a phone could post a reply, and this process read it. Raises `DeliveryError`."""
         import httpx
 
         tries = [
@@ -43,14 +43,14 @@ class Replies:
         ]
         for method, path, headers, right in tries:
             try:
-                with quietly():
+                with suppress_logs():
                     status = httpx.request(
                         method, self._url + path, headers=headers, timeout=timeout
                     ).status_code
             except httpx.HTTPError as error:
                 raise network_fault(error, "server") from None
             if status != 200:
-                raise Undelivered(
+                raise DeliveryError(
                     f"its buttons cannot work (HTTP {status})", f"Let {right} reply_topic."
                 )
 
@@ -63,7 +63,7 @@ class Replies:
         failures = 0
         while True:
             began = time.monotonic()
-            with suppress(Exception), quietly():
+            with suppress(Exception), suppress_logs():
                 self._listen()
             with self._lock:
                 if all(prompt.answer is not None for prompt in self._prompts):
@@ -81,8 +81,8 @@ class Replies:
         with httpx.stream("GET", url, headers=self._headers, timeout=timeout) as response:
             if response.status_code != 200:
                 cause = f"{self._label} cannot read its replies (HTTP {response.status_code})"
-                mend = "Until it can, its buttons do nothing. Check with: agentnotify test ntfy"
-                say_once((self._label, Replies), f"{cause}. {mend}")
+                hint = "Until it can, its buttons do nothing. Check with: agentnotify test ntfy"
+                warn_once((self._label, Replies), f"{cause}. {hint}")
             response.raise_for_status()
             for line in response.iter_lines():
                 with suppress(ValueError, AttributeError):

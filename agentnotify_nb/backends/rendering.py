@@ -8,10 +8,10 @@ from msgspec import Struct, field
 
 from ..core import events
 from ..core.errors import describe
-from ..core.events import AgentEvent, Level, level_of, signature, spoken
+from ..core.events import AgentEvent, Level, as_words, level_of, signature
 from ..core.parsing import duration
 from ..core.util.text import visible
-from .channel import Letter
+from .channel import Message
 from .digest import Digest
 
 CUT = "… (cut)"
@@ -21,7 +21,7 @@ NOT_WHOLE = (
 )
 
 
-class Brief(Struct, frozen=True):
+class RenderedMessage(Struct, frozen=True):
     """All of it is plain text that an agent may have written."""
 
     title: str  # One line.
@@ -62,29 +62,29 @@ def labelled(name: str, value: str) -> str:
     return f"{name}: {value}".replace("\n", "\n    ")
 
 
-def brief_of(letter: Letter) -> Brief:
-    event = letter.event
+def render(message: Message) -> RenderedMessage:
+    event = message.event
     facts = {"Agent": event.agent, **_facts(event)}
     error = getattr(event, "error", None)
     if isinstance(event, events.AgentEnd) and event.status != "completed":
         error = error or event.stop_reason
     arguments = event.arguments if isinstance(event, events.HumanIntervention) else {}
-    return Brief(
+    return RenderedMessage(
         title=_readable(" ".join(_title(event).split())),
-        message=_readable(letter.message),
+        message=_readable(message.text),
         level=level_of(event),
         when=f"{event.timestamp:%Y-%m-%d %H:%M:%S %Z}".strip(),
         facts=[(name, _readable(str(value))) for name, value in facts.items() if value],
         cause=_readable(describe(error)) if error else "",
         arguments=[(visible(name), visible(_as_json(value))) for name, value in arguments.items()],
         is_prompt=isinstance(event, events.HumanIntervention),
-        is_whole=_is_whole(letter),
+        is_whole=_is_whole(message),
     )
 
 
-def _is_whole(letter: Letter) -> bool:
+def _is_whole(message: Message) -> bool:
     """An event's copy is bounded, and its wider masks could hide a command."""
-    event, prompt = letter.event, letter.prompt
+    event, prompt = message.event, message.prompt
     if prompt is None or not isinstance(event, events.HumanIntervention):
         return True
     said = (event.arguments, event.reason, list(event.choices or ()))
@@ -113,7 +113,7 @@ def _title(event: AgentEvent) -> str:
 
 
 def _words(name: str) -> str:
-    return spoken(name).title()
+    return as_words(name).title()
 
 
 def _facts(event: AgentEvent) -> dict[str, object]:
@@ -133,7 +133,7 @@ def _facts(event: AgentEvent) -> dict[str, object]:
         facts.update(Answer=None if event.response is None else _as_json(event.response))
         facts.update(By=event.by, Via=event.via, Ticket=event.ticket)
     elif isinstance(event, events.ToolEnd):
-        facts.update(Status=spoken(event.status), Reason=event.reason)
+        facts.update(Status=as_words(event.status), Reason=event.reason)
     return facts
 
 

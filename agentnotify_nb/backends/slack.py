@@ -13,9 +13,9 @@ from ..core.parsing import Duration
 from ..core.prompts.buttons import Button, offer
 from ..core.redaction.secrets import keep_secret
 from . import slack_blocks
-from .channel import ForPeople, Letter, PeopleChannel, Undelivered
-from .http import Poster, Reply, keep_url_secret
-from .rendering import brief_of
+from .channel import DeliveryError, ForPeople, Message, PeopleChannel
+from .http import HttpClient, Response, keep_url_secret
+from .rendering import render
 from .slack_app import SlackApp
 
 if TYPE_CHECKING:
@@ -71,39 +71,39 @@ class SlackNotificationBackend(PeopleChannel):
             self._has_buttons = self._edits_messages = True
             secret = str(bot_token).strip()
         else:
-            self._poster = Poster(secret := _webhook(webhook_url))
+            self._http = HttpClient(secret := _webhook(webhook_url))
         super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)
 
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
         if self._app is not None:
-            return self._deliver_by(self._app, letters, timeout)
-        reply = self._poster.post(msgspec.json.encode(self._message(letters)), {}, timeout)
+            return self._deliver_by(self._app, messages, timeout)
+        reply = self._http.post(msgspec.json.encode(self._body(messages)), {}, timeout)
         if not 200 <= reply.status < 300:
             raise _fault(reply)
         return None
 
-    def _message(self, letters: Sequence[Letter], buttons: Sequence[Button] = ()) -> dict[str, Any]:
-        briefs, link = list(map(brief_of, letters)), self._link_for(letters[0])
-        return {**slack_blocks.message_of(briefs, link, buttons), **self._overrides}
+    def _body(self, messages: Sequence[Message], buttons: Sequence[Button] = ()) -> dict[str, Any]:
+        renderings, link = list(map(render, messages)), self._link_for(messages[0])
+        return {**slack_blocks.message_of(renderings, link, buttons), **self._overrides}
 
-    def _deliver_by(self, app: SlackApp, letters: Sequence[Letter], timeout: float) -> None:
-        news = [letter for letter in letters if not self._update(app, letter, timeout)]
+    def _deliver_by(self, app: SlackApp, messages: Sequence[Message], timeout: float) -> None:
+        news = [message for message in messages if not self._update(app, message, timeout)]
         if news:
             buttons = self._buttons(app, news[0], timeout)
-            said = app.call("chat.postMessage", self._message(news, buttons), timeout)
+            said = app.call("chat.postMessage", self._body(news, buttons), timeout)
             if isinstance(event := news[0].event, HumanIntervention):
                 self._posted[event.ticket] = {"channel": said["channel"], "ts": said["ts"]}
-        for letter in letters:
-            if isinstance(letter.event, InterventionResolved):
-                self._posted.pop(letter.event.ticket, None)
+        for message in messages:
+            if isinstance(message.event, InterventionResolved):
+                self._posted.pop(message.event.ticket, None)
 
-    def _buttons(self, app: SlackApp, letter: Letter, timeout: float) -> list[Button]:
-        if (prompt := letter.prompt) is None or prompt.answer is not None:
+    def _buttons(self, app: SlackApp, message: Message, timeout: float) -> list[Button]:
+        if (prompt := message.prompt) is None or prompt.answer is not None:
             return []
         app.expect(prompt, timeout)
         fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
         is_whole, most = (
-            fit and slack_blocks.shows_whole(brief_of(letter)),
+            fit and slack_blocks.shows_whole(render(message)),
             slack_blocks.MOST_BUTTONS,
         )
         return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
@@ -111,17 +111,17 @@ class SlackNotificationBackend(PeopleChannel):
     def _amends(self, event: AgentEvent) -> bool:
         return isinstance(event, InterventionResolved) and event.ticket in self._posted
 
-    def _update(self, app: SlackApp, letter: Letter, timeout: float) -> bool:
+    def _update(self, app: SlackApp, message: Message, timeout: float) -> bool:
         """Put a prompt's outcome in place of its message, if this is one and that is there."""
-        event = letter.event
+        event = message.event
         if not isinstance(event, InterventionResolved) or event.ticket not in self._posted:
             return False
         if (place := self._posted[event.ticket]) is not None:
-            message = slack_blocks.message_of([brief_of(letter)], self._dashboard_url)
+            body = slack_blocks.message_of([render(message)], self._dashboard_url)
             try:
-                app.call("chat.update", {**message, **place}, timeout)
-            except Undelivered as fault:
-                if fault.passing:
+                app.call("chat.update", {**body, **place}, timeout)
+            except DeliveryError as fault:
+                if fault.is_transient:
                     raise
                 return False  # Someone has deleted it.
             self._posted[event.ticket] = None
@@ -132,7 +132,7 @@ class SlackNotificationBackend(PeopleChannel):
             self._app.check(timeout)
 
     def _release(self) -> None:
-        (self._app or self._poster).close()
+        (self._app or self._http).close()
 
 
 def _webhook(given: object) -> str:
@@ -167,13 +167,13 @@ def _app(url: str, bot: object, app: object, approvers: object, channel: str | N
     return SlackApp(parsing.url("api_url", url), tokens[0], tokens[1], users)
 
 
-def _fault(reply: Reply) -> Undelivered:
+def _fault(reply: Response) -> DeliveryError:
     word = reply.text.strip()
     if word in _ERRORS:
-        cause, mend = _ERRORS[word]
-        return Undelivered(f"{cause} ({word}, HTTP {reply.status})", mend)
+        cause, hint = _ERRORS[word]
+        return DeliveryError(f"{cause} ({word}, HTTP {reply.status})", hint)
     if reply.status in (302, 403, 404):  # Slack redirects a path that is no webhook to its site.
-        return Undelivered(f"{_INVALID[0]} (HTTP {reply.status})", _INVALID[1])
+        return DeliveryError(f"{_INVALID[0]} (HTTP {reply.status})", _INVALID[1])
     if reply.status == 400 and word.isidentifier():
-        return Undelivered(f"the message was refused ({word}, HTTP 400)")
+        return DeliveryError(f"the message was refused ({word}, HTTP 400)")
     return reply.fault()

@@ -15,10 +15,10 @@ import msgspec
 from ..core.errors import ConfigError
 from ..core.prompts import buttons
 from ..core.prompts.prompt import Prompt
-from ..diagnostics import say_once
-from ..inbox import client
-from .channel import Undelivered
-from .http import Poster
+from ..diagnostics import warn_once
+from ..inbox.client import answer
+from .channel import DeliveryError
+from .http import HttpClient
 from .slack_blocks import ACTION, escape
 
 _LINGER = 30.0  # An app may have ten connections, so one is held only around a prompt.
@@ -35,7 +35,7 @@ _ERRORS = {
     "not_in_channel": ("the app is not in the channel", "Invite it there."),
     "is_archived": ("the channel is archived", "Pick another channel."),
 }
-_PASSING = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error")
+_TRANSIENT = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error")
 
 
 class SlackApp:
@@ -46,7 +46,7 @@ class SlackApp:
             raise ConfigError("Slack's buttons need slack_sdk. Install it: pip install slack_sdk")
         self.approvers = frozenset(approvers)
         self._url, self._bot_token, self._app_token = api_url.rstrip("/"), bot_token, app_token
-        self._posters: dict[str, Poster] = {}
+        self._clients: dict[str, HttpClient] = {}
         self._prompts: list[Prompt] = []
         self._lock = threading.Lock()
         self._listening_in: int | None = None  # A process id, as a fork keeps no thread.
@@ -55,33 +55,33 @@ class SlackApp:
     def call(
         self, method: str, body: Mapping[str, Any], timeout: float, token: str | None = None
     ) -> dict[str, Any]:
-        """Raises `Undelivered`."""
-        poster = self._posters.setdefault(method, Poster(f"{self._url}/{method}", 1_000_000))
+        """Raises `DeliveryError`."""
+        http = self._clients.setdefault(method, HttpClient(f"{self._url}/{method}", 1_000_000))
         headers = {
             "Authorization": f"Bearer {token or self._bot_token}",
             "Content-Type": "application/json; charset=utf-8",
         }
-        reply = poster.post(msgspec.json.encode(body), headers, timeout)
+        reply = http.post(msgspec.json.encode(body), headers, timeout)
         if reply.status != 200:
             raise reply.fault()
         try:
             said: dict[str, Any] = json.loads(reply.text)
             word = None if said["ok"] else str(said.get("error"))
         except (ValueError, KeyError, TypeError):
-            raise Undelivered("the reply is not Slack's", "Check api_url.") from None
+            raise DeliveryError("the reply is not Slack's", "Check api_url.") from None
         if word is None:
             return said
-        cause, mend = _ERRORS.get(word, ("the message was refused", ""))
-        raise Undelivered(f"{cause} ({word})", mend, passing=word in _PASSING)
+        cause, hint = _ERRORS.get(word, ("the message was refused", ""))
+        raise DeliveryError(f"{cause} ({word})", hint, is_transient=word in _TRANSIENT)
 
     def check(self, timeout: float) -> None:
-        """Whether clicks could arrive. Raises `Undelivered`."""
+        """Whether clicks could arrive. Raises `DeliveryError`."""
         try:
             self.call("apps.connections.open", {}, timeout, self._app_token)
-        except Undelivered as fault:
-            mend = "Check app_token, its scope connections:write, and that Socket Mode is on."
+        except DeliveryError as fault:
+            hint = "Check app_token, its scope connections:write, and that Socket Mode is on."
             cause = f"Socket Mode: {fault.cause}"
-            raise Undelivered(cause, mend, passing=fault.passing) from None
+            raise DeliveryError(cause, hint, is_transient=fault.is_transient) from None
 
     def expect(self, prompt: Prompt, timeout: float) -> None:
         """Connect before the buttons are posted, since Slack keeps no click for later."""
@@ -128,7 +128,7 @@ class SlackApp:
                 client.connect_to_new_endpoint()
         except Exception as error:
             word = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
-            say_once(
+            warn_once(
                 (id(self), word),
                 f"Slack's buttons cannot connect ({word or type(error).__name__}), and do nothing "
                 "until they can. Check with: agentnotify test slack",
@@ -149,15 +149,15 @@ class SlackApp:
         user = payload["user"]["id"]
         name = payload["user"].get("username") or payload["user"].get("name")
         by = f"{name} ({user})" if name else user
-        result = buttons.press_button(token, "slack", user, by) or client.answer(
+        result = buttons.press_button(token, "slack", user, by) or answer(
             buttons.ticket_in(token), {"token": token, "user": user}, by, "slack"
         )
         if result.status != "accepted":
             text = escape(_ELSEWHERE if result.status == "unknown" else result.text)
             body = {"channel": payload["channel"]["id"], "user": user, "text": text}
-            with suppress(Undelivered):
+            with suppress(DeliveryError):
                 self.call("chat.postEphemeral", body, 10.0)
 
     def close(self) -> None:
-        for poster in list(self._posters.values()):
-            poster.close()
+        for http in list(self._clients.values()):
+            http.close()

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core.prompts.buttons import Button
 from ..core.util.text import visible
-from .rendering import CUT, NOT_WHOLE, Brief, fit
+from .rendering import CUT, NOT_WHOLE, RenderedMessage, fit
 
 MOST_MERGED = 40
 MOST_BUTTONS, LABEL = 25, 75
@@ -65,14 +65,14 @@ def _context(words: str, link: str | None) -> Block:
     return {"type": "context", "elements": elements}
 
 
-def shows_whole(brief: Brief) -> bool:
+def shows_whole(rendered: RenderedMessage) -> bool:
     """Whether a prompt's message has all that a person needs in order to say yes."""
-    if brief.arguments:
-        texts = [field["text"] for block in _arguments(brief) for field in block["fields"]]
+    if rendered.arguments:
+        texts = [field["text"] for block in _arguments(rendered) for field in block["fields"]]
     else:
-        texts = [section(_asking(brief))["text"]["text"]]
-    is_cut = len(brief.arguments) > _ARGUMENTS or any(text.endswith(CUT) for text in texts)
-    return brief.is_whole and not is_cut
+        texts = [section(_asking(rendered))["text"]["text"]]
+    is_cut = len(rendered.arguments) > _ARGUMENTS or any(text.endswith(CUT) for text in texts)
+    return rendered.is_whole and not is_cut
 
 
 def fits_a_button(label: str) -> bool:
@@ -94,11 +94,11 @@ def _actions(buttons: Sequence[Button]) -> list[Block]:
 
 
 def message_of(
-    briefs: Sequence[Brief], link: str | None, buttons: Sequence[Button] = ()
+    renderings: Sequence[RenderedMessage], link: str | None, buttons: Sequence[Button] = ()
 ) -> dict[str, Any]:
-    last = briefs[-1]
-    title = last.title if len(briefs) == 1 else f"{len(briefs)} updates"
-    body = _one(last) if len(briefs) == 1 else _merged(briefs)
+    last = renderings[-1]
+    title = last.title if len(renderings) == 1 else f"{len(renderings)} updates"
+    body = _one(last) if len(renderings) == 1 else _merged(renderings)
     header = {"type": "header", "text": plain(title, _HEADER)}
     summary = f"{title}\n{last.message}".strip()
     return {
@@ -110,30 +110,30 @@ def message_of(
     }
 
 
-def _one(brief: Brief) -> list[Block]:
-    facts = [pair for pair in brief.facts if pair[0] != "Question"] or [("Time", brief.when)]
-    blocks = [section(_asking(brief)), *_fields(facts, 1500)]
-    if brief.cause and brief.cause not in brief.message:
-        blocks.append(section(f"Cause: {brief.cause}"))
-    if brief.arguments:
-        blocks += [{"type": "divider"}, *_arguments(brief)]
-    if brief.is_prompt and not shows_whole(brief):
+def _one(rendered: RenderedMessage) -> list[Block]:
+    facts = [pair for pair in rendered.facts if pair[0] != "Question"] or [("Time", rendered.when)]
+    blocks = [section(_asking(rendered)), *_fields(facts, 1500)]
+    if rendered.cause and rendered.cause not in rendered.message:
+        blocks.append(section(f"Cause: {rendered.cause}"))
+    if rendered.arguments:
+        blocks += [{"type": "divider"}, *_arguments(rendered)]
+    if rendered.is_prompt and not shows_whole(rendered):
         blocks.append(section(NOT_WHOLE))
     return blocks
 
 
-def _asking(brief: Brief) -> str:
+def _asking(rendered: RenderedMessage) -> str:
     """The message, and a question that the user's own words for it leave out."""
-    question = dict(brief.facts).get("Question", "")
-    return brief.message if question in brief.message else f"{brief.message}\n{question}"
+    question = dict(rendered.facts).get("Question", "")
+    return rendered.message if question in rendered.message else f"{rendered.message}\n{question}"
 
 
-def _arguments(brief: Brief) -> list[Block]:
-    left_out = len(brief.arguments) - _ARGUMENTS
+def _arguments(rendered: RenderedMessage) -> list[Block]:
+    left_out = len(rendered.arguments) - _ARGUMENTS
     more = [("…", f"{left_out} more arguments")] if left_out > 0 else []
-    return _fields([*brief.arguments[:_ARGUMENTS], *more], 4500)
+    return _fields([*rendered.arguments[:_ARGUMENTS], *more], 4500)
 
 
-def _merged(briefs: Sequence[Brief]) -> list[Block]:
-    limit = min(_SECTION, _BUDGET // len(briefs))
-    return [section(f"{brief.title}\n{brief.text()}", limit) for brief in briefs]
+def _merged(renderings: Sequence[RenderedMessage]) -> list[Block]:
+    limit = min(_SECTION, _BUDGET // len(renderings))
+    return [section(f"{rendered.title}\n{rendered.text()}", limit) for rendered in renderings]

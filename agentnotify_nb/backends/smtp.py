@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .channel import Undelivered, combined
+from .channel import DeliveryError, combined
 from .http import network_fault
 
 _SETTINGS = "smtp_host and smtp_port"
@@ -33,7 +33,7 @@ class MailServer:
         return self._context
 
     def send(self, sender: str, recipients: Sequence[str], message: bytes, timeout: float) -> None:
-        """Raises `Undelivered`."""
+        """Raises `DeliveryError`."""
         client = None
         try:
             client = self._connect(timeout)
@@ -46,8 +46,8 @@ class MailServer:
         except smtplib.SMTPResponseException as error:
             raise _refusal(error) from None
         except OSError as error:
-            mend = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
-            raise network_fault(error, _SETTINGS, tls_mend=mend) from None
+            hint = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
+            raise network_fault(error, _SETTINGS, tls_hint=hint) from None
         finally:
             _hang_up(client)
         faults = {
@@ -86,7 +86,7 @@ class MailServer:
         except OSError:
             return
         connection.close()
-        raise Undelivered(
+        raise DeliveryError(
             "TLS mismatch (the port begins with TLS)",
             "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true.",
         )
@@ -95,15 +95,15 @@ class MailServer:
         client.ehlo_or_helo_if_needed()
         if self.security == "starttls":
             if not client.has_extn("starttls"):
-                mend = "Check smtp_port. For a plain relay, set use_tls false."
-                raise Undelivered("TLS mismatch (the server offers no STARTTLS)", mend)
+                hint = "Check smtp_port. For a plain relay, set use_tls false."
+                raise DeliveryError("TLS mismatch (the server offers no STARTTLS)", hint)
             client.starttls(context=self.context())
             client.ehlo()
         if self.user is None or self.password is None:
             return
         if not client.has_extn("auth"):
-            mend = "Remove smtp_password, or check smtp_port."
-            raise Undelivered("login failed (the server offers no login)", mend)
+            hint = "Remove smtp_password, or check smtp_port."
+            raise DeliveryError("login failed (the server offers no login)", hint)
         if (self.user + self.password).isascii():
             client.login(self.user, self.password)
             return
@@ -131,30 +131,32 @@ def _said(code: int, text: bytes | str) -> str:
     return f"{code} {' '.join(words.split())[:150]}"
 
 
-def _refusal(error: smtplib.SMTPResponseException) -> Undelivered:
-    said, passing = _said(error.smtp_code, error.smtp_error), not 500 <= error.smtp_code < 600
+def _refusal(error: smtplib.SMTPResponseException) -> DeliveryError:
+    said, is_transient = _said(error.smtp_code, error.smtp_error), not 500 <= error.smtp_code < 600
     if isinstance(error, smtplib.SMTPAuthenticationError):
-        mend = "Check smtp_user and smtp_password. Many providers need an app password."
-        return Undelivered(f"login failed ({said})", mend, passing=passing)
+        hint = "Check smtp_user and smtp_password. Many providers need an app password."
+        return DeliveryError(f"login failed ({said})", hint, is_transient=is_transient)
     if fault := _demand(error.smtp_code, said):
         return fault
     if isinstance(error, smtplib.SMTPSenderRefused):
-        return Undelivered(f"the sender was refused ({said})", "Check from_email.", passing=passing)
-    if passing:
-        return Undelivered(f"the server is busy or rate limited ({said})", passing=True)
-    return Undelivered(f"the message was refused ({said})", "See the mail server's log.")
+        return DeliveryError(
+            f"the sender was refused ({said})", "Check from_email.", is_transient=is_transient
+        )
+    if is_transient:
+        return DeliveryError(f"the server is busy or rate limited ({said})", is_transient=True)
+    return DeliveryError(f"the message was refused ({said})", "See the mail server's log.")
 
 
-def _demand(code: int, said: str) -> Undelivered | None:
+def _demand(code: int, said: str) -> DeliveryError | None:
     if code >= 500 and "TLS" in said.upper():
-        return Undelivered(f"TLS mismatch ({said})", "Set use_tls true.")
+        return DeliveryError(f"TLS mismatch ({said})", "Set use_tls true.")
     if code == 530:
-        return Undelivered(f"login failed ({said})", "Set smtp_user and smtp_password.")
+        return DeliveryError(f"login failed ({said})", "Set smtp_user and smtp_password.")
     return None
 
 
-def _for(recipient: str, code: int, text: bytes) -> Undelivered:
+def _for(recipient: str, code: int, text: bytes) -> DeliveryError:
     said = _said(code, text)
-    return _demand(code, said) or Undelivered(
-        f"{recipient} was refused ({said})", "Check to_emails.", passing=code < 500
+    return _demand(code, said) or DeliveryError(
+        f"{recipient} was refused ({said})", "Check to_emails.", is_transient=code < 500
     )

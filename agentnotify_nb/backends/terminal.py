@@ -5,10 +5,10 @@ import sys
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.util.text import one_line, visible
 from ..terminal.tty import TERMINAL
-from .base import Selective
+from .base import FilteringBackend
 
 
-class TerminalNotificationBackend(Selective):
+class TerminalNotificationBackend(FilteringBackend):
     """Writes each event to stderr, as `[agent] message`. `notifications=True` is one of these."""
 
     async def send(self, event: AgentEvent, message: str) -> None:

@@ -17,8 +17,8 @@ from ..core.errors import ConfigError
 from ..core.events import AgentEvent, fields_of
 from ..core.parsing import Duration
 from ..core.redaction.secrets import Masker, keep_secret
-from .channel import Channel, Common, Letter
-from .http import Poster, keep_url_secret, place_of
+from .channel import Channel, Common, Message
+from .http import HttpClient, keep_url_secret, place_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -49,7 +49,7 @@ class WebhookNotificationBackend(Channel):
         self._secret = parsing.optional("secret", secret, strip=False)
         self._standard_key = None if self._secret is None else _standard_key(self._secret)
         self._batch_size = parsing.whole("batch_size", batch_size, 1, 1000)
-        self._poster = Poster(url)
+        self._http = HttpClient(url)
         keep_url_secret(url)
         keep_secret(self._secret)
 
@@ -67,22 +67,22 @@ class WebhookNotificationBackend(Channel):
             "data": data,
         }
 
-    def _deliver(self, letters: Sequence[Letter], timeout: float) -> None:
-        payloads = [self._build_payload(letter.event, letter.message) for letter in letters]
+    def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
+        payloads = [self._build_payload(message.event, message.text) for message in messages]
         body = msgspec.json.encode(payloads if self._batch_size > 1 else payloads[0])
-        kinds = {letter.event.type for letter in letters}
+        kinds = {message.event.type for message in messages}
         kind = _token(kinds.pop()) if len(kinds) == 1 else "batch"
-        headers = {**self._headers, "X-Agent-Loop-Event": kind, **self._sign(letters, body)}
-        reply = self._poster.post(body, headers, timeout)
+        headers = {**self._headers, "X-Agent-Loop-Event": kind, **self._sign(messages, body)}
+        reply = self._http.post(body, headers, timeout)
         if not 200 <= reply.status < 300:
             raise reply.fault()
 
-    def _sign(self, letters: Sequence[Letter], body: bytes) -> dict[str, str]:
+    def _sign(self, messages: Sequence[Message], body: bytes) -> dict[str, str]:
         """At each try, since a receiver refuses an old timestamp."""
         if self._secret is None or self._standard_key is None:
             return {}
-        name = " ".join(letter.event.id for letter in letters)
-        if len(letters) > 1:
+        name = " ".join(message.event.id for message in messages)
+        if len(messages) > 1:
             name = f"batch_{hashlib.sha256(name.encode()).hexdigest()[:24]}"
         name, now = _token(name), str(int(time.time()))
         standard = hmac.digest(self._standard_key, f"{name}.{now}.".encode() + body, "sha256")
@@ -94,7 +94,7 @@ class WebhookNotificationBackend(Channel):
         }
 
     def _release(self) -> None:
-        self._poster.close()
+        self._http.close()
 
 
 def _token(text: str) -> str:

@@ -13,12 +13,12 @@ from ..core.events import new_id
 from ..core.gate import propagation
 from ..core.policy.packing import pack_deciding, pack_or_close
 from ..core.policy.scopes import AgentScope
-from ..core.runs.run import Origin, Run, run_here
+from ..core.runs.run import CellContext, Run, run_here
 from ..core.runs.steering import Command
-from ..diagnostics import say
+from ..diagnostics import warn
 from ..session import Session
-from ..workers.parent import Peer, Place
-from ..workers.transport import Outlet, messages_in
+from ..workers.parent import ChildLink, JobContext
+from ..workers.transport import Transport, messages_in
 from . import workers
 
 _MARK = "_agentnotify_cluster"
@@ -34,8 +34,8 @@ def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
     try:
         pack_deciding([*session.scopes(), trial])
     except Exception as error:
-        mend = "Make it hold no lock, file or connection."
-        raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {mend}") from None
+        hint = "Make it hold no lock, file or connection."
+        raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {hint}") from None
     if _MARK not in vars(client):
         cluster.start(trial)
     session.set_options(cluster.scope, given, ())
@@ -50,43 +50,45 @@ class _Cluster:
     def __init__(self, session: Session, client: Any) -> None:
         self.scope = AgentScope()
         self._session, self._client, self._topic = session, client, new_id(workers.NAME)
-        self._peers: dict[str, Peer] = {}
-        self._places: dict[str, Place] = {}  # By a task's key.
-        self._unheard: dict[Origin | None, dict[str, Any]] = {}  # Keys that no run has named yet.
+        self._peers: dict[str, ChildLink] = {}
+        self._places: dict[str, JobContext] = {}  # By a task's key.
+        self._unheard: dict[
+            CellContext | None, dict[str, Any]
+        ] = {}  # Keys that no run has named yet.
         self._inbox: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
         self._is_stopped = False
 
     def start(self, trial: AgentScope) -> None:
         client = self._client
-        self._claim()
+        self._reserve()
         self.scope.options = trial.options
         client.subscribe_topic(self._topic, lambda event: self._inbox.put(tuple(event[1])))
         try:
             self._register()
         except Exception as error:
             self._release()
-            mend = "Install agentnotify-nb on the workers."
+            hint = "Install agentnotify-nb on the workers."
             raise ConfigError(
-                f"The workers cannot be watched ({describe(error)}). {mend}"
+                f"The workers cannot be watched ({describe(error)}). {hint}"
             ) from None
         vars(client).update({_MARK: self, "_inc_ref": self._on_future})
-        self._session.ties.clusters[self] = None
+        self._session.links.clusters[self] = None
         watch_every_agent(self._session)
         propagation.stand_ins[self] = self._run_for_threads
         threading.Thread(target=self._listen, name="agentnotify-dask", daemon=True).start()
 
-    def _claim(self) -> None:
+    def _reserve(self) -> None:
         """A worker asks one notebook. A second would replace the first one's rules."""
         mine, name = self._client.id, workers.NAME
 
-        def claim(dask_scheduler: Any) -> bool:
+        def reserve(dask_scheduler: Any) -> bool:
             holder = dask_scheduler.get_metadata([name], None)
             if holder in (None, mine) or holder not in dask_scheduler.client_comms:
                 dask_scheduler.set_metadata([name], mine)
                 return True
             return False
 
-        if not self._client.run_on_scheduler(claim):
+        if not self._client.run_on_scheduler(reserve):
             raise ConfigError("Another client watches this cluster. Close or unwatch that one.")
 
     def _release(self) -> None:
@@ -100,7 +102,9 @@ class _Cluster:
     def _register(self) -> None:
         session = self._session
         rules = pack_or_close([*session.scopes(), self.scope], session.warn)
-        plugin = workers.Plugin(self._topic, self._client.id, session.id, rules, session.extras)
+        plugin = workers.Plugin(
+            self._topic, self._client.id, session.id, rules, session.redact_rules
+        )
         self._client.register_plugin(plugin, name=workers.NAME)
 
     def share_rules(self) -> None:
@@ -108,60 +112,62 @@ class _Cluster:
             if self._client.status == "running":
                 self._register()
         except Exception as error:
-            say(f"Not every Dask worker has the new rules ({describe(error)}). Call watch again.")
+            warn(f"Not every Dask worker has the new rules ({describe(error)}). Call watch again.")
 
     def stop(self) -> None:
         if self._client.status == "running":
-            self._session.ties.hub.sync(time.monotonic() + 2)
+            self._session.links.children.sync(time.monotonic() + 2)
             self._release()
         for name in (_MARK, "_inc_ref"):
             vars(self._client).pop(name, None)
-        self._session.ties.clusters.pop(self, None)
+        self._session.links.clusters.pop(self, None)
         self._is_stopped = True
 
-    def guest(self) -> tuple[AgentScope, Origin | None] | None:
+    def guest(self) -> tuple[AgentScope, CellContext | None] | None:
         """For a task on a worker that is a thread of this process."""
         key = workers.task_key()
-        return None if key is None else (self.scope, self._place_of(key).origin)
+        return None if key is None else (self.scope, self._place_of(key).cell_context)
 
     def _run_for_threads(self) -> Run | None:
         # Not for the worker's own thread, which hands the task itself to a pool.
         is_guest = workers.task_key() and not (self._is_stopped or workers.is_on_its_loop())
-        return Run(self._session, "loose") if is_guest else None
+        return Run(self._session, "implicit") if is_guest else None
 
     def _on_future(self, key: Any) -> None:
         """Dask calls this for each future that it makes, on the thread that submits the work."""
         type(self._client)._inc_ref(self._client, key)
-        origin = self._session.origin()
-        run = run_here() or (origin.run if origin else None)
-        self._places[str(key)] = Place(run.origin if run else origin, run)
+        context = self._session.cell_context()
+        run = run_here() or (context.run if context else None)
+        self._places[str(key)] = JobContext(run.cell_context if run else context, run)
         if run is not None:
-            run.home.catch_up = self._session.ties.hub.catch_up
-        if origin is not None:
-            if origin not in self._unheard:
+            run.owner.catch_up = self._session.links.children.catch_up
+        if context is not None:
+            if context not in self._unheard:
                 for peer in list(self._peers.values()):
-                    self._session.ties.hub.follow(origin, peer)
-                origin.to_come = lambda: len(self._to_come(origin))
-                origin.steering.followers[self] = lambda command, _: self._steer(origin, command)
-            self._unheard.setdefault(origin, {})[str(key)] = key
-        self._session.ties.hub.heard_at = time.monotonic()
+                    self._session.links.children.follow(context, peer)
+                context.to_come = lambda: len(self._to_come(context))
+                context.steering.followers[self] = lambda command, _: self._steer(context, command)
+            self._unheard.setdefault(context, {})[str(key)] = key
+        self._session.links.children.heard_at = time.monotonic()
 
-    def _to_come(self, origin: Origin) -> list[Any]:
-        futures, keys = self._client.futures, list(self._unheard.get(origin, {}).values())
+    def _to_come(self, context: CellContext) -> list[Any]:
+        futures, keys = self._client.futures, list(self._unheard.get(context, {}).values())
         return [key for key in keys if getattr(futures.get(key), "status", None) == "pending"]
 
-    def _steer(self, origin: Origin, command: Command) -> None:
+    def _steer(self, context: CellContext, command: Command) -> None:
         """Stop also takes back the tasks that have not begun."""
-        if command == "stop" and (keys := self._to_come(origin)):
+        if command == "stop" and (keys := self._to_come(context)):
             message = {"op": "cancel-keys", "keys": keys, "force": False, "reason": "stopped"}
             self._client._send_to_scheduler({**message, "msg": "A person stopped the run."})
 
-    def _place_of(self, key: str | None) -> Place:
+    def _place_of(self, key: str | None) -> JobContext:
         if (place := self._places.get(key or "")) is None:
-            origin = self._session.surface.latest_origin()
-            return Place(origin, origin.run if origin else None)
-        self._unheard.get(place.origin, {}).pop(key or "", None)
-        return Place(place.origin, None) if place.run and place.run.home.is_over else place
+            context = self._session.frontend.latest_cell_context()
+            return JobContext(context, context.run if context else None)
+        self._unheard.get(place.cell_context, {}).pop(key or "", None)
+        return (
+            JobContext(place.cell_context, None) if place.run and place.run.owner.is_over else place
+        )
 
     def _listen(self) -> None:
         while not self._is_stopped and self._client.status not in ("closed", "closing"):
@@ -174,7 +180,7 @@ class _Cluster:
                 gone.lose()
             for message in messages_in(data) if data else ():
                 (self._peers.get(address) or self._meet(address)).receive(message)
-        self._session.ties.clusters.pop(self, None)
+        self._session.links.clusters.pop(self, None)
         propagation.stand_ins.pop(self, None)
         for peer in self._peers.values():
             peer.lose()
@@ -188,9 +194,9 @@ class _Cluster:
             alive = {str(key) for key in list(self._client.futures)}
             for key in self._places.keys() - alive:
                 place = self._places.pop(key)
-                self._unheard.get(place.origin, {}).pop(key, None)
+                self._unheard.get(place.cell_context, {}).pop(key, None)
 
-    def _meet(self, address: str) -> Peer:
+    def _meet(self, address: str) -> ChildLink:
         def write(data: bytes) -> None:
             while True:  # An answer that got lost would leave its call waiting for ever.
                 with suppress(Exception):
@@ -211,9 +217,11 @@ class _Cluster:
             if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
                 self._inbox.put((address, None))
 
-        outlet = Outlet(write)
+        transport = Transport(write)
         with suppress(Exception):
             self._client.subscribe_topic(address, on_news)  # The scheduler's log of that worker.
         is_alive()  # It may have died before that.
-        peer = self._peers[address] = self._session.ties.hub.add(outlet.send, self._place_of)
+        peer = self._peers[address] = self._session.links.children.add(
+            transport.send, self._place_of
+        )
         return peer

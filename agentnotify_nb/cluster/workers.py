@@ -9,11 +9,11 @@ from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
 
 from .. import session as sessions
-from ..adapters.patching import tap
-from ..adapters.registry import tap_new_frameworks
-from ..core.redaction.secrets import Extras
-from ..workers.child import Uplink
-from ..workers.transport import Outlet
+from ..adapters.patching import patch
+from ..adapters.registry import patch_new_frameworks
+from ..core.redaction.secrets import RedactRules
+from ..workers.child import ParentLink
+from ..workers.transport import Transport
 
 NAME = "agentnotify"
 _ROUND = 1.0
@@ -43,46 +43,50 @@ async def _execute(proceed: Any, /, key: Any, **others: Any) -> Any:
 class Plugin(WorkerPlugin):
     """Registered again whenever the rules change. Workers that join later get the latest."""
 
-    def __init__(self, topic: str, client: str, session: str, rules: bytes, extras: Extras) -> None:
+    def __init__(
+        self, topic: str, client: str, session: str, rules: bytes, redact_rules: RedactRules
+    ) -> None:
         self.topic, self.client, self.session = topic, client, session
-        self.rules, self.extras = rules, extras
+        self.rules, self.redact_rules = rules, redact_rules
 
     def setup(self, worker: Any) -> None:
         session = sessions.current()
-        tap(worker, "execute", _execute)
+        patch(worker, "execute", _execute)
         if session.id == self.session:
             return  # This worker is a thread of the notebook's own process.
         link: _Link | None = getattr(worker, "_agentnotify", None)
         if link is None or link.topic != self.topic:
             leave(worker)
             link = worker._agentnotify = _Link(worker, self, session)
-        link.uplink.receive(("rules", self.rules, self.extras))
-        session.ties.join(link.uplink)
+        link.parent_link.receive(("rules", self.rules, self.redact_rules))
+        session.links.join(link.parent_link)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
         if finish == "executing":  # The task may have brought a pickled agent along.
-            tap_new_frameworks()
+            patch_new_frameworks()
 
 
 class _Link:
     def __init__(self, worker: Any, plugin: Plugin, session: sessions.Session) -> None:
         self.topic, self._client, self._worker = plugin.topic, plugin.client, worker
-        outlet = Outlet(lambda data: worker.log_event(self.topic, [worker.address, data]))
-        self.uplink = Uplink(session, outlet.send, task_key)
-        outlet.send(("hello",))
+        transport = Transport(lambda data: worker.log_event(self.topic, [worker.address, data]))
+        self.parent_link = ParentLink(session, transport.send, task_key)
+        transport.send(("hello",))
         self._lookout = asyncio.ensure_future(self._look_out())
 
     async def _look_out(self) -> None:
         """While anything waits for the notebook, check that it could still be heard."""
-        while self.uplink.loss is None:
+        while self.parent_link.loss is None:
             await asyncio.sleep(_ROUND)
-            if not self.uplink.is_waiting:
+            if not self.parent_link.is_waiting:
                 continue
             try:
                 if not await asyncio.wait_for(self._has_client(), _PATIENCE):
-                    self.uplink.lose("The notebook has left the cluster")
+                    self.parent_link.lose("The notebook has left the cluster")
             except Exception:
-                self.uplink.withdraw("The scheduler cannot be reached, so nobody can be asked.")
+                self.parent_link.withdraw(
+                    "The scheduler cannot be reached, so nobody can be asked."
+                )
 
     async def _has_client(self) -> bool:
         client = self._client
@@ -95,14 +99,14 @@ class _Link:
 
     def close(self) -> None:
         self._lookout.cancel()
-        self.uplink.lose("The notebook no longer watches this cluster")
-        sessions.current().ties.part(self.uplink)
+        self.parent_link.lose("The notebook no longer watches this cluster")
+        sessions.current().links.part(self.parent_link)
 
 
 def receive(topic: str, data: bytes, dask_worker: Any) -> None:
     link: _Link | None = getattr(dask_worker, "_agentnotify", None)
     if link is not None and link.topic == topic:
-        link.uplink.receive_all(data)
+        link.parent_link.receive_all(data)
 
 
 def leave(dask_worker: Any) -> None:

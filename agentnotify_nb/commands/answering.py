@@ -9,7 +9,7 @@ from ..core.prompts import card
 from ..core.prompts.card import user_name
 from ..core.tools.edits import as_text
 from ..core.util.text import one_line, visible
-from ..diagnostics import say
+from ..diagnostics import warn
 from ..inbox import client
 from .context import CommandError, Context
 
@@ -22,7 +22,7 @@ class Pending:
 
     def run(self, args: argparse.Namespace, context: Context) -> bool:
         if context.session is not None:
-            context.session.desk.sync()
+            context.session.prompt_server.sync()
         found = client.open_prompts()
         if args.json:
             listed = [{k: v for k, v in each.items() if k != "fields"} for each in found]
@@ -79,7 +79,7 @@ class Settle:
         elif session is not None:
             raise CommandError(result.text)
         else:
-            say(result.text)
+            warn(result.text)
         return result.status == "accepted"
 
 

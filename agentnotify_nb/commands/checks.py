@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..backends import BACKENDS
-from ..backends.channel import Channel, Letter, Undelivered
+from ..backends.channel import Channel, DeliveryError, Message
 from ..core.errors import describe, suggest
 from ..core.events import Notice
 from ..core.notifications import NotificationBackend
@@ -32,9 +32,9 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     chosen = [(name, backend) for name, backend in found if kind in (None, name)]
     faults = [text for name, text in settings.broken if kind in (None, name)]
     if not chosen and not faults:
-        where = settings.origin or "Write .agent/config.json, or set AGENTNOTIFY_CONFIG"
+        where = settings.source_name or "Write .agent/config.json, or set AGENTNOTIFY_CONFIG"
         what = f"No {kind} channel" if kind else "No channel"
-        raise CommandError(f"{what} is on{' in' if settings.origin else '.'} {where}.")
+        raise CommandError(f"{what} is on{' in' if settings.source_name else '.'} {where}.")
     for fault in faults:
         context.line(f"FAILED  {fault}")
     with ThreadPoolExecutor() as pool:
@@ -50,12 +50,12 @@ def send_test(backend: NotificationBackend) -> str | None:
     """One try. Returns the cause and its mend, if it fails."""
     event = Notice(text=_TEXT, agent="agentnotify")
     if isinstance(backend, Channel):
-        fault = backend._try([Letter(event, _TEXT)], 1, backend._timeout)
+        fault = backend._try([Message(event, _TEXT)], 1, backend._timeout)
         if fault is not None:
             return " ".join(map(str, filter(None, [fault.refusal, fault])))
         try:
             backend._check(backend._timeout)
-        except Undelivered as error:
+        except DeliveryError as error:
             return str(error)
         return None
     try:

@@ -62,7 +62,7 @@ def _kernel(context: Context) -> Iterator[Finding]:
     else:
         yield "ok", about
     if context.session is not None:
-        where = context.session.surface.describe()
+        where = context.session.frontend.describe()
         state: Literal["ok", "note"] = "ok" if where.startswith(("in the", "on this")) else "note"
         yield state, f"kernel: prompts appear {where}"
 
@@ -80,12 +80,12 @@ def _widgets() -> Iterator[Finding]:
     folders = list(map(Path, jupyter_path("labextensions")))
     for extension, package in _EXTENSIONS.items():
         if not any((folder / extension / "package.json").is_file() for folder in folders):
-            mend = f"Run this where the Jupyter server runs, and reload: pip install {package}"
-            yield "note", f"widgets: the page's part of {package} is not installed here. {mend}"
+            hint = f"Run this where the Jupyter server runs, and reload: pip install {package}"
+            yield "note", f"widgets: the page's part of {package} is not installed here. {hint}"
 
 
 def _config(settings: Settings) -> Iterator[Finding]:
-    if settings.origin:
+    if settings.source_name:
         yield "ok", f"config: {settings.channels_line()}"
     else:
         yield "note", "config: none. For channels, write .agent/config.json"
@@ -95,7 +95,7 @@ def _config(settings: Settings) -> Iterator[Finding]:
 def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
     home: Home | None = home_of(settings)
     if context.session is not None:
-        journal = context.session.dispatcher.outgoing.journal
+        journal = context.session.dispatcher.outbox.journal
         home = None if journal.folder is False else journal.home
     if home is None:
         yield "note", "journal: off, so what is not yet sent dies with its process"
@@ -107,8 +107,8 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
         size = sum(size for _, size, _ in home.sizes())
         free = shutil.disk_usage(home.root).free
     except OSError as error:
-        mend = "Set AGENTNOTIFY_HOME to a folder with room that you may write to."
-        yield "FAILED", f"journal: {home.root} cannot be written ({cause_of(error)}). {mend}"
+        hint = "Set AGENTNOTIFY_HOME to a folder with room that you may write to."
+        yield "FAILED", f"journal: {home.root} cannot be written ({cause_of(error)}). {hint}"
         return
     yield (
         "ok",

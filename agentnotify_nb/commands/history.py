@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..core import parsing
 from ..core.errors import ConfigError, cause_of
 from ..core.util.text import count
-from ..diagnostics import say
+from ..diagnostics import warn
 from ..journal.history import tables
 from ..journal.history.query import Query, follow, search_journals
 from ..journal.history.replay import answers_in
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         if context.session is not None and args.journal is None:
             return context.session.history(query, limit)
         found = search_journals([_home(args.journal, context)], (), query, limit)
-        found._show = context.session.surface.show_past if context.session else None
+        found._show = context.session.frontend.show_past if context.session else None
         return found
 
     found: tables.Table
@@ -110,7 +110,7 @@ def _answers(search: _Search, query: Query, limit: int | None) -> tables.Table:
     if query == Query():
         given = [record for record in given if record["session_id"] == given[-1]["session_id"]]
     if not given:
-        say("The journal has no answers, or none that match.")
+        warn("The journal has no answers, or none that match.")
     return tables.Table(answers_in(given)[-(limit or 0) :])
 
 
@@ -121,7 +121,7 @@ def _follow(
         raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
     home = _home(args.journal, context)
     if context.session is not None and args.journal is None:
-        home = context.session.dispatcher.outgoing.journal.home
+        home = context.session.dispatcher.outbox.journal.home
     with suppress(KeyboardInterrupt):
         for record in follow(home, query, limit):
             when, agent, kind, message = tables.row_of(record)
@@ -136,5 +136,5 @@ def _home(folder: Path | None, context: Context) -> Home:
     try:
         return home_of(context.settings()) or Home()
     except ConfigError as error:
-        say(f"{error} Reading the journal in its usual place.")
+        warn(f"{error} Reading the journal in its usual place.")
         return Home()

@@ -21,16 +21,16 @@ def run(args: argparse.Namespace, context: Context) -> bool:
 
 
 def _status(session: Session) -> Iterator[str]:
-    yield f"Prompts appear {session.surface.describe()}."
+    yield f"Prompts appear {session.frontend.describe()}."
     yield from filter(None, [session.sources.fault, *session.sources.settings.faults])
     if settings := _settings(session.scope.options):
         yield f"For every agent: {settings}"
     scopes = sorted((adapter.scope for adapter in session.watched), key=lambda s: s.name or "")
     for scope in scopes:
         yield f"Watching {scope.name}: {_settings(scope.options) or 'no rules'}"
-    for cluster in list(session.ties.clusters):
+    for cluster in list(session.links.clusters):
         yield f"Watching a Dask cluster: {_settings(cluster.scope.options) or 'no rules'}"
-    if not (scopes or session.ties.clusters):
+    if not (scopes or session.links.clusters):
         yield "No agent is watched. Try: %agentnotify watch NAME --ask 'delete_*'"
     yield from (f"Always allowed, {grant.number}: {grant}" for grant in session.grants.all())
     for prompt in list(session.prompts):
@@ -40,7 +40,7 @@ def _status(session: Session) -> Iterator[str]:
         dropped = f", {worker.dropped} dropped" if worker.dropped else ""
         cause = f"; last cause: {worker.last_cause}" if worker.last_cause else ""
         yield f"{worker.label}: {counts}{dropped}{cause}"
-    if fault := session.dispatcher.outgoing.journal.fault:
+    if fault := session.dispatcher.outbox.journal.fault:
         yield f"The journal could not be written: {fault}"
 
 

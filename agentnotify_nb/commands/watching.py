@@ -3,7 +3,7 @@
 import argparse
 
 from .. import cluster
-from ..diagnostics import say
+from ..diagnostics import warn
 from .context import CommandError, Context
 
 
@@ -47,5 +47,5 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         raise CommandError(str(error)) from None
     context.line(f"Watching {name}.")
     for warning in warnings:
-        say(warning)
+        warn(warning)
     return True

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ConfigError, cause_of
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 
 SIZE_LIMIT = 1_000_000
 
@@ -45,7 +45,7 @@ def _is_the_users(path: Path) -> bool:
     owners = {path.stat().st_uid, path.lstat().st_uid}
     if not hasattr(os, "geteuid") or owners == {os.geteuid()}:
         return True
-    say_once(
+    warn_once(
         path,
         f"{path} is ignored, with any rules in it, because another user owns it. If you trust it, "
         "name it in AGENTNOTIFY_CONFIG.",
@@ -105,17 +105,17 @@ def _explain(error: ValueError, text: str) -> str:
     line = lines[min(number, len(lines)) - 1]
     fault = re.split(r"(?: at)?: line | \(at ", str(error))[0]
     here = line[column - 1 : column]
-    mend = "Look there for a missing comma, quote or bracket."
+    hint = "Look there for a missing comma, quote or bracket."
     if re.search(r"escape|\\|hex value", fault, re.IGNORECASE) and "\\" in line:
-        mend = _BACKSLASH
+        hint = _BACKSLASH
     elif here and here in "'\u201c\u201d\u2018\u2019\u201e":
-        mend = 'Use straight double quotes (").'
+        hint = 'Use straight double quotes (").'
     elif here == "`":
-        mend = "Remove the ``` lines around it."
+        hint = "Remove the ``` lines around it."
     elif here.isspace() and not here.isascii():
-        mend = "That is a no-break space. Type an ordinary one."
+        hint = "That is a no-break space. Type an ordinary one."
     elif re.match(r"(True|False|None)\b", line[column - 1 :]):
-        mend = "Write true, false or null."
+        hint = "Write true, false or null."
     elif "property name" in fault:
-        mend = "Put the key in double quotes."
-    return f"line {number}, column {column}: {fault}. {mend}"
+        hint = "Put the key in double quotes."
+    return f"line {number}, column {column}: {fault}. {hint}"

@@ -16,7 +16,7 @@ from ..core.errors import ConfigError, suggest
 from ..core.notifications import NotificationBackend
 from ..core.parsing import as_list
 from ..core.policy.options import OptionArguments, Options
-from ..core.redaction.secrets import Extras
+from ..core.redaction.secrets import RedactRules
 from ..journal.paths import folder_of
 from . import files
 from .values import expand, refuse_repeats
@@ -29,7 +29,7 @@ _RULES = ("block", "ask", "allow", "otherwise")
 
 
 class Settings(Struct):
-    origin: str = ""  # How to speak of the source. Empty if there is none.
+    source_name: str = ""  # How to speak of the source. Empty if there is none.
     path: Path | None = None
     options: dict[str, Any] | None = None  # None: it has no section for them.
     backends: list[tuple[str, NotificationBackend]] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Settings(Struct):
     def channels_line(self) -> str:
         labels = [getattr(backend, "_label", name) for name, backend in self.backends]
         where = f"events go to {', '.join(labels)}" if labels else "no channel is on"
-        return f"{self.origin}: {where}"
+        return f"{self.source_name}: {where}"
 
     def rule_labels(self) -> list[str]:
         rules = Options().updated({k: v for k, v in (self.options or {}).items() if k in _RULES})
@@ -81,7 +81,7 @@ def load_found(folder: Path | None) -> Settings:
     """The nearest file's channels. Rules may stand further up: `log` may be another tool's key."""
     nearest = None
     for paths in files.locate(folder):
-        ours = {path: data for path in paths if any(_claims(data := files.read(path)))}
+        ours = {path: data for path in paths if any(_our_keys(data := files.read(path)))}
         if len(ours) > 1:
             raise ConfigError(f"Both {paths[0]} and {paths[1].name} have settings. Keep one.")
         for path, data in ours.items():
@@ -94,7 +94,7 @@ def load_found(folder: Path | None) -> Settings:
     return nearest or Settings()
 
 
-def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _our_keys(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each top-level key that is meant for us, and the section that it is or ought to be."""
     for key, value in data.items():
         word = str(key).strip().lower()
@@ -109,9 +109,11 @@ def _claims(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
                 yield key, near[0]
 
 
-def _settings(data: Mapping[str, Any], origin: str, path: Path | None, is_found: bool) -> Settings:
-    settings = Settings(origin, path, stamp=path and _stamp(path), is_found=is_found)
-    for key, section in _claims(data):
+def _settings(
+    data: Mapping[str, Any], source_name: str, path: Path | None, is_found: bool
+) -> Settings:
+    settings = Settings(source_name, path, stamp=path and _stamp(path), is_found=is_found)
+    for key, section in _our_keys(data):
         is_rules = section == OPTIONS
         entries = [data[key]] if is_rules or key != section else as_list(data[key])
         for number, entry in enumerate(entries, 1):
@@ -121,9 +123,9 @@ def _settings(data: Mapping[str, Any], origin: str, path: Path | None, is_found:
             except ConfigError as error:
                 place = f"{key} {number}" if len(entries) > 1 else key
                 if is_rules or not is_found:
-                    raise ConfigError(f"{origin}, {place}: {error}") from None
+                    raise ConfigError(f"{source_name}, {place}: {error}") from None
                 settings.broken.append(
-                    (section, f"{origin}, {place}: {error} That channel is off.")
+                    (section, f"{source_name}, {place}: {error} That channel is off.")
                 )
     return settings
 
@@ -152,7 +154,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
     if isinstance(folder := options.get("journal"), str) and path is not None:
         options["journal"] = path.parent / os.path.expanduser(folder)
     folder_of(options.get("journal"))
-    Extras.parse(as_list(options.get("redact") or ()))
+    RedactRules.parse(as_list(options.get("redact") or ()))
     Options().updated({k: v for k, v in options.items() if k not in ("journal", "redact")})
     return options
 

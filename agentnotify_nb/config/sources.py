@@ -53,7 +53,7 @@ class Sources(Struct, frozen=True):
         if self.is_given:
             is_stale = self.settings.is_stale()
             return self.changed(self.settings.path if is_stale else None, {})
-        if self.settings.origin and not (self.settings.is_stale() or self.settings.broken):
+        if self.settings.source_name and not (self.settings.is_stale() or self.settings.broken):
             return self, {}
         new, given = replace(self, rules=None).changed(None, {})
         if new.fault:
@@ -77,6 +77,8 @@ class Sources(Struct, frozen=True):
         """Where events go, and which rules are in force."""
         text = self.settings.channels_line()
         if self.rules is not None and (labels := self.rules.rule_labels()):
-            origin = "" if self.rules is self.settings else f" kept from {self.rules.origin}"
-            text += f"; rules{origin}: {', '.join(labels)}"
+            source_name = (
+                "" if self.rules is self.settings else f" kept from {self.rules.source_name}"
+            )
+            text += f"; rules{source_name}: {', '.join(labels)}"
         return f"{text}."

@@ -229,7 +229,7 @@ class ToolEnd(AgentEvent, frozen=True, kw_only=True):
         if self.stop:
             return f"{text} (requesting stop)"
         if self.status == "not_run":
-            return f"{text} (not run: {spoken(self.outcome or 'refused')})"
+            return f"{text} (not run: {as_words(self.outcome or 'refused')})"
         return f"{text} (failed: {describe(self.error)})" if self.status == "error" else text
 
 
@@ -293,7 +293,7 @@ class InterventionResolved(AgentEvent, frozen=True, kw_only=True):
     digest: str | None = None
 
     def format_notification(self) -> str:
-        text = f"{spoken(self.outcome).capitalize()}: {self.tool_name or self.question}"
+        text = f"{as_words(self.outcome).capitalize()}: {self.tool_name or self.question}"
         return f"{text} ({self.reason})" if self.reason else text
 
 
@@ -312,7 +312,7 @@ class Notice(AgentEvent, frozen=True, kw_only=True):
         return self.text
 
 
-def spoken(outcome: str) -> str:
+def as_words(outcome: str) -> str:
     """An outcome as words."""
     return outcome.replace("_", " ")
 
@@ -320,7 +320,7 @@ def spoken(outcome: str) -> str:
 def decided(outcome: str, by: str | None, via: str | None, reason: str = "") -> str:
     """`Denied by root via notebook: wrong folder`."""
     who = f"{f' by {by}' if by else ''}{f' via {via}' if via else ''}"
-    return f"{spoken(outcome).capitalize()}{who}{f': {reason}' if reason else ''}"
+    return f"{as_words(outcome).capitalize()}{who}{f': {reason}' if reason else ''}"
 
 
 def tokens_of(event: GenerationEnd) -> int | None:

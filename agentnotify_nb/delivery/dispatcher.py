@@ -17,13 +17,13 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 from ..formatting import Formatter, Style
-from ..journal.paths import Folder
-from ..terminal.frontend import Surface
-from .outbox import Outgoing
-from .routing import Plan, style_of
-from .worker import Route, Worker
+from ..journal.paths import JournalLocation
+from ..terminal.frontend import Frontend
+from .outbox import Outbox
+from .routing import RoutingPlan, style_of
+from .worker import MemoryWorker, Worker
 
 _MOST_PLANS = 256
 _OPTIONS = attrgetter("options")
@@ -40,65 +40,69 @@ class Dispatcher:
         self.configured: tuple[NotificationBackend, ...] = ()
         self.reset(start, None)
 
-    def reset(self, start: SessionStart, folder: Folder) -> None:
+    def reset(self, start: SessionStart, folder: JournalLocation) -> None:
         """Begin a session. After a fork, the queues and files are the parent's to deal with."""
-        self.outgoing = Outgoing(start, folder)
+        self.outbox = Outbox(start, folder)
         self._start = start
-        self._routes: dict[int, Route] = {}
-        self._plans: dict[tuple[object, ...], Plan] = {}
-        self._greeted: dict[int, tuple[NotificationBackend, Sequence[Scope]]] = {}
+        self._memory_workers: dict[int, MemoryWorker] = {}
+        self._plans: dict[tuple[object, ...], RoutingPlan] = {}
+        self._registered: dict[int, tuple[NotificationBackend, Sequence[Scope]]] = {}
         self._started: set[object] = set()
 
     @property
     def workers(self) -> list[Worker]:
-        return [*list(self.outgoing.couriers.values()), *list(self._routes.values())]
+        return [*list(self.outbox.senders.values()), *list(self._memory_workers.values())]
 
     @property
     def channels(self) -> list[Channel]:
         """Those that options name now, the latest for each destination."""
-        named = (backend for backend, _ in self._greeted.values() if isinstance(backend, Channel))
+        named = (
+            backend for backend, _ in self._registered.values() if isinstance(backend, Channel)
+        )
         return list({channel._destination: channel for channel in named}.values())
 
     def configure(self, backends: Sequence[NotificationBackend]) -> None:
         """Replace the config's backends. What waits for the old ones is still sent."""
         for old in self.configured:
-            self._greeted.pop(id(old), None)
+            self._registered.pop(id(old), None)
         self.configured, self._plans = tuple(backends), {}
 
-    def _plan(self, scopes: Sequence[Scope], surface: Surface) -> Plan:
-        key = (surface, *map(_OPTIONS, scopes))
+    def _plan(self, scopes: Sequence[Scope], frontend: Frontend) -> RoutingPlan:
+        key = (frontend, *map(_OPTIONS, scopes))
         plan = (plans := self._plans).get(key)
         if plan is None:
             if len(plans) > _MOST_PLANS:
                 plans.clear()
-            plan = Plan(scopes, self.configured, self.terminal, surface)
-            plans[(surface, *plan.options)] = plan
+            plan = RoutingPlan(scopes, self.configured, self.terminal, frontend)
+            plans[(frontend, *plan.options)] = plan
         return plan
 
-    def can_answer(self, scopes: Sequence[Scope], surface: Surface) -> bool:
+    def can_answer(self, scopes: Sequence[Scope], frontend: Frontend) -> bool:
         """Whether a prompt would go to a channel that has buttons."""
-        channels = self._plan(scopes, surface).audience(HumanIntervention()).channels
+        channels = self._plan(scopes, frontend).recipients(HumanIntervention()).channels
         return any(channel._has_buttons for channel in channels)
 
     def publish(
-        self, event: AgentEvent, run: Run, scopes: Sequence[Scope], surface: Surface
+        self, event: AgentEvent, run: Run, scopes: Sequence[Scope], frontend: Frontend
     ) -> None:
         """Never raises, and never waits."""
         try:
             copy = redact(event, run.masker)
-            plan = self._plan(scopes, surface)
-            audience, formatter = plan.audience(copy), plan.style.formatter
+            plan = self._plan(scopes, frontend)
+            recipients, formatter = plan.recipients(copy), plan.style.formatter
             try:
                 if formatter is None and type(event) in _USUAL:
-                    self.outgoing.post_usual(copy, audience)
+                    self.outbox.post_usual(copy, recipients)
                 else:
-                    told = (*audience.channels, *self.outgoing.followers(copy))
+                    told = (*recipients.channels, *self.outbox.followers(copy))
                     messages = _messages(told, copy, formatter, run.masker)
-                    self.outgoing.post(copy, messages, audience.mourners, prompt=_asked(event, run))
+                    self.outbox.post(
+                        copy, messages, recipients.crash_recipients, prompt=_asked(event, run)
+                    )
             finally:
-                for backend in audience.local:
+                for backend in recipients.local:
                     self._put(backend, copy, formatter)
-                surface.show(copy, run, plan.style)
+                frontend.show(copy, run, plan.style)
         except Exception as error:
             _report(event, error)
 
@@ -134,7 +138,7 @@ class Dispatcher:
         masker: Masker,
     ) -> None:
         if isinstance(backend, Channel):
-            self.outgoing.post(event, _messages([backend], event, formatter, masker), repeat=True)
+            self.outbox.post(event, _messages([backend], event, formatter, masker), repeat=True)
         else:
             self._put(backend, event, formatter)
 
@@ -142,29 +146,31 @@ class Dispatcher:
         self, backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None
     ) -> None:
         key = id(backend)
-        route = self._routes.get(key) or self._routes.setdefault(key, Route(backend))
-        route.put(view_for(backend, event), formatter)
+        worker = self._memory_workers.get(key) or self._memory_workers.setdefault(
+            key, MemoryWorker(backend)
+        )
+        worker.put(view_for(backend, event), formatter)
 
-    def greet(self, scopes: Sequence[Scope], surface: Surface) -> None:
+    def register(self, scopes: Sequence[Scope], frontend: Frontend) -> None:
         """Give the innermost scope's new backends the session's start, and later its end."""
-        plan = self._plan(scopes, surface)
-        named = [b for b in plan.backends if b is not self.terminal or not surface.prints_events]
-        self.outgoing.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
+        plan = self._plan(scopes, frontend)
+        named = [b for b in plan.backends if b is not self.terminal or not frontend.prints_events]
+        self.outbox.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
         for backend in named:
-            if id(backend) not in self._greeted:
-                self._greeted[id(backend)] = backend, scopes
-                self._welcome(backend, plan.style)
+            if id(backend) not in self._registered:
+                self._registered[id(backend)] = backend, scopes
+                self._send_start(backend, plan.style)
 
-    def _welcome(self, backend: NotificationBackend, style: Style) -> None:
+    def _send_start(self, backend: NotificationBackend, style: Style) -> None:
         # Running a cell again makes a new backend, but its receiver has had this session's start.
         if wants(backend, self._start, style.events) and _place(backend) not in self._started:
             self._started.add(_place(backend))
             self._repeat(backend, self._start, style.formatter, Masker())
         if isinstance(backend, Channel) and wants(backend, SessionEnd(), style.events):
-            self.outgoing.post(self._start, (), [backend], repeat=True)
+            self.outbox.post(self._start, (), [backend], repeat=True)
 
     def flush(self, deadline: float) -> bool:
-        with self.outgoing.hurried(deadline):
+        with self.outbox.flushing(deadline):
             return all(worker.flush(deadline) for worker in self.workers)
 
     def catch_up(self) -> None:
@@ -173,12 +179,12 @@ class Dispatcher:
         Its thread ends too, as some kernels show a thread's output in the cell that started it.
         """
         deadline = time.monotonic() + 0.5
-        for route in list(self._routes.values()):
-            if isinstance(route.backend, TerminalNotificationBackend):
-                route.retire(deadline)
+        for worker in list(self._memory_workers.values()):
+            if isinstance(worker.backend, TerminalNotificationBackend):
+                worker.retire(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
-        styled = ((backend, style_of(scopes)) for backend, scopes in self._greeted.values())
+        styled = ((backend, style_of(scopes)) for backend, scopes in self._registered.values())
         greeted = (pair for pair in styled if wants(pair[0], end, pair[1].events))
         messages: list[tuple[Channel, str | None]] = []
         for backend, style in {_place(pair[0]): pair for pair in greeted}.values():
@@ -186,18 +192,18 @@ class Dispatcher:
                 messages += _messages([backend], end, style.formatter, Masker())
             else:
                 self._put(backend, end, style.formatter)
-        if self.outgoing.journal.is_begun:
-            self.outgoing.post(end, messages)
-        with self.outgoing.hurried(deadline):
+        if self.outbox.journal.is_begun:
+            self.outbox.post(end, messages)
+        with self.outbox.flushing(deadline):
             for worker in self.workers:
                 worker.close(deadline)
-        self.outgoing.close(deadline)
+        self.outbox.close(deadline)
 
 
 def _asked(event: AgentEvent, run: Run) -> Prompt | None:
     if not isinstance(event, HumanIntervention):
         return None
-    return next((each for each in list(run.host.prompts) if each.ticket == event.ticket), None)
+    return next((each for each in list(run.session.prompts) if each.ticket == event.ticket), None)
 
 
 def _place(backend: NotificationBackend) -> object:
@@ -217,7 +223,7 @@ def _messages(
 
 
 def _report(event: AgentEvent, error: Exception) -> None:
-    say_once(
+    warn_once(
         (type(event), type(error)),
         f"An event ({event.type}) could not be sent or shown ({describe(error)}). "
         "The agent is not affected.",

@@ -8,24 +8,24 @@ from contextlib import ExitStack, contextmanager
 from ..backends.channel import Channel
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
 from ..core.prompts.prompt import Prompt
-from ..diagnostics import say_once
-from ..journal.paths import Folder
+from ..diagnostics import warn_once
+from ..journal.paths import JournalLocation
 from ..journal.records import Routing
-from ..journal.writer import Journal, Keeper
-from .routing import Audience
-from .sender import Courier
+from ..journal.writer import Heartbeat, Journal
+from .routing import Recipients
+from .sender import Sender
 
 
-class Outgoing:
-    def __init__(self, start: SessionStart, folder: Folder) -> None:
+class Outbox:
+    def __init__(self, start: SessionStart, folder: JournalLocation) -> None:
         self.journal = Journal(start, folder)
-        self.couriers: dict[int, Courier] = {}  # By their channels' ids.
+        self.senders: dict[int, Sender] = {}  # By their channels' ids.
         self._start = start
         self._earlier: list[Journal] = []
         self._numbers: Counter[str] = Counter()
-        self._keeper = Keeper(self._keep)
+        self._heartbeat = Heartbeat(self._maintain)
 
-    def move(self, folder: Folder) -> None:
+    def move(self, folder: JournalLocation) -> None:
         """Write elsewhere from now on. What the last journal holds is still sent from there."""
         if folder == self.journal.folder:
             return
@@ -34,8 +34,8 @@ class Outgoing:
             again = next((each for each in self._earlier if each.folder == folder), None)
             self.journal = again or Journal(self._start, folder)
             self._earlier = [each for each in self._earlier if each is not again]
-            for courier in self.couriers.values():
-                courier.use(self.journal)
+            for sender in self.senders.values():
+                sender.use(self.journal)
 
     @property
     def journals(self) -> list[Journal]:
@@ -44,11 +44,11 @@ class Outgoing:
     def open(self, channels: Iterable[Channel]) -> None:
         """Give each a courier. All are named before any looks for a dead route to stand in for."""
         with self.journal.lock:
-            new = [self._hire(each) for each in channels if id(each) not in self.couriers]
-        for courier in new:
-            courier.look_for_orphans()
+            new = [self._add_sender(each) for each in channels if id(each) not in self.senders]
+        for sender in new:
+            sender.look_for_dead_sessions()
 
-    def _hire(self, channel: Channel) -> Courier:
+    def _add_sender(self, channel: Channel) -> Sender:
         destination = channel._destination
         self._numbers[destination] += 1
         key = f"{destination}-{self._numbers[destination]}"
@@ -59,85 +59,85 @@ class Outgoing:
             return other == key or has_no_heir
 
         if self.journal.folder is False:
-            say_once(
+            warn_once(
                 (self._start.session_id, "journal"),
                 "The journal is off, so unsent events wait in memory and die with this process.",
             )
-        same = (each for each in self.couriers.values() if each.backend._destination == destination)
-        elders = [each for each in same if each.is_behind]  # As when a cell is run again.
-        courier = self.couriers[id(channel)] = Courier(channel, key, self.journal, wants)
-        courier.elders = elders
-        return courier
+        same = (each for each in self.senders.values() if each.backend._destination == destination)
+        predecessors = [each for each in same if each.is_behind]  # As when a cell is run again.
+        sender = self.senders[id(channel)] = Sender(channel, key, self.journal, wants)
+        sender.predecessors = predecessors
+        return sender
 
     def followers(self, event: AgentEvent) -> list[Channel]:
         """The channels that were sent the prompt that this event settles."""
         if not isinstance(event, InterventionResolved):
             return []
-        return [each.backend for each in list(self.couriers.values()) if each.settle(event.ticket)]
+        return [each.backend for each in list(self.senders.values()) if each.settle(event.ticket)]
 
     def post(
         self,
         event: AgentEvent,
         messages: Sequence[tuple[Channel, str | None]] = (),
-        mourners: Sequence[Channel] = (),
+        crash_recipients: Sequence[Channel] = (),
         *,
         repeat: bool = False,
         prompt: Prompt | None = None,
     ) -> None:
         """The journal has the event when this returns."""
-        targets = {self._courier(channel): message for channel, message in messages}
-        end_routes = tuple(self._courier(each).key for each in mourners)
+        targets = {self._sender(channel): message for channel, message in messages}
+        end_routes = tuple(self._sender(each).key for each in crash_recipients)
         if isinstance(event, HumanIntervention):  # It has its own lane, and dies with its process.
             self._write(event, Routing({}, end_routes, repeat), ())
-            for courier, message in targets.items():
-                courier.put_prompt(event, message, prompt)
+            for sender, message in targets.items():
+                sender.put_prompt(event, message, prompt)
         else:
             routes = {each.key: text for each, text in targets.items()}
             self._write(event, Routing(routes, end_routes, repeat), targets.items())
 
-    def post_usual(self, event: AgentEvent, audience: Audience) -> None:
+    def post_usual(self, event: AgentEvent, recipients: Recipients) -> None:
         """`post`, for an event that is about no prompt and has its own words."""
-        if audience.routes is None:
-            targets = dict.fromkeys(map(self._courier, audience.channels))
-            mourners = tuple(self._courier(each).key for each in audience.mourners)
-            routing = Routing({each.key: None for each in targets}, mourners)
-            audience.routes = routing, list(targets.items())
-        routing, couriers = audience.routes
-        self._write(event, routing, couriers)
+        if recipients.routes is None:
+            targets = dict.fromkeys(map(self._sender, recipients.channels))
+            crash_recipients = tuple(self._sender(each).key for each in recipients.crash_recipients)
+            routing = Routing({each.key: None for each in targets}, crash_recipients)
+            recipients.routes = routing, list(targets.items())
+        routing, senders = recipients.routes
+        self._write(event, routing, senders)
 
     def _write(
-        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Courier, str | None]]
+        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
     ) -> None:
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
                     place = journal.write(event, routing)
-                    for courier, message in targets:
-                        courier.put(event, message, place)
+                    for sender, message in targets:
+                        sender.put(event, message, place)
                     break
-        if not self._keeper.has_started and journal.file is not None:
-            self._keeper.start()
+        if not self._heartbeat.has_started and journal.file is not None:
+            self._heartbeat.start()
 
-    def _courier(self, channel: Channel) -> Courier:
-        if id(channel) not in self.couriers:
+    def _sender(self, channel: Channel) -> Sender:
+        if id(channel) not in self.senders:
             self.open([channel])
-        return self.couriers[id(channel)]
+        return self.senders[id(channel)]
 
-    def _keep(self, prune: bool) -> None:
+    def _maintain(self, prune: bool) -> None:
         for journal in self.journals:
-            journal.keep(prune=prune)
-        for courier in list(self.couriers.values()):
-            courier.look_for_orphans()
+            journal.maintain(prune=prune)
+        for sender in list(self.senders.values()):
+            sender.look_for_dead_sessions()
 
     @contextmanager
-    def hurried(self, deadline: float) -> Iterator[None]:
+    def flushing(self, deadline: float) -> Iterator[None]:
         with ExitStack() as stack:
-            for courier in list(self.couriers.values()):
-                stack.enter_context(courier.hurried())
-            self._keeper.wait_for_first_round(deadline - time.monotonic())
+            for sender in list(self.senders.values()):
+                stack.enter_context(sender.flushing())
+            self._heartbeat.wait_for_first_round(deadline - time.monotonic())
             yield
 
     def close(self, deadline: float) -> None:
-        self._keeper.stop()
+        self._heartbeat.stop()
         for journal in self.journals:
             journal.close(deadline - time.monotonic())

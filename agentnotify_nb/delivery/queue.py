@@ -11,17 +11,17 @@ from msgspec import Struct, field
 
 from ..core.events import AgentEvent
 from ..core.prompts.prompt import Prompt
-from ..journal.cursor import Bookmark, Stretch
+from ..journal.cursor import Cursor, RecordRange
 from ..journal.records import event_of
 from .worker import PROMPT_PATIENCE
 
 
-class Posting(NamedTuple):
+class Entry(NamedTuple):
     """An event for a channel, and where the journal has it, if it does."""
 
     event: AgentEvent
     message: str | None  # If it is not the event's own.
-    bookmark: Bookmark | None = None
+    cursor: Cursor | None = None
     start: int = 0
     end: int = 0
     prompt: Prompt | None = None  # The one that the event tells of.
@@ -31,93 +31,91 @@ class Backlog:
     """Any thread adds; one takes. No file is read under the lock."""
 
     def __init__(self, on_loss: Callable[[int, str], None]) -> None:
-        self._entries: deque[Stretch | Posting] = deque()
+        self._entries: deque[RecordRange | Entry] = deque()
         self._lock = threading.RLock()
         self._on_loss = on_loss
         self.count = self.in_memory = 0
 
-    def add_written(self, bookmark: Bookmark, start: int, end: int) -> None:
+    def add_written(self, cursor: Cursor, start: int, end: int) -> None:
         with self._lock:
             last = self._entries[-1] if self._entries else None
-            if type(last) is Stretch and last.bookmark is bookmark:
+            if type(last) is RecordRange and last.cursor is cursor:
                 last.end = end
                 last.count += 1
             else:
-                self._entries.append(Stretch(bookmark, start, end, 1))
+                self._entries.append(RecordRange(cursor, start, end, 1))
             self.count += 1
 
-    def add_unwritten(self, posting: Posting, limit: int) -> bool:
+    def add_unwritten(self, entry: Entry, limit: int) -> bool:
         """True if the oldest in memory was dropped to make room: how a run ended matters most."""
         with self._lock:
-            self._entries.append(posting)
+            self._entries.append(entry)
             if self.in_memory >= limit:
-                del self._entries[
-                    next(n for n, e in enumerate(self._entries) if type(e) is Posting)
-                ]
+                del self._entries[next(n for n, e in enumerate(self._entries) if type(e) is Entry)]
                 return True
             self.count, self.in_memory = self.count + 1, self.in_memory + 1
             return False
 
-    def add_adopted(self, stretches: Iterable[Stretch]) -> int:
+    def add_adopted(self, ranges: Iterable[RecordRange]) -> int:
         """They are older than all else. Returns how many events they hold."""
-        adopted = list(stretches)
+        adopted = list(ranges)
         with self._lock:
             self._entries.extendleft(reversed(adopted))
-            self.count += (added := sum(stretch.count for stretch in adopted))
+            self.count += (added := sum(unread.count for unread in adopted))
         return added
 
-    def take(self, most: int) -> list[Posting]:
-        taken: list[Posting] = []
+    def take(self, most: int) -> list[Entry]:
+        taken: list[Entry] = []
         while len(taken) < most:
             with self._lock:
                 if not self._entries:
                     break
-                entry = self._entries[0]
-                if isinstance(entry, Posting):
+                first = self._entries[0]
+                if isinstance(first, Entry):
                     self._entries.popleft()
                     self.count, self.in_memory = self.count - 1, self.in_memory - 1
-                    taken.append(entry)
+                    taken.append(first)
                     continue
-                end, known = entry.end, entry.count
-            posting, gone = _read(entry, end, known)
+                end, known = first.end, first.count
+            entry, gone = _read(first, end, known)
             with self._lock:
-                entry.count, self.count = entry.count - gone, self.count - gone
-                if not entry.count:
+                first.count, self.count = first.count - gone, self.count - gone
+                if not first.count:
                     self._entries.popleft()
-            if posting is None:
-                self._on_loss(gone, f"{entry.bookmark.file.path} was changed or cannot be read")
+            if entry is None:
+                self._on_loss(gone, f"{first.cursor.file.path} was changed or cannot be read")
             else:
-                taken.append(posting)
+                taken.append(entry)
         return taken
 
 
-def _read(stretch: Stretch, end: int, known: int) -> tuple[Posting | None, int]:
+def _read(unread: RecordRange, end: int, known: int) -> tuple[Entry | None, int]:
     """The next posting, if it can be read, and how many of the `known` records that used up."""
-    bookmark = stretch.bookmark
+    cursor = unread.cursor
     try:
-        found = next(stretch.reading, None)
+        found = next(unread.reading, None)
         if found is None:
-            stretch.reading = bookmark.records(stretch.start, end)
-            found = next(stretch.reading)
+            unread.reading = cursor.records(unread.start, end)
+            found = next(unread.reading)
     except (OSError, StopIteration):
-        stretch.start = end
+        unread.start = end
         return None, known
-    start, stretch.start, record = found
+    start, unread.start, record = found
     try:
-        message = record["_routes"][bookmark.key]
-        return Posting(event_of(record), message, bookmark, start, stretch.start), 1
+        message = record["_routes"][cursor.key]
+        return Entry(event_of(record), message, cursor, start, unread.start), 1
     except (KeyError, TypeError, ValueError):
         return None, 1
 
 
-_MOST_ASIDE = 100
-_HURRIED = 1.0  # The longest pause of our own choosing while someone waits in `flush`.
+_MOST_DEFERRED = 100
+_PAUSE_IN_FLUSH = 1.0  # The longest pause of our own choosing while someone waits in `flush`.
 
 
-class Parcel(Struct, eq=False):
+class Batch(Struct, eq=False):
     """What goes out in one try: one event, or a batch that stays the same on every retry."""
 
-    postings: list[Posting]
+    entries: list[Entry]
     only: tuple[str, ...] | None = None  # The recipients, if not all.
     tries: int = 0
     made: float = field(default_factory=time.monotonic)
@@ -136,39 +134,39 @@ class Schedule:
     """
 
     def __init__(self) -> None:
-        self.line: deque[Parcel] = deque()
-        self.prompts: dict[str, Parcel] = {}  # By ticket.
-        self.aside: list[Parcel] = []
+        self.line: deque[Batch] = deque()
+        self.prompts: dict[str, Batch] = {}  # By ticket.
+        self.deferred: list[Batch] = []
         self.not_before = 0.0  # The receiver's own wish, which binds every parcel.
-        self.hurried = 0
+        self.flushing = 0
         self.digest_at: float | None = None  # In a flood, the backlog waits until then.
         self.owes_outcome = False  # Then it does not, as buttons must not outlive their prompt.
 
     def __len__(self) -> int:
-        return self.in_line + len(self.prompts) + len(self.aside)
+        return self.in_line + len(self.prompts) + len(self.deferred)
 
     @property
     def in_line(self) -> int:
-        return sum(len(parcel.postings) for parcel in self.line)
+        return sum(len(batch.entries) for batch in self.line)
 
-    def choose(self, has_backlog: bool) -> tuple[Parcel | None, float]:
+    def choose(self, has_backlog: bool) -> tuple[Batch | None, float]:
         """What is next and when. `None` at a finite time means a new parcel from the backlog."""
-        options: list[tuple[Parcel | None, float]] = []
+        options: list[tuple[Batch | None, float]] = []
         for prompt in self.prompts.values():
             turn = prompt.made + PROMPT_PATIENCE if prompt.ahead else 0.0
             options.append((prompt, max(turn, self._due(prompt))))
-        options += ((parcel, self._due(parcel)) for parcel in self.aside)
-        packing = 0.0 if self.hurried or self.owes_outcome else self.digest_at or 0.0
+        options += ((batch, self._due(batch)) for batch in self.deferred)
+        packing = 0.0 if self.flushing or self.owes_outcome else self.digest_at or 0.0
         if all(prompt.ahead for prompt in self.prompts.values()) and (self.line or has_backlog):
             options.append(
                 (self.line[0], self._due(self.line[0])) if self.line else (None, packing)
             )
         soonest = max(self.not_before, time.monotonic())
-        parcel, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
-        return parcel, max(due, self.not_before)
+        batch, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
+        return batch, max(due, self.not_before)
 
-    def _due(self, parcel: Parcel) -> float:
-        return min(parcel.due, parcel.tried + _HURRIED) if self.hurried else parcel.due
+    def _due(self, batch: Batch) -> float:
+        return min(batch.due, batch.tried + _PAUSE_IN_FLUSH) if self.flushing else batch.due
 
     def room(self, most: int) -> int:
         """A batch ends where a prompt stands."""
@@ -178,21 +176,21 @@ class Schedule:
         for prompt in self.prompts.values():
             prompt.ahead = max(0, prompt.ahead + events)
 
-    def remove(self, parcel: Parcel) -> None:
-        if self.line and self.line[0] is parcel:
-            self.shift(-len(self.line.popleft().postings))
-        elif parcel in self.aside:
-            self.aside.remove(parcel)
+    def remove(self, batch: Batch) -> None:
+        if self.line and self.line[0] is batch:
+            self.shift(-len(self.line.popleft().entries))
+        elif batch in self.deferred:
+            self.deferred.remove(batch)
         else:
-            self.prompts = {key: each for key, each in self.prompts.items() if each is not parcel}
+            self.prompts = {key: each for key, each in self.prompts.items() if each is not batch}
 
-    def set_aside(self, parcel: Parcel) -> bool:
-        if parcel not in self.aside and len(self.aside) < _MOST_ASIDE:
-            self.remove(parcel)
-            self.aside.append(parcel)
-        return parcel in self.aside
+    def defer(self, batch: Batch) -> bool:
+        if batch not in self.deferred and len(self.deferred) < _MOST_DEFERRED:
+            self.remove(batch)
+            self.deferred.append(batch)
+        return batch in self.deferred
 
-    def split(self, parcel: Parcel) -> None:
+    def split(self, batch: Batch) -> None:
         """A batch was refused: send its events singly, so that one spoils no other."""
         self.line.popleft()
-        self.line.extendleft(Parcel([posting]) for posting in reversed(parcel.postings))
+        self.line.extendleft(Batch([entry]) for entry in reversed(batch.entries))

@@ -14,14 +14,16 @@ from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, setting
 from ..formatting import Style
 from ..journal.recovery import STARTS, lost_end
-from ..terminal.frontend import Surface
+from ..terminal.frontend import Frontend
 
 
-class Audience(Struct):
+class Recipients(Struct):
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
-    mourners: tuple[Channel, ...]  # For a start: who is told if the process dies before its end.
-    routes: Any = None  # For `Outgoing` to keep what it makes of those.
+    crash_recipients: tuple[
+        Channel, ...
+    ]  # For a start: who is told if the process dies before its end.
+    routes: Any = None  # For `Outbox` to keep what it makes of those.
 
 
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
@@ -29,33 +31,33 @@ def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
     return Style(events, formatter, silent)
 
 
-class Plan:
+class RoutingPlan:
     def __init__(
         self,
         scopes: Sequence[Scope],
         configured: Sequence[NotificationBackend],
         terminal: TerminalNotificationBackend,
-        surface: Surface,
+        frontend: Frontend,
     ) -> None:
         self.options = [scope.options for scope in scopes]
-        self._audiences: dict[Hashable, Audience] = {}
+        self._recipients: dict[Hashable, Recipients] = {}
         self.backends, self._silenced, silent = _gather(self.options, configured, terminal)
-        self.backends = [each for each in self.backends if not surface.stands_for(each)]
+        self.backends = [each for each in self.backends if not frontend.stands_for(each)]
         has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in self.backends)
-        if surface.prints_events and not silent and not has_terminal:
+        if frontend.prints_events and not silent and not has_terminal:
             self.backends.append(terminal)
         self.style = style_of(scopes, silent)
 
-    def audience(self, event: AgentEvent) -> Audience:
+    def recipients(self, event: AgentEvent) -> Recipients:
         key = type(event), event.type, getattr(event, "parent_task_id", None) is None
-        if key not in self._audiences:
+        if key not in self._recipients:
             chosen = self._choose(event)
-            self._audiences[key] = Audience(
+            self._recipients[key] = Recipients(
                 tuple(each for each in chosen if not isinstance(each, Channel)),
                 tuple(each for each in chosen if isinstance(each, Channel)),
-                self._mourners(event, chosen),
+                self._crash_recipients(event, chosen),
             )
-        return self._audiences[key]
+        return self._recipients[key]
 
     def _choose(self, event: AgentEvent) -> list[NotificationBackend]:
         is_prompt = isinstance(event, HumanIntervention)
@@ -66,7 +68,9 @@ class Plan:
             or (is_prompt and isinstance(backend, TerminalNotificationBackend))
         ]
 
-    def _mourners(self, start: AgentEvent, told: list[NotificationBackend]) -> tuple[Channel, ...]:
+    def _crash_recipients(
+        self, start: AgentEvent, told: list[NotificationBackend]
+    ) -> tuple[Channel, ...]:
         if start.type not in STARTS:
             return ()
         found = self._choose(lost_end(start, start.timestamp))

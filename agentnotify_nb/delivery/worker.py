@@ -14,7 +14,7 @@ from ..core.errors import describe, name_of
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
 from ..core.util.threads import Condition
-from ..diagnostics import say
+from ..diagnostics import warn
 from ..formatting import Formatter
 
 BACKLOG_LIMIT = 100_000
@@ -77,7 +77,7 @@ class Worker(ABC):
     def _note_drop(self) -> None:
         self.dropped += 1
         if self.dropped == 1:
-            say(
+            warn(
                 f"{self.label} is {BACKLOG_LIMIT:,} events behind, so its oldest are being "
                 "dropped. They are counted, and the total is reported at exit."
             )
@@ -114,7 +114,7 @@ class _Item(NamedTuple):
     formatter: Formatter | None
 
 
-class Route(Worker):
+class MemoryWorker(Worker):
     def __init__(self, backend: NotificationBackend) -> None:
         super().__init__(backend, name_of(backend))
         self._waiting = self._numbered = 0
@@ -183,7 +183,7 @@ class Route(Worker):
         self.failed += 1
         self.last_cause = describe(error)
         if self.failed == 1:
-            say(
+            warn(
                 f"{self.label} failed ({self.last_cause}). The agent is not affected. "
                 "Further failures are counted, not reported."
             )
@@ -192,4 +192,4 @@ class Route(Worker):
         if self._drain(deadline):
             self._note(self._release(deadline))
         if self.waiting or self.dropped:
-            say(f"{self.waiting + self.dropped:,} events never reached {self.label}.")
+            warn(f"{self.waiting + self.dropped:,} events never reached {self.label}.")

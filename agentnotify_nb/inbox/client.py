@@ -9,7 +9,7 @@ from ..core.errors import cause_of
 from ..core.prompts.card import Result, too_late
 from ..journal.paths import Home
 from . import files
-from .files import Folder
+from .files import SessionFolder
 
 PATIENCE = 10.0  # Seconds for the owner to take a request,
 _CHECKING = 120.0  # and then to check an edit.
@@ -18,11 +18,11 @@ _DEAD = Result("dead", "The process that asked has ended, so the call will never
 
 def open_prompts(known: frozenset[str] = frozenset()) -> list[dict[str, Any]]:
     """Those of every live session, oldest first. For a `known` ticket, only that is given."""
-    found = [each for folder in Folder.every(Home()) for each in _open_in(folder, known)]
+    found = [each for folder in SessionFolder.every(Home()) for each in _open_in(folder, known)]
     return sorted(found, key=lambda prompt: prompt.get("asked", ""))
 
 
-def _open_in(folder: Folder, known: frozenset[str]) -> Iterator[dict[str, Any]]:
+def _open_in(folder: SessionFolder, known: frozenset[str]) -> Iterator[dict[str, Any]]:
     tickets = folder.tickets()
     key = folder.key() if tickets and folder.is_alive() else None
     for ticket in tickets if key else ():
@@ -47,13 +47,13 @@ def _open_in(folder: Folder, known: frozenset[str]) -> Iterator[dict[str, Any]]:
 
 def outcome_of(ticket: str) -> Result:
     """Why a ticket is not open."""
-    for folder in Folder.every(Home()) if files.is_ticket(ticket) else ():
+    for folder in SessionFolder.every(Home()) if files.is_ticket(ticket) else ():
         if (result := _closed(folder, ticket)) is not None:
             return result
     return Result("unknown", "No prompt has that ticket. List them with: agentnotify pending")
 
 
-def _closed(folder: Folder, ticket: str) -> Result | None:
+def _closed(folder: SessionFolder, ticket: str) -> Result | None:
     name = f"{ticket}.json"
     if (folder.settled / name).exists():
         content = files.get(folder.settled / name, folder.key()) or {}
@@ -65,7 +65,7 @@ def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) ->
     """Hand an answer to the prompt's owner, and wait for what it makes of it."""
     if not files.is_ticket(ticket):
         return Result("unknown", "A ticket is 12 hex digits. List them with: agentnotify pending")
-    holders = (f for f in Folder.every(Home()) if (f.open / f"{ticket}.json").exists())
+    holders = (f for f in SessionFolder.every(Home()) if (f.open / f"{ticket}.json").exists())
     folder = next((each for each in holders if each.is_alive()), None)
     if folder is None:
         return outcome_of(ticket)
@@ -83,7 +83,7 @@ def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) ->
         files.remove(folder.requests / name)  # After Ctrl-C too.
 
 
-def _await_reply(folder: Folder, key: bytes, name: str, ticket: str) -> Result:
+def _await_reply(folder: SessionFolder, key: bytes, name: str, ticket: str) -> Result:
     began = time.monotonic()
     while True:
         is_alive, waited = folder.is_alive(), time.monotonic() - began

@@ -21,7 +21,7 @@ REQUEST = r"[0-9a-f]{16}\.json"
 LARGEST = 200_000_000  # Arguments may have 10 MB, twice over and escaped.
 
 
-class Folder:
+class SessionFolder:
     def __init__(self, home: Home, session: str) -> None:
         self.session, self.path = session, home.prompts / session
         self.owner, self.key_file = self.path / "owner.json", self.path / "key"
@@ -29,7 +29,7 @@ class Folder:
         self.requests, self.replies = self.path / "requests", self.path / "replies"
 
     @classmethod
-    def every(cls, home: Home) -> list["Folder"]:
+    def every(cls, home: Home) -> list["SessionFolder"]:
         return [cls(home, match[0]) for match in names_in(home.prompts, SESSION)]
 
     def make(self, key: bytes) -> None:

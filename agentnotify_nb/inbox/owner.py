@@ -15,18 +15,18 @@ from ..core.prompts import buttons, card
 from ..core.prompts.card import Result
 from ..core.prompts.prompt import Prompt
 from ..core.util.threads import Condition
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 from ..journal import liveness
-from ..journal.paths import DAY, Home, claim, names_in
+from ..journal.paths import DAY, Home, names_in, take_by_rename
 from . import files
-from .files import Folder
+from .files import SessionFolder
 
 _POLL = 0.1
 _RENEWAL = 20.0
 _OUTCOMES_KEPT = 1_000
 
 
-class Desk:
+class PromptServer:
     """All of its I/O is on a thread of its own, which runs only while a prompt is open."""
 
     def __init__(self, session: str) -> None:
@@ -34,7 +34,7 @@ class Desk:
         self._prompts: dict[str, tuple[Prompt, float]] = {}  # With the time of asking.
         self._shown: set[str] = set()
         self._settled: deque[Path] = deque()
-        self._folder: Folder | None = None
+        self._folder: SessionFolder | None = None
         self._renewed = 0.0
         self._changed = Condition()
         self._files = threading.RLock()
@@ -74,8 +74,8 @@ class Desk:
                     elif ticket not in self._shown:
                         self._show(prompt, asked)
             except OSError as error:
-                say_once(
-                    (self._session, Desk),
+                warn_once(
+                    (self._session, PromptServer),
                     f"Prompts cannot be written to {Home().prompts} ({cause_of(error)}), so the "
                     "command and the inbox cannot answer them. Set AGENTNOTIFY_HOME to a folder "
                     "with room that you may write to.",
@@ -87,7 +87,10 @@ class Desk:
     def _renew(self) -> None:
         if self._folder is not None and time.monotonic() < self._renewed + _RENEWAL:
             return
-        is_first, folder = self._folder is None, self._folder or Folder(Home(), self._session)
+        is_first, folder = (
+            self._folder is None,
+            self._folder or SessionFolder(Home(), self._session),
+        )
         if not folder.key_file.exists():  # Someone may have cleared the state folder.
             self._shown.clear()
         folder.make(self._key)
@@ -125,12 +128,12 @@ class Desk:
         """The rename decides whether the request counts, or its sender has given up first."""
         assert self._folder is not None
         path = self._folder.requests / name
-        if not claim(path, taken := path.with_suffix(".taken")):
+        if not take_by_rename(path, taken := path.with_suffix(".taken")):
             return
         request = files.get(taken, self._key, signed_as=path)
         files.remove(taken)
         if request is None:
-            say_once(
+            warn_once(
                 (self._session, "unsigned"),
                 "A request to answer a prompt was not signed with this session's key, and was "
                 f"ignored. Find out what wrote to {path.parent}.",
@@ -178,7 +181,7 @@ class Desk:
 
 def _prune(home: Home) -> None:
     """A dead session's folder stays for a day, to say what became of its tickets."""
-    for folder in Folder.every(home):
+    for folder in SessionFolder.every(home):
         with suppress(OSError):
             is_old = time.time() - folder.owner.stat().st_mtime > DAY
             if is_old and not liveness.is_alive_by(folder.owner):

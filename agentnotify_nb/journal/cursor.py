@@ -14,31 +14,31 @@ from .records import Record, parse
 
 class _Saved(msgspec.Struct):
     offset: int = 0
-    aside: dict[int, tuple[str, ...]] = {}
+    deferred: dict[int, tuple[str, ...]] = field(default_factory=dict, name="aside")
 
 
-class Bookmark:
+class Cursor:
     """A file in `outbox/`. While it exists, its journal may owe the route something.
 
-    All before `offset` is dealt with, but for the records set `aside`, which some of their
+    All before `offset` is dealt with, but for the records set `deferred`, which some of their
     recipients have yet to get.
     """
 
     def __init__(self, path: Path, key: str, file: JournalFile, offset: int) -> None:
         self.path, self.key, self.file, self.offset = path, key, file, offset
-        self.aside: dict[int, tuple[str, ...]] = {}  # By the position of the record.
+        self.deferred: dict[int, tuple[str, ...]] = {}  # By the position of the record.
         self.last: int | None = None  # In a dead session's journal, where the route's records end.
         self.is_saved = False
 
     @classmethod
-    def load(cls, path: Path, key: str, file: JournalFile) -> "Bookmark":
+    def load(cls, path: Path, key: str, file: JournalFile) -> "Cursor":
         try:
             saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
         except msgspec.DecodeError:
             saved = _Saved()  # Better twice than never.
-        bookmark = cls(path, key, file, saved.offset)
-        bookmark.aside = saved.aside
-        return bookmark
+        cursor = cls(path, key, file, saved.offset)
+        cursor.deferred = saved.deferred
+        return cursor
 
     def records(self, start: int, end: int) -> Iterator[tuple[int, int, Record]]:
         """This route's records, each with its start and end."""
@@ -49,11 +49,11 @@ class Bookmark:
                 yield position, position + len(line) + 1, record
 
     def save(self) -> None:
-        if self.last is not None and self.offset >= self.last and not self.aside:
+        if self.last is not None and self.offset >= self.last and not self.deferred:
             return self.remove()
         self.is_saved = True
         with suppress(OSError):  # At worst, a later process sends something twice.
-            write_private(self.path, msgspec.json.encode(_Saved(self.offset, self.aside)))
+            write_private(self.path, msgspec.json.encode(_Saved(self.offset, self.deferred)))
         return None
 
     def remove(self) -> None:
@@ -62,10 +62,10 @@ class Bookmark:
             self.path.unlink()
 
 
-class Stretch(Struct):
+class RecordRange(Struct):
     """Part of a journal, in which a route has `count` records yet to read."""
 
-    bookmark: Bookmark
+    cursor: Cursor
     start: int
     end: int
     count: int

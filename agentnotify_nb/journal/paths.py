@@ -16,10 +16,12 @@ KEEP_SECONDS = 30 * DAY
 KEEP_BYTES = 500_000_000
 BINARY = getattr(os, "O_BINARY", 0)
 
-Folder: TypeAlias = Path | Literal[False] | None  # `None` is the usual place; `False`, no journal.
+JournalLocation: TypeAlias = (
+    Path | Literal[False] | None
+)  # `None` is the usual place; `False`, no journal.
 
 
-def folder_of(option: object) -> Folder:
+def folder_of(option: object) -> JournalLocation:
     """The `journal` option, checked."""
     if option is None or isinstance(option, bool):
         return False if option is False else None
@@ -95,7 +97,7 @@ def write_private(path: Path, data: bytes) -> None:
         os.close(descriptor)
 
 
-def claim(path: Path, mine: Path) -> bool:
+def take_by_rename(path: Path, mine: Path) -> bool:
     """Take a file by renaming it. Of several processes that try, one succeeds."""
     with suppress(OSError):  # NFS can report a rename as failed although it was made.
         path.rename(mine)

@@ -11,9 +11,9 @@ from typing import Any
 from ..core import events
 from ..core.events import AgentEvent
 from . import liveness, records
-from .cursor import Bookmark, Stretch
+from .cursor import Cursor, RecordRange
 from .file import JournalFile
-from .paths import DAY, SESSION, Home, claim, names_in
+from .paths import DAY, SESSION, Home, names_in, take_by_rename
 from .records import Record, Routing, event_of, time_of
 
 _LOST = "The process ended before this did."
@@ -43,7 +43,7 @@ def _span(record: Record, shape: tuple[str, ...]) -> Hashable:
     return shape[0], *(str(record.get(name)) for name in shape[1:])
 
 
-class Unended:
+class OpenSpans:
     """The starts, among the records that it is given, that have no end yet."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class Unended:
 
 
 def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
-    unended = Unended()
+    unended = OpenSpans()
     for record in records:
         unended.add(record)
     return unended.ends(when)
@@ -106,22 +106,22 @@ def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEve
     return events.SessionEnd(**copied(), success=False)
 
 
-_PRESENCE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and who is closing it.
-_BOOKMARK = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, the journal, the sender.
+_LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and who is closing it.
+_CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, the journal, the sender.
 
 
-def bookmark_path(home: Home, key: str, journal: str, sender: str) -> Path:
+def cursor_path(home: Home, key: str, journal: str, sender: str) -> Path:
     return home.outbox / f"{key}.{journal}.{sender}.json"
 
 
 def close_dead_sessions(home: Home, me: str) -> None:
     """Write the ends that they lack. The rename makes this process their journal's one writer."""
-    for match in names_in(home.live, _PRESENCE):
+    for match in names_in(home.live, _LIVE_FILE):
         session, closer = match[1], match[2]
         if session == me or (closer != me and liveness.is_alive(home, closer or session)):
             continue
         mine = home.live / f"{session}.{me}.json"
-        if claim(home.live / match[0], mine):
+        if take_by_rename(home.live / match[0], mine):
             with suppress(OSError):  # On a full disk, the claim stays, for a later try.
                 _write_ends(home.journal_of(session), mine.stat().st_mtime)
                 mine.unlink()
@@ -146,70 +146,70 @@ def _open_journal(path: Path) -> JournalFile | None:
 
 def adopt(
     home: Home, me: str, wants: Callable[[str], bool], expired: Callable[[int], None]
-) -> list[Stretch]:
+) -> list[RecordRange]:
     """Claim what dead sessions owe the routes that this one `wants`, oldest first."""
-    found: list[tuple[float, list[Stretch]]] = []
-    closing = {m[1] for m in names_in(home.live, _PRESENCE) if m[2] not in (None, me)}
-    for match in names_in(home.outbox, _BOOKMARK):
+    found: list[tuple[float, list[RecordRange]]] = []
+    closing = {m[1] for m in names_in(home.live, _LIVE_FILE) if m[2] not in (None, me)}
+    for match in names_in(home.outbox, _CURSOR_FILE):
         key, journal, sender = match.groups()
         if sender == me or not wants(key) or journal in closing:
             continue
         if liveness.path_of(home, journal).exists() or liveness.is_alive(home, sender):
             continue
         with suppress(OSError):
-            path, mine = home.journal_of(journal), bookmark_path(home, key, journal, me)
+            path, mine = home.journal_of(journal), cursor_path(home, key, journal, me)
             if not path.exists():
                 (home.outbox / match[0]).unlink()
             elif (
                 (file := _open_journal(path))
                 and not mine.exists()
-                and claim(home.outbox / match[0], mine)
+                and take_by_rename(home.outbox / match[0], mine)
             ):
-                bookmark = Bookmark.load(mine, key, file)
-                found.append(_unsent(bookmark, expired))
-                bookmark.save()
-    return [stretch for _, each in sorted(found, key=lambda pair: pair[0]) for stretch in each]
+                cursor = Cursor.load(mine, key, file)
+                found.append(_unsent(cursor, expired))
+                cursor.save()
+    return [unread for _, each in sorted(found, key=lambda pair: pair[0]) for unread in each]
 
 
 def owed(home: Home) -> Counter[str]:
     """By kind of channel, how many events wait for a process to adopt them. Changes nothing."""
     found: Counter[str] = Counter()
-    for match in names_in(home.outbox, _BOOKMARK):
+    for match in names_in(home.outbox, _CURSOR_FILE):
         key, journal, sender = match.groups()
         with suppress(OSError):
             if not liveness.is_alive(home, sender) and (
                 file := _open_journal(home.journal_of(journal))
             ):
-                _, stretches = _unsent(Bookmark.load(home.outbox / match[0], key, file), int)
-                found[key.partition("-")[0]] += sum(stretch.count for stretch in stretches)
+                _, ranges = _unsent(Cursor.load(home.outbox / match[0], key, file), int)
+                found[key.partition("-")[0]] += sum(unread.count for unread in ranges)
     return +found
 
 
-def _unsent(bookmark: Bookmark, expired: Callable[[int], object]) -> tuple[float, list[Stretch]]:
+def _unsent(cursor: Cursor, expired: Callable[[int], object]) -> tuple[float, list[RecordRange]]:
     """When the first of them was written, and where they lie."""
-    stretches: list[Stretch] = []
+    ranges: list[RecordRange] = []
     began, too_old = 0.0, 0
-    bookmark.last = bookmark.offset
-    for start, end, record in _candidates(bookmark):
-        bookmark.last = max(bookmark.last, end)
+    cursor.last = cursor.offset
+    for start, end, record in _candidates(cursor):
+        cursor.last = max(cursor.last, end)
         written = records.time_of(record).timestamp()
-        if not stretches and written < time.time() - DAY:
+        if not ranges and written < time.time() - DAY:
             too_old += 1
-            bookmark.offset = bookmark.last
-            bookmark.aside.pop(start, None)
-        elif stretches and stretches[-1].start >= bookmark.offset:
-            stretches[-1].end, stretches[-1].count = end, stretches[-1].count + 1
+            cursor.offset = cursor.last
+            cursor.deferred.pop(start, None)
+        elif ranges and ranges[-1].start >= cursor.offset:
+            ranges[-1].end, ranges[-1].count = end, ranges[-1].count + 1
         else:
             began = began or written
-            stretches.append(Stretch(bookmark, start, end, 1))
+            ranges.append(RecordRange(cursor, start, end, 1))
     if too_old:
         expired(too_old)
-    return began, stretches
+    return began, ranges
 
 
-def _candidates(bookmark: Bookmark) -> Iterator[tuple[int, int, records.Record]]:
-    size, offset = bookmark.file.size, bookmark.offset
-    for position in sorted(bookmark.aside):
-        if position < offset and (first := next(bookmark.records(position, size), None)):
+def _candidates(cursor: Cursor) -> Iterator[tuple[int, int, records.Record]]:
+    size, offset = cursor.file.size, cursor.offset
+    for position in sorted(cursor.deferred):
+        if position < offset and (first := next(cursor.records(position, size), None)):
             yield first
-    yield from bookmark.records(offset, size)
+    yield from cursor.records(offset, size)

@@ -8,11 +8,11 @@ from functools import partial
 
 from ..core.errors import cause_of, describe
 from ..core.events import AgentEvent
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 from . import liveness, records, recovery
-from .cursor import Bookmark, Stretch
+from .cursor import Cursor, RecordRange
 from .file import JournalFile
-from .paths import Folder, Home
+from .paths import Home, JournalLocation
 from .recovery import ENDS, STARTS
 
 MEMORY_RECORDS = 10_000
@@ -26,7 +26,7 @@ _OPENS = {
 class Journal:
     """It opens on first use."""
 
-    def __init__(self, start: AgentEvent, folder: Folder) -> None:
+    def __init__(self, start: AgentEvent, folder: JournalLocation) -> None:
         self.folder, self._start, self._session = folder, start, str(start.session_id)
         self.file: JournalFile | None = None
         self.unwritten: deque[bytes] = deque(maxlen=MEMORY_RECORDS)
@@ -34,7 +34,7 @@ class Journal:
         self.fault: str | None = None
         self._home: Home | None = None
         self.is_begun = self._is_closed = False
-        self._unended = 0
+        self._open_spans = 0
         self._sweeping = threading.RLock()
 
     @property
@@ -71,7 +71,7 @@ class Journal:
         """Append a redacted event, with `lock` held. Returns where it lies, unless in memory."""
         line = records.line_for(event, routing)
         if not routing.repeat:
-            self._unended += _OPENS.get(event.type, 0)
+            self._open_spans += _OPENS.get(event.type, 0)
         if (file := self.file) is not None and not self.unwritten:
             try:
                 return file.append(line), file.size
@@ -100,29 +100,31 @@ class Journal:
     def _note_fault(self, error: Exception) -> None:
         self.fault = cause_of(error)
         where = f" in {self._home.root}" if self._home else ""
-        say_once(
+        warn_once(
             (self._session, "journal"),
             f"The journal{where} cannot be written ({self.fault}). The agent is not affected, but "
             "events wait in memory and die with this process. Set AGENTNOTIFY_HOME to a folder "
             "with room that you may write to.",
         )
 
-    def bookmark(self, key: str) -> Bookmark | None:
+    def cursor(self, key: str) -> Cursor | None:
         """A new route's position: the journal's present end."""
         self.begin()
         if self.file is None:
             return None
-        path = recovery.bookmark_path(self.home, key, self._session, self._session)
-        return Bookmark(path, key, self.file, self.file.size)
+        path = recovery.cursor_path(self.home, key, self._session, self._session)
+        return Cursor(path, key, self.file, self.file.size)
 
-    def adopt(self, wants: Callable[[str], bool], expired: Callable[[int], None]) -> list[Stretch]:
+    def adopt(
+        self, wants: Callable[[str], bool], expired: Callable[[int], None]
+    ) -> list[RecordRange]:
         if self.file is None or self._is_closed:
             return []
         with self._sweeping:
             recovery.close_dead_sessions(self.home, self._session)
             return recovery.adopt(self.home, self._session, wants, expired)
 
-    def keep(self, *, prune: bool) -> None:
+    def maintain(self, *, prune: bool) -> None:
         """Renew the lease and tidy up. Not for the agent's thread."""
         with self._sweeping, suppress(OSError):
             if self.file is not None and not self._is_closed:
@@ -137,7 +139,7 @@ class Journal:
         self._is_closed = True
         if is_quiet:
             self._sweeping.release()
-        if self._home is not None and self.is_begun and self._unended <= 0:
+        if self._home is not None and self.is_begun and self._open_spans <= 0:
             with suppress(OSError):
                 liveness.path_of(self.home, self._session).unlink()
 
@@ -146,12 +148,12 @@ ROUND_SECONDS = 20.0
 _ROUNDS_BETWEEN_PRUNINGS = 180
 
 
-class Keeper:
-    def __init__(self, keep: Callable[[bool], None]) -> None:
-        self._keep = keep
+class Heartbeat:
+    def __init__(self, maintain: Callable[[bool], None]) -> None:
+        self._maintain = maintain
         self._stopped = threading.Event()
         self.has_started = False
-        self._has_kept = threading.Event()
+        self._has_run = threading.Event()
 
     def start(self) -> None:
         if not self.has_started:
@@ -159,23 +161,25 @@ class Keeper:
             with suppress(RuntimeError):  # At exit.
                 threading.Thread(target=self._work, name="agentnotify-keeper", daemon=True).start()
                 return
-            self._has_kept.set()
+            self._has_run.set()
 
     def _work(self) -> None:
         rounds = 0
         while True:
             try:
-                self._keep(rounds % _ROUNDS_BETWEEN_PRUNINGS == 0)
+                self._maintain(rounds % _ROUNDS_BETWEEN_PRUNINGS == 0)
             except Exception as error:
-                say_once((Keeper, type(error)), f"Tidying the journal failed ({describe(error)}).")
-            self._has_kept.set()
+                warn_once(
+                    (Heartbeat, type(error)), f"Tidying the journal failed ({describe(error)})."
+                )
+            self._has_run.set()
             rounds += 1
             if self._stopped.wait(ROUND_SECONDS):
                 return
 
     def wait_for_first_round(self, timeout: float) -> None:
         if self.has_started:
-            self._has_kept.wait(min(timeout, threading.TIMEOUT_MAX))
+            self._has_run.wait(min(timeout, threading.TIMEOUT_MAX))
 
     def stop(self) -> None:
         self._stopped.set()

@@ -22,9 +22,9 @@ def attach(session: sessions.Session) -> None:
     shell = get_ipython() if get_ipython else None
     with _attaching:
         if shell is not None and not _attached:
-            from .frontend import surface_for
+            from .frontend import frontend_for
 
-            session.surface = surface_for(shell, session)
+            session.frontend = frontend_for(shell, session)
             _attached = True
 
 
@@ -52,7 +52,7 @@ class WidgetNotificationBackend(NotificationBackend):
     async def send(self, event: AgentEvent, message: str) -> None:
         session = sessions.current()
         attach(session)
-        toast = getattr(session.surface, "toast", None)
+        toast = getattr(session.frontend, "toast", None)
         if toast is None:
             raise AgentNotifyError("there is no notebook here to show a widget in")
         toast(event, message)

@@ -9,10 +9,10 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
-from ..core.runs.run import Origin
+from ..core.runs.run import CellContext
 from .kernel import Kernel, Request
 
-_STAMP = "_agentnotify_origin"
+_STAMP = "_agentnotify_cell"
 
 
 class Cell:
@@ -21,7 +21,7 @@ class Cell:
     def __init__(self, request: Request | None) -> None:
         self.request = request
         self.depth = 0  # Above one inside a magic that runs a cell of its own.
-        self.origin = CellOrigin(self)
+        self.context = NotebookCellContext(self)
 
     @property
     def running(self) -> bool:
@@ -29,20 +29,20 @@ class Cell:
 
     def interrupt(self) -> None:
         """End all that was started so far. Code that catches the interrupt may start anew."""
-        self.origin.interrupted = True
-        self.origin = CellOrigin(self)
+        self.context.interrupted = True
+        self.context = NotebookCellContext(self)
 
     def stop(self, reason: str) -> None:
         """The same for Stop. It holds until the cell ends, since a loop may be between two runs."""
-        self.origin.steering.apply("stop", reason)
+        self.context.steering.apply("stop", reason)
         self.end()
 
     def end(self) -> None:
-        if not self.running and self.origin.steering.stop_reason is not None:
-            self.origin = CellOrigin(self)
+        if not self.running and self.context.steering.stop_reason is not None:
+            self.context = NotebookCellContext(self)
 
 
-class CellOrigin(Origin):
+class NotebookCellContext(CellContext):
     def __init__(self, cell: Cell) -> None:
         super().__init__()
         self.cell = cell
@@ -71,17 +71,17 @@ class Cells:
         self._shell.events.register("pre_execute", self._begin)
         self._shell.events.register("post_execute", self._end)
         self._shell.events.register("post_run_cell", self._notice_interrupt)
-        _stamp_threads(self.origin)
+        _stamp_threads(self.cell_context)
         if self._kernel is None or self._kernel.request() is not None:
             self._begin()
 
-    def origin(self) -> CellOrigin:
+    def cell_context(self) -> NotebookCellContext:
         cell = self._here.get()
-        stamp: CellOrigin | None = getattr(threading.current_thread(), _STAMP, None)
+        stamp: NotebookCellContext | None = getattr(threading.current_thread(), _STAMP, None)
         if stamp is None or cell not in (None, stamp.cell):
-            return (cell or self.latest).origin
+            return (cell or self.latest).context
         # An interrupt holds for the workers' queued jobs too, until the person runs another cell.
-        return stamp if stamp.cell is self.latest else stamp.cell.origin
+        return stamp if stamp.cell is self.latest else stamp.cell.context
 
     def _begin(self) -> None:
         request = self._kernel.request() if self._kernel else None
@@ -139,7 +139,7 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _stamp_threads(origin: Callable[[], CellOrigin]) -> None:
+def _stamp_threads(context: Callable[[], NotebookCellContext]) -> None:
     """Have new threads and pool jobs remember the cell that started them.
 
     Python keeps no record of which thread started which, and the kernel gives a thread's output
@@ -150,14 +150,14 @@ def _stamp_threads(origin: Callable[[], CellOrigin]) -> None:
 
     @functools.wraps(start)
     def stamped_start(thread: threading.Thread) -> None:
-        vars(thread).setdefault(_STAMP, origin())
+        vars(thread).setdefault(_STAMP, context())
         start(thread)
 
     @functools.wraps(submit)
     def stamped_submit(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(pool).__name__ == "InterpreterPoolExecutor":  # Its jobs have to be pickled.
             return submit(pool, job, *args, **kwargs)
-        stamp = origin()
+        stamp = context()
 
         def stamped_job(*args: Any, **kwargs: Any) -> Any:
             vars(threading.current_thread())[_STAMP] = stamp

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.events import AgentEvent, ToolEnd
 from ..core.gate.ask import stop_text
 from ..core.prompts.prompt import Answer
-from ..core.runs.run import Host, Run, withdraw_void_prompts
+from ..core.runs.run import Run, SessionProtocol, withdraw_void_prompts
 from ..core.util.text import shorten
 from .cells import Cell
 
@@ -14,49 +14,52 @@ _LISTED = 20
 
 
 class Controls:
-    def __init__(self, cell: Cell, host: Host, redraw: Callable[[], None]) -> None:
-        self._cell, self._host, self._redraw = cell, host, redraw
+    def __init__(self, cell: Cell, session: SessionProtocol, redraw: Callable[[], None]) -> None:
+        self._cell, self._session, self._redraw = cell, session, redraw
         self._latest: Run | None = None
         self._denying: dict[Run, None] = {}
 
     def note(self, event: AgentEvent, run: Run) -> None:
         if any(each.meters for each in run.lineage):
             self._latest = run
-        if isinstance(event, ToolEnd) and run.home.habits.denials:
-            self._denying = {r: None for r in (*self._denying, run.home) if not r.is_over}
+        if isinstance(event, ToolEnd) and run.owner.repeats.denials:
+            self._denying = {r: None for r in (*self._denying, run.owner) if not r.is_over}
 
     @property
-    def is_holding(self) -> bool:
-        return self._cell.origin.steering.held > 0
+    def has_paused_calls(self) -> bool:
+        return self._cell.context.steering.paused_calls > 0
 
     def state(self) -> str | None:
         """In place of "running"."""
-        steering = self._cell.origin.steering
+        steering = self._cell.context.steering
         if steering.stop_reason is not None:
             return "stopping"
-        return ("paused" if steering.held else "pausing") if steering.is_paused else None
+        return ("paused" if steering.paused_calls else "pausing") if steering.is_paused else None
 
     def press(self, message: Mapping[str, Any]) -> None:
-        action, steering = message["action"], self._host.steering_of(self._cell.origin)
-        steering.on_hold = self._redraw
+        action, steering = message["action"], self._session.steering_of(self._cell.context)
+        steering.on_wait = self._redraw
         if action == "revoke":
-            self._host.grants.revoke(lambda grant: grant.number == message["number"])
+            self._session.grants.revoke(lambda grant: grant.number == message["number"])
         elif action == "lift":
             for run in list(self._denying):
-                run.habits.lift(lambda denial: denial.id == message["id"])
+                run.repeats.lift(lambda denial: denial.id == message["id"])
         elif action == "halt":
             self._cell.stop(stop_text(Answer("stopped")))
-            withdraw_void_prompts(self._host)
+            withdraw_void_prompts(self._session)
         elif action in ("pause", "step", "resume", "note"):
             steering.apply(action, str(message.get("text", "")))
 
     def view(self) -> dict[str, Any]:
-        steering, latest = self._cell.origin.steering, self._latest
+        steering, latest = self._cell.context.steering, self._latest
         meters = [m for run in latest.lineage for m in list(run.meters.values())] if latest else []
         denials = [
-            d for run in self._denying if not run.is_over for d in list(run.habits.denials.values())
+            d
+            for run in self._denying
+            if not run.is_over
+            for d in list(run.repeats.denials.values())
         ]
-        grants = self._host.grants.all()
+        grants = self._session.grants.all()
         return {
             "isPaused": steering.is_paused,
             "notes": [shorten(note, 200) for note in steering.notes],

@@ -12,16 +12,16 @@ from ..core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart
 from ..core.gate.ask import NOBODY_THERE
 from ..core.notifications import EventFilter, NotificationBackend
 from ..core.prompts.prompt import Answer, Prompt
-from ..core.runs.run import Origin, Run, withdraw_void_prompts
+from ..core.runs.run import CellContext, Run, withdraw_void_prompts
 from ..formatting import Style
 from ..session import Session
-from ..terminal.dialogue import Turns
-from ..terminal.frontend import Surface, waiting_unseen
+from ..terminal.dialogue import DialogueQueue
+from ..terminal.frontend import Frontend, waiting_unseen
 from . import WidgetNotificationBackend
-from .cells import Cell, CellOrigin, Cells
+from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
-from .painter import Painter
+from .painter import RedrawLoop
 from .panel import Panel
 
 if TYPE_CHECKING:
@@ -34,16 +34,18 @@ _BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serv
 _PANEL = "_agentnotify_panel"
 
 
-def surface_for(shell: Any, session: Session) -> Surface:
+def frontend_for(shell: Any, session: Session) -> Frontend:
     kernel = Kernel.of(shell)
-    surface = (
-        ShellSurface(shell, session) if kernel is None else NotebookSurface(shell, session, kernel)
+    frontend = (
+        ShellFrontend(shell, session)
+        if kernel is None
+        else NotebookFrontend(shell, session, kernel)
     )
-    surface.cells.follow()
-    return surface
+    frontend.cells.follow()
+    return frontend
 
 
-class ShellSurface(Surface):
+class ShellFrontend(Frontend):
     """Terminal IPython: a script's surface that prints events, and knows cells apart."""
 
     prints_events = True
@@ -54,27 +56,27 @@ class ShellSurface(Surface):
             shell,
             kernel,
             on_begin=self._on_begin,
-            on_end=lambda cell: self.finish(cell.origin),
+            on_end=lambda cell: self.finish(cell.context),
             on_interrupt=lambda: withdraw_void_prompts(session),
         )
 
-    def origin(self) -> CellOrigin:
-        return self.cells.origin()
+    def cell_context(self) -> NotebookCellContext:
+        return self.cells.cell_context()
 
-    def latest_origin(self) -> CellOrigin:
-        return self.cells.latest.origin
+    def latest_cell_context(self) -> NotebookCellContext:
+        return self.cells.latest.context
 
     def _on_begin(self, cell: Cell) -> None:
         return
 
 
-class NotebookSurface(ShellSurface):
+class NotebookFrontend(ShellFrontend):
     prints_events = False
 
     def __init__(self, shell: Any, session: Session, kernel: Kernel) -> None:
         super().__init__(shell, session, kernel)
-        self.kernel, self.host = kernel, session
-        self._painter, self._turns = Painter(), Turns()
+        self.kernel, self.session = kernel, session
+        self._redraws, self._dialogues = RedrawLoop(), DialogueQueue()
         self._lock = threading.RLock()
         self._panels: dict[Panel, None] = {}  # Those that are live, or still have a widget.
         self._tap: Tap | None = None
@@ -88,7 +90,7 @@ class NotebookSurface(ShellSurface):
 
     def _on_begin(self, cell: Cell) -> None:
         if cell is self.cells.latest and cell.depth == 1:
-            self.host.ties.hub.renew_for_cell()
+            self.session.links.children.renew_for_cell()
         if cell.request is None or not cell.request.is_attended:
             return
         if self._tap is None and self._tap_fault is None:
@@ -114,20 +116,20 @@ class NotebookSurface(ShellSurface):
                 self._probe.close()
                 self._probe = False
 
-    def finish(self, origin: Origin) -> None:
-        cell = self._cell(origin)
-        self.host.ties.hub.catch_up()
+    def finish(self, context: CellContext) -> None:
+        cell = self._cell(context)
+        self.session.links.children.catch_up()
         if panel := vars(cell).get(_PANEL):
-            self._painter.draw(panel, may_linger=False)
+            self._redraws.draw(panel, may_linger=False)
         if cell.request is not None and cell.request.is_cell:
-            super().finish(origin)
+            super().finish(context)
 
-    def _cell(self, origin: Origin | None) -> Cell:
-        cell = (origin if isinstance(origin, CellOrigin) else self.origin()).cell
+    def _cell(self, context: CellContext | None) -> Cell:
+        cell = (context if isinstance(context, NotebookCellContext) else self.cell_context()).cell
         return cell if cell.request else self.cells.latest  # A thread from before the first cell.
 
     def _panel(self, run: Run | None) -> Panel | None:
-        cell = self._cell(run.origin if run else None)
+        cell = self._cell(run.cell_context if run else None)
         panel: Panel | None = vars(cell).get(_PANEL)
         if panel is None and cell.request is not None:
             panel = vars(cell).setdefault(_PANEL, Panel(cell, cell.request, self))
@@ -155,13 +157,13 @@ class NotebookSurface(ShellSurface):
 
     def flush(self) -> None:
         for panel in list(self._panels):
-            self._painter.draw(panel)
+            self._redraws.draw(panel)
 
     def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
         panel = self._panel(run)
         if panel is None or not panel.request.is_attended:
             if wait:
-                diagnostics.say(waiting_unseen(prompt))
+                diagnostics.warn(waiting_unseen(prompt))
             return wait
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
@@ -196,10 +198,10 @@ class NotebookSurface(ShellSurface):
             then = waiting_unseen(prompt) if wait else "The prompt waits until it times out."
         else:
             then = "Asking in text instead." if can_type else "The prompt is denied."
-        text = diagnostics.line(f"{obstacle} {then}")
+        text = diagnostics.warning_line(f"{obstacle} {then}")
         self.kernel.publish(request, "stream", {"name": "stderr", "text": text})
         if asks_here and can_type:
-            self._turns.add(prompt, InputBox(self.kernel, panel.cell, request))
+            self._dialogues.add(prompt, InputBox(self.kernel, panel.cell, request))
         elif asks_here:
             prompt.settle(Answer("unattended", NOBODY_THERE))
 
@@ -221,7 +223,7 @@ class NotebookSurface(ShellSurface):
     def redraw(self, panel: Panel, *, urgent: bool = False) -> None:
         if panel not in self._panels:
             self.adopt(panel)
-        self._painter.request(panel, urgent=urgent)
+        self._redraws.request(panel, urgent=urgent)
 
     def adopt(self, panel: Panel) -> None:
         with self._lock:

@@ -14,7 +14,7 @@ class InputBox:
     def __init__(self, kernel: Kernel, cell: Cell, request: Request) -> None:
         self._kernel, self._cell, self._request = kernel, cell, request
 
-    def held(self) -> AbstractContextManager[object]:
+    def reserved(self) -> AbstractContextManager[object]:
         return nullcontext()
 
     def write(self, text: str) -> None:

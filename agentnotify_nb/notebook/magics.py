@@ -10,7 +10,7 @@ from IPython.core.magic import no_var_expand
 from IPython.display import display
 
 from .. import session as sessions
-from ..core.runs.run import Origin, Run
+from ..core.runs.run import CellContext, Run
 from ..core.runs.task import Task
 from ..core.util.steps import run_sync
 
@@ -32,7 +32,7 @@ class _Magics:
 
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._open: tuple[Any, Origin, Run] | None = None
+        self._open: tuple[Any, CellContext, Run] | None = None
 
     def _title_of(self, source: str) -> str | None:
         """The title, if this is a whole cell under our magic."""
@@ -49,26 +49,26 @@ class _Magics:
 
     def before_cell(self, info: Any) -> None:
         session, title = sessions.current(), self._title_of(info.raw_cell or "")
-        if title is not None and (origin := session.origin()) is not None:
-            origin.run = Run(session, "task", name=title)
-            self._open = info, origin, origin.run
+        if title is not None and (context := session.cell_context()) is not None:
+            context.run = Run(session, "task", name=title)
+            self._open = info, context, context.run
             # Not `open`, which ends a run whose hook fails: this cell runs regardless, so its run
             # has to stay, halted, and refuse the cell's tools.
-            run_sync(origin.run.announce())
+            run_sync(context.run.announce())
 
     def after_cell(self, result: Any) -> None:
         # There is no result if an awaiting cell was cancelled before it could make one.
         if self._open is None or (result and result.info.raw_cell != self._open[0].raw_cell):
             return
-        (_, origin, run), self._open = self._open, None
-        origin.run = None
+        (_, context, run), self._open = self._open, None
+        context.run = None
         error = (
             (result.error_before_exec or result.error_in_exec) if result else KeyboardInterrupt()
         )
         try:
             run_sync(run.close(None, error))
         finally:
-            sessions.current().surface.finish(origin)
+            sessions.current().frontend.finish(context)
 
     @no_var_expand
     def line_magic(self, line: str) -> None:

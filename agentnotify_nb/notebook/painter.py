@@ -11,7 +11,7 @@ import time
 
 from ..core.errors import describe
 from ..core.util.threads import Condition
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 from .panel import Panel
 
 _GATHERING = 0.1  # Events come in bursts.
@@ -19,7 +19,7 @@ _INTERVAL = 0.25
 _PAUSE_PER_PANEL = 0.01
 
 
-class Painter:
+class RedrawLoop:
     def __init__(self) -> None:
         self._due: dict[Panel, None] = {}
         self._urgent = False
@@ -56,5 +56,5 @@ class Painter:
                 self.request(panel, urgent=False)
         except Exception as error:
             cause = f"The panel could not be drawn ({describe(error)})."
-            say_once((Panel, type(error)), f"{cause} Its prompts were denied.")
+            warn_once((Panel, type(error)), f"{cause} Its prompts were denied.")
             panel.withdraw_prompts(cause)

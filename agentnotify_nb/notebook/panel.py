@@ -14,7 +14,7 @@ from ..core.prompts import card
 from ..core.prompts.card import user_name
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.secrets import Masker
-from ..core.runs.run import Host, Run
+from ..core.runs.run import Run, SessionProtocol
 from ..formatting import Style
 from . import record
 from .cells import Cell
@@ -22,7 +22,7 @@ from .controls import Controls
 from .kernel import Kernel, Request
 from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
-from .windows import Query, Window, nested
+from .windows import Window, WindowQuery, nested
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
@@ -31,13 +31,13 @@ _MOST_PAGES = 4
 _LINGER = 1.5  # Seconds of quiet after which a finished cell's background work counts as over.
 
 
-class Stage(Protocol):
+class PanelOwner(Protocol):
     """What a panel needs from its surface."""
 
     kernel: Kernel
 
     @property
-    def host(self) -> Host: ...
+    def session(self) -> SessionProtocol: ...
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
 
@@ -49,13 +49,15 @@ class Stage(Protocol):
 
 
 class Panel:
-    def __init__(self, cell: Cell, request: Request, stage: Stage) -> None:
-        self.cell, self.request, self._stage = cell, request, stage
+    def __init__(self, cell: Cell, request: Request, owner: PanelOwner) -> None:
+        self.cell, self.request, self._owner = cell, request, owner
         self.is_live = False
         self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._timeline, self._toasts = Timeline(), Toasts()
-        self._controls = Controls(cell, stage.host, lambda: self._touch(urgent=True))
-        self._windows = {"*": Window(Query())}  # By page. A page with no query reads the first.
+        self._controls = Controls(cell, owner.session, lambda: self._touch(urgent=True))
+        self._windows = {
+            "*": Window(WindowQuery())
+        }  # By page. A page with no query reads the first.
         self._is_past = False
         self._prompts: dict[str, Prompt] = {}
         self._cards_sent: set[str] = set()
@@ -83,9 +85,9 @@ class Panel:
         for event in events:
             self._timeline.add(event, masker)
         if self.request.is_attended:
-            self._widget = self._stage.new_widget(self._on_message)
+            self._widget = self._owner.new_widget(self._on_message)
         self._display(self._record(), {})
-        self._stage.redraw(self)
+        self._owner.redraw(self)
 
     @property
     def stays_on(self) -> bool:
@@ -111,29 +113,29 @@ class Panel:
         """A page that could not restore the widget does hear of a new one."""
         if self.is_live and (widget := self._widget) is not None and page not in widget.pages:
             self._wants_new_widget = True
-            self._stage.redraw(self, urgent=True)
+            self._owner.redraw(self, urgent=True)
 
     def _touch(self, *, urgent: bool = False) -> None:
         was_stale, self._is_stale = self._is_stale, True
         if not self._is_displayed:
             self._go_live()  # Now, so that the panel has its place among the cell's other output.
         if urgent or not was_stale:
-            self._stage.redraw(self, urgent=urgent)
+            self._owner.redraw(self, urgent=urgent)
 
     def _go_live(self) -> None:
         with self._drawing:
             if self.is_live:
                 return
             self.is_live = True
-            self._stage.adopt(self)  # First: a page that loads from now on must be served.
+            self._owner.adopt(self)  # First: a page that loads from now on must be served.
             if self._widget is None and self.request.is_attended:
-                self._widget = self._stage.new_widget(self._on_message)
+                self._widget = self._owner.new_widget(self._on_message)
                 self._wants_all = True
             self._display_live()
 
     def _renew_widget(self) -> None:
         self._wants_new_widget, old = False, self._widget
-        if self.is_live and old is not None and (new := self._stage.new_widget(self._on_message)):
+        if self.is_live and old is not None and (new := self._owner.new_widget(self._on_message)):
             self._display(self._record(), {})  # Else JupyterLab hides the output with the old one.
             new.succeed(old)
             self._widget, self._wants_all = new, True
@@ -149,7 +151,7 @@ class Panel:
             self._is_displayed = True
             sys.stdout.flush()  # What the cell printed earlier stands earlier.
         content = {"data": data, "metadata": metadata, "transient": {"display_id": self._anchor}}
-        self._stage.kernel.publish(self.request, kind, content)
+        self._owner.kernel.publish(self.request, kind, content)
 
     def _record(self) -> dict[str, str]:
         with self._lock:
@@ -161,9 +163,9 @@ class Panel:
 
     def _head(self) -> dict[str, Any]:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
-        is_going = self._timeline.is_busy or self._controls.is_holding or self.cell.running
+        is_going = self._timeline.is_busy or self._controls.has_paused_calls or self.cell.running
         steered = self._controls.state() if is_going and not self._is_past else None
-        doing, to_come = "waiting for you" if waiting else steered, self.cell.origin.to_come()
+        doing, to_come = "waiting for you" if waiting else steered, self.cell.context.to_come()
         return self._timeline.head(doing, is_past=self._is_past, to_come=to_come)
 
     def draw(self, *, may_linger: bool = True) -> bool:
@@ -176,7 +178,7 @@ class Panel:
                 self._renew_widget()
             if self._wants_rows or (self.is_live and (was_stale or self._wants_all)):
                 self._send(self._changes())
-            is_waiting = self._prompts or self._controls.is_holding
+            is_waiting = self._prompts or self._controls.has_paused_calls
             if self.is_live and (self.cell.running or self._timeline.is_busy or is_waiting):
                 return False
             if (
@@ -206,7 +208,7 @@ class Panel:
                 self._widget = None
                 with self._lock:
                     self._timeline.shrink()
-                    self._windows = {"*": Window(Query())}
+                    self._windows = {"*": Window(WindowQuery())}
 
     @property
     def has_widget(self) -> bool:
@@ -249,7 +251,7 @@ class Panel:
 
     def _on_message(self, message: Any) -> None:
         """Runs on the tap's thread, which all of the kernel's requests pass through."""
-        self._stage.page_spoke()
+        self._owner.page_spoke()
         action, prompt = message.get("action"), self._prompts.get(message.get("ticket"))
         if action == "bye":
             self._seen_final = message.get("sequence")
@@ -264,13 +266,13 @@ class Panel:
             threading.Thread(target=self._press, args=(prompt, message), daemon=True).start()
         else:
             self._press(prompt, message)
-        self._stage.redraw(self, urgent=True)
+        self._owner.redraw(self, urgent=True)
 
     def _look(self, page: str, query: object) -> None:
         with self._lock:
-            window = self._windows.pop(page, None) or Window(Query())
+            window = self._windows.pop(page, None) or Window(WindowQuery())
             if query is not None:
-                window.query = msgspec.convert(query, Query)
+                window.query = msgspec.convert(query, WindowQuery)
                 self._windows[page] = window
             for other in list(self._windows)[1:-_MOST_PAGES]:
                 del self._windows[other]

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..core import events
-from ..core.events import AgentEvent, decided, level_of, signature, spoken
+from ..core.events import AgentEvent, as_words, decided, level_of, signature
 from ..core.parsing import duration
 from ..core.redaction.secrets import Masker
 from ..core.tools.edits import as_text
@@ -128,13 +128,13 @@ class Row(Struct, eq=False):
             if event.outcome == "denied" and self.decision is None:
                 return "denied again"
             failed = ", failed" if event.status == "error" else ""
-            return f"{spoken(event.outcome)}{self._answerer()}{failed}"
+            return f"{as_words(event.outcome)}{self._answerer()}{failed}"
         if isinstance(event, events.GenerationEnd):
             return "done" if event.error is None else "failed"
         if isinstance(event, events.AgentEnd):
             return run_status(event)
         if isinstance(event, events.InterventionResolved):
-            return f"{spoken(event.outcome)}{self._answerer()}"
+            return f"{as_words(event.outcome)}{self._answerer()}"
         return level_of(event) if level_of(event) in ("warning", "error") else ""
 
     def _answerer(self) -> str:

@@ -13,7 +13,7 @@ from .timeline import Timeline
 _LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one that is scrolled.
 
 
-class Query(msgspec.Struct, frozen=True):
+class WindowQuery(msgspec.Struct, frozen=True):
     """`start` is the first row wanted, if not the list's usual end. `open` rows get details."""
 
     text: str = ""
@@ -27,7 +27,7 @@ class Query(msgspec.Struct, frozen=True):
 class Window:
     """It reads the timeline with no lock held, since a filter can take long."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: WindowQuery) -> None:
         self.query = query
         self._found: tuple[object, list[Row]] = (None, [])
 
@@ -80,7 +80,7 @@ def nested(rows: list[Row]) -> Iterator[Row]:
         todo += children.get(row, ())
 
 
-def _filtered(rows: list[Row], query: Query) -> list[Row]:
+def _filtered(rows: list[Row], query: WindowQuery) -> list[Row]:
     words = query.text.casefold().split()
     if query.errors:
         rows = [row for row in list(rows) if row.has_trouble]

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from ..core.errors import RunStopped, describe
-from ..core.events import spoken
+from ..core.events import as_words
 from ..core.prompts.card import user_name
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.secrets import MASK, Masker
@@ -18,12 +18,12 @@ class Withdrawn(Exception):
     """The prompt was settled elsewhere while a line was being read."""
 
 
-class Line(Protocol):
+class Console(Protocol):
     """Somewhere to write to a person and read what they type."""
 
     via: str
 
-    def held(self) -> AbstractContextManager[object]:
+    def reserved(self) -> AbstractContextManager[object]:
         """Kept for the length of one prompt."""
 
     def write(self, text: str) -> None: ...
@@ -38,14 +38,14 @@ def asks_for_secret(prompt: Prompt) -> bool:
     return is_free_text and Masker().is_secret(prompt.reason)
 
 
-class Turns:
+class DialogueQueue:
     """Puts prompts to a person one at a time, in order, from a thread of its own."""
 
     def __init__(self) -> None:
-        self._queue: deque[tuple[Prompt, Line]] = deque()
+        self._queue: deque[tuple[Prompt, Console]] = deque()
         self._lock = threading.Lock()
 
-    def add(self, prompt: Prompt, line: Line) -> None:
+    def add(self, prompt: Prompt, line: Console) -> None:
         with self._lock:
             if not self._queue:
                 threading.Thread(target=self._serve, name="agentnotify-ask", daemon=True).start()
@@ -57,8 +57,8 @@ class Turns:
                 prompt, line = self._queue[0]
             try:
                 if prompt.is_open():
-                    with line.held():
-                        _Dialogue(prompt, line).hold()
+                    with line.reserved():
+                        _Dialogue(prompt, line).run()
             except EOFError:
                 prompt.settle(Answer("unattended", "The input was closed."))
             except Exception as error:
@@ -70,12 +70,12 @@ class Turns:
 
 
 class _Dialogue:
-    def __init__(self, prompt: Prompt, line: Line) -> None:
+    def __init__(self, prompt: Prompt, line: Console) -> None:
         self._prompt, self._line, self._interrupt = prompt, line, prompt.interrupt
         self._by, self._via = user_name(), line.via
         self._typed: dict[str, str] = {}
 
-    def hold(self) -> None:
+    def run(self) -> None:
         self._line.write(self._introduction())
         self._prompt.when_settled(self._conclude)
         turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
@@ -92,7 +92,7 @@ class _Dialogue:
         answer = self._prompt.answer
         if answer is not None:
             gap = "" if answer.via == self._via else "\n"  # Else the person's Enter made one.
-            self._line.write(f"{gap}  {spoken(answer.outcome).capitalize()}.\n")
+            self._line.write(f"{gap}  {as_words(answer.outcome).capitalize()}.\n")
 
     def _introduction(self) -> str:
         prompt = self._prompt

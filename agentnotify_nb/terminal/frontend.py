@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.notifications import NotificationBackend
 from ..core.prompts.prompt import Prompt
-from ..core.runs.run import Origin, Run
-from ..diagnostics import say
+from ..core.runs.run import CellContext, Run
+from ..diagnostics import warn
 from ..formatting import Style
 from .sigint import CtrlC
 from .tty import TERMINAL
 
 
-class Surface:
+class Frontend:
     """A script, which asks on its terminal if it has one. IPython's surfaces extend it."""
 
     prints_events = False  # Whether events go to stderr even though no option asks for it.
@@ -22,16 +22,16 @@ class Surface:
         self._catch_up = catch_up  # Waits, briefly, for lines that are on their way to stderr.
         self._ctrl_c = CtrlC()
 
-    def origin(self) -> Origin | None:
+    def cell_context(self) -> CellContext | None:
         return None
 
-    def latest_origin(self) -> Origin | None:
+    def latest_cell_context(self) -> CellContext | None:
         """For work that nothing ties to a cell."""
-        return self.origin()
+        return self.cell_context()
 
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
         """Take note of a redacted event, quickly: this runs on the agent's thread."""
-        if run.kind != "agent" or run.origin is not None:
+        if run.kind != "agent" or run.cell_context is not None:
             return
         if isinstance(event, AgentEnd):
             self._ctrl_c.release(run)
@@ -44,13 +44,13 @@ class Surface:
         A channel's buttons alone make nothing wait, or adding Slack would hang CI.
         """
         attended = TERMINAL.is_attended()
-        if (attended or wait) and run.origin is None:
+        if (attended or wait) and run.cell_context is None:
             self._ctrl_c.cover(prompt, run)
             prompt.when_settled(lambda: self._ctrl_c.release(prompt))
         if attended:
             TERMINAL.ask(prompt, before=self._catch_up)
         elif wait:
-            say(waiting_unseen(prompt))
+            warn(waiting_unseen(prompt))
         return attended or wait
 
     def show_past(self, events: Iterable[AgentEvent]) -> bool:
@@ -61,7 +61,7 @@ class Surface:
         """Whether this surface already shows all that the backend would."""
         return False
 
-    def finish(self, origin: Origin) -> None:
+    def finish(self, context: CellContext) -> None:
         """A cell has ended: put out all that belongs to it."""
         self._catch_up()
 

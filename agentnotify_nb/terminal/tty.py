@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..core.prompts.prompt import Prompt
-from .dialogue import Turns, Withdrawn, asks_for_secret
+from .dialogue import DialogueQueue, Withdrawn, asks_for_secret
 
 _POLL = 0.1
 
@@ -23,7 +23,7 @@ class Terminal:
 
     def reset(self) -> None:
         self.screen = threading.RLock()  # Held during a prompt, so that no line is written into it.
-        self._turns = Turns()
+        self._dialogues = DialogueQueue()
         self._asked: deque[str] = deque(maxlen=1000)
 
     def is_attended(self) -> bool:
@@ -41,13 +41,13 @@ class Terminal:
     def ask(self, prompt: Prompt, before: Callable[[], object]) -> None:
         self._before = before
         self._asked.append(prompt.ticket)
-        self._turns.add(prompt, self)
+        self._dialogues.add(prompt, self)
 
     def was_asked(self, ticket: str) -> bool:
         return ticket in self._asked
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def reserved(self) -> Iterator[None]:
         self._before()
         with self.screen:
             _discard_typing()  # A "y" meant for something earlier must not answer this.

@@ -13,35 +13,38 @@ from ..core.policy.packing import unpack
 from ..core.policy.scopes import AgentScope, Scope, setting
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.copies import redact
-from ..core.redaction.secrets import Extras
-from ..core.runs.run import Host, Origin, Run, withdraw_void_prompts
+from ..core.redaction.secrets import RedactRules
+from ..core.runs.run import CellContext, Run, SessionProtocol, withdraw_void_prompts
 from ..core.runs.steering import Halt
 from ..core.tools.edits import Edit
 from ..journal.records import Routing, line_for
 
-Message = tuple[Any, ...]
+LinkMessage = tuple[Any, ...]
 
 
-class Uplink:
+class ParentLink:
     """`send` never waits. `work` names what this thread is doing, as the parent knows it."""
 
     def __init__(
-        self, host: Host, send: Callable[[Message], None], work: Callable[[], object] = lambda: None
+        self,
+        session: SessionProtocol,
+        send: Callable[[LinkMessage], None],
+        work: Callable[[], object] = lambda: None,
     ) -> None:
         self.scopes: tuple[Scope, ...] = ()
-        self.extras = Extras()
-        self.origin = Origin()
+        self.redact_rules = RedactRules()
+        self.cell_context = CellContext()
         self.loss: str | None = None
         self.has_rules = False
-        self._host, self._send, self._work = host, send, work
+        self._session, self._send, self._work = session, send, work
         self._runs: dict[str | None, Run] = {}
         self._prompts: dict[str, tuple[Prompt, dict[int, Edit]]] = {}
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._prompts) or self.origin.steering.is_paused
+        return bool(self._prompts) or self.cell_context.steering.is_paused
 
-    def _about(self, scopes: Sequence[Scope]) -> Message:
+    def _about(self, scopes: Sequence[Scope]) -> LinkMessage:
         """The parent has these scopes' backends and responders, if it made them."""
         is_silent, waits = setting(scopes, "notifications") is False, setting(scopes, "unattended")
         return [scope.id for scope in scopes], is_silent, waits == "wait", self._work()
@@ -87,8 +90,8 @@ class Uplink:
     def withdraw(self, reason: str) -> None:
         for prompt, _ in list(self._prompts.values()):
             prompt.settle(Answer("unattended", reason))
-        if self.origin.steering.is_paused:  # Nobody can resume what it holds.
-            self.origin.steering.apply("stop", reason)
+        if self.cell_context.steering.is_paused:  # Nobody can resume what it holds.
+            self.cell_context.steering.apply("stop", reason)
             self._on_renew()
 
     def receive_all(self, data: bytes) -> None:
@@ -99,25 +102,25 @@ class Uplink:
             except Exception as error:
                 self.withdraw(f"A message from the parent process failed ({describe(error)}).")
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: LinkMessage) -> None:
         kind, *parts = message
         getattr(self, f"_on_{kind}")(*parts)
 
-    def _on_rules(self, packed: bytes, extras: Extras) -> None:
-        self.scopes, self.extras = unpack(packed), extras
+    def _on_rules(self, packed: bytes, redact_rules: RedactRules) -> None:
+        self.scopes, self.redact_rules = unpack(packed), redact_rules
         if any(isinstance(scope, AgentScope) for scope in self.scopes):
-            watch_every_agent(self._host)
+            watch_every_agent(self._session)
         self.has_rules = True
 
     def _on_ping(self, number: int) -> None:
         self._send(("reply", number, None))
 
     def _on_steer(self, command: Any, text: str) -> None:
-        self.origin.steering.apply(command, text)
-        withdraw_void_prompts(self._host)
+        self.cell_context.steering.apply(command, text)
+        withdraw_void_prompts(self._session)
 
     def _on_renew(self) -> None:
-        self.origin = Origin()
+        self.cell_context = CellContext()
 
     def _on_halt(self, task_id: str, status: Any, reason: str) -> None:
         if run := self._runs.get(task_id):

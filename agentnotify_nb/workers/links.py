@@ -6,10 +6,10 @@ from typing import Protocol
 
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope
-from ..core.runs.run import Host, Origin, Run
-from .child import Uplink
-from .multiprocess import Family, is_importing_main
-from .parent import Hub
+from ..core.runs.run import CellContext, Run, SessionProtocol
+from .child import ParentLink
+from .multiprocess import Multiprocessing, is_importing_main
+from .parent import ChildLinks
 
 
 class Cluster(Protocol):
@@ -18,63 +18,66 @@ class Cluster(Protocol):
 
     def share_rules(self) -> None: ...
 
-    def guest(self) -> tuple[Scope, Origin | None] | None:
+    def guest(self) -> tuple[Scope, CellContext | None] | None:
         """If this thread runs one of its tasks: its scope, and the task's cell."""
 
 
-class Ties:
-    def __init__(self, host: Host, latest: Callable[[], Origin | None]) -> None:
-        self.hub = Hub(host)
-        self.family = Family(host, self.hub, latest)
+class ProcessLinks:
+    def __init__(self, session: SessionProtocol, latest: Callable[[], CellContext | None]) -> None:
+        self.children = ChildLinks(session)
+        self.multiprocess = Multiprocessing(session, self.children, latest)
         self.clusters: dict[Cluster, None] = {}
-        self.uplinks: list[Uplink] = []  # The last is in force.
+        self.parent_links: list[ParentLink] = []  # The last is in force.
         self.echo: Options | None = None  # What importing the parent's script has set here.
-        self._host, self._has_looked = host, False
+        self._session, self._has_looked = session, False
         self._lock = threading.Lock()
 
     @property
-    def uplink(self) -> Uplink | None:
+    def parent_link(self) -> ParentLink | None:
         if not self._has_looked and not is_importing_main():
             with self._lock:
                 if not self._has_looked:
                     self._find_parent()
                     self._has_looked = True
-        return self.uplinks[-1] if self.uplinks else None
+        return self.parent_links[-1] if self.parent_links else None
 
     def _find_parent(self) -> None:
-        if uplink := self.family.link_to_parent():
-            self.uplinks.insert(0, uplink)
-            if self._host.scope.options is self.echo:
-                self._host.scope.options = Options()
+        if parent_link := self.multiprocess.link_to_parent():
+            self.parent_links.insert(0, parent_link)
+            if self._session.scope.options is self.echo:
+                self._session.scope.options = Options()
 
-    def join(self, uplink: Uplink) -> None:
-        self.uplinks = [*(each for each in self.uplinks if each is not uplink), uplink]
+    def join(self, parent_link: ParentLink) -> None:
+        self.parent_links = [
+            *(each for each in self.parent_links if each is not parent_link),
+            parent_link,
+        ]
 
-    def part(self, uplink: Uplink) -> None:
-        self.uplinks = [each for each in self.uplinks if each is not uplink]
+    def part(self, parent_link: ParentLink) -> None:
+        self.parent_links = [each for each in self.parent_links if each is not parent_link]
 
-    def guest(self) -> tuple[Scope, Origin | None] | None:
+    def guest(self) -> tuple[Scope, CellContext | None] | None:
         return next(filter(None, (cluster.guest() for cluster in list(self.clusters))), None)
 
     def note_configured(self) -> None:
         """A spawned child, importing its parent's script, sets what it is about to be sent."""
-        self.echo = self._host.scope.options if is_importing_main() else None
-        self.family.warn_of_elders()
+        self.echo = self._session.scope.options if is_importing_main() else None
+        self.multiprocess.warn_of_older_children()
         self.share_rules()
 
     def note_run(self, run: Run) -> None:
         """A run of this process has begun or ended."""
         if run.kind == "agent" and run.scope is not None and run.scope.options.gates:
-            self.family.note_agent(run)
+            self.multiprocess.note_agent(run)
         elif run.is_over:
-            self.family.note_end(run)
+            self.multiprocess.note_end(run)
         if run.is_over:
-            self.hub.renew(run)
+            self.children.renew(run)
 
     def share_rules(self) -> None:
-        self.family.share_rules()
+        self.multiprocess.share_rules()
         for cluster in list(self.clusters):
             cluster.share_rules()
 
     def flush(self, deadline: float) -> bool:
-        return self.hub.sync(deadline) and self.family.flush(deadline)
+        return self.children.sync(deadline) and self.multiprocess.flush(deadline)

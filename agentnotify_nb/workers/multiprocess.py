@@ -21,10 +21,10 @@ from typing import Any, NamedTuple
 from ..core.policy.options import Options
 from ..core.policy.packing import closed, pack_or_close
 from ..core.policy.scopes import AgentScope, Scope, disown_scopes
-from ..core.runs.run import Host, Origin, Run, current_run, run_here, started_in
-from .child import Uplink
-from .parent import Hub, Peer, Place
-from .transport import Outlet, messages_in
+from ..core.runs.run import CellContext, Run, SessionProtocol, current_run, run_here, started_in
+from .child import ParentLink
+from .parent import ChildLink, ChildLinks, JobContext
+from .transport import Transport, messages_in
 
 _KEY = "agentnotify"
 _PATIENCE = 10.0
@@ -48,24 +48,31 @@ def is_importing_main() -> bool:
     return bool(getattr(multiprocessing.current_process(), "_inheriting", False))
 
 
-class Family:
+class Multiprocessing:
     """This process's children, and its parent."""
 
-    def __init__(self, host: Host, hub: Hub, latest: Callable[[], Origin | None]) -> None:
-        self._host, self._hub, self._latest = host, hub, latest
+    def __init__(
+        self,
+        session: SessionProtocol,
+        children: ChildLinks,
+        latest: Callable[[], CellContext | None],
+    ) -> None:
+        self._session, self._links, self._latest = session, children, latest
         self._key, self._numbers = secrets.token_bytes(32), itertools.count()
         self._listener: Any = None
         self._connections: weakref.WeakSet[Any] = weakref.WeakSet()
         self._births: dict[int, Run] = {}  # The run that started a child.
-        self._cells: dict[int, Origin | None] = {}  # The cell that started one outside any pool.
+        self._cells: dict[
+            int, CellContext | None
+        ] = {}  # The cell that started one outside any pool.
         self._agents: dict[Run, None] = {}  # Open runs that have rules of their own.
         # Not `active_children`, which would reap them behind their pool's back.
-        self._elders = list(getattr(multiprocessing.process, "_children", ()))
-        self._children: dict[Peer, int] = {}
+        self._older_children = list(getattr(multiprocessing.process, "_children", ()))
+        self._children: dict[ChildLink, int] = {}
         self._lock = threading.RLock()
         self._is_accepting = False
         self._forking: _Ticket | None = None
-        self._outlet: Outlet | None = None
+        self._transport: Transport | None = None
         self.inherited: tuple[_Ticket, tuple[Scope, ...] | None] | None = None
         self._take_over_config()
 
@@ -82,7 +89,7 @@ class Family:
 
     def _is_gated(self) -> bool:
         run = run_here()
-        return any(scope.options.gates for scope in (run.scopes if run else self._host.scopes()))
+        return any(scope.options.gates for scope in (run.scopes if run else self._session.scopes()))
 
     def _invite(self) -> _Ticket | None:
         from multiprocessing.connection import Listener
@@ -93,11 +100,11 @@ class Family:
             except OSError:
                 return None
             number = next(self._numbers)
-            self._births = {n: run for n, run in self._births.items() if not run.home.is_over}
+            self._births = {n: run for n, run in self._births.items() if not run.owner.is_over}
             if not _is_in_pool():
-                self._cells[number] = self._host.origin()
+                self._cells[number] = self._session.cell_context()
             if run := run_here():
-                self._births[number], run.home.catch_up = run, self._hub.catch_up
+                self._births[number], run.owner.catch_up = run, self._links.catch_up
             return _Ticket(self._listener.address, self._key, number, self._is_gated())
 
     def before_fork(self) -> None:
@@ -145,11 +152,11 @@ class Family:
             deliver_challenge(connection, self._key)
             answer_challenge(connection, self._key)
             birth = int(connection.recv_bytes(100))
-            outlet = Outlet(connection.send_bytes)
-            peer = self._hub.add(outlet.send, lambda _: self._place(birth))
+            transport = Transport(connection.send_bytes)
+            peer = self._links.add(transport.send, lambda _: self._place(birth))
             with self._lock:
                 self._children[peer] = birth
-                self._hub.follow(self._place(birth).origin, peer)
+                self._links.follow(self._place(birth).cell_context, peer)
                 self._send_rules(peer)
             while True:
                 for message in messages_in(connection.recv_bytes()):
@@ -158,21 +165,21 @@ class Family:
             self._cells.pop(self._children.pop(peer), None)
             peer.lose()
 
-    def _place(self, birth: int) -> Place:
+    def _place(self, birth: int) -> JobContext:
         """A pool may outlive the run and the cell that made it, and then works for the latest."""
         run = self._births.get(birth)
-        if run is not None and not run.home.is_over:
-            return Place(run.origin, run)
-        origin = self._cells.get(birth) or self._latest()
-        return Place(origin, origin.run if origin else None)
+        if run is not None and not run.owner.is_over:
+            return JobContext(run.cell_context, run)
+        context = self._cells.get(birth) or self._latest()
+        return JobContext(context, context.run if context else None)
 
-    def _send_rules(self, peer: Peer) -> None:
+    def _send_rules(self, peer: ChildLink) -> None:
         run = self._place(self._children.get(peer, -1)).run
-        scopes = run.scopes if run else self._host.scopes()
+        scopes = run.scopes if run else self._session.scopes()
         others = {s: None for agent in list(self._agents) for s in agent.scopes if s not in scopes}
         is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
         scopes = (*scopes, *(_restraints(scope, is_strict) for scope in others))
-        peer.send(("rules", pack_or_close(scopes, self._host.warn), self._host.extras))
+        peer.send(("rules", pack_or_close(scopes, self._session.warn), self._session.redact_rules))
 
     def note_agent(self, run: Run) -> None:
         """One has begun or ended. Any pool may serve its tools, and none may keep its rules."""
@@ -185,13 +192,13 @@ class Family:
 
     def note_end(self, run: Run) -> None:
         """The children that a run started do not keep its rules."""
-        if self._children and any(birth.home is run for birth in list(self._births.values())):
+        if self._children and any(birth.owner is run for birth in list(self._births.values())):
             self.share_rules()
 
-    def warn_of_elders(self) -> None:
-        self._elders = [child for child in self._elders if _is_running(child)]
-        if self._elders and self._host.scope.options.gates:
-            self._host.warn(
+    def warn_of_older_children(self) -> None:
+        self._older_children = [child for child in self._older_children if _is_running(child)]
+        if self._older_children and self._session.scope.options.gates:
+            self._session.warn(
                 "Some child processes began before this package was first used, so the rules given "
                 "to configure do not hold there. Start their pool anew, or load the package first. "
                 "For joblib, run: joblib.externals.loky.get_reusable_executor().shutdown()"
@@ -204,9 +211,9 @@ class Family:
             for peer in children:
                 self._send_rules(peer)
         if children:
-            self._hub.sync(time.monotonic() + 2)
+            self._links.sync(time.monotonic() + 2)
 
-    def link_to_parent(self) -> Uplink | None:
+    def link_to_parent(self) -> ParentLink | None:
         """On first use. Until its rules come, a child of a parent that has any blocks all calls."""
         self._take_over_config()
         if self.inherited is None:
@@ -220,19 +227,26 @@ class Family:
             for connection in connected:
                 connection.send_bytes(data)
 
-        outlet = Outlet(write, lambda size: size < _SMALL and _is_ready(connected))
-        self._outlet, uplink = outlet, Uplink(self._host, outlet.send)
+        transport = Transport(write, lambda size: size < _SMALL and _is_ready(connected))
+        self._transport, parent_link = transport, ParentLink(self._session, transport.send)
         unknown = [closed("its parent process did not send them")] if ticket.is_gated else []
-        uplink.scopes, uplink.extras = scopes or tuple(unknown), self._host.extras
-        work = (ticket, uplink, connected, has_rules)
+        parent_link.scopes, parent_link.redact_rules = (
+            scopes or tuple(unknown),
+            self._session.redact_rules,
+        )
+        work = (ticket, parent_link, connected, has_rules)
         threading.Thread(
             target=self._listen, args=work, name="agentnotify-parent", daemon=True
         ).start()
         has_rules.wait(_PATIENCE)
-        return uplink
+        return parent_link
 
     def _listen(
-        self, ticket: _Ticket, uplink: Uplink, connected: list[Any], has_rules: threading.Event
+        self,
+        ticket: _Ticket,
+        parent_link: ParentLink,
+        connected: list[Any],
+        has_rules: threading.Event,
     ) -> None:
         from multiprocessing.connection import Client
 
@@ -241,15 +255,15 @@ class Family:
             connection.send_bytes(str(ticket.birth).encode())
             connected.append(connection)
             while True:
-                uplink.receive_all(connection.recv_bytes())
-                if uplink.has_rules:
+                parent_link.receive_all(connection.recv_bytes())
+                if parent_link.has_rules:
                     has_rules.set()
         connected.clear()
-        uplink.lose("The parent process has gone")
+        parent_link.lose("The parent process has gone")
         has_rules.set()
 
     def flush(self, deadline: float) -> bool:
-        return self._outlet is None or self._outlet.flush(deadline)
+        return self._transport is None or self._transport.flush(deadline)
 
 
 def _restraints(scope: Scope, is_strict: bool) -> Scope:

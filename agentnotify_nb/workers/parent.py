@@ -22,14 +22,14 @@ from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, hooks_in, joined, known_scope, setting
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.copies import review
-from ..core.runs.run import Host, Origin, Run
+from ..core.runs.run import CellContext, Run, SessionProtocol
 from ..core.runs.steering import INTERRUPTED, Command
 from ..core.tools.edits import Edit
 from ..core.util.steps import run_sync
-from ..diagnostics import say_once
+from ..diagnostics import warn_once
 from ..journal import records
-from ..journal.recovery import Unended
-from .child import Message
+from ..journal.recovery import OpenSpans
+from .child import LinkMessage
 
 _ROUND = 0.25
 _RECENT = 10.0
@@ -38,35 +38,43 @@ _RECENT = 10.0
 _CHECKING = 60.0
 
 
-class Place(NamedTuple):
+class JobContext(NamedTuple):
     """Where here some work belongs: its cell, and the run that it is part of."""
 
-    origin: Origin | None
+    cell_context: CellContext | None
     run: Run | None
 
 
-class Peer:
+class ChildLink:
     """One other process. `send` never waits, and `place_of` places what that process calls work."""
 
     def __init__(
-        self, hub: "Hub", send: Callable[[Message], None], place_of: Callable[[Any], Place]
+        self,
+        children: "ChildLinks",
+        send: Callable[[LinkMessage], None],
+        place_of: Callable[[Any], JobContext],
     ) -> None:
-        self.send, self._hub, self._host, self.place_of = send, hub, hub.host, place_of
+        self.send, self._links, self._session, self.place_of = (
+            send,
+            children,
+            children.session,
+            place_of,
+        )
         self.roots: dict[str | None, Run] = {}  # A stand-in for each of its outermost open runs.
         self.replies: dict[int, Future[Any]] = {}
         self._runs: dict[str | None, Run] = {}
         self._mirrors: dict[str, Prompt] = {}
-        self._unended = Unended()
-        self._about: Message = ([], False, False, None)
+        self._open_spans = OpenSpans()
+        self._about: LinkMessage = ([], False, False, None)
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: LinkMessage) -> None:
         kind, *parts = message
-        self._hub.heard_at = time.monotonic()
+        self._links.heard_at = time.monotonic()
         try:
             getattr(self, f"_on_{kind}")(*parts)
         except Exception as error:
             cause = f"A message from another process failed ({describe(error)})."
-            say_once((Peer, kind, type(error)), cause)
+            warn_once((ChildLink, kind, type(error)), cause)
             if kind == "ask":
                 self.send(("answer", parts[0], Answer("unattended", cause)))
 
@@ -74,34 +82,34 @@ class Peer:
         if known := self._runs.get(task_id):
             return known
         place = self.place_of(work)
-        self._hub.follow(place.origin, self)
-        return Run(self._host, "loose", within=place)
+        self._links.follow(place.cell_context, self)
+        return Run(self._session, "implicit", within=place)
 
-    def _scopes(self, run: Run, about: Message) -> tuple[Scope, ...]:
+    def _scopes(self, run: Run, about: LinkMessage) -> tuple[Scope, ...]:
         ids, is_silent, waits, _ = about
         more = [*map(known_scope, ids), _SILENT if is_silent else None, _WAITS if waits else None]
         return joined(run.scopes, more)
 
-    def _on_event(self, line: bytes, about: Message) -> None:
+    def _on_event(self, line: bytes, about: LinkMessage) -> None:
         record = records.parse(line) or {}
-        self._unended.add(record)
+        self._open_spans.add(record)
         self._about = about
         self._relay(records.event_of(record), about)
 
-    def _relay(self, event: Any, about: Message) -> None:
+    def _relay(self, event: Any, about: LinkMessage) -> None:
         is_run = isinstance(event, AgentStart | AgentEnd)
         known = event.task_id in self._runs
         run = self._stand_in(
             event.parent_task_id if is_run and not known else event.task_id, about[3]
         )
-        changes = {"session_id": self._host.id, "task_id": event.task_id or run.id}
+        changes = {"session_id": self._session.id, "task_id": event.task_id or run.id}
         if is_run and event.parent_task_id is None:
             changes["parent_task_id"] = run.id
         if isinstance(event, AgentStart):
             self._runs[event.task_id] = run
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
-                self._hub.keep_watch()
+                self._links.keep_watch()
         elif isinstance(event, AgentEnd):
             self._runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
@@ -109,15 +117,15 @@ class Peer:
 
     def _publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         run.count(event)
-        self._host.publish(event, run, scopes)
+        self._session.publish(event, run, scopes)
         if senders := list(filter(stays_home, hooks_in(scopes))):
             run_sync(observe(senders, event))
 
     def _on_ask(
-        self, ticket: str, asked: dict[str, Any], task_id: str | None, about: Message
+        self, ticket: str, asked: dict[str, Any], task_id: str | None, about: LinkMessage
     ) -> None:
         around = self._stand_in(task_id, about[3])
-        run = Run(self._host, "loose", within=Place(around.origin, around))
+        run = Run(self._session, "implicit", within=JobContext(around.cell_context, around))
         run.id, scopes = task_id or run.id, self._scopes(run, about)
         shown = replace(
             asked["shown"], arguments=review(asked["shown"].arguments, run.masker).arguments
@@ -133,9 +141,9 @@ class Peer:
         mirror.when_settled(lambda: self._answer(mirror, run, is_in_run=task_id is not None))
         call = {"tool_name": mirror.tool_name, "tool_call_id": mirror.tool_call_id}
         when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
-        self._unended.add({"type": "human_intervention", "ticket": ticket, **call, **when})
-        self._hub.keep_watch()
-        if mirror.grants and self._host.grants.cover(mirror.grants):
+        self._open_spans.add({"type": "human_intervention", "ticket": ticket, **call, **when})
+        self._links.keep_watch()
+        if mirror.grants and self._session.grants.cover(mirror.grants):
             mirror.settle(Answer("approved", GRANTED))
         elif setting(scopes, "responder") is None:
             _put(mirror, run, scopes)
@@ -154,7 +162,7 @@ class Peer:
         return None if result is None else Edit({}, {}, result[0], number, result[1])
 
     def request(self, kind: str, *parts: object) -> tuple[int, Future[Any]]:
-        number = next(self._hub.numbers)
+        number = next(self._links.numbers)
         reply = self.replies[number] = Future()
         self.send((kind, number, *parts))
         return number, reply
@@ -169,16 +177,16 @@ class Peer:
         assert answer is not None
         self._mirrors.pop(mirror.ticket, None)
         if answer.always and mirror.tool_name:
-            self._host.grants.add(mirror.grants, mirror.agent, mirror.tool_name)
+            self._session.grants.add(mirror.grants, mirror.agent, mirror.tool_name)
         if answer.outcome == "edited":
             answer = replace(answer, value=answer.value.print)
         elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
             answer = Answer("stopped")
-        around = next((each for each in run.lineage if each.kind != "loose"), None)
+        around = next((each for each in run.lineage if each.kind != "implicit"), None)
         if answer.outcome == "stopped" and around is not None and not is_in_run:
             around.stop(text := stop_text(answer))  # As it would if the call had been made here.
-            working = [p for p in list(self._hub.peers) if p.place_of(None).run is around]
-            self._hub.stop(working, text, around)
+            working = [p for p in list(self._links.peers) if p.place_of(None).run is around]
+            self._links.stop(working, text, around)
         try:
             pickle.dumps(answer)
         except Exception:
@@ -203,28 +211,30 @@ class Peer:
 
     def lose(self) -> None:
         """It has died: withdraw its prompts, and end what it began."""
-        self._hub.peers.pop(self, None)
+        self._links.peers.pop(self, None)
         for mirror in list(self._mirrors.values()):
             mirror.settle(Answer("cancelled", "The process that asked has ended."))
-        for end, _ in self._unended.ends(datetime.now(timezone.utc)):
+        for end, _ in self._open_spans.ends(datetime.now(timezone.utc)):
             self._relay(end, self._about)
         for number in list(self.replies):
             self._on_reply(number, "The process that asked has ended.")
 
 
-class Hub:
-    def __init__(self, host: Host) -> None:
-        self.host = host
-        self.peers: dict[Peer, None] = {}
+class ChildLinks:
+    def __init__(self, session: SessionProtocol) -> None:
+        self.session = session
+        self.peers: dict[ChildLink, None] = {}
         self.numbers = itertools.count()
         self.heard_at = 0.0
-        self._paused: set[Origin] = set()
-        self._stopped: dict[Peer, Run | None] = {}
+        self._paused: set[CellContext] = set()
+        self._stopped: dict[ChildLink, Run | None] = {}
         self._lock = threading.RLock()
         self._is_watching = False
 
-    def add(self, send: Callable[[Message], None], place_of: Callable[[Any], Place]) -> Peer:
-        self.peers[peer := Peer(self, send, place_of)] = None
+    def add(
+        self, send: Callable[[LinkMessage], None], place_of: Callable[[Any], JobContext]
+    ) -> ChildLink:
+        self.peers[peer := ChildLink(self, send, place_of)] = None
         return peer
 
     def sync(self, deadline: float) -> bool:
@@ -243,27 +253,29 @@ class Hub:
             self.check_halts()
         self.renew()
 
-    def follow(self, origin: Origin | None, peer: Peer) -> None:
+    def follow(self, context: CellContext | None, peer: ChildLink) -> None:
         """Let a cell's Pause and Stop reach a process that works for it."""
-        if origin is None:
+        if context is None:
             return
         with self._lock:
-            if self not in origin.steering.followers:
-                origin.steering.followers[self] = _Follower(self, origin, [])
-            follower: Any = origin.steering.followers[self]
+            if self not in context.steering.followers:
+                context.steering.followers[self] = _Follower(self, context, [])
+            follower: Any = context.steering.followers[self]
             if peer not in follower.peers:
                 follower.peers.append(peer)
-                if origin.steering.is_paused and not origin.halted:
-                    self.note_pause(origin)
+                if context.steering.is_paused and not context.halted:
+                    self.note_pause(context)
                     peer.send(("steer", "pause", ""))
 
-    def follow_all(self, origin: Origin) -> None:
+    def follow_all(self, context: CellContext) -> None:
         """Before a cell is steered: a pool's idle worker may be about to work for it."""
         for peer in list(self.peers):
-            if peer.place_of(None).origin is origin:
-                self.follow(origin, peer)
+            if peer.place_of(None).cell_context is context:
+                self.follow(context, peer)
 
-    def stop(self, peers: Iterable[Peer], reason: str, until_end_of: Run | None = None) -> None:
+    def stop(
+        self, peers: Iterable[ChildLink], reason: str, until_end_of: Run | None = None
+    ) -> None:
         """They start nothing, until that run ends or else until another cell begins."""
         for peer in peers:
             self._stopped[peer] = until_end_of
@@ -277,8 +289,8 @@ class Hub:
         if peers:
             self.sync(time.monotonic() + 2)
 
-    def note_pause(self, origin: Origin) -> None:
-        self._paused.add(origin)
+    def note_pause(self, context: CellContext) -> None:
+        self._paused.add(context)
         self.keep_watch()
 
     def keep_watch(self) -> None:
@@ -289,11 +301,11 @@ class Hub:
 
     def check_halts(self) -> bool:
         is_open = [peer.check_halts() for peer in list(self.peers)]
-        for origin in list(self._paused):
-            if origin.interrupted:  # Nobody can resume what it holds.
-                origin.steering.followers[self]("stop", INTERRUPTED.reason)
-            if origin.halted or not origin.steering.is_paused:
-                self._paused.discard(origin)
+        for context in list(self._paused):
+            if context.interrupted:  # Nobody can resume what it holds.
+                context.steering.followers[self]("stop", INTERRUPTED.reason)
+            if context.halted or not context.steering.is_paused:
+                self._paused.discard(context)
         return any(is_open) or bool(self._paused)
 
     def _watch(self) -> None:
@@ -306,21 +318,25 @@ class Hub:
 
 
 class _Follower(Struct):
-    hub: Hub
-    origin: Origin
-    peers: list[Peer]
+    children: ChildLinks
+    cell_context: CellContext
+    peers: list[ChildLink]
 
     def __call__(self, command: Command, text: str) -> None:
         """A step or a note is for one run: the first process that has one gets it."""
-        alive = [peer for peer in self.peers if peer in self.hub.peers]
-        busy = [p for p in alive if any(r.origin is self.origin for r in list(p.roots.values()))]
+        alive = [peer for peer in self.peers if peer in self.children.peers]
+        busy = [
+            p
+            for p in alive
+            if any(r.cell_context is self.cell_context for r in list(p.roots.values()))
+        ]
         if command == "stop":
-            self.hub.stop(alive, text)
+            self.children.stop(alive, text)
             return
         if command in ("pause", "step"):
-            self.hub.note_pause(self.origin)
+            self.children.note_pause(self.cell_context)
         if command == "note" and busy:
-            self.origin.steering.take_notes()
+            self.cell_context.steering.take_notes()
         for peer in alive:
             if command in ("pause", "resume") or peer in (busy or alive)[:1]:
                 peer.send(("steer", command, text))

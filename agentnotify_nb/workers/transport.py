@@ -9,15 +9,15 @@ from contextlib import suppress
 
 from ..core.errors import describe
 from ..core.util.threads import Condition
-from ..diagnostics import say_once
-from .child import Message
+from ..diagnostics import warn_once
+from .child import LinkMessage
 
 _BATCH = 500
 _MOST_EVENTS = 100_000
 _IDLE_SECONDS = 5.0  # The thread outlasts a burst, since starting one makes the agent wait.
 
 
-class Outlet:
+class Transport:
     """Messages keep their order. `write` takes a pickled list of them, and may block or raise.
 
     If `has_room` says that it would not block, a message goes out on the caller's thread: a pool
@@ -34,7 +34,7 @@ class Outlet:
         self._changed = Condition()
         self._is_working = self._has_thread = False
 
-    def send(self, message: Message) -> None:
+    def send(self, message: LinkMessage) -> None:
         data = pickle.dumps(message)
         with self._changed:
             if not self._is_working and self._has_room(len(data)):
@@ -45,7 +45,7 @@ class Outlet:
                 text = (
                     f"The parent process is {_MOST_EVENTS:,} events behind; new ones are dropped."
                 )
-                return say_once(self, text)
+                return warn_once(self, text)
             self._waiting.append(data)
             if not self._has_thread:
                 with suppress(RuntimeError):  # At exit.
@@ -71,7 +71,7 @@ class Outlet:
                 self._write(pickle.dumps(batch))
             except Exception as error:
                 if not isinstance(error, OSError):
-                    say_once(
+                    warn_once(
                         (self, type(error)),
                         f"A link to another process failed ({describe(error)}).",
                     )
@@ -82,5 +82,5 @@ class Outlet:
             return self._changed.wait_for(lambda: not self._is_working, left)
 
 
-def messages_in(data: bytes) -> list[Message]:
+def messages_in(data: bytes) -> list[LinkMessage]:
     return [pickle.loads(each) for each in pickle.loads(data)]

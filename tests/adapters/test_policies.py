@@ -224,8 +224,8 @@ def test_a_tool_given_as_a_rule_is_refused_and_never_called(make, model):
 
 
 def test_a_version_that_lacks_a_place_for_the_gate_is_refused(kit, monkeypatch):
-    taps = adapter_class(kit.agent).taps
-    owner, name = taps._find(*taps._places[-1][:2])
+    patches = adapter_class(kit.agent).patches
+    owner, name = patches._find(*patches._places[-1][:2])
     for holder in getattr(owner, "__mro__", [owner]):
         if name in vars(holder):
             monkeypatch.delattr(holder, name)

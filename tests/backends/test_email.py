@@ -148,8 +148,8 @@ def test_the_next_process_writes_only_to_those_who_still_need_it(mailbox):
         import os, time, agentnotify_nb as an, agentnotify_nb.session as sessions
         an.configure({{"email": {settings!r}}})
         an.emit("one"), an.emit("two")
-        (courier,) = sessions.current().dispatcher.workers
-        while courier.waiting > 1: time.sleep(0.01)
+        (sender,) = sessions.current().dispatcher.workers
+        while sender.waiting > 1: time.sleep(0.01)
         os._exit(0)
         """
     )

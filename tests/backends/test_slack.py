@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agentnotify_nb as an
-from agentnotify_nb.backends.channel import Letter
-from agentnotify_nb.backends.rendering import brief_of
+from agentnotify_nb.backends.channel import Message
+from agentnotify_nb.backends.rendering import render
 from agentnotify_nb.backends.slack_blocks import MOST_MERGED, message_of
 
 from ..support import until
@@ -49,7 +49,7 @@ def test_any_message_keeps_to_the_limits(name, text, merged, arguments):
         arguments={f"{n}{name}": text for n in range(arguments)},
     )
     end = an.AgentEnd(task_name=name, task_description=text, status="failed", error=text)
-    for briefs in ([brief_of(Letter(prompt, text))], [brief_of(Letter(end, name))] * merged):
+    for briefs in ([render(Message(prompt, text))], [render(Message(end, name))] * merged):
         assert not list(block_faults(message_of(briefs, "https://example.com/?a=1&b=2")))
 
 

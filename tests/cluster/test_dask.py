@@ -27,7 +27,7 @@ def log(tmp_path):
 def cluster(session, monkeypatch):
     # As if they were on other machines, the workers are not told of the parent's own socket.
     monkeypatch.delitem(multiprocessing.current_process()._config, "agentnotify")
-    monkeypatch.setattr(session.ties, "_has_looked", True)
+    monkeypatch.setattr(session.links, "_has_looked", True)
     with LocalCluster(n_workers=1, threads_per_worker=4, **CLUSTER) as started:
         yield started
         session.cancel_prompts("The test is over.")
@@ -120,7 +120,7 @@ def test_pause_holds_the_workers_and_stop_takes_back_what_has_not_begun(
     steering.apply("pause")
     assert an.flush()
     first.approve()
-    until(lambda: shipped(log) and client.run(held) != dict.fromkeys(client.nthreads(), 0))
+    until(lambda: shipped(log) and client.run(paused_calls) != dict.fromkeys(client.nthreads(), 0))
     assert seen.of(an.AgentEnd) == []
     steering.apply("stop")
     until(lambda: all(future.done() for future in futures))
@@ -136,10 +136,10 @@ async def as_a_coroutine():
     return an.guard(abs, ask=False)(1)
 
 
-def held():
+def paused_calls():
     from agentnotify_nb import session
 
-    return session.current().origin().steering.held
+    return session.current().cell_context().steering.paused_calls
 
 
 def test_workers_that_are_threads_obey_the_clients_rules_and_nothing_else_does(log, seen):

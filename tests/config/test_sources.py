@@ -138,7 +138,7 @@ def test_a_configure_that_fails_changes_nothing(receiver, tmp_path, session):
         an.configure({"agentnotify": {}}, journal=tmp_path / "other", otherwise="maybe")
     an.emit("hello")
     assert (runs(), an.flush(), receiver.notices()) == (False, True, ["hello"])
-    assert session.dispatcher.outgoing.journal.folder is None
+    assert session.dispatcher.outbox.journal.folder is None
 
 
 def test_the_journal_and_more_secrets_can_be_set_in_the_file(found, home, seen):

@@ -76,8 +76,8 @@ def test_nothing_is_lost_to_a_receiver_that_is_down_for_ten_seconds(session, cap
         for text in NUMBERS:
             an.emit(text)
         until(lambda: time.monotonic() > back)
-        (courier,) = session.dispatcher.workers
-        assert (courier.sent, courier.waiting, courier.last_cause) == (0, 201, "connection refused")
+        (sender,) = session.dispatcher.workers
+        assert (sender.sent, sender.waiting, sender.last_cause) == (0, 201, "connection refused")
         receiver.up()
         until(lambda: len(receiver.notices()) == 200, 60)  # With no `flush` to hurry it.
     assert receiver.notices() == NUMBERS
@@ -99,8 +99,8 @@ def test_a_receiver_that_never_replies_holds_up_neither_emit_nor_another_channel
 def test_memory_stays_flat_while_a_receiver_is_down(session):
     with Receiver(is_up=False) as receiver:
         an.configure(notifications=webhook(receiver, retry_interval=500))
-        (courier,) = session.dispatcher.workers
-        until(lambda: courier.last_cause)  # All that a first try loads is loaded now.
+        (sender,) = session.dispatcher.workers
+        until(lambda: sender.last_cause)  # All that a first try loads is loaded now.
         tracemalloc.start()
         for _ in range(3000):
             an.emit("x" * 1000)

@@ -124,7 +124,7 @@ def test_an_answer_that_was_given_up_on_does_not_count_later(monkeypatch):
 def test_whoever_can_only_write_files_can_neither_answer_nor_change_what_is_shown(
     asker, session, capsys
 ):
-    prompt, folder = asker.ask(1), files.Folder(Home(), session.id)
+    prompt, folder = asker.ask(1), files.SessionFolder(Home(), session.id)
     yes, own_key = {"ticket": prompt.ticket, "action": "approve"}, b"k" * 32
     shown = folder.open / f"{prompt.ticket}.json"
     real = files.get(shown, folder.key())

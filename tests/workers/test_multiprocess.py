@@ -160,7 +160,7 @@ def test_pause_holds_an_idle_workers_next_call_and_stop_ends_it_and_those_queued
     pool, steering, session, seen
 ):
     assert pool.submit(jobs.refund, 0).result() == (0, "")
-    session.steering_of(session.origin()).apply("pause")
+    session.steering_of(session.cell_context()).apply("pause")
     assert an.flush()
     futures = [pool.submit(jobs.refund, amount) for amount in range(1, 7)]
     until(lambda: len(seen.of(an.ToolStart)) > 1)

@@ -9,11 +9,11 @@ from ..support import until
 
 def test_one_thread_serves_a_burst_and_a_new_one_takes_over_after_a_rest(monkeypatch):
     written = queue.SimpleQueue()
-    outlet = transport.Outlet(lambda data: written.put((threading.current_thread(), data)))
+    link = transport.Transport(lambda data: written.put((threading.current_thread(), data)))
 
     def send(number):
-        outlet.send(("event", number))
-        assert outlet.flush(time.monotonic() + 60)
+        link.send(("event", number))
+        assert link.flush(time.monotonic() + 60)
         thread, data = written.get_nowait()
         assert transport.messages_in(data) == [("event", number)]
         return thread

@@ -8,20 +8,20 @@ from typing import Any
 
 from ...core.gate.model_call import Generation
 from ...core.policy.scopes import Scope
-from ...core.runs.run import Host, Run, run_here
+from ...core.runs.run import Run, SessionProtocol, run_here
 from ...core.tools.base import Tool
 from ...core.util.steps import Steps, call, run_async, run_sync
 from ..base import Adapter, copy_watched, watchers
 from ..calls import field_of
-from ..patching import Taps, tap
+from ..patching import Patches, patch
 from .replies import Reader, reader_for
 
 
 class ClientAdapter(Adapter):
-    taps = Taps("agentnotify-nb")  # Empty: each provider's client is a class of its own.
+    patches = Patches("agentnotify-nb")  # Empty: each provider's client is a class of its own.
 
-    def __init__(self, agent: Any, host: Host) -> None:
-        super().__init__(agent, host)
+    def __init__(self, agent: Any, session: SessionProtocol) -> None:
+        super().__init__(agent, session)
         self.scope = Scope(self.name_of(agent))  # An agent that runs inside a call is not its own.
 
     @staticmethod
@@ -40,9 +40,9 @@ class ClientAdapter(Adapter):
 
     def attach(self) -> None:
         kind = type(self.agent)
-        tap(kind, "request", _request)  # Every endpoint goes through this.
-        tap(kind, "copy", copy_watched)
-        tap(kind, "with_options", copy_watched)
+        patch(kind, "request", _request)  # Every endpoint goes through this.
+        patch(kind, "copy", copy_watched)
+        patch(kind, "with_options", copy_watched)
         self.mark()
 
 
@@ -51,10 +51,10 @@ def _request(proceed: Any, client: Any, /, cast_to: Any, options: Any, **others:
     adapters, here = watchers(client), run_here()
     reader = reader_for(options.method, options.url) if adapters else None
     # A watched agent that calls its model through this client reports the call itself.
-    if reader is None or (here is not None and here.is_generating() and here.home.kind == "agent"):
+    if reader is None or (here is not None and here.is_generating() and here.owner.kind == "agent"):
         return send()
     scopes = [adapter.scope for adapter in adapters]
-    run = Run(adapters[-1].host, "loose", scopes[-1], outer=scopes)
+    run = Run(adapters[-1].session, "implicit", scopes[-1], outer=scopes)
     exchange = _Exchange(run, reader, options)
     return exchange.asend(send) if inspect.iscoroutinefunction(proceed) else exchange.send(send)
 
@@ -88,7 +88,7 @@ class _Exchange:
         if (stream := run_sync(self._receive(result))) is not None:
             stream._iterator = self._follow(stream._iterator)
             next(stream._iterator)
-            tap(stream.response, "close", self._close)
+            patch(stream.response, "close", self._close)
         return result
 
     async def asend(self, request: Any) -> Any:
@@ -101,7 +101,7 @@ class _Exchange:
         if (stream := await run_async(self._receive(result))) is not None:
             stream._iterator = self._afollow(stream._iterator)
             await anext(stream._iterator)
-            tap(stream.response, "aclose", self._aclose)
+            patch(stream.response, "aclose", self._aclose)
         return result
 
     def _receive(self, result: Any) -> Steps[Any]:

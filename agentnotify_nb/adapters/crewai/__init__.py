@@ -22,18 +22,18 @@ from ...core.util.spans import await_within, call_within
 from ...core.util.values import loaded
 from ..base import Adapter, copy_watched
 from ..calls import NOT_AN_OBJECT, FrameworkCall, field_of, text_in
-from ..lookup import AgentRun, Claim, claim_on
-from ..patching import Taps
+from ..lookup import AgentRun, GatedAgent, look_up_agent
+from ..patching import Patches
 from . import models, streams
 
-_taps = Taps("crewai")
-_taps.around("crewai.crew", "Crew.copy")(copy_watched)  # As `kickoff_for_each` does.
-_taps.around("crewai.agent.core", "Agent.copy")(copy_watched)
-_taps.around("crewai.llms.base_llm", "BaseLLM._track_token_usage_internal")(models.count)
+_patches = Patches("crewai")
+_patches.around("crewai.crew", "Crew.copy")(copy_watched)  # As `kickoff_for_each` does.
+_patches.around("crewai.agent.core", "Agent.copy")(copy_watched)
+_patches.around("crewai.llms.base_llm", "BaseLLM._track_token_usage_internal")(models.count)
 
 
 class CrewAIAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     @staticmethod
     def name_of(agent: Any) -> str:
@@ -62,39 +62,45 @@ def _members(crew: Any) -> list[Any]:
     return [member for member in members if member is not None]
 
 
-def _claim(agent: Any, task: object = None) -> Claim | None:
-    claim = claim_on(agent, CrewAIAdapter.name_of(agent), above=[task], below=_members(agent))
-    if claim is not None:
-        models.tap_all()
-    return claim
+def _look_up(agent: Any, task: object = None) -> GatedAgent | None:
+    gated = look_up_agent(agent, CrewAIAdapter.name_of(agent), above=[task], below=_members(agent))
+    if gated is not None:
+        models.patch_all()
+    return gated
 
 
 def _at_work() -> AgentRun | None:
     """The run that CrewAI's own code is in here. `None` inside a tool, which may start another."""
     run, call = run_here(), enclosing_call()
-    home = run.home if run else None
-    is_in_tool = call is not None and call.run.home is home
+    owner = run.owner if run else None
+    is_in_tool = call is not None and call.run.owner is owner
     return (
-        home if isinstance(home, AgentRun) and home.starter is not None and not is_in_tool else None
+        owner
+        if isinstance(owner, AgentRun) and owner.starter is not None and not is_in_tool
+        else None
     )
 
 
-def _as_run(claim: Claim, prompt: str, proceed: Any, agent: Any, args: Any, kwargs: Any) -> Any:
-    run = claim.new_run(prompt)
+def _as_run(
+    gated: GatedAgent, prompt: str, proceed: Any, agent: Any, args: Any, kwargs: Any
+) -> Any:
+    run = gated.new_run(prompt)
     run.starter = agent
     within: Any = await_within if inspect.iscoroutinefunction(proceed) else call_within
     return within(run, lambda: proceed(agent, *args, **kwargs))
 
 
-@_taps.around("crewai.crew", "Crew.kickoff", "Crew.kickoff_async", "Crew.akickoff", "Crew.replay")
+@_patches.around(
+    "crewai.crew", "Crew.kickoff", "Crew.kickoff_async", "Crew.akickoff", "Crew.replay"
+)
 def _kickoff(proceed: Any, crew: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if (claim := _claim(crew)) is None or field_of(_at_work(), "starter") is crew:
+    if (gated := _look_up(crew)) is None or field_of(_at_work(), "starter") is crew:
         return proceed(crew, *args, **kwargs)
     if crew.stream and proceed.__name__ != "replay":  # It comes back here, on a thread or task.
         return streams.opened(crew, proceed(crew, *args, **kwargs))
     inputs = args[0] if args else kwargs.get("inputs")
     prompt = "\n".join(_filled(task, inputs) for task in crew.tasks)
-    return streams.carried(crew, lambda: _as_run(claim, prompt, proceed, crew, args, kwargs))
+    return streams.carried(crew, lambda: _as_run(gated, prompt, proceed, crew, args, kwargs))
 
 
 def _filled(task: Any, inputs: Any) -> str:
@@ -104,32 +110,32 @@ def _filled(task: Any, inputs: Any) -> str:
     return text
 
 
-@_taps.around("crewai.agent.core", "Agent.kickoff", "Agent.kickoff_async")
+@_patches.around("crewai.agent.core", "Agent.kickoff", "Agent.kickoff_async")
 def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     # In a running loop, `kickoff` only returns the coroutine of `kickoff_async`.
     is_relay = is_inside_event_loop() and not inspect.iscoroutinefunction(proceed)
-    if is_relay or (claim := _claim(agent)) is None or field_of(_at_work(), "starter") is agent:
+    if is_relay or (gated := _look_up(agent)) is None or field_of(_at_work(), "starter") is agent:
         return proceed(agent, *args, **kwargs)
     prompt = text_in(args[0] if args else kwargs.get("messages"))
-    return _as_run(claim, prompt, proceed, agent, args, kwargs)
+    return _as_run(gated, prompt, proceed, agent, args, kwargs)
 
 
-@_taps.around("crewai.agent.core", "Agent.execute_task", "Agent.aexecute_task")
+@_patches.around("crewai.agent.core", "Agent.execute_task", "Agent.aexecute_task")
 def _execute_task(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     """A member's turn in its crew's run; or a run of its own, as when work is delegated."""
     task = args[0] if args else kwargs.get("task")
-    if (claim := _claim(agent, task)) is None:
+    if (gated := _look_up(agent, task)) is None:
         return proceed(agent, *args, **kwargs)
     if _at_work() is None:
-        return _as_run(claim, field_of(task, "description"), proceed, agent, args, kwargs)
+        return _as_run(gated, field_of(task, "description"), proceed, agent, args, kwargs)
 
     async def in_turn() -> Any:
-        with claim.run().active():
+        with gated.run().active():
             return await proceed(agent, *args, **kwargs)
 
     if inspect.iscoroutinefunction(proceed):
         return in_turn()
-    with claim.run().active():
+    with gated.run().active():
         return proceed(agent, *args, **kwargs)
 
 
@@ -154,13 +160,13 @@ class _Noted(str):
     """A result with a person's words in it, which are about this call alone."""
 
 
-@_taps.around("crewai.agents.cache.cache_handler", "CacheHandler.add")
+@_patches.around("crewai.agents.cache.cache_handler", "CacheHandler.add")
 def _cache(proceed: Any, cache: Any, /, tool: str, input: str, output: Any) -> Any:
     return None if isinstance(output, _Noted) else proceed(cache, tool, input, output)
 
 
 # For models that call tools natively.
-@_taps.around("crewai.utilities.agent_utils", "convert_tools_to_openai_schema")
+@_patches.around("crewai.utilities.agent_utils", "convert_tools_to_openai_schema")
 def _offer_tools(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
     schemas, functions, tools = proceed(*args, **kwargs)
     if delegating_run() is not None:
@@ -177,7 +183,7 @@ def _run_tool(tool: Any, function: Callable[..., Any], /, **arguments: Any) -> A
 
 
 # For models that ask for a tool in their text.
-@_taps.around(
+@_patches.around(
     "crewai.tools.structured_tool", "CrewStructuredTool.invoke", "CrewStructuredTool.ainvoke"
 )
 def _invoke(proceed: Any, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:

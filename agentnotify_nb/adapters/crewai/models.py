@@ -11,15 +11,15 @@ from crewai.utilities.agent_utils import extract_tool_call_info
 from ...core.gate.model_call import Generation, Reply, asked_call, current_generation
 from ...core.runs.run import Run, delegating_run
 from ...core.util.spans import await_within, call_within
-from ..patching import tap
+from ..patching import patch
 
 
-def tap_all(kind: Any = BaseLLM) -> None:
+def patch_all(kind: Any = BaseLLM) -> None:
     """Each provider is a class of its own, loaded when a model of that provider is first made."""
     for subclass in kind.__subclasses__():
         for name in vars(subclass).keys() & {"call", "acall"}:
-            tap(subclass, name, _call)
-        tap_all(subclass)
+            patch(subclass, name, _call)
+        patch_all(subclass)
 
 
 class _Generation(Generation):

@@ -19,18 +19,18 @@ from ...core.tools.base import Arguments, Tool
 from ...core.util.spans import aiterate_within, iterate_within
 from ..base import Adapter, copy_watched, named_by, watchers
 from ..calls import FrameworkCall
-from ..lookup import Claim, claim_on
-from ..patching import Taps
+from ..lookup import GatedAgent, look_up_agent
+from ..patching import Patches
 from .callbacks import AsyncReporter, Reporter, prompt_in, text_of
 from .tools import SingleInput, describe
 
-_taps = Taps("langgraph")
-_taps.need("langgraph.prebuilt", "ToolNode._inject_tool_args")
-_taps.around("langgraph.pregel", "Pregel.copy")(copy_watched)  # As `with_config` does.
+_patches = Patches("langgraph")
+_patches.need("langgraph.prebuilt", "ToolNode._inject_tool_args")
+_patches.around("langgraph.pregel", "Pregel.copy")(copy_watched)  # As `with_config` does.
 
 
 class LangGraphAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     @staticmethod
     def name_of(agent: Any) -> str:
@@ -64,41 +64,41 @@ class LangGraphAdapter(Adapter):
 
 
 # Every way to run a graph goes through one of these two.
-@_taps.around("langgraph.pregel", "Pregel.stream")
+@_patches.around("langgraph.pregel", "Pregel.stream")
 def _stream(proceed: Any, graph: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
     def body() -> Any:
         return proceed(graph, input, *args, **kwargs)
 
-    def reported(claim: Claim) -> Generator[Any, Any, Any]:
-        return (yield from iterate_within(Reporter(claim.new_run(prompt_in(input))), body))
+    def reported(gated: GatedAgent) -> Generator[Any, Any, Any]:
+        return (yield from iterate_within(Reporter(gated.new_run(prompt_in(input))), body))
 
-    claim = claim_on(graph, graph.get_name())
-    return reported(claim) if claim else body()
+    gated = look_up_agent(graph, graph.get_name())
+    return reported(gated) if gated else body()
 
 
-@_taps.around("langgraph.pregel", "Pregel.astream")
+@_patches.around("langgraph.pregel", "Pregel.astream")
 def _astream(proceed: Any, graph: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
     def body() -> Any:
         return proceed(graph, input, *args, **kwargs)
 
-    async def reported(claim: Claim) -> AsyncGenerator[Any, Any]:
-        span = AsyncReporter(claim.new_run(prompt_in(input)))
+    async def reported(gated: GatedAgent) -> AsyncGenerator[Any, Any]:
+        span = AsyncReporter(gated.new_run(prompt_in(input)))
         async with aclosing(aiterate_within(span, body)) as chunks:
             async for chunk in chunks:
                 yield chunk
 
-    claim = claim_on(graph, graph.get_name())
-    return reported(claim) if claim else body()
+    gated = look_up_agent(graph, graph.get_name())
+    return reported(gated) if gated else body()
 
 
-@_taps.around("langgraph.prebuilt", "ToolNode._execute_tool_sync")
+@_patches.around("langgraph.prebuilt", "ToolNode._execute_tool_sync")
 def _execute(proceed: Any, node: Any, /, request: Any, *args: Any, **kwargs: Any) -> Any:
     if (call := _call_for(node, request)) is None:
         return proceed(node, request, *args, **kwargs)
     return call.perform(lambda given: proceed(node, call.admitted(given), *args, **kwargs))
 
 
-@_taps.around("langgraph.prebuilt", "ToolNode._execute_tool_async")
+@_patches.around("langgraph.prebuilt", "ToolNode._execute_tool_async")
 def _aexecute(proceed: Any, node: Any, /, request: Any, *args: Any, **kwargs: Any) -> Any:
     if (call := _call_for(node, request)) is None:
         return proceed(node, request, *args, **kwargs)
@@ -109,7 +109,7 @@ def _call_for(node: Any, request: Any) -> "_Call | None":
     run, sharing = delegating_run(), watchers(node)
     # Graphs share nodes. One that is watched keeps to its own options; any other obeys them all.
     if sharing and not (run and any(adapter.scope in run.scopes for adapter in sharing)):
-        run = Claim(sharing[0].host, sharing[0].scope, [a.scope for a in sharing[1:]]).run()
+        run = GatedAgent(sharing[0].session, sharing[0].scope, [a.scope for a in sharing[1:]]).run()
     return None if run is None else _Call(run, node, request)
 
 

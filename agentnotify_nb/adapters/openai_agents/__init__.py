@@ -25,20 +25,20 @@ from ...core.util.steps import run_async
 from ...core.util.values import loaded
 from ..base import Adapter, copy_watched, share_gates, watchers
 from ..calls import FrameworkCall, field_of, text_in
-from ..lookup import Claim, Halted, claim_on
-from ..patching import Taps
+from ..lookup import GatedAgent, Halted, look_up_agent
+from ..patching import Patches
 from . import local_tools as local
 
 _TAKEN_OVER = "_agentnotify_taken_over"
 
-_taps = Taps("openai-agents")
-_taps.around("agents.agent", "Agent.clone")(copy_watched)
-_taps.need("agents.tool", "_FunctionToolInvocationResult")
-local.register(_taps)
+_patches = Patches("openai-agents")
+_patches.around("agents.agent", "Agent.clone")(copy_watched)
+_patches.need("agents.tool", "_FunctionToolInvocationResult")
+local.register(_patches)
 
 
 class OpenAIAgentsAdapter(Adapter):
-    taps = _taps
+    patches = _patches
 
     def own_tools(self) -> Iterator[Tool]:
         for tool in self.agent.tools:
@@ -73,10 +73,10 @@ def _reachable(agent: Any, seen: set[int]) -> Iterator[Any]:
             yield from _reachable(target, seen)
 
 
-def _claim_on_run(agent: Any, input: Any) -> Claim | None:
+def _look_up_for_run(agent: Any, input: Any) -> GatedAgent | None:
     resumed = getattr(input, "_current_agent", None)  # A `RunState` goes on where it was.
     above = [vars(agent).get(_TAKEN_OVER)]
-    return claim_on(agent, agent.name, above=above, below=[resumed, *_reachable(agent, set())])
+    return look_up_agent(agent, agent.name, above=above, below=[resumed, *_reachable(agent, set())])
 
 
 def _hand_over(first: Any, target: Any) -> None:
@@ -87,25 +87,25 @@ def _hand_over(first: Any, target: Any) -> None:
 
 
 # `run_sync` goes through this too.
-@_taps.around("agents.run", "AgentRunner.run")
+@_patches.around("agents.run", "AgentRunner.run")
 async def _run(
     proceed: Any, runner: Any, /, starting_agent: Any, input: Any, **options: Any
 ) -> Any:
-    if (claim := _claim_on_run(starting_agent, input)) is None:
+    if (gated := _look_up_for_run(starting_agent, input)) is None:
         return await proceed(runner, starting_agent, input, **options)
     options["hooks"] = _with_reporting(options.get("hooks"), starting_agent)
-    run = claim.new_run(text_in(input))
+    run = gated.new_run(text_in(input))
     return await await_within(run, lambda: proceed(runner, starting_agent, input, **options))
 
 
-@_taps.around("agents.run", "start_streaming")
+@_patches.around("agents.run", "start_streaming")
 async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
     input, stream = options["starting_input"], options["streamed_result"]
-    if (claim := _claim_on_run(options["starting_agent"], input)) is None:
+    if (gated := _look_up_for_run(options["starting_agent"], input)) is None:
         return await proceed(**options)
     options["hooks"] = _with_reporting(options["hooks"], options["starting_agent"])
     try:
-        return await await_within(claim.new_run(text_in(input)), lambda: proceed(**options))
+        return await await_within(gated.new_run(text_in(input)), lambda: proceed(**options))
     finally:
         if not stream.is_complete:  # The run ended before it began; its reader would wait for ever.
             stream.is_complete = True
@@ -120,10 +120,10 @@ def _with_reporting(own: Any, first: Any) -> Any:
     begun: list[Generation] = []  # The run ends one that fails.
 
     async def on_llm_start(context: Any, agent: Any, instructions: Any, items: Any) -> None:
-        if claim := claim_on(agent, agent.name):
+        if gated := look_up_agent(agent, agent.name):
             model = getattr(agent.model, "model", agent.model)
             generation = Generation(
-                claim.run(),
+                gated.run(),
                 _reply,
                 model=model if isinstance(model, str) else None,
                 messages=items,
@@ -175,15 +175,15 @@ class _Call(FrameworkCall):
         return self.refuse(super().annotate(result.output, note))
 
 
-@_taps.around("agents.run_internal.tool_execution", "_invoke_function_tool_with_metadata")
+@_patches.around("agents.run_internal.tool_execution", "_invoke_function_tool_with_metadata")
 async def _invoke(proceed: Any, /, *, function_tool: Any, context: Any, arguments: str) -> Any:
-    if (claim := claim_on(context.agent, field_of(context.agent, "name"))) is None:
+    if (gated := look_up_agent(context.agent, field_of(context.agent, "name"))) is None:
         return await proceed(function_tool=function_tool, context=context, arguments=arguments)
     parsed = loaded(arguments)
     is_object = isinstance(parsed, Mapping)
     asked = parsed if is_object else {"input": arguments}  # A hand-made tool may take any text.
     tool = _describe(function_tool) if is_object else Tool(function_tool.name)
-    call = _Call(claim.run(), tool, asked, call_id=context.tool_call_id)
+    call = _Call(gated.run(), tool, asked, call_id=context.tool_call_id)
     call.source, original = context, call.given
     call.is_answer = _ends_the_run(context.agent, function_tool)
 
@@ -223,7 +223,7 @@ async def _within_timeout(proceed: Any, run: Run, tool: Any, context: Any, text:
     return agents.tool._FunctionToolInvocationResult(said, is_sdk_generated_error=own is None)
 
 
-@_taps.around("agents.tool", "maybe_invoke_function_tool_failure_error_function")
+@_patches.around("agents.tool", "maybe_invoke_function_tool_failure_error_function")
 def _on_failure(proceed: Any, /, *, context: Any, error: BaseException, **others: Any) -> Any:
     """The SDK tells the model, and us, only that "an error occurred"."""
     if _record(context, error) and isinstance(error, ToolDenied):

@@ -13,8 +13,8 @@ from ...core.tools.base import Arguments, SchemaTool, Tool
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
 from ..calls import FrameworkCall, field_of
-from ..lookup import claim_on
-from ..patching import Taps
+from ..lookup import look_up_agent
+from ..patching import Patches
 
 _TEXT = {"type": "string"}
 _WORDS = {"type": "array", "items": _TEXT}
@@ -36,17 +36,17 @@ def describe(tool: Any) -> Tool | None:
     return None
 
 
-def register(taps: Taps) -> None:
+def register(patches: Patches) -> None:
     actions = ("ShellAction", "LocalShellAction", "ApplyPatchAction", "CustomToolAction")
-    taps.around("agents.run_internal.tool_actions", *(f"{a}.execute" for a in actions))(_execute)
+    patches.around("agents.run_internal.tool_actions", *(f"{a}.execute" for a in actions))(_execute)
 
 
 def _execute(proceed: Any, action: Any, /, *, agent: Any, call: Any, **others: Any) -> Any:
     """Run the action on a copy of the tool, whose executor passes the gate first."""
     field = next(name for name in vars(call) if name.endswith("_tool"))
     tool = getattr(call, field)
-    if (claim := claim_on(agent, agent.name)) and (described := describe(tool)):
-        gate = _Gate(claim.run(), tool, described, field_of(call.tool_call, "call_id"))
+    if (gated := look_up_agent(agent, agent.name)) and (described := describe(tool)):
+        gate = _Gate(gated.run(), tool, described, field_of(call.tool_call, "call_id"))
         call = copy.copy(call)
         setattr(call, field, gate.gated_tool())
     return proceed(action, agent=agent, call=call, **others)

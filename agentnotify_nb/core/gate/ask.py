@@ -7,13 +7,13 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from ..errors import RunStopped, Unanswered, name_of
-from ..events import HumanIntervention, InterventionResolved, spoken
+from ..events import HumanIntervention, InterventionResolved, as_words
 from ..policy.hooks import blame
 from ..policy.scopes import Scope, setting
 from ..prompts.prompt import Answer, Prompt, answering_via
 from ..redaction.secrets import MASK
 from ..runs.run import Run
-from ..util.hashing import content_of, digest_of
+from ..util.hashing import content_hash, salted_hash
 from ..util.steps import Steps, call
 
 ALWAYS, GRANTED = "Always allow", "Always allowed."  # As an answer, and as its later effect.
@@ -66,7 +66,7 @@ def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
 
 def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
     """Put a prompt to whoever may answer it."""
-    run.host.prompts[prompt] = run
+    run.session.prompts[prompt] = run
     prompt.when_settled(lambda: _on_settled(prompt, run))
     yield from _try_responder(prompt, run, scopes)
     if prompt.is_open():
@@ -75,7 +75,7 @@ def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
 
 def _on_settled(prompt: Prompt, run: Run) -> None:
     # On the answering thread: by the time `stop()` returns, a sibling's yes must count no more.
-    run.host.prompts.pop(prompt, None)
+    run.session.prompts.pop(prompt, None)
     if prompt.answer and prompt.answer.outcome == "stopped":
         run.stop(stop_text(prompt.answer))
 
@@ -99,7 +99,7 @@ def _try_responder(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[N
 
 
 def _try_people(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
-    if not run.host.offer(prompt, run, scopes):
+    if not run.session.offer(prompt, run, scopes):
         prompt.settle(Answer("unattended", NOBODY_THERE))
         return
     event = HumanIntervention(
@@ -124,7 +124,7 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         response = MASK
     return InterventionResolved(
         name=prompt.name,
-        digest=_digest(prompt, answer, response),
+        digest=_answer_hash(prompt, answer, response),
         agent=prompt.agent,
         ticket=prompt.ticket,
         outcome=answer.outcome,
@@ -140,14 +140,14 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
     )
 
 
-def _digest(prompt: Prompt, answer: Answer, response: object) -> str | None:
+def _answer_hash(prompt: Prompt, answer: Answer, response: object) -> str | None:
     if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
         return None
     edit = answer.value if answer.outcome == "edited" else None
     given = answer.outcome == "answered" and response is not MASK
-    after = edit.content if edit else content_of(answer.value) if given else None
+    after = edit.content if edit else content_hash(answer.value) if given else None
     shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
-    return digest_of(prompt.content, after, has_secret=MASK in json.dumps(shown))
+    return salted_hash(prompt.content, after, has_secret=MASK in json.dumps(shown))
 
 
 def question(
@@ -166,14 +166,14 @@ def question(
         timeout=timeout,
         is_void=lambda: run.halted is not None,
         choices=labelled,
-        content=content_of("question", run.agent, text, list(labelled or ())),
+        content=content_hash("question", run.agent, text, list(labelled or ())),
     )
     answer = yield from decide(prompt, run, scopes)
     run.raise_if_halted()
     if answer.outcome == "stopped":
         raise RunStopped(stop_text(answer))
     if answer.outcome != "answered":
-        raise Unanswered(f"{prompt.reason!r}: {spoken(answer.outcome)}. {answer.reason}".strip())
+        raise Unanswered(f"{prompt.reason!r}: {as_words(answer.outcome)}. {answer.reason}".strip())
     return answer.value
 
 

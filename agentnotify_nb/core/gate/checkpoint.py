@@ -10,8 +10,8 @@ from ..prompts.prompt import Prompt
 from ..runs.run import Run
 from ..runs.steering import Steering
 from ..runs.usage import Meter
-from ..util.hashing import content_of
-from ..util.steps import Hold, Steps, wake_holds
+from ..util.hashing import content_hash
+from ..util.steps import Steps, WaitUntil, wake_waiters
 from .ask import decide, waiting
 
 _NO_RUN = (
@@ -28,26 +28,26 @@ def checkpoint(
     for scope in scopes:
         if (budget := scope.options.budget) is not None and budget._limits:
             yield from _spend(run, scopes, scope, budget, is_tool, is_void)
-    steering = run.origin.steering if run.origin else None
+    steering = run.cell_context.steering if run.cell_context else None
     if steering is None or not steering.is_paused:
         return False
     return (yield from _pause(run, steering, is_tool, is_void))
 
 
 def _pause(run: Run, steering: Steering, is_tool: bool, is_void: Callable[[], bool]) -> Steps[bool]:
-    way = steering.lets_pass(is_tool)
+    way = steering.admit(is_tool)
 
     def is_over() -> bool:
         nonlocal way
-        return is_void() or (way := way or steering.lets_pass(is_tool)) is not None
+        return is_void() or (way := way or steering.admit(is_tool)) is not None
 
     if way is None:
-        steering.count_held(1)
+        steering.count_waiting(1)
         try:
             with waiting(run):
-                yield Hold(is_over)
+                yield WaitUntil(is_over)
         finally:
-            steering.count_held(-1)
+            steering.count_waiting(-1)
     return way == "step"
 
 
@@ -70,12 +70,12 @@ def _spend(
     is_void: Callable[[], bool],
 ) -> Steps[None]:
     if (holder := _holder(run, scope)) is None:
-        return (yield from _doubt(run, scopes, scope.doubted, _UNPLACED, _NO_RUN))
+        return (yield from _warn_once(run, scopes, scope.warned, _UNPLACED, _NO_RUN))
     meter = holder.meters.get(budget) or holder.meters.setdefault(
         budget, Meter(budget, holder.totals, holder.time)
     )
     for kind in filter(meter.is_unknown, meter.limits):
-        yield from _doubt(run, scopes, meter.doubted, kind, _why_unknown(meter, kind))
+        yield from _warn_once(run, scopes, meter.warned, kind, _why_unknown(meter, kind))
     while not is_void():
         with meter.lock:
             if not (reached := meter.reached(is_tool)):
@@ -86,14 +86,16 @@ def _spend(
             yield from _ask_for_more(holder, scopes, meter, reached, is_void)
         else:  # Parallel calls share one prompt.
             with waiting(run):
-                yield Hold(lambda: not meter.is_asking or is_void())
+                yield WaitUntil(lambda: not meter.is_asking or is_void())
     return None
 
 
-def _doubt(run: Run, scopes: Sequence[Scope], said: set[str], key: str, text: str) -> Steps[None]:
+def _warn_once(
+    run: Run, scopes: Sequence[Scope], said: set[str], key: str, text: str
+) -> Steps[None]:
     if key not in said:
         said.add(key)
-        run.host.warn(text)
+        run.session.warn(text)
         yield from run.report(Notice(text=text, level="warning"), scopes)
 
 
@@ -123,7 +125,7 @@ def _ask_for_more(
         timeout=setting(scopes, "ask_timeout"),
         is_void=is_void,
         name="budget",
-        content=content_of(
+        content=content_hash(
             "budget", holder.agent, {kind: meter.portions[kind] for kind in reached}
         ),
     )
@@ -137,4 +139,4 @@ def _ask_for_more(
             holder.stop(f"The budget is spent ({used}), and no more was allowed.")
     finally:
         meter.is_asking = False
-        wake_holds()
+        wake_waiters()

@@ -4,30 +4,38 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import ToolDenied
-from ..policy.packing import Carried
+from ..policy.packing import PickledScopes
 from ..policy.scopes import Scope
-from ..runs.run import Host, Run
+from ..runs.run import Run, SessionProtocol
 from ..tools.function import FunctionTool
 from ..util.spans import F, Invocation, decorate
 from .nested_guards import GUARDS, Guard, guards_of
 from .tool_call import ToolCall, enclosing_call
 
 
-def guarded(function: F, tool: FunctionTool, scope: Scope, host: Host, *, as_text: bool) -> F:
+def guarded(
+    function: F, tool: FunctionTool, scope: Scope, session: SessionProtocol, *, as_text: bool
+) -> F:
     """Wrap `function`. With `as_text`, a refusal is returned instead of raised."""
 
-    carried = Carried(host)
+    pickled_scopes = PickledScopes(session)
 
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
         bound = tool.accept(args, kwargs)
         arguments = tool.by_name(bound)
         outer = enclosing_call()
-        held = outer.take_pass(scope, arguments) if outer else None
-        if held == "judged":
+        guard_status = outer.take_guard_status(scope, arguments) if outer else None
+        if guard_status == "evaluated":
             return Invocation(None, lambda: function(*args, **kwargs))
-        run, receiver = Run.current(host), tool.receiver(bound)
+        run, receiver = Run.current(session), tool.receiver(bound)
         call = ToolCall(
-            run, tool, arguments, outer=carried.scopes, direct=True, receiver=receiver, held=held
+            run,
+            tool,
+            arguments,
+            outer=pickled_scopes.scopes,
+            direct=True,
+            receiver=receiver,
+            guard_status=guard_status,
         )
 
         def body() -> Any:

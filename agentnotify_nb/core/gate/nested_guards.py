@@ -32,22 +32,24 @@ def guards_of(function: object) -> tuple[Guard, ...]:
 
 # The guard's rules have been applied to this very call; or they have not, and a person has said
 # yes to the tool's call; or neither.
-Pass = Literal["judged", "approved", "unasked"]
+GuardStatus = Literal["evaluated", "approved", "unasked"]
 
 
-class Passes:
+class NestedGuards:
     """What an admitted call holds for the guards on its function."""
 
-    def __init__(self, received: Arguments, passes: dict[Scope, Pass]) -> None:
-        self._received, self._passes = received, passes
+    def __init__(self, received: Arguments, statuses: dict[Scope, GuardStatus]) -> None:
+        self._received, self._statuses = received, statuses
 
-    def take(self, guard: Scope, arguments: Arguments) -> Pass | None:
+    def take(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
         """`None` unless this is the admitted call itself, on its way through that guard."""
-        received, kind = self._received, self._passes.get(guard)
+        received, kind = self._received, self._statuses.get(guard)
         pairs = ((arguments[name], received[name]) for name in arguments.keys() & received.keys())
         if kind is None or not all(a is b or fingerprint(a) == fingerprint(b) for a, b in pairs):
             return None
         with suppress(KeyError):  # Another thread took it first.
-            del self._passes[guard]
-            return "unasked" if kind == "judged" and arguments.keys() != received.keys() else kind
+            del self._statuses[guard]
+            return (
+                "unasked" if kind == "evaluated" and arguments.keys() != received.keys() else kind
+            )
         return None

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..runs.run import Run, current_run, delegating_run, run_here, started_in
-from ..util.context import Binding, asides
+from ..util.context import Binding, hook_contexts
 from .ask import enclosing_calls
 
 _in_submit: ContextVar[bool] = ContextVar("agentnotify_in_submit", default=False)
@@ -56,7 +56,9 @@ def follow_threads() -> None:
         if run is None or type(pool).__name__ == "InterpreterPoolExecutor":  # That one pickles.
             return submit(pool, job, *args, **kwargs)
         within = Binding(
-            (current_run, run), (enclosing_calls, enclosing_calls.get()), (asides, asides.get())
+            (current_run, run),
+            (enclosing_calls, enclosing_calls.get()),
+            (hook_contexts, hook_contexts.get()),
         )
 
         def followed_job(*args: Any, **kwargs: Any) -> Any:

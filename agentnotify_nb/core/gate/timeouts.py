@@ -38,12 +38,12 @@ class Stopwatch:
 async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
     """Await `work`, for `seconds` of the time in which `run` waits for no person."""
     task = asyncio.ensure_future(work)
-    own_time = run.home.time
-    ends = own_time.seconds + seconds
+    active_time = run.owner.time
+    ends = active_time.seconds + seconds
     try:
         while seconds > 0 and not task.done():
             await asyncio.wait([task], timeout=max(seconds, _TICK))
-            seconds = ends - own_time.seconds
+            seconds = ends - active_time.seconds
     finally:
         if task.cancel():
             await asyncio.wait([task])

@@ -9,7 +9,7 @@ import msgspec
 
 from ..errors import RunStopped, ToolDenied, describe
 from ..events import AgentStalled, Notice, ToolEnd, ToolStart, new_id, signature
-from ..policy.evaluate import judge
+from ..policy.evaluate import evaluate
 from ..policy.hooks import blamed
 from ..policy.scopes import Scope, joined, setting
 from ..prompts.grants import Key, id_of
@@ -18,14 +18,14 @@ from ..redaction.copies import Review, Unreviewable, review
 from ..runs.alarms import REPEATS
 from ..runs.run import Run, current_run
 from ..tools.base import Arguments, Tool
-from ..tools.edits import Edit, vet
-from ..util.context import Aside, Binding
-from ..util.hashing import content_of, fingerprint
+from ..tools.edits import Edit, validate_edit
+from ..util.context import Binding, HookContext
+from ..util.hashing import content_hash, fingerprint
 from ..util.steps import Steps, run_sync
 from . import model_text
 from .ask import GRANTED, decide, enclosing_calls
 from .checkpoint import checkpoint
-from .nested_guards import Pass, Passes, guards_of
+from .nested_guards import GuardStatus, NestedGuards, guards_of
 
 _STEP = "step"
 
@@ -53,7 +53,7 @@ class ToolCall:
 
     A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
     any halt when it closes. A guard's call is `direct`, and raises the halt from here.
-    `held` is the pass that it got from the framework's call of the same function, and
+    `guard_status` is the pass that it got from the framework's call of the same function, and
     `outer` are the scopes that a guard has brought from another process.
     """
 
@@ -68,7 +68,7 @@ class ToolCall:
         direct: bool = False,
         is_cancelled: Callable[[], bool] = lambda: False,
         receiver: object = None,
-        held: Pass | None = None,
+        guard_status: GuardStatus | None = None,
     ) -> None:
         self.run, self.tool, self.given = run, tool, dict(given)
         self.refusal: str | None = None
@@ -77,13 +77,15 @@ class ToolCall:
         guards = guards_of(tool.function)
         self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
         self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
-        self._passes: Passes | None = None
+        self._nested_guards: NestedGuards | None = None
         self._scopes = joined(outer, [*run.scopes, *self._guards])
         # An agent's rules have had their say, under the name that the agent knows the tool by.
-        self._judges = joined(outer, [*run.host.scopes(), *self._guards]) if held else self._scopes
+        self._rule_scopes = (
+            joined(outer, [*run.session.scopes(), *self._guards]) if guard_status else self._scopes
+        )
         self._agent: str | None = setting(self._guards, "name") or run.agent
-        self._direct = direct or run.home.kind == "loose"
-        self._receiver, self._held = receiver, held
+        self._direct = direct or run.owner.kind == "implicit"
+        self._receiver, self._guard_status = receiver, guard_status
         self._is_cancelled = is_cancelled
         self._received = self.given
         self._outcome: Any = None
@@ -106,7 +108,7 @@ class ToolCall:
             yield from self._report_end("not_run")
             raise
         if admitted:
-            self._passes, self._began = self._issue_passes(), time.perf_counter()
+            self._nested_guards, self._began = self._prepare_nested_guards(), time.perf_counter()
             return
         yield from self._report_end("not_run")
         reason = self.run.masker.mask(self._reason)
@@ -122,27 +124,27 @@ class ToolCall:
         if not self._is_void():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
             with self.active():
-                ruling = yield from judge(start, self.tool, self._judges)
-            if ruling.block is not None:
-                return self._refuse("blocked", ruling.block)
-            asks = {**step, **ruling.asks}
+                evaluation = yield from evaluate(start, self.tool, self._rule_scopes)
+            if evaluation.block is not None:
+                return self._refuse("blocked", evaluation.block)
+            asks = {**step, **evaluation.asks}
             if asks and not (yield from self._get_approval(start, asks)):
                 return False
         if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
             halt = self.run.halted
             return self._refuse("cancelled", halt.reason if halt else "")
-        habits = self.run.home.habits
-        if habits.denials:  # This call may be what the person wanted first.
-            habits.lift(lambda denial: denial.made < began)
+        repeats = self.run.owner.repeats
+        if repeats.denials:  # This call may be what the person wanted first.
+            repeats.lift(lambda denial: denial.made < began)
         return True
 
     def _pass_checkpoint(self) -> Steps[dict[str, str]]:
         """The loop alarm, budgets and Pause. Returns a reason to ask, if the person is stepping."""
-        if self._held or self._is_void():
+        if self._guard_status or self._is_void():
             return {}
-        if self.run.home.kind != "loose":
+        if self.run.owner.kind != "implicit":
             limit = setting(self._scopes, "loop_alarm")
-            times = self.run.home.habits.times_running(self.tool.name, self.given)
+            times = self.run.owner.repeats.times_running(self.tool.name, self.given)
             if (limit := REPEATS if limit is None else limit) and times % limit == 0:
                 reason = (
                     f"{self.tool.name} was called {times} times running with the same arguments"
@@ -155,25 +157,25 @@ class ToolCall:
         owner = self.run.scope or self._scopes[-1]
         receiver = "" if self._receiver is None else id_of(self._receiver)
         subject = (owner.id, self.tool.name, receiver, *(guard.id for guard in self._guards))
-        granted = self.run.host.grants
+        granted = self.run.session.grants
         needed = {(*subject, by): why for by, why in asks.items() if (*subject, by) not in granted}
-        if self._held == "approved" or not needed:
+        if self._guard_status == "approved" or not needed:
             self._outcome = "approved"
-            self._reason = "" if self._held == "approved" else GRANTED
+            self._reason = "" if self._guard_status == "approved" else GRANTED
             return True
         try:
             shown = self._fix_arguments()
         except Unreviewable as cause:
             return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
-        habits, before = self.run.home.habits, self._prints()
+        repeats, before = self.run.owner.repeats, self._prints()
         call = (subject, frozenset(before.items()))
-        if _STEP not in asks and (denial := habits.denials.get(call)):
+        if _STEP not in asks and (denial := repeats.denials.get(call)):
             denial.repeats += 1
             return self._refuse("denied", model_text.repeat_reason(denial.reason))
-        with Aside():
+        with HookContext():
             answer = yield from decide(self._prompt(start, shown, needed), self.run, self._scopes)
         if answer.outcome == "denied":
-            habits.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
+            repeats.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
         if answer.outcome not in ("approved", "edited"):
             return self._refuse(answer.outcome, answer.reason)
         edit = answer.value
@@ -206,7 +208,7 @@ class ToolCall:
             tool_call_id=self._id,
             shown=shown,
             check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
-            content=content_of("approval", self._agent, self.tool.name, self._received, *whose),
+            content=content_hash("approval", self._agent, self.tool.name, self._received, *whose),
             grants=needed if _grantable(needed) == needed else {},
         )
 
@@ -225,21 +227,23 @@ class ToolCall:
     ) -> Edit | None:
         """Runs on the thread that answers. Whatever goes wrong refuses the edit, not the call."""
         try:
-            return self._vet(start, shown, edited)
+            return self._validate_edit(start, shown, edited)
         except Exception as error:
             plain = type(error) is ValueError and not blamed(error)
             cause = str(error) if plain else f"{describe(error)}. {blamed(error)}".strip()
             raise ValueError(self.run.masker.mask(cause)) from None
 
-    def _vet(self, start: ToolStart, shown: Review, edited: Mapping[str, Any]) -> Edit | None:
-        edit = vet(self.tool, self.given, self._received, shown, edited, self.run.masker)
+    def _validate_edit(
+        self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
+    ) -> Edit | None:
+        edit = validate_edit(self.tool, self.given, self._received, shown, edited, self.run.masker)
         if edit is None:
             return None
         with self.active():
             event = msgspec.structs.replace(start, arguments=self.tool.bind(edit.given))
-            ruling = run_sync(judge(event, self.tool, self._judges))
-        if ruling.block is not None:
-            raise ValueError(f"The edited call is blocked. {ruling.block}")
+            evaluation = run_sync(evaluate(event, self.tool, self._rule_scopes))
+        if evaluation.block is not None:
+            raise ValueError(f"The edited call is blocked. {evaluation.block}")
         return edit
 
     def _apply(self, edit: Edit) -> None:
@@ -260,23 +264,25 @@ class ToolCall:
         self.refusal = text
         raise ToolDenied(text)
 
-    def _issue_passes(self) -> Passes | None:
+    def _prepare_nested_guards(self) -> NestedGuards | None:
         if not self._inner_guards:
             return None
         # "Always allow" was said of other arguments, and of the agent's rule alone.
         said_yes = self._outcome is not None and not self._reason
-        other: Pass = "approved" if said_yes else "unasked"
+        other: GuardStatus = "approved" if said_yes else "unasked"
         scopes = (guard.scope for guard in self._inner_guards)
-        return Passes(self._received, {s: "judged" if s in self._guards else other for s in scopes})
+        return NestedGuards(
+            self._received, {s: "evaluated" if s in self._guards else other for s in scopes}
+        )
 
-    def take_pass(self, guard: Scope, arguments: Arguments) -> Pass | None:
+    def take_guard_status(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
         """What this call has settled for that guard on its function. Given only once."""
-        passes = self._passes
-        return None if passes is None or self._is_void() else passes.take(guard, arguments)
+        statuses = self._nested_guards
+        return None if statuses is None or self._is_void() else statuses.take(guard, arguments)
 
     def take_steering(self) -> list[str]:
         """The person's notes for the model, once this call has a result for them to go with."""
-        steering = self.run.origin.steering if self.run.origin else None
+        steering = self.run.cell_context.steering if self.run.cell_context else None
         notes = steering.take_notes() if steering and steering.notes else []
         for note in notes:
             run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self._scopes))
@@ -293,7 +299,7 @@ class ToolCall:
         self._recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        self._passes = None
+        self._nested_guards = None
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
         if isinstance(error, RunStopped) and not self._direct:
             self.run.stop(str(error))

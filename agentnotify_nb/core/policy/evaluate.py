@@ -9,29 +9,29 @@ from ..errors import name_of
 from ..events import ToolStart
 from ..prompts.grants import id_of
 from ..tools.base import Tool, refuse_tool
-from ..util.context import Aside
+from ..util.context import HookContext
 from ..util.steps import Steps, call
 from .hooks import Block, RequireApproval, blame, consult
 from .rules import Rule
 from .scopes import AgentScope, Scope, hooks_in
 
 
-class Ruling(Struct, frozen=True):
+class Evaluation(Struct, frozen=True):
     """A reason to block, or else the reasons to ask, by who gave them. With neither, allow."""
 
     block: str | None = None
     asks: dict[str, str] = field(default_factory=dict)
 
 
-_ALLOWED = Ruling()
+_ALLOWED = Evaluation()
 
 
-def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling]:
+def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Evaluation]:
     """Any block wins and ends the chain; then any ask; then any allow; then `otherwise`."""
     rules = [scope.options.rules_for(tool.name) for scope in scopes]
     for rule in [rule for each in rules for rule in each.block]:
         if (yield from _applies(rule, event, tool)):
-            return Ruling(block=f"It matches the rule {rule.label}.")
+            return Evaluation(block=f"It matches the rule {rule.label}.")
     opinions = []
     if hooks := hooks_in(scopes):
         own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
@@ -39,7 +39,9 @@ def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling
     asks: dict[str, str] = {}
     for hook, verdict in opinions:
         if isinstance(verdict, Block):
-            return Ruling(block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it.")
+            return Evaluation(
+                block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it."
+            )
         if isinstance(verdict, RequireApproval):
             asks[id_of(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in [rule for each in rules for rule in each.ask]:
@@ -49,15 +51,15 @@ def judge(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Ruling
                 "Every call needs approval." if every else f"Matches {rule.label}."
             )
     if asks:
-        return Ruling(asks=asks)
+        return Evaluation(asks=asks)
     if not any(scope.options.otherwise or scope.options.allow for scope in scopes):
         return _ALLOWED
     allowing = {id(hook) for hook, _ in opinions}
     fallbacks = yield from _fallbacks(event, tool, scopes, allowing)
     if "block" in fallbacks:
-        return Ruling(block='No rule allows it, and otherwise="block".')
+        return Evaluation(block='No rule allows it, and otherwise="block".')
     if "ask" in fallbacks:
-        return Ruling(asks={"otherwise": 'No rule allows it, and otherwise="ask".'})
+        return Evaluation(asks={"otherwise": 'No rule allows it, and otherwise="ask".'})
     return _ALLOWED
 
 
@@ -84,7 +86,7 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
         return rule.matches(event)
     try:
         refuse_tool(rule.predicate, rule.kind)  # It may have become one since it was given.
-        with Aside():
+        with HookContext():
             return bool((yield from call(rule.predicate, event)))
     except Exception as error:
         blame(error, f"the rule {rule.label}")

@@ -11,7 +11,7 @@ from .. import events
 from ..errors import ConfigError, name_of, suggest
 from ..events import AgentEvent, ToolStart
 from ..tools.base import refuse_tool
-from ..util.context import Aside, open_asides
+from ..util.context import HookContext, open_hook_contexts
 from ..util.steps import Steps, call, run_async, run_sync
 
 
@@ -108,7 +108,7 @@ class HookChain:
 
     def __init__(self, *hooks: Hook | Iterable[Hook]) -> None:
         self._hooks: tuple[Hook, ...] = ()  # Replaced whole, so a running event needs no lock.
-        self._greet: Callable[[Hook], None] | None = None
+        self._register: Callable[[Hook], None] | None = None
         for item in hooks:
             for hook in item if isinstance(item, Iterable) else [item]:
                 self.add(hook)
@@ -119,8 +119,8 @@ class HookChain:
         if isinstance(hook, HookChain) and hook._contains(self):
             raise ConfigError("A HookChain cannot hold itself.")
         if hook not in self._hooks:
-            if self._greet is not None:
-                join_session(hook, self._greet)
+            if self._register is not None:
+                join_session(hook, self._register)
             self._hooks = (*self._hooks, hook)
             self._announce()
 
@@ -132,8 +132,8 @@ class HookChain:
         self._announce()
 
     def _announce(self) -> None:
-        if self._greet is not None:
-            self._greet(self)  # Other processes have copies.
+        if self._register is not None:
+            self._register(self)  # Other processes have copies.
 
     def __len__(self) -> int:
         return len(self._hooks)
@@ -157,13 +157,13 @@ class HookChain:
         return self is chain or any(hook._contains(chain) for hook in inner)
 
 
-def join_session(hook: Hook, greet: Callable[[Hook], None]) -> None:
-    """Call `greet` for a hook; for a chain, for all that it holds or is given later."""
+def join_session(hook: Hook, register: Callable[[Hook], None]) -> None:
+    """Call `register` for a hook; for a chain, for all that it holds or is given later."""
     if not isinstance(hook, HookChain):
-        return greet(hook)
-    hook._greet = greet
+        return register(hook)
+    hook._register = register
     for inner in hook._hooks:
-        join_session(inner, greet)
+        join_session(inner, register)
     return None
 
 
@@ -193,9 +193,9 @@ def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
 def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent) -> Steps[Any]:
     """A method is not shown the events of its own work, or it would never return."""
     key = (id(hook), name)
-    if any(aside.key == key for aside in open_asides()):
+    if any(hook_context.key == key for hook_context in open_hook_contexts()):
         return None
-    with Aside(key):
+    with HookContext(key):
         return (yield from call(method, event))
 
 

@@ -65,14 +65,17 @@ def unpack(packed: bytes) -> tuple[Scope, ...]:
     return scopes
 
 
-class Carried:
+class PickledScopes:
     """Part of a guard. Pickled with it, it takes the process's rules along."""
 
-    def __init__(self, host: Any, packed: bytes | None = None) -> None:
-        self._host, self._packed = host, packed
+    def __init__(self, session: Any, packed: bytes | None = None) -> None:
+        self._session, self._packed = session, packed
         self.scopes = () if packed is None else unpack(packed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._packed is not None or _is_packing.get():  # A hook may name the guarded function.
-            return Carried, (self._host, self._packed)
-        return Carried, (self._host, pack_or_close(self._host.scopes(), self._host.warn))
+            return PickledScopes, (self._session, self._packed)
+        return PickledScopes, (
+            self._session,
+            pack_or_close(self._session.scopes(), self._session.warn),
+        )

@@ -111,7 +111,9 @@ class Rule:
         return not set("*?[") & set(self.tool)
 
 
-def doubts(own: Sequence[Rule], others: Sequence[Rule], tools: Sequence[Tool]) -> Iterator[str]:
+def rule_warnings(
+    own: Sequence[Rule], others: Sequence[Rule], tools: Sequence[Tool]
+) -> Iterator[str]:
     """Say which of the `own` rules can have no effect on `tools`, given the `others` in force."""
     names = [tool.name for tool in tools]
     stricter = [

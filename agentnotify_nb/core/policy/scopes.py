@@ -20,7 +20,7 @@ class Scope:
         self._copied_at: int | None = None  # For a copy of another process's: how new it is.
         self._exported: tuple[tuple[object, ...], int] = (), 0
         _scopes[self.id] = self
-        self.doubted: set[str] = set()  # What has been said once about its budget.
+        self.warned: set[str] = set()  # What has been said once about its budget.
         self._default_name = default_name
 
     @property

@@ -99,17 +99,17 @@ def _is_secret_name(name: str, extra: frozenset[str]) -> bool:
     return _SECRET_NAME.search(words) is not None and _DESCRIBES.search(words) is None
 
 
-class Extras(Struct, frozen=True):
+class RedactRules(Struct, frozen=True):
     """The keys and patterns of `configure(redact=...)`."""
 
     keys: frozenset[str] = frozenset()
     patterns: tuple[re.Pattern[str], ...] = ()
 
-    def __or__(self, other: "Extras") -> "Extras":
-        return Extras(self.keys | other.keys, (*self.patterns, *other.patterns))
+    def __or__(self, other: "RedactRules") -> "RedactRules":
+        return RedactRules(self.keys | other.keys, (*self.patterns, *other.patterns))
 
     @classmethod
-    def parse(cls, items: Iterable[object]) -> "Extras":
+    def parse(cls, items: Iterable[object]) -> "RedactRules":
         """A plain name is a key; any other text is a regular expression."""
         keys, patterns = set(), []
         for item in items:
@@ -128,12 +128,14 @@ class Extras(Struct, frozen=True):
 class Masker:
     """Masks text, and remembers the secrets that one run's arguments have held."""
 
-    def __init__(self, extras: Callable[[], Extras] = Extras) -> None:
-        self._extras = extras  # Read at each use, so `configure` applies to a run in progress.
+    def __init__(self, redact_rules: Callable[[], RedactRules] = RedactRules) -> None:
+        self._redact_rules = (
+            redact_rules  # Read at each use, so `configure` applies to a run in progress.
+        )
         self.known: tuple[str, ...] = ()  # Replaced whole, so readers need no lock.
 
     def is_secret(self, name: str) -> bool:
-        return _is_secret_name(name[-200:], self._extras().keys)
+        return _is_secret_name(name[-200:], self._redact_rules().keys)
 
     def learn(self, secret: str) -> None:
         """Scrub `secret` from now on, and its credential alone if it is a header's value."""
@@ -148,18 +150,18 @@ class Masker:
     def finds_nothing(self, texts: Sequence[str], names: Iterable[str] = ()) -> bool:
         """A quick look, which most events pass: short ASCII with nothing to mask, under no name
         of a secret. False only says that a closer look is needed."""
-        extras = self._extras()
+        redact_rules = self._redact_rules()
         for text in texts:
             if text not in _shapeless and not _has_no_shape(text):
                 return False
         for name in names:
-            if _is_secret_name(name[-200:], extras.keys):
+            if _is_secret_name(name[-200:], redact_rules.keys):
                 return False
         whole = "\n".join(texts)
         for secret in self.known + _kept:
             if secret in whole:
                 return False
-        return not extras.patterns
+        return not redact_rules.patterns
 
     def mask(
         self, text: str, limit: int | None = None, *, learn: bool = False, review: bool = False
@@ -201,7 +203,7 @@ class Masker:
             for hints, source in _PATTERNS:
                 if any(hint in lowered for hint in hints):
                     yield from (m.span(m.re.groups) for m in _compiled(source).finditer(text))
-        for pattern in self._extras().patterns:
+        for pattern in self._redact_rules().patterns:
             yield from (match.span() for match in pattern.finditer(text) if match[0])
 
 

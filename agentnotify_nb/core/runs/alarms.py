@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ..events import new_id
 from ..util.threads import Condition
-from .usage import OwnTime
+from .usage import ActiveTime
 
 REPEATS = 5
 SILENCE = 300.0
@@ -43,7 +43,7 @@ class Denial(Struct):
     repeats: int = 0
 
 
-class Habits:
+class RepeatDetector:
     """One run's latest call, and those that were just denied."""
 
     def __init__(self) -> None:
@@ -83,11 +83,11 @@ class Watchdog:
             os.register_at_fork(after_in_child=self._begin)
 
     def _begin(self) -> None:
-        self._runs: dict[OwnTime, _Watched] = {}
+        self._runs: dict[ActiveTime, _Watched] = {}
         self._changed = Condition()
         self._wakes_at = math.inf  # Never, while there is no thread.
 
-    def add(self, run: OwnTime, limit: float, alarm: Callable[[], object]) -> None:
+    def add(self, run: ActiveTime, limit: float, alarm: Callable[[], object]) -> None:
         with self._changed:
             self._runs[run] = _Watched(limit, alarm)
             if (due := run.last_news + limit) < self._wakes_at:
@@ -99,7 +99,7 @@ class Watchdog:
                 self._wakes_at = due
                 self._changed.notify()
 
-    def remove(self, run: OwnTime) -> None:
+    def remove(self, run: ActiveTime) -> None:
         self._runs.pop(run, None)
 
     def _work(self) -> None:

@@ -17,15 +17,15 @@ from ..policy.hooks import observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
 from ..prompts.grants import Grants
 from ..prompts.prompt import Prompt
-from ..redaction.secrets import Extras, Masker
-from ..util.context import Binding, open_asides
-from ..util.steps import Steps, run_sync, wake_holds
-from .alarms import SILENCE, SILENT, WATCHDOG, Habits
+from ..redaction.secrets import Masker, RedactRules
+from ..util.context import Binding, open_hook_contexts
+from ..util.steps import Steps, run_sync, wake_waiters
+from .alarms import SILENCE, SILENT, WATCHDOG, RepeatDetector
 from .steering import INTERRUPTED, Halt, Steering, ending_by
-from .usage import Meter, OwnTime, Totals
+from .usage import ActiveTime, Meter, Totals
 
 
-class Origin:
+class CellContext:
     """Where runs start from: in a notebook, one execution of a cell."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class Origin:
         return None if reason is None else Halt("stopped", reason)
 
 
-class Host(Protocol):
+class SessionProtocol(Protocol):
     """What the core needs from the session."""
 
     id: str
@@ -51,7 +51,7 @@ class Host(Protocol):
     grants: Grants
 
     @property
-    def extras(self) -> Extras: ...
+    def redact_rules(self) -> RedactRules: ...
 
     @property
     def is_child(self) -> bool:
@@ -60,13 +60,13 @@ class Host(Protocol):
     def scopes(self) -> Sequence[Scope]:
         """Those that hold for all runs here: the process's own, after any that it inherits."""
 
-    def steering_of(self, origin: Origin) -> Steering:
+    def steering_of(self, context: CellContext) -> Steering:
         """For a person to use. It then reaches other processes too."""
 
     def warn(self, text: str) -> None:
         """Tell the user, once, even if no backend is listening."""
 
-    def origin(self) -> Origin | None: ...
+    def cell_context(self) -> CellContext | None: ...
 
     def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
         """Hand an event to the backends. Never raises or waits."""
@@ -92,38 +92,38 @@ class Run:
 
     def __init__(
         self,
-        host: Host,
-        kind: Literal["agent", "task", "loose"],
+        session: SessionProtocol,
+        kind: Literal["agent", "task", "implicit"],
         scope: Scope | None = None,
         *,
         name: str | None = None,
         description: str = "",
         outer: Sequence[Scope] = (),
         joins: bool = False,
-        within: "tuple[Origin | None, Run | None] | None" = None,
+        within: "tuple[CellContext | None, Run | None] | None" = None,
     ) -> None:
         if within is None:
-            origin = host.origin()
-            parent = run_here() or (origin.run if origin else None)
+            context = session.cell_context()
+            parent = run_here() or (context.run if context else None)
         else:
-            origin, parent = within
-        self.host, self.kind = host, kind
+            context, parent = within
+        self.session, self.kind = session, kind
         self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
-        self.origin: Origin | None = parent.origin if parent else origin
+        self.cell_context: CellContext | None = parent.cell_context if parent else context
         self.scopes: tuple[Scope, ...] = joined(
-            parent.scopes if parent else host.scopes(), [*outer, scope]
+            parent.scopes if parent else session.scopes(), [*outer, scope]
         )
-        self.home: Run = parent.home if joins and parent else self
+        self.owner: Run = parent.owner if joins and parent else self
         self.scope: Scope | None = scope or (parent.scope if parent else None)
-        self.masker: Masker = parent.masker if parent else Masker(lambda: host.extras)
+        self.masker: Masker = parent.masker if parent else Masker(lambda: session.redact_rules)
         self.parent_id: str | None = parent.id if parent else None
-        self.id: str | None = self.parent_id if kind == "loose" else new_id("task")
+        self.id: str | None = self.parent_id if kind == "implicit" else new_id("task")
         self.name, self.description = name or self.agent or "task", description
-        self.state: dict[str, Any] = {} if self.home is self else self.home.state
+        self.state: dict[str, Any] = {} if self.owner is self else self.owner.state
         self.is_over = False
         self.catch_up: Callable[[], object] | None = None  # Hears out its work in other processes.
-        self.asides = open_asides()
-        self.totals, self.time, self.habits = Totals(), OwnTime(), Habits()
+        self.hook_contexts = open_hook_contexts()
+        self.totals, self.time, self.repeats = Totals(), ActiveTime(), RepeatDetector()
         self.meters: dict[Budget, Meter] = {}
         self.result: Any = None
         self.stop_reason: str | None = None
@@ -134,12 +134,12 @@ class Run:
         self._reported: BaseException | None = None
 
     @classmethod
-    def current(cls, host: Host, scope: Scope | None = None) -> "Run":
+    def current(cls, session: SessionProtocol, scope: Scope | None = None) -> "Run":
         """The run in progress here, if it is under `scope`; else a loose one that is."""
-        run = run_here() or getattr(host.origin(), "run", None)
+        run = run_here() or getattr(session.cell_context(), "run", None)
         if run is not None and (scope is None or scope in run.scopes):
             return run
-        return cls(host, "loose", scope)
+        return cls(session, "implicit", scope)
 
     @property
     def agent(self) -> str | None:
@@ -151,12 +151,12 @@ class Run:
         for run in self.lineage:
             if run._halt is not None:
                 return run._halt
-        return self.origin.halted if self.origin else None
+        return self.cell_context.halted if self.cell_context else None
 
     def halt(self, halt: Halt) -> None:
         """Start nothing more in this run or those inside it, and withdraw their prompts."""
         self._halt = self._halt or halt
-        withdraw_void_prompts(self.host)
+        withdraw_void_prompts(self.session)
 
     def stop(self, reason: str) -> None:
         """Halt the outermost agent: stopping a sub-agent must not leave its caller to retry."""
@@ -164,14 +164,14 @@ class Run:
         (agents[-1] if agents else self).halt(Halt("stopped", reason))
 
     def fail(self, error: BaseException) -> None:
-        self.home.halt(Halt("failed", "A hook or rule failed.", error))
+        self.owner.halt(Halt("failed", "A hook or rule failed.", error))
 
     def raise_if_halted(self) -> None:
         if halt := self.halted:
             raise self._leaving(halt.exception())
 
     def _leaving(self, error: BaseException) -> BaseException:
-        is_last = isinstance(error, RunStopped) and len(self.lineage) == 1 and self.host.is_child
+        is_last = isinstance(error, RunStopped) and len(self.lineage) == 1 and self.session.is_child
         return StoppedInChild(str(error)) if is_last else error
 
     def unwind_if_halted(self) -> None:
@@ -184,7 +184,7 @@ class Run:
 
     def is_generating(self, start: events.GenerationStart | None = None) -> bool:
         """Whether that model call, or else any, has begun and not ended."""
-        begun = self.home._generations
+        begun = self.owner._generations
         return bool(begun) if start is None else start.generation_id in begun
 
     def report(self, event: E, scopes: Sequence[Scope] = ()) -> Steps[E]:
@@ -206,25 +206,27 @@ class Run:
         event = msgspec.structs.replace(
             event,
             agent=event.agent or self.agent,
-            session_id=event.session_id or self.host.id,
+            session_id=event.session_id or self.session.id,
             task_id=event.task_id or self.id,
             state=self.state,
         )
         if isinstance(event, events.GenerationEnd) and event.cost is None:
             event = _priced(event, scopes)
         self.count(event)
-        self.host.publish(event, self, scopes)
+        self.session.publish(event, self, scopes)
         return event
 
     def notice(self, text: str) -> None:
         """`publish` for plain text, which people put in tight loops."""
-        event = events.Notice(text=text, agent=self.agent, session_id=self.host.id, task_id=self.id)
+        event = events.Notice(
+            text=text, agent=self.agent, session_id=self.session.id, task_id=self.id
+        )
         if self.id is not None:
             self.count(event)
-        self.host.publish(event, self, self.scopes)
+        self.session.publish(event, self, self.scopes)
 
     def count(self, event: AgentEvent) -> None:
-        home = self.home
+        owner = self.owner
         if not isinstance(event, events.AgentStalled):
             now = time.monotonic()
             for run in self.lineage:
@@ -232,11 +234,11 @@ class Run:
         if not isinstance(event, _COUNTED):
             return
         if isinstance(event, events.GenerationStart):
-            home._generations[event.generation_id] = event
+            owner._generations[event.generation_id] = event
         elif isinstance(event, events.GenerationEnd):
-            home._generations.pop(event.generation_id, None)
-            if home.kind == "agent" and event.error is None:
-                home.result, home.stop_reason = event.content, event.finish_reason
+            owner._generations.pop(event.generation_id, None)
+            if owner.kind == "agent" and event.error is None:
+                owner.result, owner.stop_reason = event.content, event.finish_reason
         if not isinstance(event, events.GenerationStart):
             for run in self.lineage:
                 with run._lock:
@@ -246,14 +248,14 @@ class Run:
         silence = setting(self.scopes, "stall_alarm")
         if silence is None and self.kind == "agent":  # A task may well train for hours in silence.
             silence = SILENCE
-        if silence and (self.is_lead or (self.scope and self.scope.options.stall_alarm)):
+        if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
             stalled = events.AgentStalled
             reason = f"{SILENT} {duration(silence)}"
             WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled(reason=reason))))
         yield from self.report(events.AgentStart(**self._identity()))
 
     @property
-    def is_lead(self) -> bool:
+    def is_outermost(self) -> bool:
         """Whether this is an outermost agent, or an outermost task."""
         around = {run.kind for run in self.lineage[1:]}
         return "agent" not in around and (self.kind == "agent" or "task" not in around)
@@ -329,13 +331,15 @@ def run_here() -> Run | None:
         return run
     starter = started_in.get()
     # A thread that outlives the run may serve anyone, and must not stay stopped for ever.
-    return next((r for r in starter.lineage if not r.home.is_over), None) if starter else None
+    return next((r for r in starter.lineage if not r.owner.is_over), None) if starter else None
 
 
 def delegating_run() -> Run | None:
     """The watched run that an agent started here works for. One that a hook starts has none."""
     run = run_here()
-    if run is None or any(aside not in run.asides for aside in open_asides()):
+    if run is None or any(
+        hook_context not in run.hook_contexts for hook_context in open_hook_contexts()
+    ):
         return None
     return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
 
@@ -350,7 +354,7 @@ def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
     return msgspec.structs.replace(event, cost=cost)
 
 
-def withdraw_void_prompts(host: Host) -> None:
-    for prompt in list(host.prompts):
+def withdraw_void_prompts(session: SessionProtocol) -> None:
+    for prompt in list(session.prompts):
         prompt.is_open()
-    wake_holds()
+    wake_waiters()

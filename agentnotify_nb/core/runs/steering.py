@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ..errors import RunStopped
 from ..events import RunStatus
-from ..util.steps import wake_holds
+from ..util.steps import wake_waiters
 
 Command = Literal["pause", "step", "resume", "stop", "note"]
 
@@ -18,9 +18,9 @@ class Steering:
     def __init__(self) -> None:
         self.is_paused = False
         self.stop_reason: str | None = None
-        self.held = 0  # Calls that wait for Resume.
+        self.paused_calls = 0  # Calls that wait for Resume.
         self.notes: list[str] = []
-        self.on_hold: Callable[[], object] = lambda: None
+        self.on_wait: Callable[[], object] = lambda: None
         self.followers: dict[object, Callable[[Command, str], object]] = {}  # Links, by owner.
         self._may_step = False
         self._lock = threading.Lock()
@@ -33,11 +33,11 @@ class Steering:
                 self.notes += filter(None, [text.strip()])
             else:
                 self.is_paused, self._may_step = command != "resume", command == "step"
-        wake_holds()
+        wake_waiters()
         for follow in list(self.followers.values()):
             follow(command, text)
 
-    def lets_pass(self, is_tool: bool) -> Literal["go", "step"] | None:
+    def admit(self, is_tool: bool) -> Literal["go", "step"] | None:
         """Step lets model calls go, up to the next tool call, which is then put to the person."""
         with self._lock:
             if not self.is_paused or (self._may_step and not is_tool):
@@ -45,10 +45,10 @@ class Steering:
             stepping, self._may_step = self._may_step, False
         return "step" if stepping else None
 
-    def count_held(self, change: int) -> None:
+    def count_waiting(self, change: int) -> None:
         with self._lock:
-            self.held += change
-        self.on_hold()
+            self.paused_calls += change
+        self.on_wait()
 
     def take_notes(self) -> list[str]:
         with self._lock:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..util.spans import F, Invocation, decorate
 from ..util.steps import run_async, run_sync
-from .run import Host, Run, current_run
+from .run import Run, SessionProtocol, current_run
 
 # Per context, not per object, so that threads and coroutines can share one `task(...)`.
 _entered: ContextVar[tuple[tuple["Task", Run, Run | None], ...]] = ContextVar(
@@ -16,11 +16,11 @@ _entered: ContextVar[tuple[tuple["Task", Run, Run | None], ...]] = ContextVar(
 class Task:
     """Use it in `with`, in `async with` or as a decorator."""
 
-    def __init__(self, host: Host, name: str, description: str) -> None:
-        self._host, self._name, self._description = host, name, description
+    def __init__(self, session: SessionProtocol, name: str, description: str) -> None:
+        self._session, self._name, self._description = session, name, description
 
     def _new_run(self) -> Run:
-        return Run(self._host, "task", name=self._name, description=self._description)
+        return Run(self._session, "task", name=self._name, description=self._description)
 
     def __call__(self, function: F) -> F:
         def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:

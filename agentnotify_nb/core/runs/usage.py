@@ -39,7 +39,7 @@ class Totals:
             self.edits += event.outcome == "edited"
 
 
-class OwnTime:
+class ActiveTime:
     """A run's time, less that in which anything in it waits for a person."""
 
     def __init__(self) -> None:
@@ -62,13 +62,13 @@ class OwnTime:
 class Meter:
     """One budget in one run."""
 
-    def __init__(self, budget: Budget, totals: Totals, own_time: OwnTime) -> None:
+    def __init__(self, budget: Budget, totals: Totals, active_time: ActiveTime) -> None:
         self.portions, self.limits = budget._limits, dict(budget._limits)
         self.tool_calls = 0
         self.is_asking = False
-        self.doubted: set[str] = set()  # The kinds that have been reported as not measurable.
+        self.warned: set[str] = set()  # The kinds that have been reported as not measurable.
         self.lock = threading.Lock()
-        self._totals, self._time = totals, own_time
+        self._totals, self._time = totals, active_time
 
     def spent(self, kind: str) -> float:
         totals = self._totals

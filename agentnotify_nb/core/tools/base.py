@@ -25,8 +25,8 @@ def refuse_tool(thing: object, option: str) -> None:
     is_known = any(function in _TOOL_FUNCTIONS for function in _layers(thing))
     if is_known or any(hasattr(thing, sign) for sign in _TOOL_SIGNS):
         name = getattr(thing, "tool_name", None) or getattr(thing, "name", None) or name_of(thing)
-        mend = "Give rules by name, as in ask" if option == "hooks" else f"Write {option}"
-        raise ConfigError(f'{option} was given the tool {name} itself. {mend}="{name}".')
+        hint = "Give rules by name, as in ask" if option == "hooks" else f"Write {option}"
+        raise ConfigError(f'{option} was given the tool {name} itself. {hint}="{name}".')
 
 
 def _layers(function: object) -> Iterator[object]:

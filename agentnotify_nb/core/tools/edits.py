@@ -11,7 +11,7 @@ from msgspec import Struct
 from ..errors import suggest
 from ..redaction.copies import Review, Unreviewable, review
 from ..redaction.secrets import MASK, Masker
-from ..util.hashing import content_of, fingerprint
+from ..util.hashing import content_hash, fingerprint
 from ..util.values import parts_of
 from .base import Arguments, Tool
 
@@ -157,7 +157,7 @@ def _compare(
                 _compare(f"{path}.{inner}", item, old.get(inner, _ABSENT), new, inner)
 
 
-def vet(
+def validate_edit(
     tool: Tool,
     given: Arguments,
     received: Arguments,
@@ -177,7 +177,7 @@ def vet(
     changes, given = _fit(tool, given, received, changes)
     after = tool.bind(given)
     check_faithful(changes, received, after)
-    return Edit(given, after, _masked(changes, masker), fingerprint(given), content_of(after))
+    return Edit(given, after, _masked(changes, masker), fingerprint(given), content_hash(after))
 
 
 def _masked(changes: Arguments, masker: Masker) -> Arguments:

@@ -25,20 +25,20 @@ class Binding:
                 continue
 
 
-asides: ContextVar[tuple["Aside", ...]] = ContextVar("agentnotify_asides", default=())
+hook_contexts: ContextVar[tuple["HookContext", ...]] = ContextVar("agentnotify_asides", default=())
 
 
-class Aside(Binding):
+class HookContext(Binding):
     """The user's hook, predicate or responder at work, which is no part of the agent's own work."""
 
     def __init__(self, key: object = None) -> None:
         self.key, self.is_over = key, False
-        super().__init__((asides, (*asides.get(), self)))
+        super().__init__((hook_contexts, (*hook_contexts.get(), self)))
 
     def __exit__(self, *_: object) -> None:
         self.is_over = True  # A task that it started keeps a copy of the context.
         super().__exit__()
 
 
-def open_asides() -> list[Aside]:
-    return [aside for aside in asides.get() if not aside.is_over]
+def open_hook_contexts() -> list[HookContext]:
+    return [hook_context for hook_context in hook_contexts.get() if not hook_context.is_over]

@@ -21,7 +21,7 @@ _SLOW = 50_000
 _FORMAT = re.compile(rf"v1\$(1|{_SLOW})\$([0-9a-f]{{32}})\$([0-9a-f]{{64}})\$([0-9a-f]{{64}})?")
 
 
-def content_of(*values: Any) -> bytes | None:
+def content_hash(*values: Any) -> bytes | None:
     """A hash of whole values with their types. `None` if one has no content to compare."""
     try:
         return _hash(values)
@@ -62,19 +62,19 @@ def _salted(content: bytes, salt: bytes, rounds: int) -> str:
     return hashlib.pbkdf2_hmac("sha256", content, salt, rounds).hex()
 
 
-def digest_of(asked: bytes, answered: bytes | None, *, has_secret: bool) -> str:
+def salted_hash(asked: bytes, answered: bytes | None, *, has_secret: bool) -> str:
     """Of what was asked, and of the edited arguments or the answer, if there are any."""
     rounds, salt = _SLOW if has_secret else 1, _salt()
     second = "" if answered is None else _salted(answered, salt, rounds)
     return f"v1${rounds}${salt.hex()}${_salted(asked, salt, rounds)}${second}"
 
 
-def is_digest(text: object) -> bool:
+def is_salted_hash(text: object) -> bool:
     return isinstance(text, str) and _FORMAT.fullmatch(text) is not None
 
 
-def matches(digest: str, content: bytes | None, *, of_answer: bool = False) -> bool:
-    _, rounds, salt, asked, answered = digest.split("$")
+def matches(stored: str, content: bytes | None, *, of_answer: bool = False) -> bool:
+    _, rounds, salt, asked, answered = stored.split("$")
     if content is None:
         return False
     found = _salted(content, bytes.fromhex(salt), int(rounds))

@@ -91,14 +91,14 @@ _SLICE = 0.5  # As for a prompt: some causes of an end can only be polled.
 _wakers: set[Callable[[], object]] = set()
 
 
-def wake_holds() -> None:
+def wake_waiters() -> None:
     """Have each look again at whether it is over."""
     for wake in list(_wakers):
         with suppress(RuntimeError):  # Its loop has closed.
             wake()
 
 
-class Hold(Waitable):
+class WaitUntil(Waitable):
     def __init__(self, is_over: Callable[[], bool]) -> None:
         self._is_over = is_over
 

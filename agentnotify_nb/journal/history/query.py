@@ -16,7 +16,7 @@ from ...core import parsing
 from ...core.errors import ConfigError, cause_of, suggest
 from ...core.events import AgentEvent, type_names
 from ...core.parsing import as_list, seconds
-from ...diagnostics import say
+from ...diagnostics import warn
 from .. import liveness, records
 from ..paths import Home
 from ..records import Record
@@ -163,11 +163,11 @@ def _lines(path: Path, since: float | None) -> Iterator[bytes]:
             if records.is_header_of_ours(file.readline()):
                 yield from file
             else:
-                say(f"{path} is left out: a newer release wrote it. Upgrade agentnotify-nb.")
+                warn(f"{path} is left out: a newer release wrote it. Upgrade agentnotify-nb.")
     except FileNotFoundError:
         return  # Pruned just now.
     except OSError as error:
-        say(f"{path} is left out: it cannot be read ({cause_of(error)}).")
+        warn(f"{path} is left out: it cannot be read ({cause_of(error)}).")
 
 
 _TAIL = 4_000_000  # Bytes of each journal that are searched for recent runs.

@@ -20,7 +20,7 @@ _KEPT = (
     *("timestamp", "agent", "name", "tool_name", "question", "arguments", "outcome"),
     *("edited_arguments", "response", "reason", "by", "digest"),
 )
-_MEND = "Write it with: agentnotify history --answers > answers.jsonl"
+_HINT = "Write it with: agentnotify history --answers > answers.jsonl"
 
 
 def answers_in(records: Iterable[Record]) -> list[Record]:
@@ -58,7 +58,7 @@ def _repeat(record: Record, prompt: Prompt) -> None:
         content = value.content if value else None
     elif outcome == "answered":
         for value in prompt.choices.values() if prompt.choices else [record.get("response", "")]:
-            content = hashing.content_of(value)
+            content = hashing.content_hash(value)
             if hashing.matches(record["digest"], content, of_answer=True):
                 break
     if outcome in ("edited", "answered"):
@@ -78,9 +78,9 @@ def _read(path: Path) -> list[Record]:
             raise ConfigError(f"{path} is over 50 MB, the limit for answers. Is it the right file?")
         text = data.decode(json.detect_encoding(data))
     except OSError as error:
-        raise ConfigError(f"{path} cannot be read ({cause_of(error)}). {_MEND}") from None
+        raise ConfigError(f"{path} cannot be read ({cause_of(error)}). {_HINT}") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8. {_MEND}") from None
+        raise ConfigError(f"{path} is not UTF-8. {_HINT}") from None
     lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
     return [_record(line, f"{path}, line {number}") for number, line in lines if line.strip()]
 
@@ -89,14 +89,14 @@ def _record(line: str, place: str) -> Record:
     try:
         record: Record = json.loads(line)
         is_whole = record["outcome"] in _OUTCOMES
-        is_whole &= record.get("digest") is None or hashing.is_digest(record["digest"])
+        is_whole &= record.get("digest") is None or hashing.is_salted_hash(record["digest"])
         is_whole &= all(
             isinstance(record.get(k) or {}, dict) for k in ("arguments", "edited_arguments")
         )
     except (ValueError, KeyError, TypeError, RecursionError):
         is_whole = False
     if not is_whole:
-        raise ConfigError(f"{place}: this is not a recorded answer. {_MEND}")
+        raise ConfigError(f"{place}: this is not a recorded answer. {_HINT}")
     if record.get("version", 1) != 1:
         raise ConfigError(f"{place}: a newer release wrote this. Upgrade agentnotify-nb.")
     return {key: value for key, value in record.items() if value is not None}

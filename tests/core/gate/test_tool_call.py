@@ -71,7 +71,7 @@ def test_a_responder_that_fails_denies_even_after_its_yes(refund, ran):
 
 
 def test_a_surface_that_fails_denies(refund, ran, session, monkeypatch):
-    monkeypatch.setattr(session.surface, "offer", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(session.frontend, "offer", lambda *args, **kwargs: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         refund(1)
     assert (ran, an.pending()) == ([], [])

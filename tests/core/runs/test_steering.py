@@ -40,11 +40,11 @@ def tool(ran):
 def test_pause_holds_every_call_and_a_step_lets_one_through_as_a_prompt(steering, tool, ran, waits):
     steering.apply("pause")
     calls = [in_thread(tool, n) for n in range(3)]
-    until(lambda: steering.held == 3)
+    until(lambda: steering.paused_calls == 3)
     steering.apply("note", " mind the gap ")
     steering.apply("step")
     (prompt,) = prompts(1)
-    assert (prompt.reason, steering.held, ran) == ("You stepped to this call.", 2, [])
+    assert (prompt.reason, steering.paused_calls, ran) == ("You stepped to this call.", 2, [])
     prompt.approve(always=True)
     assert calls[prompt.arguments["n"]].result().endswith("this run: mind the gap\n\nworked")
     steering.apply("step")
@@ -66,7 +66,7 @@ def test_stop_and_cancellation_end_a_pause(steering, session, ran):
 
     async def main():
         first, second = asyncio.create_task(work()), asyncio.create_task(work())
-        await asyncio.to_thread(until, lambda: steering.held == 2)
+        await asyncio.to_thread(until, lambda: steering.paused_calls == 2)
         first.cancel()
         await asyncio.wait([first])
         steering.apply("stop")
@@ -76,7 +76,7 @@ def test_stop_and_cancellation_end_a_pause(steering, session, ran):
     steering.apply("pause")
     with pytest.raises(an.RunStopped):
         asyncio.run(main())
-    assert (ran, steering.held) == ([], 0)
+    assert (ran, steering.paused_calls) == ([], 0)
 
 
 def test_parallel_calls_share_one_budget_prompt_and_never_exceed_it(tool, ran, waits):
@@ -239,7 +239,7 @@ def test_a_call_just_denied_is_denied_again_until_another_runs_or_it_is_lifted(s
         tool(1)
         assert "nobody was asked again. The reason given was: back it up first" in tool(1)
         assert (len(person.asked), seen.of(an.ToolEnd)[1].outcome) == (1, "denied")
-        Run.current(session).habits.lift(lambda denial: True)
+        Run.current(session).repeats.lift(lambda denial: True)
         tool(1), tool(1)
         assert len(person.asked) == 2
         tool(2), tool(1)
