@@ -44,7 +44,6 @@ from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
 from .journal.paths import folder_of
 from .terminal.frontend import Frontend
-from .terminal.tty import TERMINAL
 from .workers.links import ProcessLinks
 from .workers.multiprocess import is_importing_main
 
@@ -316,7 +315,6 @@ class Session:
         self.links.multiprocess.inherited, self.links.echo = inherited, echo
         self.dispatcher.reset(self._start, self.dispatcher.outbox.journal.folder)
         self.frontend = Frontend(self.dispatcher.catch_up)
-        TERMINAL.reset()
         buttons.forget_all()
 
 

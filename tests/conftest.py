@@ -49,8 +49,6 @@ def session(monkeypatch, home):
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
     fresh.close(patience=0.05)
-    for sender in fresh.dispatcher.outbox.senders.values():  # As the process's exit would.
-        vars(sender).update(dict.fromkeys(("_next_job", "_send", "_report"), lambda *_: None))
 
 
 @pytest.fixture

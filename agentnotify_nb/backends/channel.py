@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import os
 import random
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, ClassVar, Literal, TypedDict
@@ -19,6 +19,7 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.util.text import one_line, shorten
+from ..core.util.threads import BackgroundLoop, after_fork
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
 
@@ -181,6 +182,32 @@ class Channel(FilteringBackend):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._label}>"
+
+
+class ClickListener(ABC):
+    """Listens for clicks on a channel's buttons, for as long as one of its prompts is open."""
+
+    def __init__(self, name: str) -> None:
+        self._thread = BackgroundLoop(name, self._listen, self._has_open_prompts, required=True)
+        self._reset()
+        after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._prompts: list[Prompt] = []
+
+    @abstractmethod
+    def _listen(self) -> None:
+        """Connect and take clicks. Called again if it returns while a prompt is open."""
+
+    def expect(self, prompt: Prompt) -> None:
+        with self._thread.changed:
+            self._prompts.append(prompt)
+            self._thread.wake()
+
+    def _has_open_prompts(self) -> bool:
+        with self._thread.changed:
+            self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
+            return bool(self._prompts)
 
 
 class ForPeople(Common, total=False):

@@ -2,7 +2,6 @@
 
 import ipaddress
 import logging
-import os
 import socket
 import ssl
 import threading
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ..core.redaction.secrets import keep_secret
+from ..core.util.threads import after_fork
 from .channel import DeliveryError
 
 if TYPE_CHECKING:
@@ -56,15 +56,16 @@ class HttpClient:
 
     def __init__(self, url: str, reply_limit: int = 4096) -> None:
         self._url, self._reply_limit = url, reply_limit
+        self._reset()
+        after_fork(self._reset)  # A forked child must not use its parent's connections.
+
+    def _reset(self) -> None:
         self._client: httpx.Client | None = None
-        self._pid = 0
         self._lock = threading.Lock()
 
     def _connect(self) -> "httpx.Client":
         import httpx
 
-        if self._pid != os.getpid():  # A forked child must not speak on its parent's connections.
-            self._client, self._pid, self._lock = None, os.getpid(), threading.Lock()
         with self._lock:
             if self._client is None:
                 self._client = httpx.Client(headers={"User-Agent": "agentnotify-nb"})
@@ -99,7 +100,7 @@ class HttpClient:
 
     def close(self) -> None:
         client, self._client = self._client, None
-        if client is not None and self._pid == os.getpid():
+        if client is not None:
             with suppress_logs():
                 client.close()
 

@@ -1,37 +1,23 @@
 """Hearing taps on ntfy's buttons. A phone posts a token to a topic that this process reads."""
 
 import json
-import os
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from ..core.prompts.buttons import press_button
-from ..core.prompts.prompt import Prompt
 from ..diagnostics import warn_once
-from .channel import DeliveryError
+from .channel import ClickListener, DeliveryError
 from .http import network_fault, suppress_logs
 
 _SILENCE = 100.0  # A server sends a keepalive every 45 s.
 _PAUSES = (0.5, 1.0, 2.0, 5.0)  # A server that is asked more often than that locks its visitor out.
 
 
-class Replies:
-    """It listens for as long as one of its prompts is open."""
-
+class Replies(ClickListener):
     def __init__(self, url: str, headers: Mapping[str, str], label: str) -> None:
+        super().__init__("ntfy")
         self._url, self._headers, self._label = url, headers, label
-        self._prompts: list[Prompt] = []
-        self._lock = threading.Lock()
-        self._listening_in: int | None = None  # A process id, as a fork keeps no thread.
-
-    def expect(self, prompt: Prompt) -> None:
-        with self._lock:
-            self._prompts.append(prompt)
-            if self._listening_in != os.getpid():
-                self._prompts, self._listening_in = [prompt], os.getpid()
-                threading.Thread(target=self._work, name="agentnotify-ntfy", daemon=True).start()
 
     def check(self, timeout: float) -> None:
         """Whether a phone could post a reply, and this process read it. Raises `DeliveryError`."""
@@ -54,26 +40,18 @@ class Replies:
                     f"its buttons cannot work (HTTP {status})", f"Let {right} reply_topic."
                 )
 
-    def _is_wanted(self) -> bool:
-        with self._lock:
-            self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
-            return bool(self._prompts)
-
-    def _work(self) -> None:
+    def _listen(self) -> None:
         failures = 0
-        while True:
+        while self._has_open_prompts():
             began = time.monotonic()
             with suppress(Exception), suppress_logs():
-                self._listen()
-            with self._lock:
-                if all(prompt.answer is not None for prompt in self._prompts):
-                    self._listening_in = None
-                    return
+                self._read_stream()
             failures = 0 if time.monotonic() - began > _PAUSES[-1] else failures
-            time.sleep(_PAUSES[min(failures, len(_PAUSES) - 1)])
+            if self._has_open_prompts():
+                time.sleep(_PAUSES[min(failures, len(_PAUSES) - 1)])
             failures += 1
 
-    def _listen(self) -> None:
+    def _read_stream(self) -> None:
         import httpx
 
         # From the cache's start, so that a tap made during an outage counts. Old tokens are spent.
@@ -87,5 +65,5 @@ class Replies:
             for line in response.iter_lines():
                 with suppress(ValueError, AttributeError):
                     press_button(json.loads(line).get("message", "").strip(), "ntfy", None, None)
-                if not self._is_wanted():
+                if not self._has_open_prompts():
                     return

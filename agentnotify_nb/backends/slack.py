@@ -100,7 +100,7 @@ class SlackNotificationBackend(PeopleChannel):
     def _buttons(self, app: SlackApp, message: Message, timeout: float) -> list[Button]:
         if (prompt := message.prompt) is None or prompt.answer is not None:
             return []
-        app.expect(prompt, timeout)
+        app.connect_for(prompt, timeout)
         fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
         is_whole, most = (
             fit and slack_blocks.shows_whole(render(message)),

@@ -2,8 +2,6 @@
 
 import json
 import logging
-import os
-import threading
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -17,7 +15,7 @@ from ..core.prompts import buttons
 from ..core.prompts.prompt import Prompt
 from ..diagnostics import warn_once
 from ..inbox.client import answer
-from .channel import DeliveryError
+from .channel import ClickListener, DeliveryError
 from .http import HttpClient
 from .slack_blocks import ACTION, escape
 
@@ -38,19 +36,20 @@ _ERRORS = {
 _TRANSIENT = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error")
 
 
-class SlackApp:
+class SlackApp(ClickListener):
     def __init__(
         self, api_url: str, bot_token: str, app_token: str, approvers: Collection[str]
     ) -> None:
         if find_spec("slack_sdk") is None:
             raise ConfigError("Slack's buttons need slack_sdk. Install it: pip install slack_sdk")
+        super().__init__("slack")
         self.approvers = frozenset(approvers)
         self._url, self._bot_token, self._app_token = api_url.rstrip("/"), bot_token, app_token
         self._clients: dict[str, HttpClient] = {}
-        self._prompts: list[Prompt] = []
-        self._lock = threading.Lock()
-        self._listening_in: int | None = None  # A process id, as a fork keeps no thread.
-        self._has_tried = threading.Event()
+
+    def _reset(self) -> None:
+        super()._reset()
+        self._has_tried = False  # To connect, since the last connection was given up.
 
     def call(
         self, method: str, body: Mapping[str, Any], timeout: float, token: str | None = None
@@ -83,27 +82,24 @@ class SlackApp:
             cause = f"Socket Mode: {fault.cause}"
             raise DeliveryError(cause, hint, is_transient=fault.is_transient) from None
 
-    def expect(self, prompt: Prompt, timeout: float) -> None:
+    def connect_for(self, prompt: Prompt, timeout: float) -> None:
         """Connect before the buttons are posted, since Slack keeps no click for later."""
-        with self._lock:
-            self._prompts.append(prompt)
-            if self._listening_in != os.getpid():
-                self._prompts, self._listening_in = [prompt], os.getpid()
-                self._has_tried = threading.Event()
-                threading.Thread(target=self._work, name="agentnotify-slack", daemon=True).start()
-        self._has_tried.wait(timeout)
+        self.expect(prompt)
+        thread, deadline = self._thread, time.monotonic() + timeout
+        thread.wait_until(lambda: self._has_tried or not thread.is_running, deadline)
 
-    def _work(self) -> None:
+    def _listen(self) -> None:
         client, wanted_at, pause = self._client(), time.monotonic(), 0.5
         while True:
             pause = 0.5 if self._connect(client) else min(2 * pause, 30.0)
-            self._has_tried.set()
+            self._has_tried = True
+            self._thread.wake()  # For `connect_for`.
             time.sleep(pause)
-            with self._lock:
-                self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
-                wanted_at = time.monotonic() if self._prompts else wanted_at
-                if not self._prompts and time.monotonic() > wanted_at + _LINGER:
-                    self._listening_in = None
+            with self._thread.changed:
+                if self._has_open_prompts():
+                    wanted_at = time.monotonic()
+                elif time.monotonic() > wanted_at + _LINGER:
+                    self._has_tried = False
                     break
         client.close()
 

@@ -1,7 +1,6 @@
 """`watch` on a Dask client."""
 
 import queue
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,6 +14,7 @@ from ..core.policy.packing import pack_deciding, pack_or_close
 from ..core.policy.scopes import AgentScope
 from ..core.runs.run import CellContext, Run, run_here
 from ..core.runs.steering import Command
+from ..core.util.threads import start_thread
 from ..diagnostics import warn
 from ..session import Session
 from ..workers.parent import ChildLink, JobContext
@@ -75,7 +75,7 @@ class _Cluster:
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
         propagation.stand_ins[self] = self._run_for_threads
-        threading.Thread(target=self._listen, name="agentnotify-dask", daemon=True).start()
+        start_thread("dask", self._listen)
 
     def _reserve(self) -> None:
         """A worker asks one notebook. A second would replace the first one's rules."""

@@ -1,7 +1,6 @@
 """Everything that an agent's run reports."""
 
 import json
-import os
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ import msgspec
 from msgspec import field
 
 from .errors import describe, suggest
+from .util.threads import after_fork
 
 Level = Literal["info", "success", "warning", "error"]
 _LEVELS = get_args(Level)
@@ -24,8 +24,7 @@ Outcome = Literal[
 
 # A generator of our own: ids must neither follow nor disturb the user's `random.seed`.
 _random = random.Random()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_random.seed)
+after_fork(_random.seed)
 
 
 def new_id(prefix: str) -> str:

@@ -181,7 +181,7 @@ class Dispatcher:
         deadline = time.monotonic() + 0.5
         for worker in list(self._memory_workers.values()):
             if isinstance(worker.backend, TerminalNotificationBackend):
-                worker.retire(deadline)
+                worker.thread.retire(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
         styled = ((backend, style_of(scopes)) for backend, scopes in self._registered.values())

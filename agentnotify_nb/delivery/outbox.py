@@ -6,14 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ..backends.channel import Channel
+from ..core.errors import describe
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
 from ..core.prompts.prompt import Prompt
+from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn_once
 from ..journal.paths import JournalLocation
 from ..journal.records import Routing
-from ..journal.writer import Heartbeat, Journal
+from ..journal.writer import Journal
 from .routing import Recipients
 from .sender import Sender
+
+_HEARTBEAT_SECONDS = 20.0
+_HEARTBEATS_BETWEEN_PRUNINGS = 180
 
 
 class Outbox:
@@ -23,7 +28,8 @@ class Outbox:
         self._start = start
         self._earlier: list[Journal] = []
         self._numbers: Counter[str] = Counter()
-        self._heartbeat = Heartbeat(self._maintain)
+        self._heartbeat = BackgroundLoop("heartbeat", self._beat, lambda: True)
+        self._beats = 0
 
     def move(self, folder: JournalLocation) -> None:
         """Write elsewhere from now on. What the last journal holds is still sent from there."""
@@ -115,29 +121,37 @@ class Outbox:
                     for sender, message in targets:
                         sender.put(event, message, place)
                     break
-        if not self._heartbeat.has_started and journal.file is not None:
-            self._heartbeat.start()
+        if not self._heartbeat.is_running and journal.file is not None:
+            self._heartbeat.wake()
 
     def _sender(self, channel: Channel) -> Sender:
         if id(channel) not in self.senders:
             self.open([channel])
         return self.senders[id(channel)]
 
-    def _maintain(self, prune: bool) -> None:
-        for journal in self.journals:
-            journal.maintain(prune=prune)
-        for sender in list(self.senders.values()):
-            sender.look_for_dead_sessions()
+    def _beat(self) -> None:
+        """Show that this session is alive, and take over from those that are not."""
+        try:
+            for journal in self.journals:
+                journal.maintain(prune=self._beats % _HEARTBEATS_BETWEEN_PRUNINGS == 0)
+            for sender in list(self.senders.values()):
+                sender.look_for_dead_sessions()
+        except Exception as error:
+            warn_once((Outbox, type(error)), f"Tidying the journal failed ({describe(error)}).")
+        self._beats += 1
+        self._heartbeat.wake()  # For `flushing`.
+        self._heartbeat.sleep(_HEARTBEAT_SECONDS)
 
     @contextmanager
     def flushing(self, deadline: float) -> Iterator[None]:
         with ExitStack() as stack:
             for sender in list(self.senders.values()):
                 stack.enter_context(sender.flushing())
-            self._heartbeat.wait_for_first_round(deadline - time.monotonic())
+            heartbeat = self._heartbeat
+            heartbeat.wait_until(lambda: self._beats or not heartbeat.is_running, deadline)
             yield
 
     def close(self, deadline: float) -> None:
-        self._heartbeat.stop()
+        self._heartbeat.close()
         for journal in self.journals:
             journal.close(deadline - time.monotonic())

@@ -35,9 +35,7 @@ class Sender(worker.Worker):
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
         self._ends = FloodDetector(channel._digest)
-        self.predecessors: list[
-            Sender
-        ] = []  # For its destination, with events that are to go first.
+        self.predecessors: list[Sender] = []  # Same destination; their events go first.
         self._followed: set[str] = set()
         self._later: dict[str, tuple[float, Entry]] = {}  # By ticket, soonest first.
         self._causes: set[str] = set()
@@ -61,6 +59,9 @@ class Sender(worker.Worker):
         """Takes no lock, as another courier asks."""
         return self._backlog.count > 0 or bool(self._schedule.line)
 
+    def _has_work(self) -> bool:
+        return bool(self._later) or not self._is_done()
+
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
@@ -77,11 +78,10 @@ class Sender(worker.Worker):
         if self.backend._edits_messages and isinstance(event, InterventionResolved):
             with self._changed:
                 self._schedule.owes_outcome = True
-                self._wake()
+                self.thread.wake()
         # No lock is needed to read these: the worker clears each before it looks at the backlog.
         if not (self._is_asleep or self._is_busy):
-            with self._changed:
-                self._wake()
+            self.thread.wake()
 
     def _hold_for_digest(self) -> None:
         with self._changed:
@@ -97,7 +97,7 @@ class Sender(worker.Worker):
                 self._later[ticket] = time.monotonic() + self.backend._after, entry
             elif not self.backend._after:
                 self._line_up(entry, ticket)
-            self._wake()
+            self.thread.wake()
 
     def _line_up(self, entry: Entry, ticket: str) -> None:
         if self.backend._digest and not self.backend._has_buttons and len(self._followed) >= FLOOD:
@@ -131,52 +131,42 @@ class Sender(worker.Worker):
             return True
 
     def look_for_dead_sessions(self) -> None:
-        with self._changed:
-            self._should_adopt = True
-            self._wake()
+        self._should_adopt = True
+        self.thread.wake()
 
-    def _step(self, deadline: float | None) -> bool:
+    def _step(self, deadline: float | None = None) -> None:
         with self._changed:
-            self._is_busy = False
-            job = self._next_job(deadline)
-            if job is None:
-                self._working = False
-                return False
+            if (job := self._next_job(deadline)) is None:
+                return
             self._is_busy = True
         try:
             job()
         except Exception as error:
             warn_once((self.key, type(error)), f"{self.label} hit a fault ({describe(error)}).")
             time.sleep(1)
-        if deadline is not None:
+        with self._changed:
             self._is_busy = False
-        return True
+            if self._is_done():
+                self._changed.notify_all()  # For `flush`.
 
     def _next_job(self, deadline: float | None) -> Callable[[], None] | None:
-        retires = time.monotonic() + worker.IDLE_EXIT
-        while not self._should_adopt:
-            escalation = self._escalate()
-            self.predecessors = [
-                predecessor for predecessor in self.predecessors if predecessor.is_behind
-            ]
-            if self.predecessors and self._backlog.count:
-                escalation = min(escalation, time.monotonic() + 0.1)
-            batch, due = self._schedule.choose(self._backlog.count > 0 and not self.predecessors)
-            now = time.monotonic()
-            if due <= now:
-                return lambda: self._send(batch or self._pack(), deadline)
-            if due == math.inf:
-                self._changed.notify_all()  # For `flush`.
-            due = min(due, escalation)
-            limit = deadline or (retires if due == math.inf else math.inf)
-            if now >= limit:
-                return None
-            # Behind a parcel that is backing off, a new event changes nothing.
+        """What is due. If nothing is, this waits until something may be."""
+        if self._should_adopt:
+            self._should_adopt = False
+            return self._adopt
+        escalation = self._escalate()
+        self.predecessors = [each for each in self.predecessors if each.is_behind]
+        if self.predecessors and self._backlog.count:
+            escalation = min(escalation, time.monotonic() + 0.1)
+        batch, due = self._schedule.choose(self._backlog.count > 0 and not self.predecessors)
+        if due <= (now := time.monotonic()):
+            return lambda: self._send(batch or self._pack(), deadline)
+        if (due := min(due, escalation, deadline or math.inf)) < math.inf:
+            # Behind a batch that is backing off, a new event changes nothing.
             self._is_asleep = bool(self._schedule.line) and deadline is None
-            self._changed.wait(min(due, limit) - now)
+            self._changed.wait(min(due - now, DAY))
             self._is_asleep = False
-        self._should_adopt = False
-        return self._adopt
+        return None
 
     def _adopt(self) -> None:
         def expired(number: int) -> None:
@@ -285,7 +275,8 @@ class Sender(worker.Worker):
 
     def _report(self, fault: DeliveryError, consequence: str) -> None:
         kind = f"{fault.is_transient} {fault.cause.partition(' (')[0]}"
-        if kind not in self._causes and len(self._causes) < _MOST_REPORTS:
+        is_new = kind not in self._causes and len(self._causes) < _MOST_REPORTS
+        if is_new and not self.thread.is_closed:  # `close` has reported all that is left.
             self._causes.add(kind)
             warn(f"{self.label}: {fault} {consequence} The agent is not affected.")
 
@@ -307,10 +298,11 @@ class Sender(worker.Worker):
                 self._schedule.flushing -= 1
 
     def close(self, deadline: float) -> None:
-        if self._drain(deadline):
+        if self.flush(deadline):
             self._release(deadline)
             for cursor in self._cursors:
                 cursor.remove()
+        self.thread.close()
         with self._changed:
             schedule = self._schedule
             batches = (*schedule.line, *schedule.deferred, *schedule.prompts.values())

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -13,7 +12,7 @@ from ..backends.base import message_to
 from ..core.errors import describe, name_of
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
-from ..core.util.threads import Condition
+from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn
 from ..formatting import Formatter
 
@@ -23,12 +22,14 @@ IDLE_EXIT = 5.0
 
 
 class Worker(ABC):
+    """One backend's thread, event loop and counts. A subclass adds the queue."""
+
     def __init__(self, backend: NotificationBackend, label: str) -> None:
         self.backend, self.label = backend, label
         self.sent = self.failed = self.dropped = 0
         self.last_cause: str | None = None
-        self._changed = Condition()
-        self._working = False
+        self.thread = BackgroundLoop(label, self._step, self._has_work, linger=IDLE_EXIT)
+        self._changed = self.thread.changed
         # It outlives idle threads, since a backend may keep a client that is bound to it.
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -37,27 +38,18 @@ class Worker(ABC):
     def waiting(self) -> int: ...
 
     @abstractmethod
-    def _step(self, deadline: float | None) -> bool:
-        """Do the next thing, waiting for it if need be. False, with `_working` unset, to retire."""
+    def _step(self, deadline: float | None = None) -> None:
+        """Do the next thing, or wait for it to be due. There is a deadline only in `flush`."""
+
+    @abstractmethod
+    def close(self, deadline: float) -> None:
+        """Send what can be sent by the deadline, close the backend, and report what is left."""
+
+    def _has_work(self) -> bool:
+        return not self._is_done()
 
     def _is_done(self) -> bool:
         return not self.waiting
-
-    def _wake(self) -> None:
-        """With `_changed` held."""
-        self._changed.notify_all()
-        if self._working:
-            return
-        name = f"agentnotify-{self.label}"
-        try:
-            threading.Thread(target=self._work, name=name, daemon=True).start()
-        except RuntimeError:
-            return  # Python 3.12 may start no thread at exit. `close` sends what is left.
-        self._working = True
-
-    def _work(self) -> None:
-        while self._step(None):
-            pass
 
     def _run(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
         """Call the backend's own code. Not even `sys.exit` in it may end the worker."""
@@ -83,14 +75,10 @@ class Worker(ABC):
             )
 
     def flush(self, deadline: float) -> bool:
-        with self._changed:
-            timeout = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
-            return self._changed.wait_for(self._is_done, timeout)
-
-    def _drain(self, deadline: float) -> bool:
-        while not self._working and not self._is_done() and time.monotonic() < deadline:
+        """With no thread, as at exit or after `close`, the caller does the work."""
+        while not self._is_done() and not self.thread.wake() and time.monotonic() < deadline:
             self._step(deadline)
-        return self.flush(deadline)
+        return self.thread.wait_until(self._is_done, deadline)
 
     def _release(self, deadline: float) -> BaseException | None:
         """Close the backend and its loop. Only once nothing is left to send."""
@@ -101,10 +89,6 @@ class Worker(ABC):
         if loop is not None and not loop.is_running():
             loop.close()
         return error
-
-    @abstractmethod
-    def close(self, deadline: float) -> None:
-        """At exit: send what can be sent by the deadline, and say what could not."""
 
 
 class _Item(NamedTuple):
@@ -118,7 +102,6 @@ class MemoryWorker(Worker):
     def __init__(self, backend: NotificationBackend) -> None:
         super().__init__(backend, name_of(backend))
         self._waiting = self._numbered = 0
-        self._retires = False
         self._events: deque[_Item] = deque()
         self._prompts: deque[_Item] = deque()
 
@@ -136,17 +119,13 @@ class MemoryWorker(Worker):
                 self._events.popleft()  # The oldest: how a run ended matters most.
             else:
                 self._waiting += 1
-            self._wake()
+            self.thread.wake()
         if overflows:
             self._note_drop()
 
-    def _step(self, deadline: float | None) -> bool:
+    def _step(self, deadline: float | None = None) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._retires, IDLE_EXIT)
-            if (item := self._take()) is None:
-                self._working = self._retires = False
-                self._changed.notify_all()
-                return False
+            item = self._take()
 
         def send() -> object:
             message = message_to(self.backend, item.event, item.formatter)
@@ -159,23 +138,15 @@ class MemoryWorker(Worker):
             self._waiting -= 1
             if not self._waiting:
                 self._changed.notify_all()
-        return True
 
-    def retire(self, deadline: float) -> None:
-        """Send what waits, and end the thread. The next event starts another."""
-        with self._changed:
-            self._retires = self._working
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._working, deadline - time.monotonic())
-
-    def _take(self) -> _Item | None:
+    def _take(self) -> _Item:
         if self._prompts and (
             not self._events
             or self._prompts[0].number < self._events[0].number
             or time.monotonic() - self._prompts[0].queued_at > PROMPT_PATIENCE
         ):
             return self._prompts.popleft()
-        return self._events.popleft() if self._events else None
+        return self._events.popleft()
 
     def _note(self, error: BaseException | None) -> None:
         if error is None:
@@ -189,7 +160,8 @@ class MemoryWorker(Worker):
             )
 
     def close(self, deadline: float) -> None:
-        if self._drain(deadline):
+        if self.flush(deadline):
             self._note(self._release(deadline))
+        self.thread.close()
         if self.waiting or self.dropped:
             warn(f"{self.waiting + self.dropped:,} events never reached {self.label}.")

@@ -14,7 +14,7 @@ from ..core.errors import cause_of
 from ..core.prompts import buttons, card
 from ..core.prompts.card import Result
 from ..core.prompts.prompt import Prompt
-from ..core.util.threads import Condition
+from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
 from ..journal import liveness
 from ..journal.paths import DAY, Home, names_in, take_by_rename
@@ -36,32 +36,20 @@ class PromptServer:
         self._settled: deque[Path] = deque()
         self._folder: SessionFolder | None = None
         self._renewed = 0.0
-        self._changed = Condition()
+        self._thread = BackgroundLoop("prompts", self._step, lambda: self._prompts)
         self._files = threading.RLock()
-        self._is_working = False
         self._in_hand = 0
 
     def add(self, prompt: Prompt) -> None:
-        with self._changed:
-            self._prompts[prompt.ticket] = prompt, time.time()
-            if not self._is_working:
-                with suppress(RuntimeError):  # At exit.
-                    threading.Thread(
-                        target=self._work, name="agentnotify-desk", daemon=True
-                    ).start()
-                    self._is_working = True
-            self._changed.notify_all()
+        self._prompts[prompt.ticket] = prompt, time.time()
+        self._thread.wake()
 
-    def _work(self) -> None:
-        while True:
-            self.sync()
-            for match in names_in(self._folder.requests, files.REQUEST) if self._folder else ():
-                self._take(match[0])
-            with self._changed:
-                if not self._prompts:
-                    self._is_working = False
-                    return
-                self._changed.wait(_POLL)
+    def _step(self) -> None:
+        self.sync()
+        for match in names_in(self._folder.requests, files.REQUEST) if self._folder else ():
+            self._take(match[0])
+        with self._thread.changed:
+            self._thread.changed.wait(_POLL)
 
     def sync(self) -> None:
         """Bring the files up to date."""
@@ -139,13 +127,10 @@ class PromptServer:
                 f"ignored. Find out what wrote to {path.parent}.",
             )
             return
-        with self._changed:
+        with self._thread.changed:
             self._in_hand += 1
         if card.has_edits(request):
-            work = threading.Thread(
-                target=self._reply, args=(name, request), name="agentnotify-edit", daemon=True
-            )
-            work.start()
+            start_thread("edit", self._reply, name, request)
         else:
             self._reply(name, request)
 
@@ -157,9 +142,9 @@ class PromptServer:
             with suppress(OSError):
                 files.put(self._folder.replies / name, self._key, result._asdict())
         finally:
-            with self._changed:
+            with self._thread.changed:
                 self._in_hand -= 1
-                self._changed.notify_all()
+                self._thread.changed.notify_all()
 
     def _decide(self, request: dict[str, Any]) -> Result:
         found = self._prompts.get(str(request.get("ticket")))
@@ -173,8 +158,7 @@ class PromptServer:
 
     def close(self) -> None:
         """At exit, which an answer may have brought about: its sender is owed the reply."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._in_hand, 2)
+        self._thread.wait_until(lambda: not self._in_hand, time.monotonic() + 2)
         if self._prompts:
             self.sync()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from ..core.errors import cause_of, describe
+from ..core.errors import cause_of
 from ..core.events import AgentEvent
 from ..diagnostics import warn_once
 from . import liveness, records, recovery
@@ -142,44 +142,3 @@ class Journal:
         if self._home is not None and self.is_begun and self._open_spans <= 0:
             with suppress(OSError):
                 liveness.path_of(self.home, self._session).unlink()
-
-
-ROUND_SECONDS = 20.0
-_ROUNDS_BETWEEN_PRUNINGS = 180
-
-
-class Heartbeat:
-    def __init__(self, maintain: Callable[[bool], None]) -> None:
-        self._maintain = maintain
-        self._stopped = threading.Event()
-        self.has_started = False
-        self._has_run = threading.Event()
-
-    def start(self) -> None:
-        if not self.has_started:
-            self.has_started = True
-            with suppress(RuntimeError):  # At exit.
-                threading.Thread(target=self._work, name="agentnotify-keeper", daemon=True).start()
-                return
-            self._has_run.set()
-
-    def _work(self) -> None:
-        rounds = 0
-        while True:
-            try:
-                self._maintain(rounds % _ROUNDS_BETWEEN_PRUNINGS == 0)
-            except Exception as error:
-                warn_once(
-                    (Heartbeat, type(error)), f"Tidying the journal failed ({describe(error)})."
-                )
-            self._has_run.set()
-            rounds += 1
-            if self._stopped.wait(ROUND_SECONDS):
-                return
-
-    def wait_for_first_round(self, timeout: float) -> None:
-        if self.has_started:
-            self._has_run.wait(min(timeout, threading.TIMEOUT_MAX))
-
-    def stop(self) -> None:
-        self._stopped.set()

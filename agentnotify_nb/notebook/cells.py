@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from ..core.runs.run import CellContext
+from ..core.util.threads import start_thread
 from .kernel import Kernel, Request
 
 _STAMP = "_agentnotify_cell"
@@ -124,7 +125,7 @@ class Cells:
         def handle(number: int, frame: FrameType | None) -> Any:
             cell.interrupt()
             # Not here: the code that the signal cut into may hold a lock that this needs.
-            threading.Thread(target=self._on_interrupt, daemon=True).start()
+            start_thread("interrupt", self._on_interrupt)
             return before(number, frame)
 
         def disarm() -> None:

@@ -13,6 +13,7 @@ from ..core.gate.ask import NOBODY_THERE
 from ..core.notifications import EventFilter, NotificationBackend
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.runs.run import CellContext, Run, withdraw_void_prompts
+from ..core.util.threads import start_thread
 from ..formatting import Style
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
@@ -21,8 +22,8 @@ from . import WidgetNotificationBackend
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
-from .painter import RedrawLoop
 from .panel import Panel
+from .redraw import RedrawLoop
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
@@ -167,9 +168,7 @@ class NotebookFrontend(ShellFrontend):
             return wait
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
-            threading.Thread(
-                target=self._fall_back, args=(prompt, panel, wait or has_buttons), daemon=True
-            ).start()
+            start_thread("fallback", self._fall_back, prompt, panel, wait or has_buttons)
         return True
 
     def _obstacle(self, panel: Panel) -> str | None:

@@ -15,6 +15,8 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from ..core.util.threads import start_thread
+
 Frames = list[Any]
 Message = dict[str, Any]
 
@@ -205,9 +207,8 @@ class _Relay:
         stream.socket = kernel_end
         for step in restart:
             step()
-        self._thread = threading.Thread(target=self._relay, name="agentnotify-tap", daemon=True)
-        vars(self._thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
-        self._thread.start()
+        untraced = {"pydev_do_not_trace": True, "is_pydev_daemon_thread": True}  # For the debugger.
+        self._thread = start_thread("tap", self._relay, **untraced)
         atexit.register(self._stop)  # Runs before the kernel closes the socket that we hold.
 
     def _pipe(self) -> tuple[Any, Any]:

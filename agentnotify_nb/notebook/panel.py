@@ -15,6 +15,7 @@ from ..core.prompts.card import user_name
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run, SessionProtocol
+from ..core.util.threads import start_thread
 from ..formatting import Style
 from . import record
 from .cells import Cell
@@ -263,7 +264,7 @@ class Panel:
         elif prompt is None:  # A hello, or a click from a page that is behind.
             self._wants_all = True
         elif card.has_edits(message):  # Checking an edit runs the user's hooks.
-            threading.Thread(target=self._press, args=(prompt, message), daemon=True).start()
+            start_thread("edit", self._press, prompt, message)
         else:
             self._press(prompt, message)
         self._owner.redraw(self, urgent=True)

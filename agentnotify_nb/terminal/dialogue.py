@@ -1,6 +1,5 @@
 """A prompt as lines of text, for a terminal and for a notebook's input box."""
 
-import threading
 from collections import deque
 from contextlib import AbstractContextManager
 from typing import Protocol
@@ -12,6 +11,7 @@ from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.secrets import MASK, Masker
 from ..core.tools.edits import Field, fields_for, parse_typed
 from ..core.util.text import one_line, visible
+from ..core.util.threads import BackgroundLoop
 
 
 class Withdrawn(Exception):
@@ -43,40 +43,32 @@ class DialogueQueue:
 
     def __init__(self) -> None:
         self._queue: deque[tuple[Prompt, Console]] = deque()
-        self._lock = threading.Lock()
+        self._thread = BackgroundLoop("ask", self._ask_next, lambda: self._queue, required=True)
 
-    def add(self, prompt: Prompt, line: Console) -> None:
-        with self._lock:
-            if not self._queue:
-                threading.Thread(target=self._serve, name="agentnotify-ask", daemon=True).start()
-            self._queue.append((prompt, line))
+    def add(self, prompt: Prompt, console: Console) -> None:
+        self._queue.append((prompt, console))
+        self._thread.wake()
 
-    def _serve(self) -> None:
-        while True:
-            with self._lock:
-                prompt, line = self._queue[0]
-            try:
-                if prompt.is_open():
-                    with line.reserved():
-                        _Dialogue(prompt, line).run()
-            except EOFError:
-                prompt.settle(Answer("unattended", "The input was closed."))
-            except Exception as error:
-                prompt.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
-            with self._lock:
-                self._queue.popleft()
-                if not self._queue:
-                    return
+    def _ask_next(self) -> None:
+        prompt, console = self._queue.popleft()
+        try:
+            if prompt.is_open():
+                with console.reserved():
+                    _Dialogue(prompt, console).run()
+        except EOFError:
+            prompt.settle(Answer("unattended", "The input was closed."))
+        except Exception as error:
+            prompt.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
 
 
 class _Dialogue:
-    def __init__(self, prompt: Prompt, line: Console) -> None:
-        self._prompt, self._line, self._interrupt = prompt, line, prompt.interrupt
-        self._by, self._via = user_name(), line.via
+    def __init__(self, prompt: Prompt, console: Console) -> None:
+        self._prompt, self._console, self._interrupt = prompt, console, prompt.interrupt
+        self._by, self._via = user_name(), console.via
         self._typed: dict[str, str] = {}
 
     def run(self) -> None:
-        self._line.write(self._introduction())
+        self._console.write(self._introduction())
         self._prompt.when_settled(self._conclude)
         turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
         turn = turns[self._prompt.name]
@@ -86,13 +78,13 @@ class _Dialogue:
             except Withdrawn:
                 return
             except (ValueError, RunStopped) as error:
-                self._line.write(f"  {one_line(str(error))}\n")
+                self._console.write(f"  {one_line(str(error))}\n")
 
     def _conclude(self) -> None:
         answer = self._prompt.answer
         if answer is not None:
             gap = "" if answer.via == self._via else "\n"  # Else the person's Enter made one.
-            self._line.write(f"{gap}  {as_words(answer.outcome).capitalize()}.\n")
+            self._console.write(f"{gap}  {as_words(answer.outcome).capitalize()}.\n")
 
     def _introduction(self) -> str:
         prompt = self._prompt
@@ -110,7 +102,7 @@ class _Dialogue:
         return "\n" + "\n".join(lines) + "\n"
 
     def _read(self, label: str) -> str:
-        return self._line.read(label, self._prompt)
+        return self._console.read(label, self._prompt)
 
     def _question(self) -> None:
         text = self._read("Answer: ").strip()
@@ -145,13 +137,13 @@ class _Dialogue:
 
     def _edit(self, fields: list[Field]) -> None:
         self._typed = {}
-        self._line.write("  Type a new value, or press Enter to keep the original.\n")
+        self._console.write("  Type a new value, or press Enter to keep the original.\n")
         for field in fields:
             if field.kind != "fixed" and (text := self._read(f"  {one_line(field.name)}: ")):
                 self._typed[field.name] = text
         typed = {name: MASK if Masker().is_secret(name) else t for name, t in self._typed.items()}
         now = (_argument(field.name, typed.get(field.name, field.text)) for field in fields)
-        self._line.write("  It would run with:\n" + "\n".join(now) + "\n")
+        self._console.write("  It would run with:\n" + "\n".join(now) + "\n")
 
 
 def _argument(name: str, text: str) -> str:

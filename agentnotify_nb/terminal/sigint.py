@@ -14,6 +14,7 @@ import threading
 
 from ..core.runs.run import Run
 from ..core.runs.steering import INTERRUPTED
+from ..core.util.threads import start_thread
 
 
 class CtrlC:
@@ -43,9 +44,7 @@ class CtrlC:
         if self._pipe is None:
             reader, self._pipe = os.pipe()
             os.set_blocking(self._pipe, False)
-            threading.Thread(
-                target=self._listen, args=(reader,), name="agentnotify-ctrl-c", daemon=True
-            ).start()
+            start_thread("ctrl-c", self._listen, reader)
         return self._pipe
 
     def _listen(self, reader: int) -> None:

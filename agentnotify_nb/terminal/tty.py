@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from ..core.prompts.prompt import Prompt
+from ..core.util.threads import after_fork
 from .dialogue import DialogueQueue, Withdrawn, asks_for_secret
 
 _POLL = 0.1
@@ -19,9 +20,10 @@ class Terminal:
     via = "terminal"
 
     def __init__(self) -> None:
-        self.reset()
+        self._reset()
+        after_fork(self._reset)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self.screen = threading.RLock()  # Held during a prompt, so that no line is written into it.
         self._dialogues = DialogueQueue()
         self._asked: deque[str] = deque(maxlen=1000)

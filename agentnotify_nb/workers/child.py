@@ -1,7 +1,6 @@
 """The child's end of a link."""
 
 import pickle
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,6 +16,7 @@ from ..core.redaction.secrets import RedactRules
 from ..core.runs.run import CellContext, Run, SessionProtocol, withdraw_void_prompts
 from ..core.runs.steering import Halt
 from ..core.tools.edits import Edit
+from ..core.util.threads import start_thread
 from ..journal.records import Routing, line_for
 
 LinkMessage = tuple[Any, ...]
@@ -145,7 +145,7 @@ class ParentLink:
                 result = _checked(prompt, changes, edits, number)
             self._send(("reply", number, result))
 
-        threading.Thread(target=check, name="agentnotify-edit", daemon=True).start()
+        start_thread("edit", check)
 
 
 def _checked(

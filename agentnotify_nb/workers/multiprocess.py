@@ -22,6 +22,7 @@ from ..core.policy.options import Options
 from ..core.policy.packing import closed, pack_or_close
 from ..core.policy.scopes import AgentScope, Scope, disown_scopes
 from ..core.runs.run import CellContext, Run, SessionProtocol, current_run, run_here, started_in
+from ..core.util.threads import start_thread
 from .child import ParentLink
 from .parent import ChildLink, ChildLinks, JobContext
 from .transport import Transport, messages_in
@@ -131,18 +132,13 @@ class Multiprocessing:
         with self._lock:
             if self._listener is not None and not self._is_accepting:
                 self._is_accepting = True
-                threading.Thread(
-                    target=self._accept, name="agentnotify-family", daemon=True
-                ).start()
+                start_thread("accept", self._accept)
 
     def _accept(self) -> None:
         with suppress(OSError):
             while True:
                 self._connections.add(connection := self._listener.accept())
-                name = "agentnotify-child"
-                threading.Thread(
-                    target=self._serve, args=(connection,), name=name, daemon=True
-                ).start()
+                start_thread("child", self._serve, connection)
 
     def _serve(self, connection: Any) -> None:
         from multiprocessing.connection import answer_challenge, deliver_challenge
@@ -234,10 +230,7 @@ class Multiprocessing:
             scopes or tuple(unknown),
             self._session.redact_rules,
         )
-        work = (ticket, parent_link, connected, has_rules)
-        threading.Thread(
-            target=self._listen, args=work, name="agentnotify-parent", daemon=True
-        ).start()
+        start_thread("parent", self._listen, ticket, parent_link, connected, has_rules)
         has_rules.wait(_PATIENCE)
         return parent_link
 

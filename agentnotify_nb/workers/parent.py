@@ -2,11 +2,9 @@
 
 import itertools
 import pickle
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
@@ -26,6 +24,7 @@ from ..core.runs.run import CellContext, Run, SessionProtocol
 from ..core.runs.steering import INTERRUPTED, Command
 from ..core.tools.edits import Edit
 from ..core.util.steps import run_sync
+from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
 from ..journal import records
 from ..journal.recovery import OpenSpans
@@ -109,7 +108,7 @@ class ChildLink:
             self._runs[event.task_id] = run
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
-                self._links.keep_watch()
+                self._links.poller.wake()
         elif isinstance(event, AgentEnd):
             self._runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
@@ -142,16 +141,13 @@ class ChildLink:
         call = {"tool_name": mirror.tool_name, "tool_call_id": mirror.tool_call_id}
         when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
         self._open_spans.add({"type": "human_intervention", "ticket": ticket, **call, **when})
-        self._links.keep_watch()
+        self._links.poller.wake()
         if mirror.grants and self._session.grants.cover(mirror.grants):
             mirror.settle(Answer("approved", GRANTED))
         elif setting(scopes, "responder") is None:
             _put(mirror, run, scopes)
         else:  # It may be slow, or make an edit, whose check this thread has to hear the reply to.
-            name = "agentnotify-responder"
-            threading.Thread(
-                target=_put, args=(mirror, run, scopes), name=name, daemon=True
-            ).start()
+            start_thread("responder", _put, mirror, run, scopes)
 
     def _check(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
         number, reply = self.request("check", ticket, dict(changes))
@@ -228,8 +224,8 @@ class ChildLinks:
         self.heard_at = 0.0
         self._paused: set[CellContext] = set()
         self._stopped: dict[ChildLink, Run | None] = {}
-        self._lock = threading.RLock()
-        self._is_watching = False
+        # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
+        self.poller = BackgroundLoop("children", lambda: time.sleep(_ROUND), self.check_halts)
 
     def add(
         self, send: Callable[[LinkMessage], None], place_of: Callable[[Any], JobContext]
@@ -249,7 +245,7 @@ class ChildLinks:
 
     def renew_for_cell(self) -> None:
         """Another cell begins."""
-        with self._lock:
+        with self.poller.changed:
             self.check_halts()
         self.renew()
 
@@ -257,7 +253,7 @@ class ChildLinks:
         """Let a cell's Pause and Stop reach a process that works for it."""
         if context is None:
             return
-        with self._lock:
+        with self.poller.changed:
             if self not in context.steering.followers:
                 context.steering.followers[self] = _Follower(self, context, [])
             follower: Any = context.steering.followers[self]
@@ -291,13 +287,7 @@ class ChildLinks:
 
     def note_pause(self, context: CellContext) -> None:
         self._paused.add(context)
-        self.keep_watch()
-
-    def keep_watch(self) -> None:
-        with self._lock, suppress(RuntimeError):
-            if not self._is_watching:
-                threading.Thread(target=self._watch, name="agentnotify-hub", daemon=True).start()
-                self._is_watching = True
+        self.poller.wake()
 
     def check_halts(self) -> bool:
         is_open = [peer.check_halts() for peer in list(self.peers)]
@@ -307,14 +297,6 @@ class ChildLinks:
             if context.halted or not context.steering.is_paused:
                 self._paused.discard(context)
         return any(is_open) or bool(self._paused)
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(_ROUND)
-            with self._lock:
-                if not self.check_halts():
-                    self._is_watching = False
-                    return
 
 
 class _Follower(Struct):

@@ -7,7 +7,7 @@ from agentnotify_nb.workers import transport
 from ..support import until
 
 
-def test_one_thread_serves_a_burst_and_a_new_one_takes_over_after_a_rest(monkeypatch):
+def test_one_thread_serves_a_burst_and_a_new_one_takes_over_after_a_rest():
     written = queue.SimpleQueue()
     link = transport.Transport(lambda data: written.put((threading.current_thread(), data)))
 
@@ -18,9 +18,9 @@ def test_one_thread_serves_a_burst_and_a_new_one_takes_over_after_a_rest(monkeyp
         assert transport.messages_in(data) == [("event", number)]
         return thread
 
-    monkeypatch.setattr(transport, "_IDLE_SECONDS", 600)
+    link.thread.linger = 600
     (first,) = {send(number) for number in range(20)}
-    monkeypatch.setattr(transport, "_IDLE_SECONDS", 0)
+    link.thread.linger = 0
     send(20)
     until(lambda: not first.is_alive())
     assert send(21) is not first

@@ -1,8 +1,6 @@
 """Noticing a run that gets nowhere: one that repeats itself, or has gone silent."""
 
 import math
-import os
-import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
@@ -11,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..events import new_id
-from ..util.threads import Condition
+from ..util.threads import BackgroundLoop, after_fork
 from .usage import ActiveTime
 
 REPEATS = 5
@@ -78,42 +76,32 @@ class Watchdog:
     """One thread for all runs. It sleeps until the first could have been silent for too long."""
 
     def __init__(self) -> None:
-        self._begin()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._begin)
+        self._thread = BackgroundLoop("alarm", self._step, lambda: self._wakes_at < math.inf)
+        self._reset()
+        after_fork(self._reset)
 
-    def _begin(self) -> None:
+    def _reset(self) -> None:
         self._runs: dict[ActiveTime, _Watched] = {}
-        self._changed = Condition()
-        self._wakes_at = math.inf  # Never, while there is no thread.
+        self._wakes_at = math.inf
 
     def add(self, run: ActiveTime, limit: float, alarm: Callable[[], object]) -> None:
-        with self._changed:
+        with self._thread.changed:
             self._runs[run] = _Watched(limit, alarm)
             if (due := run.last_news + limit) < self._wakes_at:
-                if self._wakes_at == math.inf:
-                    with suppress(RuntimeError):  # At exit.
-                        threading.Thread(
-                            target=self._work, name="agentnotify-alarm", daemon=True
-                        ).start()
                 self._wakes_at = due
-                self._changed.notify()
+                self._thread.wake()
 
     def remove(self, run: ActiveTime) -> None:
         self._runs.pop(run, None)
 
-    def _work(self) -> None:
-        while True:
-            with self._changed:
-                while (left := self._wakes_at - time.monotonic()) > 0:
-                    self._changed.wait(min(left, threading.TIMEOUT_MAX))
-                silent, self._wakes_at = self._look()
-                is_last = self._wakes_at == math.inf
-            for watched in silent:
-                with suppress(Exception):
-                    watched.alarm()
-            if is_last:
-                return
+    def _step(self) -> None:
+        with self._thread.changed:
+            due = self._wakes_at
+            self._thread.wait_until(lambda: self._wakes_at < due, due)
+            silent, self._wakes_at = self._look()
+        for watched in silent:
+            with suppress(Exception):
+                watched.alarm()
 
     def _look(self) -> tuple[list[_Watched], float]:
         now, silent, soonest = time.monotonic(), [], math.inf

@@ -14,6 +14,8 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from .threads import start_thread
+
 T = TypeVar("T")
 
 
@@ -80,8 +82,7 @@ def _await_in_thread(awaitable: Awaitable[T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(asyncio.run, main()), daemon=True).start()
+    start_thread("await", contextvars.copy_context().run, asyncio.run, main())
     while not future.done():
         wait([future], timeout=0.5)  # In slices, since Windows delivers Ctrl-C only between waits.
     return future.result()

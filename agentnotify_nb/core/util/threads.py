@@ -1,15 +1,138 @@
-"""A condition that a kernel interrupt cannot leave locked."""
+"""The package's background threads. Each is started here, and none survives a fork."""
 
+import os
 import threading
+import time
+import weakref
 from _thread import RLock
+from collections.abc import Callable
+from typing import Any
+
+THREAD_PREFIX = "agentnotify-"
+
+_fork_handlers: weakref.WeakKeyDictionary[object, Any] = weakref.WeakKeyDictionary()
 
 
 class Condition(RLock):  # type: ignore[misc]
-    """`threading.Condition` enters and leaves its lock in Python code, where `KeyboardInterrupt`
-    can strike and keep it held for ever. Here `with` is the lock's own, which is not Python.
+    """A condition that a kernel interrupt cannot leave locked.
+
+    `threading.Condition` enters and leaves its lock in Python code, where `KeyboardInterrupt` can
+    be raised (https://github.com/python/cpython/issues/74174). Here `with` runs only C code.
     """
 
     def __init__(self) -> None:
         inner = threading.Condition(self)
         self.wait, self.wait_for = inner.wait, inner.wait_for
-        self.notify, self.notify_all = inner.notify, inner.notify_all
+        self.notify_all = inner.notify_all
+
+
+def start_thread(
+    name: str, target: Callable[..., object], *args: Any, **attributes: object
+) -> threading.Thread:
+    """Call `target` once on a daemon thread. At exit, Python 3.12 raises `RuntimeError` instead."""
+    thread = threading.Thread(target=target, args=args, name=THREAD_PREFIX + name, daemon=True)
+    vars(thread).update(attributes)
+    thread.start()
+    return thread
+
+
+def after_fork(method: Any) -> None:
+    """Call a bound method in every forked child, for as long as its object lives."""
+    _fork_handlers[method.__self__] = method.__func__
+
+
+def _run_fork_handlers() -> None:
+    for owner, function in list(_fork_handlers.items()):
+        function(owner)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_run_fork_handlers)
+
+
+class BackgroundLoop:
+    """Calls `step` over and over, on one thread that exists only while there is work.
+
+    The owner adds work and then calls `wake`. `has_work` is called with `changed` held, and `step`
+    without. The thread ends after `linger` seconds with no work. If no thread can be started,
+    `wake` returns False, or raises `RuntimeError` for a loop that is `required`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        step: Callable[[], object],
+        has_work: Callable[[], object],
+        *,
+        linger: float = 0.0,
+        required: bool = False,
+    ) -> None:
+        self._name, self._step, self._has_work = name, step, has_work
+        self.linger, self._required, self.is_closed = linger, required, False
+        self._reset()
+        after_fork(self._reset)
+
+    def _reset(self) -> None:
+        self.changed = Condition()
+        self.is_running = self._is_retiring = False
+        self._starts = 0
+
+    def wake(self) -> bool:
+        """Notify `changed`, and start the thread if need be. Returns whether it is running."""
+        with self.changed:
+            self.changed.notify_all()
+            if not (self.is_running or self.is_closed):
+                self._starts += 1
+                try:
+                    start_thread(self._name, self._run, self._starts)
+                    self.is_running = True
+                except RuntimeError:
+                    if self._required:
+                        raise
+            return self.is_running
+
+    def _run(self, number: int) -> None:
+        with self.changed:  # A `KeyboardInterrupt` in `wake` must not leave two threads running.
+            if number != self._starts:
+                return
+            self.is_running = True
+        try:
+            while self._wait_for_work():
+                self._step()
+        except BaseException:
+            self.is_running = False  # So that the next `wake` starts another.
+            raise
+
+    def _wait_for_work(self) -> bool:
+        with self.changed:
+            has_work = self._has_work()
+            if not has_work and self.linger:
+                self.changed.wait_for(lambda: self._is_retiring or self._has_work(), self.linger)
+                has_work = self._has_work()
+            if has_work and not self.is_closed:
+                return True
+            self.is_running = self._is_retiring = False
+            self.changed.notify_all()
+            return False
+
+    def wait_until(self, condition: Callable[[], object], deadline: float) -> bool:
+        """Wait on `changed` until the condition holds, or until that `time.monotonic()`."""
+        with self.changed:
+            left = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
+            return bool(self.changed.wait_for(condition, left))
+
+    def sleep(self, seconds: float) -> None:
+        """For a step. `close` cuts it short."""
+        self.wait_until(lambda: self.is_closed, time.monotonic() + seconds)
+
+    def retire(self, deadline: float) -> None:
+        """Have the thread end once it has no work, and wait for that. `wake` starts another."""
+        with self.changed:
+            self._is_retiring = self.is_running
+            self.changed.notify_all()
+            self.wait_until(lambda: not self.is_running, deadline)
+
+    def close(self) -> None:
+        """Have the thread end after its current step, and start no other."""
+        self.is_closed = True
+        self.retire(0)

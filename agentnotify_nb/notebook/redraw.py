@@ -6,11 +6,10 @@ A prompt, or the reply to a click, is drawn at once.
 """
 
 import math
-import threading
 import time
 
 from ..core.errors import describe
-from ..core.util.threads import Condition
+from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn_once
 from .panel import Panel
 
@@ -22,33 +21,25 @@ _PAUSE_PER_PANEL = 0.01
 class RedrawLoop:
     def __init__(self) -> None:
         self._due: dict[Panel, None] = {}
-        self._urgent = False
-        self._changed = Condition()
-        self._thread: threading.Thread | None = None
+        self._urgent, self._drawn = False, -math.inf
+        self._thread = BackgroundLoop("panel", self._step, lambda: True, required=True)
 
     def request(self, panel: Panel, *, urgent: bool) -> None:
-        with self._changed:
+        with self._thread.changed:
             self._due[panel] = None
             self._urgent |= urgent
-            self._changed.notify()
-            if self._thread is None:
-                self._thread = threading.Thread(
-                    target=self._work, name="agentnotify-panel", daemon=True
-                )
-                self._thread.start()
+            self._thread.wake()
 
-    def _work(self) -> None:
-        drawn = -math.inf
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._due)
-                pause = max(_GATHERING, drawn + _INTERVAL - time.monotonic())
-                self._changed.wait_for(lambda: self._urgent, pause)
-                due, self._due, self._urgent = self._due, {}, False
-            drawn = time.monotonic()
-            for panel in due:
-                self.draw(panel)
-                time.sleep(_PAUSE_PER_PANEL)
+    def _step(self) -> None:
+        with self._thread.changed:
+            self._thread.changed.wait_for(lambda: self._due)
+            due = max(time.monotonic() + _GATHERING, self._drawn + _INTERVAL)
+            self._thread.wait_until(lambda: self._urgent, due)
+            panels, self._due, self._urgent = self._due, {}, False
+        self._drawn = time.monotonic()
+        for panel in panels:
+            self.draw(panel)
+            time.sleep(_PAUSE_PER_PANEL)
 
     def draw(self, panel: Panel, *, may_linger: bool = True) -> None:
         try:
