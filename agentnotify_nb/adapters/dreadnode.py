@@ -18,13 +18,14 @@ from ..core.events import AgentStalled
 from ..core.gate.model_call import Generation, Reply, asked_call
 from ..core.runs.run import Run, delegating_run
 from ..core.tools.base import Arguments, JsonTool, SchemaTool, Tool, ValidatedTool
+from ..core.util.patch import patch
 from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import run_async
 from ..core.util.values import loaded
 from .base import Adapter, copy_watched
 from .calls import NOT_AN_OBJECT, FrameworkCall, field_of, is_admitted
 from .lookup import look_up_agent, refuse_if_gated
-from .patching import Patches, patch
+from .patching import Patches
 
 _patches = Patches("dreadnode")
 _patches.need("dreadnode.agents.tools", "Tool.handle_tool_call")

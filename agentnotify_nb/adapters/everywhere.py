@@ -8,8 +8,8 @@ from typing import Any
 
 from ..core.gate.propagation import follow_threads
 from ..core.runs.run import SessionProtocol
+from ..core.util.patch import patch
 from . import lookup
-from .patching import patch
 from .registry import AGENT_CLASSES, patch_loaded_frameworks
 
 

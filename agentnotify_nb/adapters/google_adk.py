@@ -18,11 +18,12 @@ from ..core.gate.model_call import Generation, Reply, asked_call
 from ..core.runs.run import Run
 from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool
 from ..core.tools.function import FunctionTool as AnnotatedTool
+from ..core.util.patch import patch
 from ..core.util.spans import aiterate_within
 from .base import Adapter, watchers
 from .calls import FrameworkCall, field_of, is_admitted, text_in
 from .lookup import GatedAgent, Halted, look_up_agent
-from .patching import Patches, patch
+from .patching import Patches
 
 Stream = AsyncGenerator[Any, Any]
 

@@ -7,20 +7,14 @@ agent that is neither watched nor working for one that is, a tap calls the origi
 """
 
 import functools
-import inspect
-import threading
 from collections.abc import Callable
 from importlib import import_module, metadata
 from typing import Any, TypeVar
 
 from ..core.errors import AgentNotifyError
+from ..core.util.patch import Handler, patch
 
-# Takes the original function, then the arguments that it was called with.
-Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
-
-_HANDLER = "__agentnotify_patch__"
-_lock = threading.RLock()
 
 
 class Patches:
@@ -72,33 +66,3 @@ def _version(distribution: str) -> str:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return "as installed"
-
-
-def patch(owner: Any, name: str, handler: Handler) -> None:
-    """Put `handler` around a function of a module, class or object, unless it is there."""
-    with _lock:
-        found = (inspect.getattr_static if inspect.isclass(owner) else getattr)(owner, name)
-        original = found.__func__ if isinstance(found, classmethod | staticmethod) else found
-        if not _is_patched(original, handler):
-            patched = _wrapper(original, handler)
-            setattr(owner, name, patched if found is original else type(found)(patched))
-
-
-def _is_patched(function: Any, handler: Handler) -> bool:
-    def is_ours(layer: Any) -> bool:
-        return getattr(layer, _HANDLER, None) is handler
-
-    return is_ours(inspect.unwrap(function, stop=is_ours))
-
-
-def _wrapper(original: Callable[..., Any], handler: Handler) -> Callable[..., Any]:
-    def plain(*args: Any, **kwargs: Any) -> Any:
-        return handler(original, *args, **kwargs)
-
-    async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        return await handler(original, *args, **kwargs)
-
-    wrapper = coroutine if inspect.iscoroutinefunction(original) else plain
-    functools.update_wrapper(wrapper, original)
-    setattr(wrapper, _HANDLER, handler)
-    return wrapper

@@ -22,11 +22,12 @@ from ..core.gate.tool_call import enclosing_call
 from ..core.runs.run import Run, delegating_run
 from ..core.tools.base import Arguments, SignatureTool, Tool
 from ..core.util.context import Binding
+from ..core.util.patch import patch
 from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
 from .calls import FrameworkCall, field_of, text_in
 from .lookup import look_up_agent, refuse_if_gated
-from .patching import Patches, patch
+from .patching import Patches
 
 _patches = Patches("smolagents")
 # The executor that is running generated code here, and the call that was open when it began.

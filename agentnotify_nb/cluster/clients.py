@@ -74,7 +74,7 @@ class _Cluster:
         vars(client).update({_MARK: self, "_inc_ref": self._on_future})
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
-        propagation.stand_ins[self] = self._run_for_threads
+        propagation.run_factories[self] = self._run_for_threads
         start_thread("dask", self._listen)
 
     def _reserve(self) -> None:
@@ -181,7 +181,7 @@ class _Cluster:
             for message in messages_in(data) if data else ():
                 (self._peers.get(address) or self._meet(address)).receive(message)
         self._session.links.clusters.pop(self, None)
-        propagation.stand_ins.pop(self, None)
+        propagation.run_factories.pop(self, None)
         for peer in self._peers.values():
             peer.lose()
 

@@ -9,9 +9,9 @@ from distributed import WorkerPlugin
 from distributed.protocol.pickle import dumps
 
 from .. import session as sessions
-from ..adapters.patching import patch
 from ..adapters.registry import patch_new_frameworks
 from ..core.redaction.secrets import RedactRules
+from ..core.util.patch import patch
 from ..workers.child import ParentLink
 from ..workers.transport import Transport
 

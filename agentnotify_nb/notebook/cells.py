@@ -1,19 +1,16 @@
 """Which cell a piece of work belongs to, and what a kernel interrupt ends."""
 
-import functools
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
+from ..core.gate.propagation import follow_cells, inherited_cell
 from ..core.runs.run import CellContext
 from ..core.util.threads import start_thread
 from .kernel import Kernel, Request
-
-_STAMP = "_agentnotify_cell"
 
 
 class Cell:
@@ -72,17 +69,17 @@ class Cells:
         self._shell.events.register("pre_execute", self._begin)
         self._shell.events.register("post_execute", self._end)
         self._shell.events.register("post_run_cell", self._notice_interrupt)
-        _stamp_threads(self.cell_context)
+        follow_cells(self.cell_context)
         if self._kernel is None or self._kernel.request() is not None:
             self._begin()
 
     def cell_context(self) -> NotebookCellContext:
         cell = self._here.get()
-        stamp: NotebookCellContext | None = getattr(threading.current_thread(), _STAMP, None)
-        if stamp is None or cell not in (None, stamp.cell):
+        inherited: NotebookCellContext | None = inherited_cell()
+        if inherited is None or cell not in (None, inherited.cell):
             return (cell or self.latest).context
         # An interrupt holds for the workers' queued jobs too, until the person runs another cell.
-        return stamp if stamp.cell is self.latest else stamp.cell.context
+        return inherited if inherited.cell is self.latest else inherited.cell.context
 
     def _begin(self) -> None:
         request = self._kernel.request() if self._kernel else None
@@ -138,33 +135,3 @@ class Cells:
 
 def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
-
-
-def _stamp_threads(context: Callable[[], NotebookCellContext]) -> None:
-    """Have new threads and pool jobs remember the cell that started them.
-
-    Python keeps no record of which thread started which, and the kernel gives a thread's output
-    to whatever cell is running. Both wrappers only set one attribute on the thread.
-    """
-    start = threading.Thread.start
-    submit: Callable[..., Any] = ThreadPoolExecutor.submit
-
-    @functools.wraps(start)
-    def stamped_start(thread: threading.Thread) -> None:
-        vars(thread).setdefault(_STAMP, context())
-        start(thread)
-
-    @functools.wraps(submit)
-    def stamped_submit(pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if type(pool).__name__ == "InterpreterPoolExecutor":  # Its jobs have to be pickled.
-            return submit(pool, job, *args, **kwargs)
-        stamp = context()
-
-        def stamped_job(*args: Any, **kwargs: Any) -> Any:
-            vars(threading.current_thread())[_STAMP] = stamp
-            return job(*args, **kwargs)
-
-        return submit(pool, stamped_job, *args, **kwargs)
-
-    threading.Thread.start = stamped_start  # type: ignore[method-assign, assignment]
-    ThreadPoolExecutor.submit = stamped_submit  # type: ignore[method-assign, assignment]

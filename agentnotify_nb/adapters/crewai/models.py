@@ -10,8 +10,8 @@ from crewai.utilities.agent_utils import extract_tool_call_info
 
 from ...core.gate.model_call import Generation, Reply, asked_call, current_generation
 from ...core.runs.run import Run, delegating_run
+from ...core.util.patch import patch
 from ...core.util.spans import await_within, call_within
-from ..patching import patch
 
 
 def patch_all(kind: Any = BaseLLM) -> None:
