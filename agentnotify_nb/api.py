@@ -221,7 +221,6 @@ def notify(
         raise ConfigError("notify's message is text, or a function of the event.")
     session, events = _attached_session(), opts.event_filter("notify", event_type)
     return Notify(
-        session,
         session.dispatcher,
         events,
         message,  # type: ignore[arg-type]

@@ -24,7 +24,6 @@ from .core.events import (
     new_id,
 )
 from .core.gate.ask import NOBODY_THERE, enclosing_calls
-from .core.parsing import as_list
 from .core.policy.hooks import Hook, HookChain, join_session, method_of, observe
 from .core.policy.options import Options
 from .core.policy.rules import rule_warnings
@@ -32,6 +31,7 @@ from .core.policy.scopes import Scope, hooks_in, setting
 from .core.prompts import buttons
 from .core.prompts.grants import Grants
 from .core.prompts.prompt import Answer, Prompt
+from .core.redaction import secrets
 from .core.redaction.secrets import RedactRules
 from .core.runs.run import CellContext, Run, run_here
 from .core.runs.steering import Steering
@@ -57,7 +57,7 @@ class Session:
 
     def __init__(self) -> None:
         self.scope = Scope()
-        self._redact_rules, self.grants = RedactRules(), Grants()
+        self.masking, self.grants = secrets.config, Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
         self._registered: dict[int, Hook] = {}
@@ -81,15 +81,6 @@ class Session:
     @property
     def is_child(self) -> bool:
         return bool(self.links.parent_link or self.links.guest())
-
-    @property
-    def redact_rules(self) -> RedactRules:
-        parent_links = self.links.parent_links
-        return (
-            self._redact_rules | parent_links[-1].redact_rules
-            if parent_links
-            else self._redact_rules
-        )
 
     def scopes(self) -> Sequence[Scope]:
         if parent_link := self.links.parent_link:
@@ -154,10 +145,9 @@ class Session:
         self.links.note_configured()
 
     def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
-        outbox, redact_rules = self.dispatcher.outbox, self._redact_rules
+        outbox = self.dispatcher.outbox
         folder = folder_of(given.pop("journal")) if "journal" in given else outbox.journal.folder
-        if "redact" in given:
-            redact_rules = RedactRules.parse(as_list(given.pop("redact") or ()))
+        redact = RedactRules.parse(given.pop("redact")) if "redact" in given else None
         previous = outbox.journal.folder
         outbox.move(folder)  # First, since a new hook may send something at once.
         try:
@@ -165,7 +155,9 @@ class Session:
         except BaseException:
             outbox.move(previous)
             raise
-        before, self.sources, self._redact_rules = self.sources, sources, redact_rules
+        if redact is not None:
+            self.masking.set_rules("options", redact)
+        before, self.sources = self.sources, sources
         if dropped := [label for label in before.labels() if label not in sources.labels()]:
             warn(
                 f"These rules came from the last config, and no longer hold: {', '.join(dropped)}."

@@ -42,7 +42,7 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def session(monkeypatch, home):
     """Each test begins as a new process would."""
-    monkeypatch.setattr(secrets, "_kept", ())
+    monkeypatch.setattr(secrets, "config", secrets.MaskingConfig())
     fresh = sessions.Session()
     monkeypatch.setattr(sessions, "_session", fresh)
     monkeypatch.setattr(diagnostics, "_warned", set())

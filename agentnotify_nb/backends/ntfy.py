@@ -105,11 +105,9 @@ class NtfyNotificationBackend(PeopleChannel):
     def _for_prompt(self, message: Message, is_whole: bool, link: str | None) -> dict[str, Any]:
         """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
         ticket, prompt = getattr(message.event, "ticket", None), message.prompt
-        redact_rules: dict[str, Any] = (
-            {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
-        )
+        extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
         if not self._has_buttons or prompt is None or prompt.answer is not None:
-            return redact_rules
+            return extras
         self._replies.expect(prompt)
         is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
         press = {"action": "http", "url": self._reply_url, "clear": True}
@@ -118,7 +116,7 @@ class NtfyNotificationBackend(PeopleChannel):
             for button in offer(prompt, "ntfy", is_whole=is_whole, most=_ACTIONS)
         ]
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
-        return {**redact_rules, "actions": actions[:_ACTIONS]}
+        return {**extras, "actions": actions[:_ACTIONS]}
 
     def _check(self, timeout: float) -> None:
         if self._has_buttons:

@@ -103,7 +103,7 @@ class _Cluster:
         session = self._session
         rules = pack_or_close([*session.scopes(), self.scope], session.warn)
         plugin = workers.Plugin(
-            self._topic, self._client.id, session.id, rules, session.redact_rules
+            self._topic, self._client.id, session.id, rules, session.masking.rules
         )
         self._client.register_plugin(plugin, name=workers.NAME)
 

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from ..config.settings import Settings, load
-from ..core.redaction.secrets import Masker
+from ..core.redaction import secrets
+from ..core.redaction.secrets import Masker, RedactRules
 from ..core.util.text import one_line
 from ..journal.history.tables import Table
 from ..journal.paths import Home, folder_of
@@ -33,9 +34,16 @@ class Context(Struct):
 
     def settings(self, path: Path | None = None) -> Settings:
         """The config as it is on disk now. A session that reads it goes by it from now on."""
-        if self.session is None or path is not None:
-            return load(path)
-        return self.session.reread_config()
+        if self.session is None:
+            return load_and_mask(path)
+        return self.session.reread_config() if path is None else load(path)
+
+
+def load_and_mask(path: Path | None = None) -> Settings:
+    """For the command and the server, which have no session to apply the config's `redact`."""
+    settings = load(path)
+    secrets.config.set_rules("options", RedactRules.parse((settings.options or {}).get("redact")))
+    return settings
 
 
 def home_of(settings: Settings) -> Home | None:

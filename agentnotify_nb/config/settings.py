@@ -154,7 +154,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
     if isinstance(folder := options.get("journal"), str) and path is not None:
         options["journal"] = path.parent / os.path.expanduser(folder)
     folder_of(options.get("journal"))
-    RedactRules.parse(as_list(options.get("redact") or ()))
+    RedactRules.parse(options.get("redact"))
     Options().updated({k: v for k, v in options.items() if k not in ("journal", "redact")})
     return options
 

@@ -5,7 +5,7 @@ from ..core.events import AgentEvent, SessionStart
 from ..core.notifications import EventFilter, NotificationBackend
 from ..core.policy.hooks import AgentHook
 from ..core.redaction.secrets import Masker
-from ..core.runs.run import SessionProtocol, current_run
+from ..core.runs.run import current_run
 from ..formatting import Formatter
 from .dispatcher import Dispatcher
 
@@ -17,14 +17,12 @@ class Notify(AgentHook):
 
     def __init__(
         self,
-        session: SessionProtocol,
         dispatcher: Dispatcher,
         events: EventFilter,
         message: str | Formatter | None,
         backend: NotificationBackend | None,
     ) -> None:
-        self._session, self._dispatcher = session, dispatcher
-        self._events, self._backend = events, backend
+        self._dispatcher, self._events, self._backend = dispatcher, events, backend
         self._formatter = (lambda _: message) if isinstance(message, str) else message
 
     def on_session_start(self, event: SessionStart) -> None:
@@ -34,5 +32,5 @@ class Notify(AgentHook):
     def on_event(self, event: AgentEvent) -> None:
         if self._events.admits(event):
             run = current_run.get()
-            masker = run.masker if run else Masker(lambda: self._session.redact_rules)
+            masker = run.masker if run else Masker()
             self._dispatcher.send(self._backend, event, masker, self._formatter)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -15,9 +16,9 @@ from tornado import web
 from ..backends import BACKENDS
 from ..backends.channel import Channel
 from ..commands.checks import send_test
-from ..commands.context import home_of
+from ..commands.context import home_of, load_and_mask
 from ..config.files import SIZE_LIMIT, Section
-from ..config.settings import backend_for, load
+from ..config.settings import backend_for
 from ..core.errors import ConfigError
 from ..core.prompts.card import user_name
 from ..core.redaction.secrets import Masker
@@ -158,7 +159,7 @@ class Runs(_Api):
 
 def _runs() -> list[dict[str, Any]]:
     try:
-        home = home_of(load()) or Home()
+        home = home_of(load_and_mask()) or Home()
     except ConfigError:
         home = Home()
     return [{key: run.get(key) for key in _RUN_KEYS} for run in recent_runs(home, 30)]
@@ -170,6 +171,8 @@ class ChannelTest(_Api):
         await _require(self, "execute")
         if (section := self.object_sent(SIZE_LIMIT)) is None:
             return None
+        with suppress(ConfigError):
+            await asyncio.to_thread(load_and_mask)
         try:
             section["enabled"] = True  # One may test a channel before switching it on.
             backend = await asyncio.to_thread(backend_for, kind, section, is_found=True)

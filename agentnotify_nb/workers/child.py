@@ -32,7 +32,6 @@ class ParentLink:
         work: Callable[[], object] = lambda: None,
     ) -> None:
         self.scopes: tuple[Scope, ...] = ()
-        self.redact_rules = RedactRules()
         self.cell_context = CellContext()
         self.loss: str | None = None
         self.has_rules = False
@@ -107,7 +106,8 @@ class ParentLink:
         getattr(self, f"_on_{kind}")(*parts)
 
     def _on_rules(self, packed: bytes, redact_rules: RedactRules) -> None:
-        self.scopes, self.redact_rules = unpack(packed), redact_rules
+        self._session.masking.set_rules(self, redact_rules)
+        self.scopes = unpack(packed)
         if any(isinstance(scope, AgentScope) for scope in self.scopes):
             watch_every_agent(self._session)
         self.has_rules = True

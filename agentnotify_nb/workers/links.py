@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope
+from ..core.redaction.secrets import RedactRules
 from ..core.runs.run import CellContext, Run, SessionProtocol
 from .child import ParentLink
 from .multiprocess import Multiprocessing, is_importing_main
@@ -55,6 +56,7 @@ class ProcessLinks:
 
     def part(self, parent_link: ParentLink) -> None:
         self.parent_links = [each for each in self.parent_links if each is not parent_link]
+        self._session.masking.set_rules(parent_link, RedactRules())
 
     def guest(self) -> tuple[Scope, CellContext | None] | None:
         return next(filter(None, (cluster.guest() for cluster in list(self.clusters))), None)

@@ -175,7 +175,7 @@ class Multiprocessing:
         others = {s: None for agent in list(self._agents) for s in agent.scopes if s not in scopes}
         is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
         scopes = (*scopes, *(_restraints(scope, is_strict) for scope in others))
-        peer.send(("rules", pack_or_close(scopes, self._session.warn), self._session.redact_rules))
+        peer.send(("rules", pack_or_close(scopes, self._session.warn), self._session.masking.rules))
 
     def note_agent(self, run: Run) -> None:
         """One has begun or ended. Any pool may serve its tools, and none may keep its rules."""
@@ -226,10 +226,7 @@ class Multiprocessing:
         transport = Transport(write, lambda size: size < _SMALL and _is_ready(connected))
         self._transport, parent_link = transport, ParentLink(self._session, transport.send)
         unknown = [closed("its parent process did not send them")] if ticket.is_gated else []
-        parent_link.scopes, parent_link.redact_rules = (
-            scopes or tuple(unknown),
-            self._session.redact_rules,
-        )
+        parent_link.scopes = scopes or tuple(unknown)
         start_thread("parent", self._listen, ticket, parent_link, connected, has_rules)
         has_rules.wait(_PATIENCE)
         return parent_link

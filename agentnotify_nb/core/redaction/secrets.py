@@ -7,12 +7,13 @@ pattern here lets a mask run over a shell's separators, substitutions or redirec
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from msgspec import Struct
 
 from ..errors import ConfigError
+from ..parsing import as_list
 
 MASK = "[redacted]"
 
@@ -75,15 +76,7 @@ _MOST_KNOWN = 256
 
 _SHORT = 400
 
-_kept: tuple[str, ...] = ()
 _shapeless: set[str] = set()  # Names and arguments come again and again.
-
-
-def keep_secret(*secrets: str | None) -> None:
-    """Mask these everywhere from now on. For the channels' own passwords and URLs."""
-    global _kept
-    new = (text for text in secrets if text and len(text) >= _SHORTEST_KNOWN and text not in MASK)
-    _kept = tuple(dict.fromkeys((*_kept, *new)))[-_MOST_KNOWN:]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -105,37 +98,57 @@ class RedactRules(Struct, frozen=True):
     keys: frozenset[str] = frozenset()
     patterns: tuple[re.Pattern[str], ...] = ()
 
-    def __or__(self, other: "RedactRules") -> "RedactRules":
-        return RedactRules(self.keys | other.keys, (*self.patterns, *other.patterns))
-
     @classmethod
-    def parse(cls, items: Iterable[object]) -> "RedactRules":
+    def parse(cls, option: object) -> "RedactRules":
         """A plain name is a key; any other text is a regular expression."""
         keys, patterns = set(), []
-        for item in items:
+        for item in as_list(option or ()):
             if isinstance(item, str) and re.fullmatch(r"[\w -]*[^\W_][\w -]*", item):
                 keys.add(_words(item))
                 continue
             if not isinstance(getattr(item, "pattern", item), str) or item == "":
                 raise ConfigError("redact takes key names and regular expressions, as text.")
             try:
-                patterns.append(re.compile(item))  # type: ignore[call-overload]
+                patterns.append(re.compile(item))
             except re.error as error:
                 raise ConfigError(f"redact has a bad regular expression: {error}.") from None
         return cls(frozenset(keys), tuple(patterns))
 
 
-class Masker:
-    """Masks text, and remembers the secrets that one run's arguments have held."""
+class MaskingConfig:
+    """All that a process masks beyond the built-in patterns. The session sets its rules."""
 
-    def __init__(self, redact_rules: Callable[[], RedactRules] = RedactRules) -> None:
-        self._redact_rules = (
-            redact_rules  # Read at each use, so `configure` applies to a run in progress.
-        )
+    def __init__(self) -> None:
+        self.rules = RedactRules()
+        self.channel_secrets: tuple[str, ...] = ()
+        self._rules_by_source: dict[object, RedactRules] = {}
+
+    def set_rules(self, source: object, rules: RedactRules) -> None:
+        """Replace the rules from one source: this process's options, or a parent's."""
+        self._rules_by_source[source] = rules
+        every = list(self._rules_by_source.values())
+        keys = frozenset(key for each in every for key in each.keys)
+        self.rules = RedactRules(keys, tuple({p: None for each in every for p in each.patterns}))
+
+
+# Every `Masker` reads this at each use. It exists before the session, as a channel may.
+config = MaskingConfig()
+
+
+def keep_secret(*secrets: str | None) -> None:
+    """Mask these everywhere from now on. For the channels' own passwords and URLs."""
+    new = (text for text in secrets if text and len(text) >= _SHORTEST_KNOWN and text not in MASK)
+    config.channel_secrets = tuple(dict.fromkeys((*config.channel_secrets, *new)))[-_MOST_KNOWN:]
+
+
+class Masker:
+    """Masks text by the process's config, and remembers the secrets in one run's arguments."""
+
+    def __init__(self) -> None:
         self.known: tuple[str, ...] = ()  # Replaced whole, so readers need no lock.
 
     def is_secret(self, name: str) -> bool:
-        return _is_secret_name(name[-200:], self._redact_rules().keys)
+        return _is_secret_name(name[-200:], config.rules.keys)
 
     def learn(self, secret: str) -> None:
         """Scrub `secret` from now on, and its credential alone if it is a header's value."""
@@ -150,18 +163,18 @@ class Masker:
     def finds_nothing(self, texts: Sequence[str], names: Iterable[str] = ()) -> bool:
         """A quick look, which most events pass: short ASCII with nothing to mask, under no name
         of a secret. False only says that a closer look is needed."""
-        redact_rules = self._redact_rules()
+        rules = config.rules
         for text in texts:
             if text not in _shapeless and not _has_no_shape(text):
                 return False
         for name in names:
-            if _is_secret_name(name[-200:], redact_rules.keys):
+            if _is_secret_name(name[-200:], rules.keys):
                 return False
         whole = "\n".join(texts)
-        for secret in self.known + _kept:
+        for secret in self.known + config.channel_secrets:
             if secret in whole:
                 return False
-        return not redact_rules.patterns
+        return not rules.patterns
 
     def mask(
         self, text: str, limit: int | None = None, *, learn: bool = False, review: bool = False
@@ -179,8 +192,8 @@ class Masker:
             for start, end in spans[:_MOST_KNOWN]:
                 if end - start >= 6:
                     self.learn(window[start:end])
-        for secret in self.known + _kept:
-            if secret in window and (not review or secret in _kept or _hides_nothing(secret)):
+        for secret in self.known + (ours := config.channel_secrets):
+            if secret in window and (not review or secret in ours or _hides_nothing(secret)):
                 spans += (match.span() for match in re.finditer(re.escape(secret), window))
         return _cover(window, spans, len(window) if limit is None else limit)
 
@@ -203,7 +216,7 @@ class Masker:
             for hints, source in _PATTERNS:
                 if any(hint in lowered for hint in hints):
                     yield from (m.span(m.re.groups) for m in _compiled(source).finditer(text))
-        for pattern in self._redact_rules().patterns:
+        for pattern in config.rules.patterns:
             yield from (match.span() for match in pattern.finditer(text) if match[0])
 
 

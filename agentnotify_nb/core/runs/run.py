@@ -17,7 +17,7 @@ from ..policy.hooks import observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
 from ..prompts.grants import Grants
 from ..prompts.prompt import Prompt
-from ..redaction.secrets import Masker, RedactRules
+from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
 from .alarms import SILENCE, SILENT, WATCHDOG, RepeatDetector
@@ -49,9 +49,7 @@ class SessionProtocol(Protocol):
     scope: Scope
     prompts: dict[Prompt, "Run"]
     grants: Grants
-
-    @property
-    def redact_rules(self) -> RedactRules: ...
+    masking: MaskingConfig
 
     @property
     def is_child(self) -> bool:
@@ -115,7 +113,7 @@ class Run:
         )
         self.owner: Run = parent.owner if joins and parent else self
         self.scope: Scope | None = scope or (parent.scope if parent else None)
-        self.masker: Masker = parent.masker if parent else Masker(lambda: session.redact_rules)
+        self.masker: Masker = parent.masker if parent else Masker()
         self.parent_id: str | None = parent.id if parent else None
         self.id: str | None = self.parent_id if kind == "implicit" else new_id("task")
         self.name, self.description = name or self.agent or "task", description
