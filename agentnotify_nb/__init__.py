@@ -108,3 +108,7 @@ __all__ = [
     "unwatch",
     "watch",
 ]
+
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__  # So that it prints as `agentnotify_nb.ToolDenied`.

@@ -7,7 +7,9 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
+
+from typing_extensions import Unpack
 
 from . import cluster
 from . import session as sessions
@@ -35,9 +37,6 @@ from .delivery.notify import Notify
 from .journal.history.query import Moment, Query
 from .journal.history.replay import Replay
 from .journal.history.tables import History
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 A = TypeVar("A")
 E = TypeVar("E", bound=AgentEvent)
@@ -72,7 +71,7 @@ def _warn(messages: Iterable[str]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def watch(agent: A, **options: "Unpack[OptionArguments]") -> A:
+def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
     """Report an agent's runs and gate its tools, in place. Returns the agent.
 
     Given a Dask client, it does that for every agent and guarded function on the workers.
@@ -100,11 +99,11 @@ def guard(
     /,
     *,
     on_deny: Literal["raise", "return"] = ...,
-    **options: "Unpack[OptionArguments]",
+    **options: Unpack[OptionArguments],
 ) -> F: ...
 @overload
 def guard(
-    *, on_deny: Literal["raise", "return"] = ..., **options: "Unpack[OptionArguments]"
+    *, on_deny: Literal["raise", "return"] = ..., **options: Unpack[OptionArguments]
 ) -> Callable[[F], F]: ...
 def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) -> Any:
     """Gate one function, method or generator, sync or async. By default every call asks.
@@ -233,7 +232,7 @@ def configure(
     *,
     journal: bool | str | PathLike[str] | None = _UNSET,
     redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = _UNSET,
-    **options: "Unpack[OptionArguments]",
+    **options: Unpack[OptionArguments],
 ) -> None:
     """Set options for the whole process. Rules, hooks and backends add to each agent's own.
 

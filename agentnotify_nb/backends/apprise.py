@@ -3,7 +3,9 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
@@ -12,9 +14,6 @@ from ..core.redaction.secrets import keep_secret
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel, combined
 from .http import Response, suppress_logs
 from .rendering import fit, render
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _TYPES = {"error": "failure"}
 # Apprise passes these on to chat services, which would ping everybody or the one named.
@@ -31,7 +30,7 @@ class AppriseNotificationBackend(PeopleChannel):
     _kind = "apprise"
 
     def __init__(
-        self, urls: str | Iterable[str], timeout: Duration = 10.0, **common: "Unpack[ForPeople]"
+        self, urls: str | Iterable[str], timeout: Duration = 10.0, **common: Unpack[ForPeople]
     ) -> None:
         given = [parsing.text("urls", url) for url in as_list(urls)]
         if not given:

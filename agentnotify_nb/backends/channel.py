@@ -7,9 +7,10 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, ClassVar, Literal, TypedDict
+from typing import ClassVar, Literal, TypedDict
 
 from msgspec import Struct
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import AgentNotifyError, describe
@@ -22,9 +23,6 @@ from ..core.util.text import one_line, shorten
 from ..core.util.threads import BackgroundLoop, after_fork
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 LONGEST_PAUSE = 60.0
 
@@ -226,7 +224,7 @@ class PeopleChannel(Channel):
         *,
         dashboard_url: str | None = None,
         digest: Duration | Literal[False] = 60.0,
-        **common: "Unpack[Common]",
+        **common: Unpack[Common],
     ) -> None:
         super().__init__(destination, place, timeout, **common)
         is_off = digest is False or str(digest).strip().lower() == "false"

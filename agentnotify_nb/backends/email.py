@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
@@ -12,9 +13,6 @@ from ..core.redaction.secrets import keep_secret
 from ..core.util.text import count, shorten
 from .channel import ForPeople, Message, PeopleChannel
 from .rendering import NOT_WHOLE, RenderedMessage, labelled, render
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _ADDRESS = r"[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+"
 _COLOURS = {"info": "#1976d2", "success": "#2e7d32", "warning": "#ef6c00", "error": "#c62828"}
@@ -42,7 +40,7 @@ class EmailNotificationBackend(PeopleChannel):
         from_name: str = "agentnotify",
         from_email: str | None = None,
         timeout: Duration = 30.0,
-        **common: "Unpack[ForPeople]",
+        **common: Unpack[ForPeople],
     ) -> None:
         from .smtp import MailServer
 

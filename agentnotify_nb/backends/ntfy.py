@@ -3,9 +3,10 @@
 import base64
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
@@ -18,9 +19,6 @@ from .channel import DeliveryError, ForPeople, Message, PeopleChannel
 from .http import HttpClient, Response, place_of
 from .ntfy_replies import Replies
 from .rendering import RenderedMessage, fit, render
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 # A longer message would become an attachment. Counted as JSON, so the whole body fits in 8 kB too.
 _MESSAGE_BYTES = 4000
@@ -52,7 +50,7 @@ class NtfyNotificationBackend(PeopleChannel):
         buttons: bool = False,
         reply_topic: str | None = None,
         timeout: Duration = 10.0,
-        **common: "Unpack[ForPeople]",
+        **common: Unpack[ForPeople],
     ) -> None:
         topic = parsing.text("topic", topic)
         if "://" in topic:  # As the app shows it.

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
@@ -17,9 +18,6 @@ from .channel import DeliveryError, ForPeople, Message, PeopleChannel
 from .http import HttpClient, Response, keep_url_secret
 from .rendering import render
 from .slack_app import SlackApp
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 _INVALID = ("invalid webhook", "Copy webhook_url again from the app's Incoming Webhooks page.")
 _FORBIDDEN = ("posting there is forbidden", "Ask the workspace's admin, or pick another channel.")
@@ -58,7 +56,7 @@ class SlackNotificationBackend(PeopleChannel):
         app_token: str | None = None,
         approvers: str | Iterable[str] | None = None,
         api_url: str = "https://slack.com/api",
-        **common: "Unpack[ForPeople]",
+        **common: Unpack[ForPeople],
     ) -> None:
         given = {"channel": channel, "username": username, "icon_emoji": icon_emoji}
         checked = {key: parsing.optional(key, value) for key, value in given.items()}

@@ -8,9 +8,10 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from datetime import timezone
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
@@ -19,9 +20,6 @@ from ..core.parsing import Duration
 from ..core.redaction.secrets import Masker, keep_secret
 from .channel import Channel, Common, Message
 from .http import HttpClient, keep_url_secret, place_of
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 class WebhookNotificationBackend(Channel):
@@ -41,7 +39,7 @@ class WebhookNotificationBackend(Channel):
         *,
         secret: str | None = None,
         batch_size: int = 1,
-        **common: "Unpack[Common]",
+        **common: Unpack[Common],
     ) -> None:
         url = parsing.url("url", url)
         super().__init__([url], place_of(url), timeout, **common)

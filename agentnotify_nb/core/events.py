@@ -311,6 +311,10 @@ class Notice(AgentEvent, frozen=True, kw_only=True):
         return self.text
 
 
+# Not told by `__module__`: these print as the package's own, and a plug-in's may look like it.
+BUILTIN_EVENTS: frozenset[type[AgentEvent]] = frozenset({AgentEvent, *AgentEvent.__subclasses__()})
+
+
 def as_words(outcome: str) -> str:
     """An outcome as words."""
     return outcome.replace("_", " ")

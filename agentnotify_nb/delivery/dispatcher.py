@@ -10,7 +10,15 @@ from ..backends.base import message_to, view_for, wants
 from ..backends.channel import Channel
 from ..backends.terminal import TerminalNotificationBackend
 from ..core.errors import describe
-from ..core.events import AgentEvent, HumanIntervention, SessionEnd, SessionStart, new_id
+from ..core.events import (
+    BUILTIN_EVENTS,
+    AgentEvent,
+    HumanIntervention,
+    InterventionResolved,
+    SessionEnd,
+    SessionStart,
+    new_id,
+)
 from ..core.notifications import NotificationBackend
 from ..core.policy.scopes import Scope
 from ..core.prompts.prompt import Prompt
@@ -27,11 +35,7 @@ from .worker import MemoryWorker, Worker
 
 _MOST_PLANS = 256
 _OPTIONS = attrgetter("options")
-_USUAL = {
-    kind
-    for kind in AgentEvent.__subclasses__()
-    if kind.__module__ == AgentEvent.__module__ and not hasattr(kind, "ticket")
-}
+_USUAL = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
 
 
 class Dispatcher:
@@ -214,7 +218,7 @@ def _messages(
     channels: Sequence[Channel], event: AgentEvent, formatter: Formatter | None, masker: Masker
 ) -> list[tuple[Channel, str | None]]:
     """The user's own words are made now, for the journal: a later process lacks their code."""
-    if formatter is None and type(event).__module__ == AgentEvent.__module__:
+    if formatter is None and type(event) in BUILTIN_EVENTS:
         return [(channel, None) for channel in channels]
     texts = (message_to(channel, view_for(channel, event), formatter) for channel in channels)
     return [

@@ -9,19 +9,19 @@ import msgspec
 from msgspec.structs import asdict
 
 from ..core import events
-from ..core.events import AgentEvent
+from ..core.events import BUILTIN_EVENTS, AgentEvent
 
 VERSION = 1
 Record = dict[str, Any]
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(dict).decode
-_OURS = {
+_OURS: dict[str, type[AgentEvent]] = {
     kind: cls
-    for cls in AgentEvent.__subclasses__()
-    if cls.__module__ == events.__name__
+    for cls in BUILTIN_EVENTS - {AgentEvent}
     for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
 }
+_STAND_IN = "_is_stand_in"  # Marks a class that was made up from a record.
 _users_classes: dict[str, type[AgentEvent]] = {}
 
 
@@ -50,7 +50,7 @@ def line_for(event: AgentEvent, routing: Routing) -> bytes:
     del record["state"]
     if routing.routes:
         record["_routes"] = routing.routes
-        if kind.__module__ != events.__name__:
+        if kind not in BUILTIN_EVENTS and _STAND_IN not in vars(kind):
             record["_class"] = name = f"{kind.__module__}.{kind.__qualname__}"
             _users_classes[name] = kind
     if routing.end_routes:
@@ -116,7 +116,7 @@ def event_of(record: Record) -> AgentEvent:
 def _defined(kind: str, base: type[AgentEvent] = AgentEvent) -> type[AgentEvent]:
     """The user's class for a type of event, if this process has one; else the base."""
     for cls in reversed(base.__subclasses__()):
-        if cls.type == kind and cls.__module__ != __name__:
+        if cls.type == kind and _STAND_IN not in vars(cls):
             return cls
         if (found := _defined(kind, cls)) is not AgentEvent:
             return found
@@ -128,6 +128,6 @@ def _stand_in(kind: str, names: tuple[str, ...]) -> type[AgentEvent]:
     base = _OURS.get(kind, AgentEvent)
     own = dict.fromkeys((name for name in names if name not in base.__struct_fields__), Any)
     make: Any = type(base)
-    names_of = {"type": kind, "__module__": __name__}
-    made: type[AgentEvent] = make(base.__name__, (base,), {**names_of, "__annotations__": own})
+    namespace = {"type": kind, _STAND_IN: True, "__annotations__": own}
+    made: type[AgentEvent] = make(base.__name__, (base,), namespace)
     return made

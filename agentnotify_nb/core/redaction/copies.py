@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..errors import describe
-from ..events import AgentEvent, GenerationStart, Notice
+from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, Notice
 from ..util.values import WELL_KNOWN, parts_of
 from .secrets import MASK, Masker
 
@@ -253,7 +253,7 @@ def plain_text(text: str, masker: Masker) -> str:
 @functools.lru_cache(maxsize=256)
 def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
     """Whether the class is ours, and which of its fields may hold anything of an agent's."""
-    ours = kind.__module__.startswith("agentnotify_nb")
+    ours = kind in BUILTIN_EVENTS
     kept = _UNCOPIED if ours else _UNCOPIED.intersection(AgentEvent.__struct_fields__)
     kept |= {"messages", "tools"} if issubclass(kind, GenerationStart) else set()
     return ours, tuple(name for name in kind.__struct_fields__ if name not in kept)
