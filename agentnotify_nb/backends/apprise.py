@@ -70,12 +70,7 @@ class AppriseNotificationBackend(PeopleChannel):
         # Apprise gives the cause only in its log, whose lines may hold the URL.
         said = " ".join(record.getMessage() for record in warnings)
         if status := re.search(r"error=([1-5]\d\d)\b", said):
-            fault = Response(int(status[1]), "", None).fault()
-            return DeliveryError(
-                f"{service.service_name}: {fault.cause}",
-                fault.hint,
-                is_transient=fault.is_transient,
-            )
+            return Response(int(status[1]), "", None).fault().about(service.service_name)
         cause = "connection failed" if "onnection error" in said else "sending failed"
         hint = "Try the URL with: apprise -vv -b test URL"
         return DeliveryError(f"{service.service_name}: {cause}", hint, is_transient=True)

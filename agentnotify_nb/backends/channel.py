@@ -31,41 +31,42 @@ is_routed: ContextVar[bool] = ContextVar("agentnotify_routed", default=False)
 
 
 class DeliveryError(AgentNotifyError):
-    """A message did not arrive. The text gives the cause, then the mend, and holds no secret.
+    """A message did not arrive. The text is "kind (detail). hint", and holds no secret.
 
-    A `is_transient` fault is worth another try. If some recipients have the message or have refused it
-    for good, `remaining` names the rest, and `refusal` tells of those that refused.
+    Each `kind` is reported once. A transient error is worth another try. If some recipients have
+    the message or have refused it for good, `remaining` names the rest, and `refusal` is the error
+    of those that refused.
     """
 
+    remaining: tuple[str, ...] | None = None
+    refusal: "DeliveryError | None" = None
+    retry_after: float | None = None
+
     def __init__(
-        self,
-        cause: str,
-        hint: str = "",
-        *,
-        is_transient: bool = False,
-        retry_after: float | None = None,
-        remaining: Sequence[str] | None = None,
-        refusal: "DeliveryError | None" = None,
+        self, kind: str, hint: str = "", detail: object = "", *, is_transient: bool = False
     ) -> None:
-        self.cause = one_line(shorten(Masker().mask(cause), 300))
+        self.cause = one_line(shorten(Masker().mask(f"{kind} ({detail})" if detail else kind), 300))
         super().__init__(f"{self.cause.rstrip('.')}. {hint}".strip())
-        self.hint, self.is_transient, self.retry_after = hint, is_transient, retry_after
-        self.remaining, self.refusal = None if remaining is None else tuple(remaining), refusal
+        self.kind, self.hint, self.detail, self.is_transient = kind, hint, detail, is_transient
+
+    def about(self, subject: str, hint: str = "") -> "DeliveryError":
+        """The same error, said of one part of a channel."""
+        kind, hint = f"{subject}: {self.kind}", hint or self.hint
+        return DeliveryError(kind, hint, self.detail, is_transient=self.is_transient)
 
 
 def combined(faults: Mapping[str, DeliveryError | None]) -> DeliveryError | None:
     """What became of one message, from what became of it at each recipient."""
     later = {name: fault for name, fault in faults.items() if fault and fault.is_transient}
     never = [fault for fault in faults.values() if fault and not fault.is_transient]
-    causes = "; ".join(dict.fromkeys(fault.cause for fault in never))
-    refusal = DeliveryError(causes, never[0].hint) if never else None
+    refusal = never[0] if never else None
+    if len(causes := dict.fromkeys(fault.cause for fault in never)) > 1:
+        refusal = DeliveryError("; ".join(causes), never[0].hint)
     if not later:
         return refusal
     first = next(iter(later.values()))
-    remaining = list(later) if len(later) < len(faults) else None
-    return DeliveryError(
-        first.cause, first.hint, is_transient=True, remaining=remaining, refusal=refusal
-    )
+    first.remaining, first.refusal = tuple(later) if len(later) < len(faults) else None, refusal
+    return first
 
 
 class Message(Struct):

@@ -43,12 +43,9 @@ class Response(NamedTuple):
         cause, hint = _HINTS.get(self.status, ("the receiver failed", "See the receiver's log."))
         if 300 <= self.status < 400:
             cause, hint = "the URL redirects", "Give the final URL: redirects are not followed."
-        return DeliveryError(
-            f"{cause} (HTTP {self.status})",
-            hint,
-            is_transient=is_transient,
-            retry_after=self.retry_after,
-        )
+        error = DeliveryError(cause, hint, f"HTTP {self.status}", is_transient=is_transient)
+        error.retry_after = self.retry_after
+        return error
 
 
 class HttpClient:
@@ -158,9 +155,9 @@ def network_fault(error: BaseException, setting: str, *, tls_hint: str = "") -> 
     for each in _chain(error):
         if isinstance(each, ssl.SSLCertVerificationError):
             hint = f"Check {setting}. For a private authority, name its file in SSL_CERT_FILE."
-            return DeliveryError(f"bad certificate ({each.verify_message})", hint)
+            return DeliveryError("bad certificate", hint, each.verify_message)
         if isinstance(each, ssl.SSLError) and _is_mismatch(each):
-            return DeliveryError(f"TLS mismatch ({each.reason})", tls_hint)
+            return DeliveryError("TLS mismatch", tls_hint, each.reason)
         if isinstance(each, ConnectionRefusedError):
             hint = f"Check {setting}, and that the server is up."
             return DeliveryError("connection refused", hint, is_transient=True)
@@ -173,7 +170,7 @@ def network_fault(error: BaseException, setting: str, *, tls_hint: str = "") -> 
     known = (each.strerror for each in _chain(error) if isinstance(each, OSError))
     detail = next(filter(None, known), type(error).__name__)
     hint = f"Check {setting}, and the network."
-    return DeliveryError(f"connection failed ({detail})", hint, is_transient=True)
+    return DeliveryError("connection failed", hint, detail, is_transient=True)
 
 
 def _is_mismatch(error: ssl.SSLError) -> bool:

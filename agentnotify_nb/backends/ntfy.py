@@ -154,8 +154,8 @@ def _fault(reply: Response) -> DeliveryError:
         return reply._replace(retry_after=reply.retry_after or _REFILL_SECONDS).fault()
     if reply.status in (401, 403):
         hint = "Check token, or username and password, and that they may write to the topic."
-        return DeliveryError(f"login failed (HTTP {reply.status})", hint)
+        return DeliveryError("login failed", hint, f"HTTP {reply.status}")
     if reply.status in (404, 405):
         hint = "Give the server's root URL as server, and the name alone as topic."
-        return DeliveryError(f"not found (HTTP {reply.status})", hint)
+        return DeliveryError("not found", hint, f"HTTP {reply.status}")
     return reply.fault()

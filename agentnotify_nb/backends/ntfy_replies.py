@@ -36,9 +36,8 @@ class Replies(ClickListener):
             except httpx.HTTPError as error:
                 raise network_fault(error, "server") from None
             if status != 200:
-                raise DeliveryError(
-                    f"its buttons cannot work (HTTP {status})", f"Let {right} reply_topic."
-                )
+                hint = f"Let {right} reply_topic."
+                raise DeliveryError("its buttons cannot work", hint, f"HTTP {status}")
 
     def _listen(self) -> None:
         failures = 0

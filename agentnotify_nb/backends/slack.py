@@ -168,10 +168,9 @@ def _app(url: str, bot: object, app: object, approvers: object, channel: str | N
 def _fault(reply: Response) -> DeliveryError:
     word = reply.text.strip()
     if word in _ERRORS:
-        cause, hint = _ERRORS[word]
-        return DeliveryError(f"{cause} ({word}, HTTP {reply.status})", hint)
+        return DeliveryError(*_ERRORS[word], f"{word}, HTTP {reply.status}")
     if reply.status in (302, 403, 404):  # Slack redirects a path that is no webhook to its site.
-        return DeliveryError(f"{_INVALID[0]} (HTTP {reply.status})", _INVALID[1])
+        return DeliveryError(*_INVALID, f"HTTP {reply.status}")
     if reply.status == 400 and word.isidentifier():
-        return DeliveryError(f"the message was refused ({word}, HTTP 400)")
+        return DeliveryError("the message was refused", "", f"{word}, HTTP 400")
     return reply.fault()

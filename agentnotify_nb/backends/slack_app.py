@@ -71,7 +71,7 @@ class SlackApp(ClickListener):
         if word is None:
             return said
         cause, hint = _ERRORS.get(word, ("the message was refused", ""))
-        raise DeliveryError(f"{cause} ({word})", hint, is_transient=word in _TRANSIENT)
+        raise DeliveryError(cause, hint, word, is_transient=word in _TRANSIENT)
 
     def check(self, timeout: float) -> None:
         """Whether clicks could arrive. Raises `DeliveryError`."""
@@ -79,8 +79,7 @@ class SlackApp(ClickListener):
             self.call("apps.connections.open", {}, timeout, self._app_token)
         except DeliveryError as fault:
             hint = "Check app_token, its scope connections:write, and that Socket Mode is on."
-            cause = f"Socket Mode: {fault.cause}"
-            raise DeliveryError(cause, hint, is_transient=fault.is_transient) from None
+            raise fault.about("Socket Mode", hint) from None
 
     def connect_for(self, prompt: Prompt, timeout: float) -> None:
         """Connect before the buttons are posted, since Slack keeps no click for later."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core.prompts.buttons import Button
 from ..core.util.text import visible
-from .rendering import CUT, NOT_WHOLE, RenderedMessage, fit
+from .rendering import NOT_WHOLE, RenderedMessage, fit
 
 MOST_MERGED = 40
 MOST_BUTTONS, LABEL = 25, 75
@@ -32,12 +32,12 @@ def _within(text: str, limit: int) -> str:
     return escape(fit(text, limit, lambda part: len(escape(part).encode("utf-16-le")) // 2))
 
 
+def _filled(text: str) -> str:
+    return text.strip() or "(no text)"  # Slack refuses an empty text.
+
+
 def plain(text: str, limit: int) -> Block:
-    return {
-        "type": "plain_text",
-        "text": _within(text.strip() or "(no text)", limit),
-        "emoji": False,
-    }
+    return {"type": "plain_text", "text": _within(_filled(text), limit), "emoji": False}
 
 
 def section(text: str, limit: int = _SECTION) -> Block:
@@ -68,15 +68,15 @@ def _context(words: str, link: str | None) -> Block:
 def shows_whole(rendered: RenderedMessage) -> bool:
     """Whether a prompt's message has all that a person needs in order to say yes."""
     if rendered.arguments:
-        texts = [field["text"] for block in _arguments(rendered) for field in block["fields"]]
+        shown = [field["text"] for block in _arguments(rendered) for field in block["fields"]]
+        whole = [f"{name}: {value}" for name, value in rendered.arguments]
     else:
-        texts = [section(_asking(rendered))["text"]["text"]]
-    is_cut = len(rendered.arguments) > _ARGUMENTS or any(text.endswith(CUT) for text in texts)
-    return rendered.is_whole and not is_cut
+        shown, whole = [section(_asking(rendered))["text"]["text"]], [_asking(rendered)]
+    return rendered.is_whole and shown == [escape(_filled(text)) for text in whole]
 
 
 def fits_a_button(label: str) -> bool:
-    return not plain(visible(label), LABEL)["text"].endswith(CUT)
+    return bool(plain(visible(label), LABEL)["text"] == escape(_filled(visible(label))))
 
 
 def _actions(buttons: Sequence[Button]) -> list[Block]:

@@ -87,8 +87,9 @@ class MailServer:
             return
         connection.close()
         raise DeliveryError(
-            "TLS mismatch (the port begins with TLS)",
+            "TLS mismatch",
             "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true.",
+            "the port begins with TLS",
         )
 
     def _secure(self, client: smtplib.SMTP) -> None:
@@ -96,14 +97,14 @@ class MailServer:
         if self.security == "starttls":
             if not client.has_extn("starttls"):
                 hint = "Check smtp_port. For a plain relay, set use_tls false."
-                raise DeliveryError("TLS mismatch (the server offers no STARTTLS)", hint)
+                raise DeliveryError("TLS mismatch", hint, "the server offers no STARTTLS")
             client.starttls(context=self.context())
             client.ehlo()
         if self.user is None or self.password is None:
             return
         if not client.has_extn("auth"):
             hint = "Remove smtp_password, or check smtp_port."
-            raise DeliveryError("login failed (the server offers no login)", hint)
+            raise DeliveryError("login failed", hint, "the server offers no login")
         if (self.user + self.password).isascii():
             client.login(self.user, self.password)
             return
@@ -135,28 +136,28 @@ def _refusal(error: smtplib.SMTPResponseException) -> DeliveryError:
     said, is_transient = _said(error.smtp_code, error.smtp_error), not 500 <= error.smtp_code < 600
     if isinstance(error, smtplib.SMTPAuthenticationError):
         hint = "Check smtp_user and smtp_password. Many providers need an app password."
-        return DeliveryError(f"login failed ({said})", hint, is_transient=is_transient)
+        return DeliveryError("login failed", hint, said, is_transient=is_transient)
     if fault := _demand(error.smtp_code, said):
         return fault
     if isinstance(error, smtplib.SMTPSenderRefused):
         return DeliveryError(
-            f"the sender was refused ({said})", "Check from_email.", is_transient=is_transient
+            "the sender was refused", "Check from_email.", said, is_transient=is_transient
         )
     if is_transient:
-        return DeliveryError(f"the server is busy or rate limited ({said})", is_transient=True)
-    return DeliveryError(f"the message was refused ({said})", "See the mail server's log.")
+        return DeliveryError("the server is busy or rate limited", "", said, is_transient=True)
+    return DeliveryError("the message was refused", "See the mail server's log.", said)
 
 
 def _demand(code: int, said: str) -> DeliveryError | None:
     if code >= 500 and "TLS" in said.upper():
-        return DeliveryError(f"TLS mismatch ({said})", "Set use_tls true.")
+        return DeliveryError("TLS mismatch", "Set use_tls true.", said)
     if code == 530:
-        return DeliveryError(f"login failed ({said})", "Set smtp_user and smtp_password.")
+        return DeliveryError("login failed", "Set smtp_user and smtp_password.", said)
     return None
 
 
 def _for(recipient: str, code: int, text: bytes) -> DeliveryError:
     said = _said(code, text)
     return _demand(code, said) or DeliveryError(
-        f"{recipient} was refused ({said})", "Check to_emails.", is_transient=code < 500
+        f"{recipient} was refused", "Check to_emails.", said, is_transient=code < 500
     )

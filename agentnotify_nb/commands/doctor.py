@@ -62,9 +62,8 @@ def _kernel(context: Context) -> Iterator[Finding]:
     else:
         yield "ok", about
     if context.session is not None:
-        where = context.session.frontend.describe()
-        state: Literal["ok", "note"] = "ok" if where.startswith(("in the", "on this")) else "note"
-        yield state, f"kernel: prompts appear {where}"
+        where = context.session.frontend.prompt_location()
+        yield "ok" if where.is_usual else "note", f"kernel: prompts appear {where.text}"
 
 
 def _widgets() -> Iterator[Finding]:

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
 
 
 def _status(session: Session) -> Iterator[str]:
-    yield f"Prompts appear {session.frontend.describe()}."
+    yield f"Prompts appear {session.frontend.prompt_location().text}."
     yield from filter(None, [session.sources.fault, *session.sources.settings.faults])
     if settings := _settings(session.scope.options):
         yield f"For every agent: {settings}"

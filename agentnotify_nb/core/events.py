@@ -243,10 +243,11 @@ class AgentError(AgentEvent, frozen=True, kw_only=True):
 
 
 class AgentStalled(AgentEvent, frozen=True, kw_only=True):
-    """An agent makes no progress."""
+    """An agent makes no progress. `cause` is `None` if its framework noticed, and not an alarm."""
 
     type = "agent_stalled"
     reason: str = ""
+    cause: Literal["repeats", "silence"] | None = None
 
     def format_notification(self) -> str:
         return f"Agent stalled: {self.reason}"
@@ -290,6 +291,7 @@ class InterventionResolved(AgentEvent, frozen=True, kw_only=True):
     question: str | None = None
     response: Any = None
     digest: str | None = None
+    always: bool = False
 
     def format_notification(self) -> str:
         text = f"{as_words(self.outcome).capitalize()}: {self.tool_name or self.question}"

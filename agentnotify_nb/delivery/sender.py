@@ -38,7 +38,7 @@ class Sender(worker.Worker):
         self.predecessors: list[Sender] = []  # Same destination; their events go first.
         self._followed: set[str] = set()
         self._later: dict[str, tuple[float, Entry]] = {}  # By ticket, soonest first.
-        self._causes: set[str] = set()
+        self._causes: set[tuple[str, bool]] = set()
         self._cursors: list[Cursor] = []
         self._is_troubled = self._is_busy = self._is_asleep = self._should_adopt = False
         self.use(journal)
@@ -274,7 +274,7 @@ class Sender(worker.Worker):
         self._report(fault, "That message is given up; the history has it as delivery_failed.")
 
     def _report(self, fault: DeliveryError, consequence: str) -> None:
-        kind = f"{fault.is_transient} {fault.cause.partition(' (')[0]}"
+        kind = fault.kind, fault.is_transient
         is_new = kind not in self._causes and len(self._causes) < _MOST_REPORTS
         if is_new and not self.thread.is_closed:  # `close` has reported all that is left.
             self._causes.add(kind)

@@ -89,8 +89,8 @@ def _await_reply(folder: SessionFolder, key: bytes, name: str, ticket: str) -> R
         is_alive, waited = folder.is_alive(), time.monotonic() - began
         if reply := files.get(folder.replies / name, key):
             files.remove(folder.replies / name)
-            is_late = reply["status"] == "settled"
-            return (is_late and _closed(folder, ticket)) or Result(reply["status"], reply["text"])
+            result = Result(reply["status"], reply["text"], reply.get("outcome"))
+            return (result.status == "settled" and _closed(folder, ticket)) or result
         closed = _closed(folder, ticket)
         if (closed or waited > PATIENCE) and files.remove(folder.requests / name):
             stuck = "The process that asked does not respond, so the answer was withdrawn."

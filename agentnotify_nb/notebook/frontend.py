@@ -17,7 +17,7 @@ from ..core.util.threads import start_thread
 from ..formatting import Style
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
-from ..terminal.frontend import Frontend, waiting_unseen
+from ..terminal.frontend import Frontend, PromptLocation, waiting_unseen
 from . import WidgetNotificationBackend
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
@@ -237,9 +237,10 @@ class NotebookFrontend(ShellFrontend):
         self._page_seen.set()
         self._close_probe()
 
-    def describe(self) -> str:
+    def prompt_location(self) -> PromptLocation:
         request = self.cells.latest.request
         if request is None or not request.is_attended:
-            return "nowhere: this notebook runs unattended"
-        fault = self._widget_fault or self._tap_fault
-        return "in the cell" if fault is None else f"in an input box ({fault})"
+            return PromptLocation("nowhere: this notebook runs unattended")
+        if fault := self._widget_fault or self._tap_fault:
+            return PromptLocation(f"in an input box ({fault})")
+        return PromptLocation("in the cell", is_usual=True)

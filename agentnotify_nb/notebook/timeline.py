@@ -11,7 +11,6 @@ from ..core.events import AgentEvent
 from ..core.parsing import duration
 from ..core.policy.budgets import dollars
 from ..core.redaction.secrets import Masker
-from ..core.runs.alarms import SILENT
 from ..core.runs.usage import Totals
 from ..core.util.text import count, shorten
 from .rows import Row, run_status
@@ -74,12 +73,9 @@ class Timeline:
         if isinstance(event, events.AgentStalled):
             self._alarm = row
         elif self._alarm is not None and event.task_id == self._alarm.event.task_id:
-            was_silence = getattr(self._alarm.event, "reason", "").startswith(SILENT)
-            if (
-                was_silence
-                or isinstance(event, events.AgentEnd)
-                or call not in (None, self._last_call)
-            ):
+            was_silence = getattr(self._alarm.event, "cause", None) == "silence"
+            is_other_call = call not in (None, self._last_call)
+            if was_silence or is_other_call or isinstance(event, events.AgentEnd):
                 self._alarm = None
         self._last_call = call or self._last_call
 

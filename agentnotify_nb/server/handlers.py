@@ -20,7 +20,7 @@ from ..commands.context import home_of, load_and_mask
 from ..config.files import SIZE_LIMIT, Section
 from ..config.settings import backend_for
 from ..core.errors import ConfigError
-from ..core.prompts.card import user_name
+from ..core.prompts.card import Result, user_name
 from ..core.redaction.secrets import Masker
 from ..inbox import client
 from ..journal.history.query import recent_runs
@@ -137,9 +137,11 @@ class OnePrompt(_Api):
         result = await asyncio.to_thread(client.answer, ticket, message, self._who(), "inbox")
         return self._tell(result)
 
-    def _tell(self, result: Any) -> None:
+    def _tell(self, result: Result) -> None:
         said = {"success": result.status == "accepted", "status": result.status}
-        self.reply({**said, "message": result.text}, _CODES[result.status])
+        self.reply(
+            {**said, "message": result.text, "outcome": result.outcome}, _CODES[result.status]
+        )
 
     def _who(self) -> str | None:
         """A token or a password names nobody, so Jupyter makes a name up. A hub knows."""

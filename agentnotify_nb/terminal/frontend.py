@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from ..core.events import AgentEnd, AgentEvent, AgentStart
 from ..core.notifications import NotificationBackend
@@ -11,6 +12,11 @@ from ..diagnostics import warn
 from ..formatting import Style
 from .sigint import CtrlC
 from .tty import TERMINAL
+
+
+class PromptLocation(NamedTuple):
+    text: str  # It follows "Prompts appear".
+    is_usual: bool = False  # False for nowhere, and for a fallback.
 
 
 class Frontend:
@@ -68,8 +74,10 @@ class Frontend:
     def flush(self) -> None:
         """Draw what is not yet drawn."""
 
-    def describe(self) -> str:
-        return "on this terminal" if TERMINAL.is_attended() else "nowhere: there is no terminal"
+    def prompt_location(self) -> PromptLocation:
+        if TERMINAL.is_attended():
+            return PromptLocation("on this terminal", is_usual=True)
+        return PromptLocation("nowhere: there is no terminal")
 
 
 def _ctrl_c_raises() -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..adapters.everywhere import watch_every_agent
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
@@ -135,7 +137,7 @@ class ParentLink:
             value = edits[value]
         elif answer.outcome == "answered" and prompt.choices:
             value = prompt.choices[value]
-        prompt.settle(Answer(answer.outcome, answer.reason, value, by=answer.by, via=answer.via))
+        prompt.settle(replace(answer, value=value, always=False))
 
     def _on_check(self, number: int, ticket: str, changes: dict[str, Any]) -> None:
         def check() -> None:

@@ -143,7 +143,7 @@ class ChildLink:
         self._open_spans.add({"type": "human_intervention", "ticket": ticket, **call, **when})
         self._links.poller.wake()
         if mirror.grants and self._session.grants.cover(mirror.grants):
-            mirror.settle(Answer("approved", GRANTED))
+            mirror.settle(Answer("approved", GRANTED, is_granted=True))
         elif setting(scopes, "responder") is None:
             _put(mirror, run, scopes)
         else:  # It may be slow, or make an edit, whose check this thread has to hear the reply to.

@@ -137,6 +137,7 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         edited_arguments={**before, **answer.value.shown} if answer.outcome == "edited" else None,
         question=None if prompt.tool_name else prompt.reason,
         response=response,
+        always=answer.always,
     )
 
 

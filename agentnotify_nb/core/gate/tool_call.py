@@ -90,6 +90,7 @@ class ToolCall:
         self._received = self.given
         self._outcome: Any = None
         self._reason = ""
+        self._has_yes = False  # For these very arguments, and not by an earlier "Always allow".
         self._recorded: tuple[Any, BaseException | str | None] | None = None
         self._began = 0.0
         self._enclosing = enclosing_call() if direct else None
@@ -149,7 +150,9 @@ class ToolCall:
                 reason = (
                     f"{self.tool.name} was called {times} times running with the same arguments"
                 )
-                yield from self.run.report(AgentStalled(reason=reason), self._scopes)
+                yield from self.run.report(
+                    AgentStalled(reason=reason, cause="repeats"), self._scopes
+                )
         stepped = yield from checkpoint(self.run, self._scopes, is_tool=True, is_void=self._is_void)
         return {_STEP: "You stepped to this call."} if stepped else {}
 
@@ -160,8 +163,8 @@ class ToolCall:
         granted = self.run.session.grants
         needed = {(*subject, by): why for by, why in asks.items() if (*subject, by) not in granted}
         if self._guard_status == "approved" or not needed:
-            self._outcome = "approved"
-            self._reason = "" if self._guard_status == "approved" else GRANTED
+            self._outcome, self._has_yes = "approved", self._guard_status == "approved"
+            self._reason = "" if self._has_yes else GRANTED
             return True
         try:
             shown = self._fix_arguments()
@@ -184,6 +187,7 @@ class ToolCall:
         if answer.always and not self._is_void():
             granted.add(_grantable(needed), self._agent, self.tool.name)
         self._outcome, self._reason = answer.outcome, answer.reason
+        self._has_yes = not answer.is_granted
         if edit:
             self._apply(edit)
         return True
@@ -267,9 +271,7 @@ class ToolCall:
     def _prepare_nested_guards(self) -> NestedGuards | None:
         if not self._inner_guards:
             return None
-        # "Always allow" was said of other arguments, and of the agent's rule alone.
-        said_yes = self._outcome is not None and not self._reason
-        other: GuardStatus = "approved" if said_yes else "unasked"
+        other: GuardStatus = "approved" if self._has_yes else "unasked"
         scopes = (guard.scope for guard in self._inner_guards)
         return NestedGuards(
             self._received, {s: "evaluated" if s in self._guards else other for s in scopes}

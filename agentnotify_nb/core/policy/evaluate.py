@@ -46,10 +46,8 @@ def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Eva
             asks[id_of(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in [rule for each in rules for rule in each.ask]:
         if (yield from _applies(rule, event, tool)):
-            every = rule.label == 'ask="*"'
-            asks[rule.identity] = (
-                "Every call needs approval." if every else f"Matches {rule.label}."
-            )
+            why = "Every call needs approval." if rule.matches_all else f"Matches {rule.label}."
+            asks[rule.identity] = why
     if asks:
         return Evaluation(asks=asks)
     if not any(scope.options.otherwise or scope.options.allow for scope in scopes):

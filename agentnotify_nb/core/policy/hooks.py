@@ -241,20 +241,21 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
     return opinions
 
 
-_BLAME = "Raised in "
+_BLAME = "_agentnotify_blame"
 
 
 def blame(error: Exception, culprit: str) -> Exception:
     """Name the user's code at fault in a note, keeping the error's own type."""
     notes = vars(error).setdefault("__notes__", [])  # `add_note` needs Python 3.11.
-    if f"{_BLAME}{culprit}." not in notes:
-        notes.append(f"{_BLAME}{culprit}.")
+    if (note := f"Raised in {culprit}.") not in notes:
+        notes.append(note)
+    vars(error).setdefault(_BLAME, note)
     return error
 
 
 def blamed(error: BaseException) -> str:
     """The sentence that `blame` left on an error, if any."""
-    return next((note for note in getattr(error, "__notes__", ()) if note.startswith(_BLAME)), "")
+    return str(vars(error).get(_BLAME, ""))
 
 
 def _check(hook: Any) -> None:

@@ -43,6 +43,7 @@ class Rule:
                 f"not {type(source).__name__}."
             )
         self._tool = _glob(self.tool)
+        self.matches_all = self.tool == "*" and self.argument is None and self.predicate is None
         # "Always allow" outlives a `watch` that is run again with the same text.
         self.identity = self.label if self.predicate is None else new_id("rule")
 

@@ -19,6 +19,7 @@ class Result(NamedTuple):
 
     status: Status
     text: str
+    outcome: str | None = None  # If the prompt is settled: how, and by whom.
 
 
 def card_for(prompt: Prompt) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def outcome_of(prompt: Prompt) -> str:
 
 
 def too_late(outcome: str) -> Result:
-    return Result("settled", f"This prompt is already settled: {outcome}.")
+    return Result("settled", f"This prompt is already settled: {outcome}.", outcome)
 
 
 def press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
@@ -49,7 +50,8 @@ def press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) 
         counted = prompt.is_open() and _press(prompt, message, by, via)
     except BaseException as error:
         return Result("refused", str(error) if isinstance(error, ValueError) else describe(error))
-    return Result("accepted", f"{outcome_of(prompt)}.") if counted else too_late(outcome_of(prompt))
+    outcome = outcome_of(prompt)
+    return Result("accepted", f"{outcome}.", outcome) if counted else too_late(outcome)
 
 
 def _press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> bool:

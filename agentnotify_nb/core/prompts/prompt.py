@@ -39,6 +39,7 @@ class Answer(Struct, frozen=True):
     reason: str = ""
     value: Any = None
     always: bool = False
+    is_granted: bool = False  # An earlier "Always allow" gave it, and nobody saw this call.
     by: str | None = None
     via: str | None = None
 

@@ -14,7 +14,6 @@ from .usage import ActiveTime
 
 REPEATS = 5
 SILENCE = 300.0
-SILENT = "nothing has happened for"
 _GLANCE = 1_000  # Values. Comparing more on every call would slow a run that is fine.
 
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -20,7 +21,7 @@ from ..prompts.prompt import Prompt
 from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
-from .alarms import SILENCE, SILENT, WATCHDOG, RepeatDetector
+from .alarms import SILENCE, WATCHDOG, RepeatDetector
 from .steering import INTERRUPTED, Halt, Steering, ending_by
 from .usage import ActiveTime, Meter, Totals
 
@@ -247,9 +248,9 @@ class Run:
         if silence is None and self.kind == "agent":  # A task may well train for hours in silence.
             silence = SILENCE
         if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
-            stalled = events.AgentStalled
-            reason = f"{SILENT} {duration(silence)}"
-            WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled(reason=reason))))
+            reason = f"nothing has happened for {duration(silence)}"
+            stalled = partial(events.AgentStalled, reason=reason, cause="silence")
+            WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled())))
         yield from self.report(events.AgentStart(**self._identity()))
 
     @property

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -92,9 +93,8 @@ def _types(value: object) -> Iterator[str]:
             yield from [item.type] if is_named else ["task_completed", "task_failed"]
             continue
         # Another process may have written a type of its own, so only a near miss is refused.
-        hint = suggest(str(item), known)
-        if not isinstance(item, str) or (item not in known and hint.startswith(" Did")):
-            raise ConfigError(f"type: {item!r} is not an event type.{hint}")
+        if not isinstance(item, str) or (item not in known and get_close_matches(item, known)):
+            raise ConfigError(f"type: {item!r} is not an event type.{suggest(str(item), known)}")
         yield item
 
 

@@ -18,7 +18,7 @@ SIZE_LIMIT = 50_000_000
 _OUTCOMES = ("approved", "edited", "denied", "answered", "stopped")
 _KEPT = (
     *("timestamp", "agent", "name", "tool_name", "question", "arguments", "outcome"),
-    *("edited_arguments", "response", "reason", "by", "digest"),
+    *("edited_arguments", "response", "reason", "by", "digest", "always"),
 )
 _HINT = "Write it with: agentnotify history --answers > answers.jsonl"
 
@@ -43,7 +43,7 @@ class Replay:
             same = (r for r in self._unused if r.get("tool_name") == prompt.tool_name)
             record = next((r for r in same if hashing.matches(r["digest"], prompt.content)), None)
             self._unused = [other for other in self._unused if other is not record]
-        if record is not None and record.get("reason") != ALWAYS:
+        if record is not None and not record["always"]:
             with suppress(ValueError):  # The tool or the rules have changed since.
                 _repeat(record, prompt)
 
@@ -99,4 +99,5 @@ def _record(line: str, place: str) -> Record:
         raise ConfigError(f"{place}: this is not a recorded answer. {_HINT}")
     if record.get("version", 1) != 1:
         raise ConfigError(f"{place}: a newer release wrote this. Upgrade agentnotify-nb.")
-    return {key: value for key, value in record.items() if value is not None}
+    known = {key: value for key, value in record.items() if value is not None}
+    return {"always": record.get("reason") == ALWAYS, **known}  # Early files have only the reason.

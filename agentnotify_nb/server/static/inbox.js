@@ -36,11 +36,11 @@ function add(prompt) {
   }
 }
 
-function close(ticket, words) {
+function close(ticket, said) {
   const { card, slot } = open.get(ticket) ?? {};
   open.delete(ticket);
   closed.add(ticket);
-  card?.settle(words.replace(/^This prompt is already settled: |\.$/g, ""));
+  card?.settle(said.outcome ?? said.message.replace(/\.$/, ""));
   if (slot) shelf.retire(slot, { lingers: true });
   recount();
 }
@@ -49,7 +49,7 @@ async function send({ ticket, ...message }) {
   const card = open.get(ticket)?.card;
   try {
     const said = await call(`prompts/${ticket}`, message);
-    if (["accepted", "settled", "dead", "unknown"].includes(said.status)) close(ticket, said.message);
+    if (["accepted", "settled", "dead", "unknown"].includes(said.status)) close(ticket, said);
     else card?.refuse(said.message);
   } catch (error) {
     card?.refuse(error instanceof TypeError ? "The server cannot be reached. Try again." : error.message);
@@ -70,7 +70,7 @@ async function showPrompts() {
     for (const prompt of prompts) if (prompt.fields && !open.has(prompt.ticket) && !closed.has(prompt.ticket)) add(prompt);
     for (const ticket of [...open.keys()].filter((each) => !tickets.has(each))) {
       const said = await call(`prompts/${ticket}`);
-      if (said.status && open.has(ticket)) close(ticket, said.message);
+      if (said.status && open.has(ticket)) close(ticket, said);
     }
     recount();
   } catch (error) {
