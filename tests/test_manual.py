@@ -71,7 +71,7 @@ def test_the_commands_work_on_a_waiting_script():
         line.partition(" > ")[0].split()[1:] for line in lines if line.startswith("agentnotify ")
     ]
     with running("an.guard(lambda path: print(path), unattended='wait')('a')") as script:
-        ticket = until(open_prompts)[0]["ticket"]
+        ticket = until(open_prompts)[0].ticket
         for words in commands:
             done = agentnotify(
                 *(ticket if re.fullmatch("[0-9a-f]{12}", word) else word for word in words)

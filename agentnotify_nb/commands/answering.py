@@ -3,10 +3,11 @@
 import argparse
 import json
 from collections.abc import Iterator
-from typing import Any
+
+from msgspec.structs import asdict
 
 from ..core.prompts import card
-from ..core.prompts.card import user_name
+from ..core.prompts.card import Card, user_name
 from ..core.tools.edits import as_text
 from ..core.util.text import one_line, visible
 from ..diagnostics import warn
@@ -25,7 +26,7 @@ class Pending:
             context.session.prompt_server.sync()
         found = client.open_prompts()
         if args.json:
-            listed = [{k: v for k, v in each.items() if k != "fields"} for each in found]
+            listed = [{k: v for k, v in asdict(each).items() if k != "fields"} for each in found]
             context.write(f"{json.dumps(listed, indent=2)}\n")
         else:
             texts = ("\n".join(_lines(prompt)) for prompt in found)
@@ -33,17 +34,17 @@ class Pending:
         return True
 
 
-def _lines(prompt: dict[str, Any]) -> Iterator[str]:
+def _lines(prompt: Card) -> Iterator[str]:
     def block(text: str) -> str:  # Behind a bar, later lines cannot pass for another prompt.
         return visible(text).replace("\n", "\n      | ")
 
-    who, tool = one_line(prompt["agent"] or "Your code"), prompt["tool_name"]
-    left = "" if prompt["remaining"] is None else f" ({prompt['remaining']:.0f} s left)"
-    yield f"{prompt['ticket']}  {who} {f'wants to run {one_line(tool)}' if tool else 'asks'}{left}"
-    yield f"  {block(prompt['reason'])}"
-    for name, value in prompt["arguments"].items():
+    who, tool = one_line(prompt.agent or "Your code"), prompt.tool_name
+    left = "" if prompt.remaining is None else f" ({prompt.remaining:.0f} s left)"
+    yield f"{prompt.ticket}  {who} {f'wants to run {one_line(tool)}' if tool else 'asks'}{left}"
+    yield f"  {block(prompt.reason)}"
+    for name, value in prompt.arguments.items():
         yield f"    {one_line(name)}: {block(as_text(value))}"
-    yield from (f"    - {one_line(choice)}" for choice in prompt["choices"] or ())
+    yield from (f"    - {one_line(choice)}" for choice in prompt.choices or ())
 
 
 class Settle:

@@ -2,11 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..core.errors import cause_of
-from ..core.prompts.card import Result, too_late
+from ..core.prompts.card import Card, Result, too_late
 from ..journal.paths import Home
 from . import files
 from .files import SessionFolder
@@ -16,33 +16,20 @@ _CHECKING = 120.0  # and then to check an edit.
 _DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
 
 
-def open_prompts(known: frozenset[str] = frozenset()) -> list[dict[str, Any]]:
-    """Those of every live session, oldest first. For a `known` ticket, only that is given."""
-    found = [each for folder in SessionFolder.every(Home()) for each in _open_in(folder, known)]
-    return sorted(found, key=lambda prompt: prompt.get("asked", ""))
+def open_prompts(skip: Collection[str] = ()) -> list[Card]:
+    """Those of every live session, oldest first, less the tickets to `skip`."""
+    cards = []
+    for folder, ticket in open_tickets():
+        path = folder.open / f"{ticket}.json"
+        if ticket not in skip and (content := files.get(path, folder.key())):
+            cards.append(Card.from_file(content, folder.session))
+    return sorted(cards, key=lambda card: card.asked)
 
 
-def _open_in(folder: SessionFolder, known: frozenset[str]) -> Iterator[dict[str, Any]]:
-    tickets = folder.tickets()
-    key = folder.key() if tickets and folder.is_alive() else None
-    for ticket in tickets if key else ():
-        if ticket in known:
-            yield {"ticket": ticket}
-        elif content := files.get(folder.open / f"{ticket}.json", key):
-            card, deadline = content["card"], content["deadline"]
-            yield {
-                "ticket": ticket,
-                "name": card["name"],
-                "agent": card["agent"],
-                "tool_name": card["tool"],
-                "arguments": content["arguments"],
-                "reason": card["reason"],
-                "choices": card["choices"],
-                "asked": content["asked"],
-                "remaining": None if deadline is None else max(0.0, deadline - time.time()),
-                "session_id": folder.session,
-                "fields": card["fields"],
-            }
+def open_tickets() -> Iterator[tuple[SessionFolder, str]]:
+    for folder in SessionFolder.every(Home()):
+        if (tickets := folder.tickets()) and folder.is_alive() and folder.key():
+            yield from ((folder, ticket) for ticket in tickets)
 
 
 def outcome_of(ticket: str) -> Result:

@@ -6,13 +6,12 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import cause_of
 from ..core.prompts import buttons, card
-from ..core.prompts.card import Result
+from ..core.prompts.card import Card, Result
 from ..core.prompts.prompt import Prompt
 from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
@@ -31,7 +30,7 @@ class PromptServer:
 
     def __init__(self, session: str) -> None:
         self._session, self._key = session, secrets.token_bytes(32)
-        self._prompts: dict[str, tuple[Prompt, float]] = {}  # With the time of asking.
+        self._prompts: dict[str, Prompt] = {}
         self._shown: set[str] = set()
         self._settled: deque[Path] = deque()
         self._folder: SessionFolder | None = None
@@ -41,7 +40,7 @@ class PromptServer:
         self._in_hand = 0
 
     def add(self, prompt: Prompt) -> None:
-        self._prompts[prompt.ticket] = prompt, time.time()
+        self._prompts[prompt.ticket] = prompt
         self._thread.wake()
 
     def _step(self) -> None:
@@ -56,11 +55,11 @@ class PromptServer:
         with self._files:
             try:
                 self._renew()
-                for ticket, (prompt, asked) in list(self._prompts.items()):
+                for ticket, prompt in list(self._prompts.items()):
                     if prompt.answer is not None:
                         self._close(prompt)
                     elif ticket not in self._shown:
-                        self._show(prompt, asked)
+                        self._show(prompt)
             except OSError as error:
                 warn_once(
                     (self._session, PromptServer),
@@ -68,7 +67,7 @@ class PromptServer:
                     "command and the inbox cannot answer them. Set AGENTNOTIFY_HOME to a folder "
                     "with room that you may write to.",
                 )
-                for ticket, (prompt, _) in list(self._prompts.items()):
+                for ticket, prompt in list(self._prompts.items()):
                     if prompt.answer is not None:
                         del self._prompts[ticket]
 
@@ -86,15 +85,9 @@ class PromptServer:
         if is_first:
             _prune(Home())
 
-    def _show(self, prompt: Prompt, asked: float) -> None:
+    def _show(self, prompt: Prompt) -> None:
         assert self._folder is not None
-        left = prompt.remaining
-        content = {
-            "card": card.card_for(prompt),
-            "arguments": prompt.shown.arguments,
-            "asked": datetime.fromtimestamp(asked, timezone.utc).isoformat(),
-            "deadline": None if left is None else time.time() + left,
-        }
+        content = Card.of(prompt, self._session).for_file()
         files.put(self._folder.open / f"{prompt.ticket}.json", self._key, content)
         self._shown.add(prompt.ticket)
 
@@ -151,8 +144,8 @@ class PromptServer:
         by, via = request.get("by"), str(request.get("via"))
         if found is None:
             return Result("settled", "This prompt is already settled.")
-        if "token" not in request or not found[0].is_open():
-            return card.press(found[0], request, by, via)
+        if "token" not in request or not found.is_open():
+            return card.press(found, request, by, via)
         result = buttons.press_button(str(request["token"]), via, request.get("user"), by)
         return result or Result("forbidden", "That is not one of this prompt's buttons.")
 

@@ -240,7 +240,7 @@ class Panel:
         return {
             **changes,
             "windows": {page: window.view(self._timeline) for page, window in windows.items()},
-            "cards": [card.card_for(prompt) for prompt in new],
+            "cards": [card.Card.of(prompt, self._owner.session.id).for_page() for prompt in new],
             "settled": {p.ticket: card.outcome_of(p) for p in prompts if p.answer is not None},
             "toasts": toasts.view(),
         }

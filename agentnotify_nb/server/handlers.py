@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+import msgspec
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.utils import ensure_async, url_path_join
 from tornado import web
@@ -114,7 +115,13 @@ class Prompts(_Api):
     async def get(self) -> None:
         await _require(self, "read")
         known = frozenset(self.get_query_argument("known", "").split(","))
-        self.reply(await asyncio.to_thread(client.open_prompts, known))
+        self.reply(await asyncio.to_thread(_prompts, known))
+
+
+def _prompts(known: frozenset[str]) -> list[object]:
+    """Of a prompt that the page has already, only the ticket."""
+    still_open = [{"ticket": ticket} for _, ticket in client.open_tickets() if ticket in known]
+    return [*still_open, *map(msgspec.to_builtins, client.open_prompts(known))]
 
 
 class OnePrompt(_Api):
@@ -122,8 +129,8 @@ class OnePrompt(_Api):
     async def get(self, ticket: str) -> None:
         await _require(self, "read")
         for prompt in await asyncio.to_thread(client.open_prompts):
-            if prompt["ticket"] == ticket:
-                return self.reply(prompt)
+            if prompt.ticket == ticket:
+                return self.reply(msgspec.to_builtins(prompt))
         return self._tell(await asyncio.to_thread(client.outcome_of, ticket))
 
     @web.authenticated

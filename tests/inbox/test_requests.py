@@ -26,7 +26,7 @@ WAITING = "an.configure(unattended='wait'); an.guard(print, name='script')('it r
 
 
 def only_ticket():
-    return until(client.open_prompts)[0]["ticket"]
+    return until(client.open_prompts)[0].ticket
 
 
 def test_pending_lists_every_live_session_whole_masked_and_as_text(asker):

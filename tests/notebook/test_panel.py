@@ -94,7 +94,7 @@ def test_toasts_follow_the_options_but_prompts_do_not(kernel):
 
 
 def test_a_panel_that_cannot_be_drawn_denies_its_prompts_and_spares_the_agent(kernel):
-    kernel.run("import agentnotify_nb.core.prompts.card as cards; cards.card_for = None")
+    kernel.run("import agentnotify_nb.core.prompts.card as cards; cards.Card.for_page = None")
     text = kernel.run("an.emit('fine'); print(an.guard(print, on_deny='return')('it ran'))")
     assert "The panel could not be drawn" in text
     assert "it ran" not in text

@@ -25,7 +25,7 @@ class Asker:
         before = {prompt.ticket for prompt in an.pending()}
         self.result = in_thread(call or self.refund, *args, **kwargs)
         (prompt,) = until(lambda: [each for each in an.pending() if each.ticket not in before])
-        until(lambda: prompt.ticket in {each["ticket"] for each in client.open_prompts()})
+        until(lambda: prompt.ticket in {each.ticket for each in client.open_prompts()})
         return prompt
 
 

@@ -1,17 +1,20 @@
 """A prompt as a card, and a card's buttons as answers. The same for every surface."""
 
 import getpass
+import time
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from ..errors import describe
-from ..events import decided
-from ..tools.edits import fields_for, parse_typed
+from ..events import PromptName, decided
+from ..tools.edits import Field, fields_for, parse_typed
 from .prompt import Prompt
 
 Status = Literal["accepted", "refused", "forbidden", "settled", "dead", "unknown", "silent"]
+_PAGE_KEYS = ("ticket", "name", "agent", "reason", "choices", "remaining")
 
 
 class Result(NamedTuple):
@@ -22,17 +25,48 @@ class Result(NamedTuple):
     outcome: str | None = None  # If the prompt is settled: how, and by whom.
 
 
-def card_for(prompt: Prompt) -> dict[str, Any]:
-    return {
-        "ticket": prompt.ticket,
-        "name": prompt.name,
-        "agent": prompt.agent,
-        "tool": prompt.tool_name,
-        "reason": prompt.reason,
-        "fields": [asdict(field) for field in fields_for(prompt.shown)],
-        "choices": None if prompt.choices is None else list(prompt.choices),
-        "remaining": prompt.remaining,
-    }
+class Card(Struct, frozen=True):
+    """An open prompt as plain data, for a page, a file, a route or another process.
+
+    The routes and `agentnotify pending --json` give it as it is, so its names are public.
+    """
+
+    ticket: str
+    name: PromptName
+    agent: str | None
+    tool_name: str | None
+    arguments: dict[str, Any]
+    reason: str
+    choices: list[str] | None
+    asked: str
+    remaining: float | None
+    session_id: str
+    fields: list[Field]
+
+    @classmethod
+    def of(cls, prompt: Prompt, session_id: str) -> "Card":
+        about = (prompt.agent, prompt.tool_name, prompt.shown.arguments, prompt.reason)
+        choices = None if prompt.choices is None else list(prompt.choices)
+        times, fields = (prompt.asked.isoformat(), prompt.remaining), fields_for(prompt.shown)
+        return cls(prompt.ticket, prompt.name, *about, choices, *times, session_id, fields)
+
+    def for_page(self) -> dict[str, Any]:
+        """Without `arguments`, which may be large, as `fields` has them too."""
+        same = {key: getattr(self, key) for key in _PAGE_KEYS}
+        return {**same, "tool": self.tool_name, "fields": list(map(asdict, self.fields))}
+
+    def for_file(self) -> dict[str, Any]:
+        deadline = None if self.remaining is None else time.time() + self.remaining
+        more = {"arguments": self.arguments, "asked": self.asked, "deadline": deadline}
+        return {"card": self.for_page(), **more}
+
+    @classmethod
+    def from_file(cls, content: Mapping[str, Any], session_id: str) -> "Card":
+        page, deadline = content["card"], content["deadline"]
+        known = {key: page[key] for key in _PAGE_KEYS}
+        known["remaining"] = None if deadline is None else max(0.0, deadline - time.time())
+        known.update(arguments=content["arguments"], asked=content["asked"], tool_name=page["tool"])
+        return cls(**known, session_id=session_id, fields=[Field(**f) for f in page["fields"]])
 
 
 def outcome_of(prompt: Prompt) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
+from datetime import datetime, timezone
 from typing import Any
 
 from msgspec import Struct
@@ -63,7 +64,7 @@ class Prompt(Waitable):
         content: bytes | None = None,
         grants: Mapping[Key, str] | None = None,
     ) -> None:
-        self.ticket = secrets.token_hex(6)
+        self.ticket, self.asked = secrets.token_hex(6), datetime.now(timezone.utc)
         self.name: PromptName = name or ("question" if tool_name is None else "approval")
         self.content = content  # A hash of what it is about, by which a replay knows it.
         self.grants = grants or {}  # What "Always allow" would grant, and why each asked.
