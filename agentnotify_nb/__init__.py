@@ -52,9 +52,9 @@ from .core.notifications import NotificationBackend
 from .core.policy.budgets import Budget
 from .core.policy.hooks import AgentHook, Allow, Block, HookChain, RequireApproval
 from .core.prompts.prompt import Interrupt
-from .notebook import WidgetNotificationBackend
 from .notebook import load_ipython_extension as load_ipython_extension
 from .notebook import unload_ipython_extension as unload_ipython_extension
+from .notebook.backend import WidgetNotificationBackend
 
 __all__ = [
     "AgentEnd",

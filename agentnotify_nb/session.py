@@ -39,11 +39,12 @@ from .core.tools.base import Tool
 from .core.util.steps import run_sync
 from .delivery.dispatcher import Dispatcher
 from .diagnostics import warn, warn_once
+from .frontend import Frontend
 from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
 from .journal.paths import folder_of
-from .terminal.frontend import Frontend
+from .terminal.frontend import ScriptFrontend
 from .workers.links import ProcessLinks
 from .workers.multiprocess import is_importing_main
 
@@ -65,7 +66,7 @@ class Session:
         self._is_closed = False
         self._begin()
         self.dispatcher = Dispatcher(self._start)
-        self.frontend = Frontend(self.dispatcher.catch_up)
+        self.frontend: Frontend = ScriptFrontend(self.dispatcher.catch_up)
 
     def _begin(self) -> None:
         self.id = new_id("sess")
@@ -197,9 +198,7 @@ class Session:
         journals = self.dispatcher.outbox.journals
         homes = [each.home for each in journals if each.folder is not False]
         unwritten = [line for each in journals for line in each.in_memory()]
-        found = search_journals(homes, unwritten, query, limit)
-        found._show = self.frontend.show_past
-        return found
+        return History(search_journals(homes, unwritten, query, limit), self.frontend.show_past)
 
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""
@@ -306,7 +305,7 @@ class Session:
         self._begin()
         self.links.multiprocess.inherited, self.links.echo = inherited, echo
         self.dispatcher.reset(self._start, self.dispatcher.outbox.journal.folder)
-        self.frontend = Frontend(self.dispatcher.catch_up)
+        self.frontend = ScriptFrontend(self.dispatcher.catch_up)
         buttons.forget_all()
 
 

@@ -19,7 +19,12 @@ _MARK = "_agentnotify_adapters"
 
 
 class Adapter(ABC):
-    """Connects one agent object to the gate, for as long as it is watched."""
+    """The interface of an adapter. One connects one agent object to the gate while it is watched.
+
+    A framework's module sets `patches`, writes `own_tools`, and overrides `name_of`, `cannot_gate`,
+    `sub_agents`, `out_of_reach` and `parts` as needed. Each patch looks up the agent (`lookup.py`)
+    and then opens a run, a `Generation` or a `FrameworkCall` (`calls.py`).
+    """
 
     patches: ClassVar[Patches]
 

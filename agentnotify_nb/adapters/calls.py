@@ -55,7 +55,7 @@ class FrameworkCall(ToolCall):
         return super().open()
 
     def deliver(self, result: Any) -> Any:
-        if self._recorded is None:
+        if self.recorded is None:
             with suppress(Exception):  # A result of a shape that we do not know is still a result.
                 self.record(*self.read(result))
         notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
@@ -64,7 +64,7 @@ class FrameworkCall(ToolCall):
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         yield from super().close(result, error)
         if error is None:
-            output, failure = self._recorded or (None, None)
+            output, failure = self.recorded or (None, None)
             yield from self._report_message(output if failure is None else failure)
 
     def report_refusal(self, denial: ToolDenied) -> Steps[str]:
@@ -76,7 +76,7 @@ class FrameworkCall(ToolCall):
     def _report_message(self, value: Any) -> Steps[None]:
         is_text = isinstance(value, str | int | float)
         text = str(value) if is_text else f"<{type(value).__name__}>"  # `ToolEnd` has the value.
-        message = MessageAdded(role="tool", content=text, tool_call_id=self._id)
+        message = MessageAdded(role="tool", content=text, tool_call_id=self.id)
         yield from self.run.report(message)
 
 

@@ -134,7 +134,7 @@ class _Call(FrameworkCall):
         return (None, str(error)) if error else (result[0].content, None)
 
     def refuse(self, text: str) -> Any:
-        return Message("tool", text, tool_call_id=self._id), False
+        return Message("tool", text, tool_call_id=self.id), False
 
     def annotate(self, result: Any, note: str) -> Any:
         result[0].content_parts = [ContentText(text=f"{note}\n"), *result[0].content_parts]

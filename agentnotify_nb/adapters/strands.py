@@ -93,7 +93,7 @@ class _Call(FrameworkCall):
         return text, None
 
     def refuse(self, text: str) -> Any:
-        result = {"toolUseId": self._id, "status": "error", "content": [{"text": text}]}
+        result = {"toolUseId": self.id, "status": "error", "content": [{"text": text}]}
         return _api().ToolResultEvent(result)
 
     def annotate(self, result: Any, note: str) -> Any:

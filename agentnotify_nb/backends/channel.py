@@ -2,9 +2,10 @@
 
 import asyncio
 import hashlib
+import math
 import os
 import random
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import ClassVar, Literal, TypedDict
@@ -15,12 +16,12 @@ from typing_extensions import Unpack
 from ..core import parsing
 from ..core.errors import AgentNotifyError, describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention
+from ..core.notifications import NotificationBackend
 from ..core.parsing import Duration, seconds
 from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.util.text import one_line, shorten
-from ..core.util.threads import BackgroundLoop, after_fork
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
 
@@ -88,14 +89,40 @@ class Common(TypedDict, total=False):
     retry_interval: Duration
 
 
+class ChannelSpec(Struct):
+    """What delivery knows of a channel. Times are in seconds."""
+
+    kind: str
+    destination: str  # The same in every process, and holds no secret.
+    label: str
+    timeout: float
+    after: float
+    retry_count: int
+    retry_interval: float
+    has_own_events: bool
+    batch_size: int = 1  # How many messages `_deliver` takes at once,
+    batch_from: int = 2  # and how many must be waiting before it is given more than one.
+    spacing: float = 0.0  # The least time between two deliveries.
+    digest: float = 0.0  # In a flood, the time between two digests. Zero for none.
+    has_buttons: bool = False
+    edits_messages: bool = False  # Whether it may put a prompt's outcome in place of the prompt.
+
+    def pause_after(self, tries: int) -> float:
+        """The quick tries come at the interval. After them, each pause is twice the last."""
+        pause, beyond = self.retry_interval, tries - self.retry_count
+        if beyond > 0:
+            pause = max(pause, min(LONGEST_PAUSE, max(pause, 0.5) * 2 ** min(beyond, 16)))
+        return pause * _random.uniform(1, 1.25)
+
+
 class Channel(FilteringBackend):
+    """A subclass sets `_kind`, adjusts `_spec` and writes `_deliver`.
+
+    Channels are public classes, so all that is ours has an underscore. Other modules use the
+    functions below instead: `spec_of`, `attempt`, `amends` and `check`.
+    """
+
     _kind: ClassVar[str]
-    _batch_size = 1  # How many letters `_deliver` takes at once,
-    _batch_from = 2  # and how many must be waiting before it is given more than one.
-    _spacing = 0.0  # The least time between two deliveries, in seconds.
-    _has_buttons = False
-    _edits_messages = False  # Whether it may put a prompt's outcome in place of the prompt.
-    _digest = 0.0  # In a flood, the time between two digests. Zero for none.
 
     def __init__(
         self,
@@ -110,13 +137,17 @@ class Channel(FilteringBackend):
         retry_interval: Duration = 1.0,
     ) -> None:
         super().__init__(events=events, include_arguments=include_arguments)
-        digest = hashlib.sha256(repr(tuple(destination)).encode()).hexdigest()[:16]
-        self._destination = f"{self._kind}-{digest}"
-        self._label = f"{self._kind} ({place})" if place else self._kind
-        self._timeout = seconds("timeout", timeout)
-        self._after = 0.0 if after is None else parsing.pause("after", after)
-        self._retry_count = parsing.whole("retry_count", retry_count, 0, 100)
-        self._retry_interval = parsing.pause("retry_interval", retry_interval)
+        hashed = hashlib.sha256(repr(tuple(destination)).encode()).hexdigest()[:16]
+        self._spec = ChannelSpec(
+            self._kind,
+            f"{self._kind}-{hashed}",
+            f"{self._kind} ({place})" if place else self._kind,
+            seconds("timeout", timeout),
+            0.0 if after is None else parsing.pause("after", after),
+            parsing.whole("retry_count", retry_count, 0, 100),
+            parsing.pause("retry_interval", retry_interval),
+            has_own_events=events is not None,
+        )
 
     @abstractmethod
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
@@ -132,43 +163,23 @@ class Channel(FilteringBackend):
     def _release(self) -> None:
         """Close what is open. A later delivery opens it again."""
 
-    def _try(
-        self, messages: Sequence[Message], attempt: int, timeout: float
-    ) -> DeliveryError | None:
-        fault = None
-        try:
-            self._deliver(messages, min(timeout, self._timeout))
-        except DeliveryError as error:
-            fault = error.with_traceback(None)
-            fault.__context__ = fault.__cause__ = None  # A library's error may hold the URL.
-        except Exception as error:
-            fault = DeliveryError(describe(error))
-        if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
-            what = f"{messages[0].event.type} {messages[0].event.id}"
-            more = f" and {len(messages) - 1} more" if len(messages) > 1 else ""
-            warn(f"{self._label}: attempt {attempt} at {what}{more}: {fault or 'sent.'}")
-        return fault
-
-    def _pause_after(self, tries: int) -> float:
-        """The quick tries come at the interval. After them, each pause is twice the last."""
-        pause, beyond = self._retry_interval, tries - self._retry_count
-        if beyond > 0:
-            pause = max(pause, min(LONGEST_PAUSE, max(pause, 0.5) * 2 ** min(beyond, 16)))
-        return pause * _random.uniform(1, 1.25)
-
     async def send(self, event: AgentEvent, message: str) -> None:
         """Send one event now, with the quick tries. Raises `AgentNotifyError` if they all fail."""
         if not is_routed.get():
             event, message = redact(event, Masker()), plain_text(message, Masker())
         outgoing = Message(view_for(self, event), message)
         if is_routed.get():  # A subclass's `send` was called by its route, which does the retrying.
-            if fault := self._try([outgoing], 1, self._timeout):
+            if fault := attempt(self, [outgoing], 1):
                 raise fault
             return
         refusal, tries = None, 1
-        while fault := await asyncio.to_thread(self._try, [outgoing], tries, self._timeout):
-            pause = max(self._pause_after(tries), fault.retry_after or 0)
-            if not fault.is_transient or tries > self._retry_count or pause > 2 * LONGEST_PAUSE:
+        while fault := await asyncio.to_thread(attempt, self, [outgoing], tries):
+            pause = max(self._spec.pause_after(tries), fault.retry_after or 0)
+            if (
+                not fault.is_transient
+                or tries > self._spec.retry_count
+                or pause > 2 * LONGEST_PAUSE
+            ):
                 raise fault
             outgoing.only, refusal = fault.remaining or outgoing.only, fault.refusal or refusal
             await asyncio.sleep(pause)
@@ -180,33 +191,48 @@ class Channel(FilteringBackend):
         self._release()
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self._label}>"
+        return f"<{type(self).__name__}: {self._spec.label}>"
 
 
-class ClickListener(ABC):
-    """Listens for clicks on a channel's buttons, for as long as one of its prompts is open."""
+def spec_of(channel: Channel) -> ChannelSpec:
+    return channel._spec
 
-    def __init__(self, name: str) -> None:
-        self._thread = BackgroundLoop(name, self._listen, self._has_open_prompts, required=True)
-        self._reset()
-        after_fork(self._reset)
 
-    def _reset(self) -> None:
-        self._prompts: list[Prompt] = []
+def label_of(backend: NotificationBackend, default: str) -> str:
+    return backend._spec.label if isinstance(backend, Channel) else default
 
-    @abstractmethod
-    def _listen(self) -> None:
-        """Connect and take clicks. Called again if it returns while a prompt is open."""
 
-    def expect(self, prompt: Prompt) -> None:
-        with self._thread.changed:
-            self._prompts.append(prompt)
-            self._thread.wake()
+def amends(channel: Channel, event: AgentEvent) -> bool:
+    return channel._amends(event)
 
-    def _has_open_prompts(self) -> bool:
-        with self._thread.changed:
-            self._prompts = [prompt for prompt in self._prompts if prompt.answer is None]
-            return bool(self._prompts)
+
+def attempt(
+    channel: Channel, messages: Sequence[Message], number: int, timeout: float = math.inf
+) -> DeliveryError | None:
+    """One blocking try at delivery. Returns its error, and never raises."""
+    fault = None
+    try:
+        channel._deliver(messages, min(timeout, channel._spec.timeout))
+    except DeliveryError as error:
+        fault = error.with_traceback(None)
+        fault.__context__ = fault.__cause__ = None  # A library's error may hold the URL.
+    except Exception as error:
+        fault = DeliveryError(describe(error))
+    if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
+        what = f"{messages[0].event.type} {messages[0].event.id}"
+        more = f" and {len(messages) - 1} more" if len(messages) > 1 else ""
+        warn(f"{channel._spec.label}: attempt {number} at {what}{more}: {fault or 'sent.'}")
+    return fault
+
+
+def check(channel: Channel, message: Message) -> DeliveryError | None:
+    """Send a test message, and then try whatever else must work, such as buttons."""
+    try:
+        if (fault := attempt(channel, [message], 1)) is None:
+            channel._check(channel._spec.timeout)
+    except DeliveryError as error:
+        return error
+    return fault
 
 
 class ForPeople(Common, total=False):
@@ -229,7 +255,7 @@ class PeopleChannel(Channel):
     ) -> None:
         super().__init__(destination, place, timeout, **common)
         is_off = digest is False or str(digest).strip().lower() == "false"
-        self._digest = 0.0 if is_off else seconds("digest", digest)
+        self._spec.digest = 0.0 if is_off else seconds("digest", digest)
         self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None
 
     def _link_for(self, message: Message) -> str | None:

@@ -35,8 +35,6 @@ class NtfyNotificationBackend(PeopleChannel):
     """
 
     _kind = "ntfy"
-    _batch_size = 20
-    _batch_from = 30  # Half of the burst that a server allows.
 
     def __init__(
         self,
@@ -66,11 +64,10 @@ class NtfyNotificationBackend(PeopleChannel):
         self._topic, self._server, self._headers = topic, server, _login(token, username, password)
         self._priority = None if priority is None else parsing.whole("priority", priority, 1, 5)
         self._http = HttpClient(server)
-        self._has_buttons, self._reply_url = (
-            parsing.flag("buttons", buttons),
-            f"{server}/{replies}",
-        )
-        self._replies = Replies(self._reply_url, self._headers, self._label)
+        self._spec.batch_size, self._spec.batch_from = 20, 30  # A server allows a burst of 60.
+        self._spec.has_buttons = parsing.flag("buttons", buttons)
+        self._reply_url = f"{server}/{replies}"
+        self._replies = Replies(self._reply_url, self._headers, self._spec.label)
         # A short name is an everyday word, and no secret.
         keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
 
@@ -104,7 +101,7 @@ class NtfyNotificationBackend(PeopleChannel):
         """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
         ticket, prompt = getattr(message.event, "ticket", None), message.prompt
         extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
-        if not self._has_buttons or prompt is None or prompt.answer is not None:
+        if not self._spec.has_buttons or prompt is None or prompt.answer is not None:
             return extras
         self._replies.expect(prompt)
         is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
@@ -117,7 +114,7 @@ class NtfyNotificationBackend(PeopleChannel):
         return {**extras, "actions": actions[:_ACTIONS]}
 
     def _check(self, timeout: float) -> None:
-        if self._has_buttons:
+        if self._spec.has_buttons:
             self._replies.check(timeout)
 
     def _release(self) -> None:

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from ..core.prompts.buttons import press_button
 from ..diagnostics import warn_once
-from .channel import ClickListener, DeliveryError
+from .channel import DeliveryError
 from .http import network_fault, suppress_logs
+from .listener import ClickListener
 
 _SILENCE = 100.0  # A server sends a keepalive every 45 s.
 _PAUSES = (0.5, 1.0, 2.0, 5.0)  # A server that is asked more often than that locks its visitor out.

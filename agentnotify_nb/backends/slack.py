@@ -19,6 +19,7 @@ from .http import HttpClient, Response, keep_url_secret
 from .rendering import render
 from .slack_app import SlackApp
 
+_SPACING = 1.0
 _INVALID = ("invalid webhook", "Copy webhook_url again from the app's Incoming Webhooks page.")
 _FORBIDDEN = ("posting there is forbidden", "Ask the workspace's admin, or pick another channel.")
 _ERRORS = {
@@ -40,8 +41,6 @@ class SlackNotificationBackend(PeopleChannel):
     """
 
     _kind = "slack"
-    _batch_size = slack_blocks.MOST_MERGED
-    _spacing = 1.0
 
     def __init__(
         self,
@@ -66,11 +65,12 @@ class SlackNotificationBackend(PeopleChannel):
         self._posted: dict[str, dict[str, str] | None] = {}  # By ticket. `None` once it is updated.
         if bot_token or app_token or approvers:
             self._app = _app(api_url, bot_token, app_token, approvers, checked["channel"])
-            self._has_buttons = self._edits_messages = True
             secret = str(bot_token).strip()
         else:
             self._http = HttpClient(secret := _webhook(webhook_url))
         super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)
+        self._spec.batch_size, self._spec.spacing = slack_blocks.MOST_MERGED, _SPACING
+        self._spec.has_buttons = self._spec.edits_messages = self._app is not None
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
         if self._app is not None:
@@ -100,10 +100,8 @@ class SlackNotificationBackend(PeopleChannel):
             return []
         app.connect_for(prompt, timeout)
         fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
-        is_whole, most = (
-            fit and slack_blocks.shows_whole(render(message)),
-            slack_blocks.MOST_BUTTONS,
-        )
+        is_whole = fit and slack_blocks.shows_whole(render(message))
+        most = slack_blocks.MOST_BUTTONS
         return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
 
     def _amends(self, event: AgentEvent) -> bool:

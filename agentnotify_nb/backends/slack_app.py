@@ -15,8 +15,9 @@ from ..core.prompts import buttons
 from ..core.prompts.prompt import Prompt
 from ..diagnostics import warn_once
 from ..inbox.client import answer
-from .channel import ClickListener, DeliveryError
+from .channel import DeliveryError
 from .http import HttpClient
+from .listener import ClickListener
 from .slack_blocks import ACTION, escape
 
 _LINGER = 30.0  # An app may have ten connections, so one is held only around a prompt.

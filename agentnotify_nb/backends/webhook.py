@@ -46,7 +46,7 @@ class WebhookNotificationBackend(Channel):
         self._headers = _checked({} if headers is None else headers)
         self._secret = parsing.optional("secret", secret, strip=False)
         self._standard_key = None if self._secret is None else _standard_key(self._secret)
-        self._batch_size = parsing.whole("batch_size", batch_size, 1, 1000)
+        self._spec.batch_size = parsing.whole("batch_size", batch_size, 1, 1000)
         self._http = HttpClient(url)
         keep_url_secret(url)
         keep_secret(self._secret)
@@ -67,7 +67,7 @@ class WebhookNotificationBackend(Channel):
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
         payloads = [self._build_payload(message.event, message.text) for message in messages]
-        body = msgspec.json.encode(payloads if self._batch_size > 1 else payloads[0])
+        body = msgspec.json.encode(payloads if self._spec.batch_size > 1 else payloads[0])
         kinds = {message.event.type for message in messages}
         kind = _token(kinds.pop()) if len(kinds) == 1 else "batch"
         headers = {**self._headers, "X-Agent-Loop-Event": kind, **self._sign(messages, body)}

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ..backends import BACKENDS
-from ..backends.channel import Channel, DeliveryError, Message
+from ..backends.channel import Channel, Message, check, label_of, spec_of
 from ..core.errors import describe, suggest
 from ..core.events import Notice
 from ..core.notifications import NotificationBackend
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     found = dict.fromkeys((name, backend) for name, backend in settings.backends)
     if context.session is not None and args.config is None:
         in_code = context.session.dispatcher.channels
-        found.update(dict.fromkeys((channel._kind, channel) for channel in in_code))
+        found.update(dict.fromkeys((spec_of(channel).kind, channel) for channel in in_code))
     chosen = [(name, backend) for name, backend in found if kind in (None, name)]
     faults = [text for name, text in settings.broken if kind in (None, name)]
     if not chosen and not faults:
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     with ThreadPoolExecutor() as pool:
         results = pool.map(send_test, (backend for _, backend in chosen))
         for (name, backend), cause in zip(chosen, results, strict=True):
-            label = getattr(backend, "_label", name)
+            label = label_of(backend, name)
             context.line(f"FAILED  {label}: {cause}" if cause else f"ok      {label}: sent")
             faults += filter(None, [cause])
     return not faults
@@ -50,14 +50,8 @@ def send_test(backend: NotificationBackend) -> str | None:
     """One try. Returns the cause and its mend, if it fails."""
     event = Notice(text=_TEXT, agent="agentnotify")
     if isinstance(backend, Channel):
-        fault = backend._try([Message(event, _TEXT)], 1, backend._timeout)
-        if fault is not None:
-            return " ".join(map(str, filter(None, [fault.refusal, fault])))
-        try:
-            backend._check(backend._timeout)
-        except DeliveryError as error:
-            return str(error)
-        return None
+        fault = check(backend, Message(event, _TEXT))
+        return " ".join(map(str, filter(None, [fault.refusal, fault]))) if fault else None
     try:
         run_sync(call(backend.send, event, _TEXT))
     except Exception as error:

@@ -62,8 +62,9 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         if context.session is not None and args.journal is None:
             return context.session.history(query, limit)
         found = search_journals([_home(args.journal, context)], (), query, limit)
-        found._show = context.session.frontend.show_past if context.session else None
-        return found
+        return tables.History(
+            found, context.session.frontend.show_past if context.session else None
+        )
 
     found: tables.Table
     if args.timeline:

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from ..backends import BACKENDS
+from ..backends.channel import label_of
 from ..core import parsing
 from ..core.errors import ConfigError, suggest
 from ..core.notifications import NotificationBackend
@@ -45,7 +46,7 @@ class Settings(Struct):
         return [fault for _, fault in self.broken]
 
     def channels_line(self) -> str:
-        labels = [getattr(backend, "_label", name) for name, backend in self.backends]
+        labels = [label_of(backend, name) for name, backend in self.backends]
         where = f"events go to {', '.join(labels)}" if labels else "no channel is on"
         return f"{self.source_name}: {where}"
 

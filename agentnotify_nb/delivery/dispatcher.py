@@ -7,7 +7,7 @@ from operator import attrgetter
 import msgspec
 
 from ..backends.base import message_to, view_for, wants
-from ..backends.channel import Channel
+from ..backends.channel import Channel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
 from ..core.errors import describe
 from ..core.events import (
@@ -27,8 +27,8 @@ from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run
 from ..diagnostics import warn_once
 from ..formatting import Formatter, Style
+from ..frontend import Frontend
 from ..journal.paths import JournalLocation
-from ..terminal.frontend import Frontend
 from .outbox import Outbox
 from .routing import RoutingPlan, style_of
 from .worker import MemoryWorker, Worker
@@ -63,7 +63,7 @@ class Dispatcher:
         named = (
             backend for backend, _ in self._registered.values() if isinstance(backend, Channel)
         )
-        return list({channel._destination: channel for channel in named}.values())
+        return list({spec_of(channel).destination: channel for channel in named}.values())
 
     def configure(self, backends: Sequence[NotificationBackend]) -> None:
         """Replace the config's backends. What waits for the old ones is still sent."""
@@ -84,7 +84,7 @@ class Dispatcher:
     def can_answer(self, scopes: Sequence[Scope], frontend: Frontend) -> bool:
         """Whether a prompt would go to a channel that has buttons."""
         channels = self._plan(scopes, frontend).recipients(HumanIntervention()).channels
-        return any(channel._has_buttons for channel in channels)
+        return any(spec_of(channel).has_buttons for channel in channels)
 
     def publish(
         self, event: AgentEvent, run: Run, scopes: Sequence[Scope], frontend: Frontend
@@ -211,7 +211,7 @@ def _asked(event: AgentEvent, run: Run) -> Prompt | None:
 
 
 def _place(backend: NotificationBackend) -> object:
-    return backend._destination if isinstance(backend, Channel) else id(backend)
+    return spec_of(backend).destination if isinstance(backend, Channel) else id(backend)
 
 
 def _messages(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from ..backends.channel import Channel
+from ..backends.channel import Channel, spec_of
 from ..core.errors import describe
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved, SessionStart
 from ..core.prompts.prompt import Prompt
@@ -55,7 +55,7 @@ class Outbox:
             sender.look_for_dead_sessions()
 
     def _add_sender(self, channel: Channel) -> Sender:
-        destination = channel._destination
+        destination = spec_of(channel).destination
         self._numbers[destination] += 1
         key = f"{destination}-{self._numbers[destination]}"
 
@@ -69,7 +69,7 @@ class Outbox:
                 (self._start.session_id, "journal"),
                 "The journal is off, so unsent events wait in memory and die with this process.",
             )
-        same = (each for each in self.senders.values() if each.backend._destination == destination)
+        same = (each for each in self.senders.values() if each.spec.destination == destination)
         predecessors = [each for each in same if each.is_behind]  # As when a cell is run again.
         sender = self.senders[id(channel)] = Sender(channel, key, self.journal, wants)
         sender.predecessors = predecessors

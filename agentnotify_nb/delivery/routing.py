@@ -6,23 +6,21 @@ from typing import Any
 from msgspec import Struct
 
 from ..backends.base import wants
-from ..backends.channel import Channel, PeopleChannel
+from ..backends.channel import Channel, PeopleChannel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, setting
 from ..formatting import Style
+from ..frontend import Frontend
 from ..journal.recovery import STARTS, lost_end
-from ..terminal.frontend import Frontend
 
 
 class Recipients(Struct):
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
-    crash_recipients: tuple[
-        Channel, ...
-    ]  # For a start: who is told if the process dies before its end.
+    crash_recipients: tuple[Channel, ...]  # Of a start: told if the process dies before its end.
     routes: Any = None  # For `Outbox` to keep what it makes of those.
 
 
@@ -75,7 +73,7 @@ class RoutingPlan:
             return ()
         found = self._choose(lost_end(start, start.timestamp))
         if isinstance(start, HumanIntervention):
-            found += (each for each in told if isinstance(each, PeopleChannel) and not each._after)
+            found += (c for c in told if isinstance(c, PeopleChannel) and not spec_of(c).after)
         return tuple({id(each): each for each in found if isinstance(each, Channel)}.values())
 
 

@@ -6,7 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..backends.base import message_to, view_for
-from ..backends.channel import Channel, DeliveryError, Message, PeopleChannel, is_routed
+from ..backends.channel import (
+    Channel,
+    DeliveryError,
+    Message,
+    PeopleChannel,
+    amends,
+    attempt,
+    is_routed,
+    spec_of,
+)
 from ..backends.digest import FLOOD, MOST_SUMMED, FloodDetector, digest_of
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention, InterventionResolved
@@ -31,10 +40,11 @@ class Sender(worker.Worker):
     def __init__(
         self, channel: Channel, key: str, journal: Journal, wants: Callable[[str], bool]
     ) -> None:
-        super().__init__(channel, channel._label)
+        self.spec = spec_of(channel)
+        super().__init__(channel, self.spec.label)
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
-        self._ends = FloodDetector(channel._digest)
+        self._ends = FloodDetector(self.spec.digest)
         self.predecessors: list[Sender] = []  # Same destination; their events go first.
         self._followed: set[str] = set()
         self._later: dict[str, tuple[float, Entry]] = {}  # By ticket, soonest first.
@@ -67,7 +77,7 @@ class Sender(worker.Worker):
 
     def put(self, event: AgentEvent, message: str | None, place: tuple[int, int] | None) -> None:
         """`place` is where the journal has the event."""
-        if self.backend._digest and isinstance(event, AgentEnd) and self._ends.note():
+        if self.spec.digest and isinstance(event, AgentEnd) and self._ends.note():
             self._hold_for_digest()
         if place is not None and (cursor := self._cursor) is not None:
             if not cursor.is_saved:  # An exit handler that runs after ours is emitting.
@@ -75,7 +85,7 @@ class Sender(worker.Worker):
             self._backlog.add_written(cursor, place[0], place[1])
         elif self._backlog.add_unwritten(Entry(event, message), worker.BACKLOG_LIMIT):
             self._note_drop()
-        if self.backend._edits_messages and isinstance(event, InterventionResolved):
+        if self.spec.edits_messages and isinstance(event, InterventionResolved):
             with self._changed:
                 self._schedule.owes_outcome = True
                 self.thread.wake()
@@ -85,7 +95,7 @@ class Sender(worker.Worker):
 
     def _hold_for_digest(self) -> None:
         with self._changed:
-            due = time.monotonic() + self.backend._digest
+            due = time.monotonic() + self.spec.digest
             self._schedule.digest_at = self._schedule.digest_at or due
 
     def put_prompt(
@@ -93,14 +103,14 @@ class Sender(worker.Worker):
     ) -> None:
         entry, ticket = Entry(event, message, prompt=prompt), event.ticket
         with self._changed:
-            if self.backend._after and entry.prompt is not None:
-                self._later[ticket] = time.monotonic() + self.backend._after, entry
-            elif not self.backend._after:
+            if self.spec.after and entry.prompt is not None:
+                self._later[ticket] = time.monotonic() + self.spec.after, entry
+            elif not self.spec.after:
                 self._line_up(entry, ticket)
             self.thread.wake()
 
     def _line_up(self, entry: Entry, ticket: str) -> None:
-        if self.backend._digest and not self.backend._has_buttons and len(self._followed) >= FLOOD:
+        if self.spec.digest and not self.spec.has_buttons and len(self._followed) >= FLOOD:
             self._hold_for_digest()
             self._backlog.add_unwritten(entry, worker.BACKLOG_LIMIT)
             return
@@ -175,16 +185,15 @@ class Sender(worker.Worker):
         if ranges := self._journal.adopt(self._wants, expired):
             with self._changed:
                 self._schedule.shift(added := self._backlog.add_adopted(ranges))
-                if self.backend._digest and self.backend._events is None and added > FLOOD:
+                if self.spec.digest and not self.spec.has_own_events and added > FLOOD:
                     self._schedule.digest_at = time.monotonic()
 
     def _pack(self) -> Batch | None:
-        channel = self.backend
         with self._changed:
-            is_plain = type(channel).send is Channel.send
-            may_batch = is_plain and self._backlog.count >= channel._batch_from
+            is_plain = type(self.backend).send is Channel.send
+            may_batch = is_plain and self._backlog.count >= self.spec.batch_from
             is_flood, self._schedule.digest_at = self._schedule.digest_at is not None, None
-            room = self._schedule.room(channel._batch_size if may_batch else 1)
+            room = self._schedule.room(self.spec.batch_size if may_batch else 1)
             room = MOST_SUMMED if is_flood else room
             self._schedule.owes_outcome &= self._backlog.count > room
         entries = self._backlog.take(room)
@@ -206,7 +215,7 @@ class Sender(worker.Worker):
         fault = self._try(batch, deadline)
         batch.tried = now = time.monotonic()
         wished = fault.retry_after or 0.0 if fault else 0.0
-        self._schedule.not_before = now + max(wished, self.backend._spacing)
+        self._schedule.not_before = now + max(wished, self.spec.spacing)
         self._is_troubled = fault is not None and fault.is_transient and fault.remaining is None
         if fault is None:
             self.sent += len(batch.entries)
@@ -230,11 +239,11 @@ class Sender(worker.Worker):
         if batch.is_digest:
             asked = [message.prompt for message in messages if message.prompt is not None]
             digest = digest_of([message.event for message in messages], asked)
-            amending = (message for message in messages if channel._amends(message.event))
+            amending = (message for message in messages if amends(channel, message.event))
             messages = [Message(digest, digest.text, batch.only), *amending]
         if type(channel).send is Channel.send:
             left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
-            return channel._try(messages, batch.tries, left)
+            return attempt(channel, messages, batch.tries, left)
         is_routed.set(True)
         error = self._run(lambda: channel.send(messages[0].event, messages[0].text), deadline)
         is_routed.set(False)
@@ -243,9 +252,9 @@ class Sender(worker.Worker):
     def _retry(self, batch: Batch, fault: DeliveryError) -> None:
         if fault.refusal is not None:
             self._record(batch, fault.refusal)
-        if batch.tries > self.backend._retry_count:
+        if batch.tries > self.spec.retry_count:
             self._report(fault, "Its events are kept, and it will be tried again.")
-        batch.due = batch.tried + self.backend._pause_after(batch.tries)
+        batch.due = batch.tried + self.spec.pause_after(batch.tries)
         batch.only = fault.remaining or batch.only
         with self._changed:
             is_deferred = batch.only is not None and self._schedule.defer(batch)

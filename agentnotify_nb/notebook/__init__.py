@@ -5,9 +5,6 @@ import threading
 from typing import Any
 
 from .. import session as sessions
-from ..core.errors import AgentNotifyError
-from ..core.events import AgentEvent
-from ..core.notifications import NotificationBackend
 
 _attached = False  # A forked child inherits this, and so stays off its parent's kernel.
 _attaching = threading.Lock()
@@ -41,18 +38,3 @@ def unload_ipython_extension(shell: Any) -> None:
     from . import magics
 
     magics.unload(shell)
-
-
-class WidgetNotificationBackend(NotificationBackend):
-    """The notebook's panel, which is on by default there.
-
-    Give it to `notify(..., backend=...)` to show a message of your own as a toast.
-    """
-
-    async def send(self, event: AgentEvent, message: str) -> None:
-        session = sessions.current()
-        attach(session)
-        toast = getattr(session.frontend, "toast", None)
-        if toast is None:
-            raise AgentNotifyError("there is no notebook here to show a widget in")
-        toast(event, message)

@@ -15,10 +15,11 @@ from ..core.prompts.prompt import Answer, Prompt
 from ..core.runs.run import CellContext, Run, withdraw_void_prompts
 from ..core.util.threads import start_thread
 from ..formatting import Style
+from ..frontend import Frontend, PromptLocation
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
-from ..terminal.frontend import Frontend, PromptLocation, waiting_unseen
-from . import WidgetNotificationBackend
+from ..terminal.frontend import ScriptFrontend, waiting_unseen
+from .backend import WidgetNotificationBackend
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
@@ -37,16 +38,12 @@ _PANEL = "_agentnotify_panel"
 
 def frontend_for(shell: Any, session: Session) -> Frontend:
     kernel = Kernel.of(shell)
-    frontend = (
-        ShellFrontend(shell, session)
-        if kernel is None
-        else NotebookFrontend(shell, session, kernel)
-    )
+    frontend = NotebookFrontend(shell, session, kernel) if kernel else ShellFrontend(shell, session)
     frontend.cells.follow()
     return frontend
 
 
-class ShellFrontend(Frontend):
+class ShellFrontend(ScriptFrontend):
     """Terminal IPython: a script's surface that prints events, and knows cells apart."""
 
     prints_events = True

@@ -15,7 +15,7 @@ from ..support.slack_app import APP, APPROVER, BOT, STRANGER
 
 @pytest.fixture
 def app(slack_app, monkeypatch):
-    monkeypatch.setattr(an.SlackNotificationBackend, "_spacing", 0)
+    monkeypatch.setattr("agentnotify_nb.backends.slack._SPACING", 0)
     an.configure({"slack": slack_app.settings(dashboard_url="https://example.com/agentnotify")})
     yield slack_app
     assert slack_app.faults == []

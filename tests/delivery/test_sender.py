@@ -9,6 +9,7 @@ import pytest
 import standardwebhooks
 
 import agentnotify_nb as an
+from agentnotify_nb.backends.channel import spec_of
 from agentnotify_nb.delivery import worker
 
 from ..support import until
@@ -137,7 +138,7 @@ def test_retry_after_binds_even_a_flush(receiver):
 def test_pauses_are_quick_then_double_and_are_jittered(receiver):
     backend = webhook(receiver, retry_count=2, retry_interval=2)
     for tries, least in enumerate([2, 2, 4, 8, 16, 32, 60, 60], 1):
-        pauses = {backend._pause_after(tries) for _ in range(20)}
+        pauses = {spec_of(backend).pause_after(tries) for _ in range(20)}
         assert len(pauses) > 1
         assert all(least <= pause <= least * 1.25 for pause in pauses)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..events import Notice
 from ..policy import budgets
-from ..policy.budgets import Budget, amount
+from ..policy.budgets import Budget, amount, limits_of
 from ..policy.scopes import Scope, setting
 from ..prompts.prompt import Prompt
 from ..runs.run import Run
@@ -26,7 +26,7 @@ def checkpoint(
 ) -> Steps[bool]:
     """True if the person has stepped to this tool call. The caller then checks for a halt."""
     for scope in scopes:
-        if (budget := scope.options.budget) is not None and budget._limits:
+        if (budget := scope.options.budget) is not None and limits_of(budget):
             yield from _spend(run, scopes, scope, budget, is_tool, is_void)
     steering = run.cell_context.steering if run.cell_context else None
     if steering is None or not steering.is_paused:

@@ -45,7 +45,7 @@ def enclosing_call() -> "ToolCall | None":
 def scopes_within(run: Run) -> Sequence[Scope]:
     """The run's scopes, and a guard's too for the code in its hooks and its function."""
     call = enclosing_call()
-    return call._scopes if call is not None and call.run is run else run.scopes
+    return call.scopes if call is not None and call.run is run else run.scopes
 
 
 class ToolCall:
@@ -73,15 +73,15 @@ class ToolCall:
         self.run, self.tool, self.given = run, tool, dict(given)
         self.refusal: str | None = None
         self.notes: list[str] = []  # For the model, to go with the result.
-        self._id = call_id or new_id("call")
+        self.id = call_id or new_id("call")
         guards = guards_of(tool.function)
         self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
         self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
         self._nested_guards: NestedGuards | None = None
-        self._scopes = joined(outer, [*run.scopes, *self._guards])
+        self.scopes = joined(outer, [*run.scopes, *self._guards])
         # An agent's rules have had their say, under the name that the agent knows the tool by.
         self._rule_scopes = (
-            joined(outer, [*run.session.scopes(), *self._guards]) if guard_status else self._scopes
+            joined(outer, [*run.session.scopes(), *self._guards]) if guard_status else self.scopes
         )
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.owner.kind == "implicit"
@@ -91,7 +91,7 @@ class ToolCall:
         self._outcome: Any = None
         self._reason = ""
         self._has_yes = False  # For these very arguments, and not by an earlier "Always allow".
-        self._recorded: tuple[Any, BaseException | str | None] | None = None
+        self.recorded: tuple[Any, BaseException | str | None] | None = None
         self._began = 0.0
         self._enclosing = enclosing_call() if direct else None
 
@@ -120,7 +120,7 @@ class ToolCall:
             self._received = self.tool.bind(self.given)
         finally:
             start = ToolStart(**self._identity())
-            start = yield from self.run.report(start, self._scopes)
+            start = yield from self.run.report(start, self.scopes)
         began, step = time.monotonic(), (yield from self._pass_checkpoint())
         if not self._is_void():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
@@ -144,20 +144,20 @@ class ToolCall:
         if self._guard_status or self._is_void():
             return {}
         if self.run.owner.kind != "implicit":
-            limit = setting(self._scopes, "loop_alarm")
+            limit = setting(self.scopes, "loop_alarm")
             times = self.run.owner.repeats.times_running(self.tool.name, self.given)
             if (limit := REPEATS if limit is None else limit) and times % limit == 0:
                 reason = (
                     f"{self.tool.name} was called {times} times running with the same arguments"
                 )
                 yield from self.run.report(
-                    AgentStalled(reason=reason, cause="repeats"), self._scopes
+                    AgentStalled(reason=reason, cause="repeats"), self.scopes
                 )
-        stepped = yield from checkpoint(self.run, self._scopes, is_tool=True, is_void=self._is_void)
+        stepped = yield from checkpoint(self.run, self.scopes, is_tool=True, is_void=self._is_void)
         return {_STEP: "You stepped to this call."} if stepped else {}
 
     def _get_approval(self, start: ToolStart, asks: dict[str, str]) -> Steps[bool]:
-        owner = self.run.scope or self._scopes[-1]
+        owner = self.run.scope or self.scopes[-1]
         receiver = "" if self._receiver is None else id_of(self._receiver)
         subject = (owner.id, self.tool.name, receiver, *(guard.id for guard in self._guards))
         granted = self.run.session.grants
@@ -176,7 +176,7 @@ class ToolCall:
             denial.repeats += 1
             return self._refuse("denied", model_text.repeat_reason(denial.reason))
         with HookContext():
-            answer = yield from decide(self._prompt(start, shown, needed), self.run, self._scopes)
+            answer = yield from decide(self._prompt(start, shown, needed), self.run, self.scopes)
         if answer.outcome == "denied":
             repeats.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
         if answer.outcome not in ("approved", "edited"):
@@ -206,10 +206,10 @@ class ToolCall:
         return Prompt(
             " ".join(dict.fromkeys(needed.values())),
             agent=self._agent,
-            timeout=setting(self._scopes, "ask_timeout"),
+            timeout=setting(self.scopes, "ask_timeout"),
             is_void=self._is_void,
             tool_name=self.tool.name,
-            tool_call_id=self._id,
+            tool_call_id=self.id,
             shown=shown,
             check_edit=lambda edited: context.copy().run(self._check_edit, start, shown, edited),
             content=content_hash("approval", self._agent, self.tool.name, self._received, *whose),
@@ -287,7 +287,7 @@ class ToolCall:
         steering = self.run.cell_context.steering if self.run.cell_context else None
         notes = steering.take_notes() if steering and steering.notes else []
         for note in notes:
-            run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self._scopes))
+            run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self.scopes))
         return list(map(model_text.steering_note, notes))
 
     def discount(self, seconds: float) -> None:
@@ -298,7 +298,7 @@ class ToolCall:
 
     def record(self, output: Any, error: BaseException | str | None) -> None:
         """For a framework that wraps the tool's result, or reports its error as a result."""
-        self._recorded = output, error
+        self.recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         self._nested_guards = None
@@ -306,9 +306,7 @@ class ToolCall:
         if isinstance(error, RunStopped) and not self._direct:
             self.run.stop(str(error))
         failure = None if isinstance(error, GeneratorExit) else error
-        output, failure_seen = (
-            self._recorded if self._recorded and not failure else (result, failure)
-        )
+        output, failure_seen = self.recorded if self.recorded and not failure else (result, failure)
         status = "ok" if failure_seen is None else "error"
         yield from self._report_end(
             status, output=output, error=failure_seen, elapsed_ms=elapsed_ms
@@ -328,12 +326,12 @@ class ToolCall:
             stop=halt is not None and halt.status == "stopped",
             **details,
         )
-        yield from self.run.report(event, self._scopes)
+        yield from self.run.report(event, self.scopes)
 
     def _identity(self) -> dict[str, Any]:
         return {
             "agent": self._agent,
             "tool_name": self.tool.name,
-            "tool_call_id": self._id,
+            "tool_call_id": self.id,
             "arguments": dict(self._received),
         }

@@ -4,7 +4,7 @@ import fnmatch
 import functools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from importlib.util import find_spec
 from typing import Any
@@ -96,6 +96,16 @@ class Budget:
 
     def __repr__(self) -> str:
         return f"Budget({', '.join(f'{kind}={n:.12g}' for kind, n in self._limits.items())})"
+
+
+def limits_of(budget: Budget) -> dict[str, float]:
+    return budget._limits
+
+
+def prices_in(budgets: Sequence[Budget]) -> Prices | None:
+    """The budgets' own prices, or `None` if none of them needs a call's cost."""
+    own = tuple(price for budget in budgets for price in budget._prices)
+    return own if own or any("cost" in budget._limits for budget in budgets) else None
 
 
 def _limit(kind: str, value: Any) -> float:

@@ -139,6 +139,10 @@ class Prompt(Waitable):
             self.is_open()
 
 
+def prompt_of(interrupt: "Interrupt") -> Prompt:
+    return interrupt._prompt
+
+
 class Interrupt:
     """A request for a person's decision, as given to a `responder` and listed by `pending()`.
 

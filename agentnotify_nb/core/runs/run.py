@@ -13,7 +13,7 @@ from .. import events
 from ..errors import RunStopped, StoppedInChild
 from ..events import AgentEvent, new_id
 from ..parsing import duration
-from ..policy.budgets import Budget, cost_of
+from ..policy.budgets import Budget, cost_of, prices_in
 from ..policy.hooks import observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
 from ..prompts.grants import Grants
@@ -346,9 +346,8 @@ def delegating_run() -> Run | None:
 def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
     """Only under a budget that needs it, as the price library takes a second to load."""
     budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
-    if not any(budget._prices or "cost" in budget._limits for budget in budgets):
+    if (own := prices_in(budgets)) is None:
         return event
-    own = tuple(price for budget in budgets for price in budget._prices)
     cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
     return msgspec.structs.replace(event, cost=cost)
 

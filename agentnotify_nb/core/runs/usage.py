@@ -5,7 +5,7 @@ import time
 
 from .. import events
 from ..events import AgentEvent
-from ..policy.budgets import Budget, amount
+from ..policy.budgets import Budget, amount, limits_of
 
 
 class Totals:
@@ -63,7 +63,7 @@ class Meter:
     """One budget in one run."""
 
     def __init__(self, budget: Budget, totals: Totals, active_time: ActiveTime) -> None:
-        self.portions, self.limits = budget._limits, dict(budget._limits)
+        self.portions, self.limits = limits_of(budget), dict(limits_of(budget))
         self.tool_calls = 0
         self.is_asking = False
         self.warned: set[str] = set()  # The kinds that have been reported as not measurable.

@@ -21,7 +21,6 @@ from ...diagnostics import warn
 from .. import liveness, records
 from ..paths import Home
 from ..records import Record
-from .tables import History
 
 Moment = datetime | date | timedelta | float | str
 
@@ -123,7 +122,7 @@ def search_journals(
     query: Query,
     limit: int | None = None,
     tasks: set[str] | None = None,
-) -> History:
+) -> list[Record]:
     """The last `limit` records that match, from these folders and from memory."""
     paths = {
         home.journal_of(session): None
@@ -136,7 +135,7 @@ def search_journals(
     found = query.select(every, set() if tasks is None else tasks)
     numbered = ((when, number, record) for number, (when, record) in enumerate(found))
     kept = numbered if limit is None else heapq.nlargest(limit, numbered)
-    return History(record for _, _, record in sorted(kept))
+    return [record for _, _, record in sorted(kept)]
 
 
 def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:

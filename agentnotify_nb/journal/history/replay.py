@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core.errors import ConfigError, cause_of
 from ...core.gate.ask import ALWAYS
-from ...core.prompts.prompt import Answer, Interrupt, Prompt
+from ...core.prompts.prompt import Answer, Interrupt, Prompt, prompt_of
 from ...core.util import hashing
 from ..records import Record
 
@@ -38,7 +38,7 @@ class Replay:
         self._lock = threading.Lock()
 
     def __call__(self, interrupt: Interrupt) -> None:
-        prompt = interrupt._prompt
+        prompt = prompt_of(interrupt)
         with self._lock:
             same = (r for r in self._unused if r.get("tool_name") == prompt.tool_name)
             record = next((r for r in same if hashing.matches(r["digest"], prompt.content)), None)

@@ -19,6 +19,8 @@ from ...formatting import message_for
 from .. import records
 from ..records import Record, time_of
 
+ShowPast = Callable[[Iterable[AgentEvent]], bool]
+
 SHOWN_ROWS = 50
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
@@ -78,7 +80,10 @@ class History(Table):
 
     _columns = ("time", "agent", "type", "message")
     _first = ("timestamp", "type", "agent", "task_name", "tool_name", "status", "outcome")
-    _show: Callable[[Iterable[AgentEvent]], bool] | None = None
+
+    def __init__(self, records: Iterable[Record] = (), _show: ShowPast | None = None) -> None:
+        super().__init__(records)
+        self._show = _show
 
     def _row(self, record: Record) -> tuple[str, ...]:
         return row_of(record)

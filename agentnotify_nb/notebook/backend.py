@@ -1,0 +1,15 @@
+"""The panel as a backend."""
+
+from .. import session as sessions
+from ..core.events import AgentEvent
+from ..core.notifications import NotificationBackend
+
+
+class WidgetNotificationBackend(NotificationBackend):
+    """The notebook's panel, which is on by default there.
+
+    Give it to `notify(..., backend=...)` to show a message of your own as a toast.
+    """
+
+    async def send(self, event: AgentEvent, message: str) -> None:
+        sessions.current().frontend.toast(event, message)
