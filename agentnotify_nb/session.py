@@ -24,7 +24,7 @@ from .core.events import (
     new_id,
 )
 from .core.gate.ask import NOBODY_THERE, enclosing_calls
-from .core.policy.hooks import Hook, HookChain, join_session, method_of, observe
+from .core.policy.hooks import AgentHook, Hook, HookChain, join_session, method_of, observe
 from .core.policy.options import Options
 from .core.policy.rules import rule_warnings
 from .core.policy.scopes import Scope, hooks_in, setting
@@ -38,13 +38,13 @@ from .core.runs.steering import Steering
 from .core.tools.base import Tool
 from .core.util.steps import run_sync
 from .delivery.dispatcher import Dispatcher
+from .delivery.notify import Notify
 from .diagnostics import warn, warn_once
 from .frontend import Frontend
 from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
 from .journal.paths import folder_of
-from .terminal.frontend import ScriptFrontend
 from .workers.links import ProcessLinks
 from .workers.multiprocess import is_importing_main
 
@@ -61,20 +61,24 @@ class Session:
         self.masking, self.grants = secrets.config, Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
-        self._registered: dict[int, Hook] = {}
         self._lock = threading.RLock()
         self._is_closed = False
         self._begin()
         self.dispatcher = Dispatcher(self._start)
-        self.frontend: Frontend = ScriptFrontend(self.dispatcher.catch_up)
 
     def _begin(self) -> None:
         self.id = new_id("sess")
         self.prompts: dict[Prompt, Run] = {}
         self._idle: Run | None = None
+        self._started_hooks: weakref.WeakValueDictionary[int, Hook] = weakref.WeakValueDictionary()
+        self._ending_hooks: list[Hook] = []  # Kept, as they are owed the session's end.
         self.prompt_server = PromptServer(self.id)
         self._start = SessionStart(session_id=self.id)
         self.links = ProcessLinks(self, lambda: self.frontend.latest_cell_context())
+
+    @property
+    def frontend(self) -> Frontend:
+        return self.dispatcher.frontend
 
     def __reduce__(self) -> tuple[Any, ...]:
         return current, ()
@@ -117,7 +121,7 @@ class Session:
             self.links.note_run(run)
         parent_link = self.links.parent_link
         if parent_link is None or parent_link.loss is not None:
-            return self.dispatcher.publish(event, run, scopes, self.frontend)
+            return self.dispatcher.publish(event, run, scopes)
         try:
             parent_link.publish(event, run, scopes)
         except Exception as error:
@@ -129,7 +133,7 @@ class Session:
             parent_link.offer(prompt, run, scopes)
             return True
         wait = setting(scopes, "unattended") == "wait"
-        has_buttons = self.dispatcher.can_answer(scopes, self.frontend)
+        has_buttons = self.dispatcher.can_answer(scopes)
         if self.frontend.offer(prompt, run, wait=wait, has_buttons=has_buttons):
             self.prompt_server.add(prompt)
             return True
@@ -143,6 +147,7 @@ class Session:
         """Change all that is named, or raise and change nothing. The first call finds a file."""
         with self._lock:
             self._adopt(*self.sources.changed(source, options))
+            self.dispatcher.release_unused()
         self.links.note_configured()
 
     def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
@@ -174,7 +179,7 @@ class Session:
                     warn(line)
         if sources.fault:
             warn_once(sources.fault, f"{sources.fault} {_UNTIL_FIXED}")
-        self.dispatcher.register([self.scope], self.frontend)
+        self.dispatcher.register([self.scope])
 
     def find_config(self) -> None:
         """On first use. A fault is only reported: it must not hurt code that merely notifies."""
@@ -203,7 +208,9 @@ class Session:
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""
         self._change(scope, given, tools)
-        self.dispatcher.register([self.scope, scope], self.frontend)
+        self.dispatcher.register([self.scope, scope])
+        with self._lock:
+            self.dispatcher.release_unused()
         for cluster in list(self.links.clusters):
             if cluster.scope is scope:
                 cluster.share_rules()
@@ -223,10 +230,12 @@ class Session:
     def _register(self, hook: Hook) -> None:
         if isinstance(hook, HookChain):
             return self.links.share_rules()
-        names = ("on_event", "on_session_start", "on_session_end")
-        if id(hook) not in self._registered and any(method_of(hook, name) for name in names):
+        if isinstance(hook, AgentHook) and id(hook) not in self._started_hooks:
             run_sync(observe([hook], self._start))
-            self._registered[id(hook)] = hook
+            self._started_hooks[id(hook)] = hook
+            sees_end = method_of(hook, "on_event") or method_of(hook, "on_session_end")
+            if hook.events.admits(SessionEnd()) if isinstance(hook, Notify) else sees_end:
+                self._ending_hooks.append(hook)
         return None
 
     def watch(self, thing: object, given: Mapping[str, Any]) -> list[str]:
@@ -283,7 +292,7 @@ class Session:
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         end = SessionEnd(session_id=self.id, success=not crashed)
         try:
-            run_sync(observe(list(self._registered.values()), end))
+            run_sync(observe(list(self._ending_hooks), end))
         except Exception as error:
             warn(f"A hook failed at the session's end ({describe(error)}).")
         self.dispatcher.close(end, time.monotonic() + (patience or _EXIT_FLUSH))
@@ -291,7 +300,6 @@ class Session:
     def after_fork(self) -> None:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
         self._lock = threading.RLock()
-        self._registered = {}
         run = run_here()
         scopes = (
             *(self.links.parent_links[-1].scopes if self.links.parent_links else ()),
@@ -305,7 +313,6 @@ class Session:
         self._begin()
         self.links.multiprocess.inherited, self.links.echo = inherited, echo
         self.dispatcher.reset(self._start, self.dispatcher.outbox.journal.folder)
-        self.frontend = ScriptFrontend(self.dispatcher.catch_up)
         buttons.forget_all()
 
 

@@ -22,7 +22,10 @@ class NotificationBackend(ABC):
         """Deliver one event. `message` is its text, which an agent may have written."""
 
     async def aclose(self) -> None:
-        """Release what the backend holds. Called at exit, and on leaving `async with`."""
+        """Release what the backend holds.
+
+        Called at exit, on leaving `async with`, and once nothing refers to the backend any more.
+        """
         return
 
     async def __aenter__(self: B) -> B:

@@ -1,7 +1,10 @@
 """From an event to the journal, and to the backends that should get it."""
 
+import gc
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from operator import attrgetter
 
 import msgspec
@@ -25,15 +28,20 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run
+from ..core.util.threads import start_thread
 from ..diagnostics import warn_once
 from ..formatting import Formatter, Style
 from ..frontend import Frontend
 from ..journal.paths import JournalLocation
+from ..terminal.frontend import ScriptFrontend
 from .outbox import Outbox
-from .routing import RoutingPlan, style_of
+from .routing import RoutingPlan, latest_style, style_of
+from .sender import Sender
 from .worker import MemoryWorker, Worker
 
 _MOST_PLANS = 256
+_COLLECT_EVERY = 50  # New workers. An agent that was dropped holds its backends until collected.
+_RELEASE_SECONDS = 5.0
 _OPTIONS = attrgetter("options")
 _USUAL = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
 
@@ -46,12 +54,14 @@ class Dispatcher:
 
     def reset(self, start: SessionStart, folder: JournalLocation) -> None:
         """Begin a session. After a fork, the queues and files are the parent's to deal with."""
-        self.outbox = Outbox(start, folder)
-        self._start = start
-        self._memory_workers: dict[int, MemoryWorker] = {}
+        self.outbox, self._start = Outbox(start, folder), start
+        self.frontend: Frontend = ScriptFrontend(self.catch_up)
+        self._memory_workers: dict[int, MemoryWorker] = {}  # By their backends' ids.
         self._plans: dict[tuple[object, ...], RoutingPlan] = {}
-        self._registered: dict[int, tuple[NotificationBackend, Sequence[Scope]]] = {}
-        self._started: set[object] = set()
+        self._registered: dict[Worker, Callable[[], Style]] = {}
+        self._started: set[str] = set()  # The destinations that have had the session's start.
+        self._releasing: list[threading.Thread] = []
+        self._collect_at = _COLLECT_EVERY
 
     @property
     def workers(self) -> list[Worker]:
@@ -59,40 +69,36 @@ class Dispatcher:
 
     @property
     def channels(self) -> list[Channel]:
-        """Those that options name now, the latest for each destination."""
-        named = (
-            backend for backend, _ in self._registered.values() if isinstance(backend, Channel)
-        )
-        return list({spec_of(channel).destination: channel for channel in named}.values())
+        """Those that options have named, the latest for each destination."""
+        senders = (each for each in list(self._registered) if isinstance(each, Sender))
+        return list({each.spec.destination: each.backend for each in senders}.values())
 
     def configure(self, backends: Sequence[NotificationBackend]) -> None:
         """Replace the config's backends. What waits for the old ones is still sent."""
         for old in self.configured:
-            self._registered.pop(id(old), None)
+            self._registered.pop(self._worker(old), None)
         self.configured, self._plans = tuple(backends), {}
 
-    def _plan(self, scopes: Sequence[Scope], frontend: Frontend) -> RoutingPlan:
-        key = (frontend, *map(_OPTIONS, scopes))
+    def _plan(self, scopes: Sequence[Scope]) -> RoutingPlan:
+        key = (self.frontend, *map(_OPTIONS, scopes))
         plan = (plans := self._plans).get(key)
         if plan is None:
             if len(plans) > _MOST_PLANS:
                 plans.clear()
-            plan = RoutingPlan(scopes, self.configured, self.terminal, frontend)
-            plans[(frontend, *plan.options)] = plan
+            plan = RoutingPlan(scopes, self.configured, self.terminal, self.frontend)
+            plans[(self.frontend, *plan.options)] = plan
         return plan
 
-    def can_answer(self, scopes: Sequence[Scope], frontend: Frontend) -> bool:
+    def can_answer(self, scopes: Sequence[Scope]) -> bool:
         """Whether a prompt would go to a channel that has buttons."""
-        channels = self._plan(scopes, frontend).recipients(HumanIntervention()).channels
+        channels = self._plan(scopes).recipients(HumanIntervention()).channels
         return any(spec_of(channel).has_buttons for channel in channels)
 
-    def publish(
-        self, event: AgentEvent, run: Run, scopes: Sequence[Scope], frontend: Frontend
-    ) -> None:
+    def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         """Never raises, and never waits."""
         try:
             copy = redact(event, run.masker)
-            plan = self._plan(scopes, frontend)
+            plan = self._plan(scopes)
             recipients, formatter = plan.recipients(copy), plan.style.formatter
             try:
                 if formatter is None and type(event) in _USUAL:
@@ -106,7 +112,7 @@ class Dispatcher:
             finally:
                 for backend in recipients.local:
                     self._put(backend, copy, formatter)
-                frontend.show(copy, run, plan.style)
+                self.frontend.show(copy, run, plan.style)
         except Exception as error:
             _report(event, error)
 
@@ -149,31 +155,62 @@ class Dispatcher:
     def _put(
         self, backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None
     ) -> None:
-        key = id(backend)
-        worker = self._memory_workers.get(key) or self._memory_workers.setdefault(
-            key, MemoryWorker(backend)
-        )
-        worker.put(view_for(backend, event), formatter)
+        self._memory_worker(backend).put(view_for(backend, event), formatter)
 
-    def register(self, scopes: Sequence[Scope], frontend: Frontend) -> None:
+    def _memory_worker(self, backend: NotificationBackend) -> MemoryWorker:
+        workers = self._memory_workers
+        return workers.get(id(backend)) or workers.setdefault(id(backend), MemoryWorker(backend))
+
+    def _worker(self, backend: NotificationBackend) -> Worker:
+        if isinstance(backend, Channel):
+            return self.outbox.sender(backend)
+        return self._memory_worker(backend)
+
+    def register(self, scopes: Sequence[Scope]) -> None:
         """Give the innermost scope's new backends the session's start, and later its end."""
-        plan = self._plan(scopes, frontend)
-        named = [b for b in plan.backends if b is not self.terminal or not frontend.prints_events]
+        plan, prints = self._plan(scopes), self.frontend.prints_events
+        named = [each for each in plan.backends if each is not self.terminal or not prints]
         self.outbox.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
-        for backend in named:
-            if id(backend) not in self._registered:
-                self._registered[id(backend)] = backend, scopes
-                self._send_start(backend, plan.style)
+        for worker in map(self._worker, named):
+            if worker not in self._registered:
+                self._registered[worker] = latest_style(scopes)
+                self._send_start(worker, plan.style)
 
-    def _send_start(self, backend: NotificationBackend, style: Style) -> None:
-        # Running a cell again makes a new backend, but its receiver has had this session's start.
-        if wants(backend, self._start, style.events) and _place(backend) not in self._started:
-            self._started.add(_place(backend))
-            self._repeat(backend, self._start, style.formatter, Masker())
-        if isinstance(backend, Channel) and wants(backend, SessionEnd(), style.events):
-            self.outbox.post(self._start, (), [backend], repeat=True)
+    def _send_start(self, worker: Worker, style: Style) -> None:
+        wants_start = wants(worker.backend, self._start, style.events)
+        # Running a cell again makes a new channel, but its receiver has had this session's start.
+        if wants_start and isinstance(worker, Sender):
+            wants_start = worker.spec.destination not in self._started
+            self._started.add(worker.spec.destination)
+        if wants_start:
+            self._repeat(worker.backend, self._start, style.formatter, Masker())
+        if isinstance(worker, Sender) and wants(worker.backend, SessionEnd(), style.events):
+            self.outbox.post(self._start, (), [worker.backend], repeat=True)
+
+    def release_unused(self) -> None:
+        """Close the backends that nothing refers to any more, on a thread. Callers take turns."""
+        self._plans = {}
+        if is_due := len(self.workers) >= self._collect_at:
+            gc.collect()
+        unused = [worker for worker in self.workers if worker.is_unused()]
+        for worker in unused:
+            self._registered.pop(worker, None)
+            self._memory_workers.pop(id(worker.backend), None)
+            self.outbox.senders.pop(id(worker.backend), None)
+        if is_due:
+            self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
+        self._releasing = [thread for thread in self._releasing if thread.is_alive()]
+        for worker in unused:
+            with suppress(RuntimeError):  # At exit.
+                deadline = time.monotonic() + _RELEASE_SECONDS
+                self._releasing.append(start_thread("release", worker.close, deadline))
+
+    def _wait_for_releases(self, deadline: float) -> None:
+        for thread in self._releasing:
+            thread.join(min(deadline - time.monotonic(), _RELEASE_SECONDS))
 
     def flush(self, deadline: float) -> bool:
+        self._wait_for_releases(deadline)
         with self.outbox.flushing(deadline):
             return all(worker.flush(deadline) for worker in self.workers)
 
@@ -188,10 +225,10 @@ class Dispatcher:
                 worker.thread.retire(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
-        styled = ((backend, style_of(scopes)) for backend, scopes in self._registered.values())
-        greeted = (pair for pair in styled if wants(pair[0], end, pair[1].events))
+        styled = ((worker.backend, style()) for worker, style in list(self._registered.items()))
+        owed = (pair for pair in styled if wants(pair[0], end, pair[1].events))
         messages: list[tuple[Channel, str | None]] = []
-        for backend, style in {_place(pair[0]): pair for pair in greeted}.values():
+        for backend, style in {_place(pair[0]): pair for pair in owed}.values():
             if isinstance(backend, Channel):
                 messages += _messages([backend], end, style.formatter, Masker())
             else:
@@ -201,6 +238,7 @@ class Dispatcher:
         with self.outbox.flushing(deadline):
             for worker in self.workers:
                 worker.close(deadline)
+        self._wait_for_releases(deadline)
         self.outbox.close(deadline)
 
 

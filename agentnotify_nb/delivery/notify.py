@@ -22,7 +22,7 @@ class Notify(AgentHook):
         message: str | Formatter | None,
         backend: NotificationBackend | None,
     ) -> None:
-        self._dispatcher, self._events, self._backend = dispatcher, events, backend
+        self._dispatcher, self.events, self._backend = dispatcher, events, backend
         self._formatter = (lambda _: message) if isinstance(message, str) else message
 
     def on_session_start(self, event: SessionStart) -> None:
@@ -30,7 +30,7 @@ class Notify(AgentHook):
             self._dispatcher.outbox.open([self._backend])
 
     def on_event(self, event: AgentEvent) -> None:
-        if self._events.admits(event):
+        if self.events.admits(event):
             run = current_run.get()
             masker = run.masker if run else Masker()
             self._dispatcher.send(self._backend, event, masker, self._formatter)

@@ -40,7 +40,7 @@ class Outbox:
             again = next((each for each in self._earlier if each.folder == folder), None)
             self.journal = again or Journal(self._start, folder)
             self._earlier = [each for each in self._earlier if each is not again]
-            for sender in self.senders.values():
+            for sender in list(self.senders.values()):
                 sender.use(self.journal)
 
     @property
@@ -60,16 +60,17 @@ class Outbox:
         key = f"{destination}-{self._numbers[destination]}"
 
         def wants(other: str) -> bool:
-            place, _, number = other.rpartition("-")
-            has_no_heir = place == destination and int(number) > self._numbers[destination]
-            return other == key or has_no_heir
+            ours = {each.key for each in list(self.senders.values())}
+            return other == key or (other.rpartition("-")[0] == destination and other not in ours)
 
         if self.journal.folder is False:
             warn_once(
                 (self._start.session_id, "journal"),
                 "The journal is off, so unsent events wait in memory and die with this process.",
             )
-        same = (each for each in self.senders.values() if each.spec.destination == destination)
+        same = (
+            each for each in list(self.senders.values()) if each.spec.destination == destination
+        )
         predecessors = [each for each in same if each.is_behind]  # As when a cell is run again.
         sender = self.senders[id(channel)] = Sender(channel, key, self.journal, wants)
         sender.predecessors = predecessors
@@ -91,8 +92,8 @@ class Outbox:
         prompt: Prompt | None = None,
     ) -> None:
         """The journal has the event when this returns."""
-        targets = {self._sender(channel): message for channel, message in messages}
-        end_routes = tuple(self._sender(each).key for each in crash_recipients)
+        targets = {self.sender(channel): message for channel, message in messages}
+        end_routes = tuple(self.sender(each).key for each in crash_recipients)
         if isinstance(event, HumanIntervention):  # It has its own lane, and dies with its process.
             self._write(event, Routing({}, end_routes, repeat), ())
             for sender, message in targets.items():
@@ -104,8 +105,8 @@ class Outbox:
     def post_usual(self, event: AgentEvent, recipients: Recipients) -> None:
         """`post`, for an event that is about no prompt and has its own words."""
         if recipients.routes is None:
-            targets = dict.fromkeys(map(self._sender, recipients.channels))
-            crash_recipients = tuple(self._sender(each).key for each in recipients.crash_recipients)
+            targets = dict.fromkeys(map(self.sender, recipients.channels))
+            crash_recipients = tuple(self.sender(each).key for each in recipients.crash_recipients)
             routing = Routing({each.key: None for each in targets}, crash_recipients)
             recipients.routes = routing, list(targets.items())
         routing, senders = recipients.routes
@@ -124,7 +125,7 @@ class Outbox:
         if not self._heartbeat.is_running and journal.file is not None:
             self._heartbeat.wake()
 
-    def _sender(self, channel: Channel) -> Sender:
+    def sender(self, channel: Channel) -> Sender:
         if id(channel) not in self.senders:
             self.open([channel])
         return self.senders[id(channel)]

@@ -1,6 +1,7 @@
 """Who is sent what, under one set of options. Worked out once, since options seldom change."""
 
-from collections.abc import Hashable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -27,6 +28,17 @@ class Recipients(Struct):
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
     events, formatter = (setting(scopes, f"notification_{n}") for n in ("events", "formatter"))
     return Style(events, formatter, silent)
+
+
+def latest_style(scopes: Sequence[Scope]) -> Callable[[], Style]:
+    """Gives their style at a later time, without keeping them, and so their backends, alive."""
+    references, first = list(map(weakref.ref, scopes)), style_of(scopes)
+
+    def style() -> Style:
+        alive = [scope for reference in references if (scope := reference())]
+        return style_of(alive) if len(alive) == len(references) else first
+
+    return style
 
 
 class RoutingPlan:

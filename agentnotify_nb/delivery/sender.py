@@ -69,6 +69,9 @@ class Sender(worker.Worker):
         """Takes no lock, as another courier asks."""
         return self._backlog.count > 0 or bool(self._schedule.line)
 
+    def is_unused(self) -> bool:
+        return not self._followed and super().is_unused()
+
     def _has_work(self) -> bool:
         return bool(self._later) or not self._is_done()
 

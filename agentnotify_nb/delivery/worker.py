@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -44,6 +45,13 @@ class Worker(ABC):
     @abstractmethod
     def close(self, deadline: float) -> None:
         """Send what can be sent by the deadline, close the backend, and report what is left."""
+
+    def is_unused(self) -> bool:
+        """Whether nothing waits, and nothing but this worker refers to the backend.
+
+        A weak reference would tell that only once the backend is gone, too late for its `aclose`.
+        """
+        return sys.getrefcount(self.backend) == 2 and not self._has_work()  # One is the argument.
 
     def _has_work(self) -> bool:
         return not self._is_done()

@@ -21,7 +21,7 @@ def attach(session: sessions.Session) -> None:
         if shell is not None and not _attached:
             from .frontend import frontend_for
 
-            session.frontend = frontend_for(shell, session)
+            session.dispatcher.frontend = frontend_for(shell, session)
             _attached = True
 
 
