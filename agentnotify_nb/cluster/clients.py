@@ -10,14 +10,14 @@ from ..adapters.everywhere import watch_every_agent
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
 from ..core.gate import propagation
-from ..core.policy.packing import pack_deciding, pack_or_close
+from ..core.policy.packing import pack_deciding
 from ..core.policy.scopes import AgentScope
 from ..core.runs.run import CellContext, Run, run_here
 from ..core.runs.steering import Command
 from ..core.util.threads import start_thread
 from ..diagnostics import warn
 from ..session import Session
-from ..workers.parent import ChildLink, JobContext
+from ..workers.parent import ChildLink, JobContext, rules_message
 from ..workers.transport import Transport, messages_in
 from . import workers
 
@@ -29,8 +29,7 @@ def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
     if client.asynchronous:
         raise ConfigError("watch takes an ordinary Dask client, not one with asynchronous=True.")
     cluster = vars(client).get(_MARK) or _Cluster(session, client)
-    trial = AgentScope()
-    trial.options = cluster.scope.options.updated(given)
+    trial = AgentScope(options=cluster.scope.options.updated(given))
     try:
         pack_deciding([*session.scopes(), trial])
     except Exception as error:
@@ -100,11 +99,8 @@ class _Cluster:
             self._client.unsubscribe_topic(self._topic)
 
     def _register(self) -> None:
-        session = self._session
-        rules = pack_or_close([*session.scopes(), self.scope], session.warn)
-        plugin = workers.Plugin(
-            self._topic, self._client.id, session.id, rules, session.masking.rules
-        )
+        rules = rules_message(self._session, [*self._session.scopes(), self.scope])
+        plugin = workers.Plugin(self._topic, self._client.id, self._session.id, rules)
         self._client.register_plugin(plugin, name=workers.NAME)
 
     def share_rules(self) -> None:

@@ -10,8 +10,8 @@ from distributed.protocol.pickle import dumps
 
 from .. import session as sessions
 from ..adapters.registry import patch_new_frameworks
-from ..core.redaction.secrets import RedactRules
 from ..core.util.patch import patch
+from ..workers import messages
 from ..workers.child import ParentLink
 from ..workers.transport import Transport
 
@@ -43,11 +43,8 @@ async def _execute(proceed: Any, /, key: Any, **others: Any) -> Any:
 class Plugin(WorkerPlugin):
     """Registered again whenever the rules change. Workers that join later get the latest."""
 
-    def __init__(
-        self, topic: str, client: str, session: str, rules: bytes, redact_rules: RedactRules
-    ) -> None:
-        self.topic, self.client, self.session = topic, client, session
-        self.rules, self.redact_rules = rules, redact_rules
+    def __init__(self, topic: str, client: str, session: str, rules: messages.Rules) -> None:
+        self.topic, self.client, self.session, self.rules = topic, client, session, rules
 
     def setup(self, worker: Any) -> None:
         session = sessions.current()
@@ -58,7 +55,7 @@ class Plugin(WorkerPlugin):
         if link is None or link.topic != self.topic:
             leave(worker)
             link = worker._agentnotify = _Link(worker, self, session)
-        link.parent_link.receive(("rules", self.rules, self.redact_rules))
+        link.parent_link.receive(self.rules)
         session.links.join(link.parent_link)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
@@ -71,7 +68,7 @@ class _Link:
         self.topic, self._client, self._worker = plugin.topic, plugin.client, worker
         transport = Transport(lambda data: worker.log_event(self.topic, [worker.address, data]))
         self.parent_link = ParentLink(session, transport.send, task_key)
-        transport.send(("hello",))
+        transport.send(messages.Response())
         self._lookout = asyncio.ensure_future(self._look_out())
 
     async def _look_out(self) -> None:

@@ -88,7 +88,7 @@ class NotebookFrontend(ShellFrontend):
 
     def _on_begin(self, cell: Cell) -> None:
         if cell is self.cells.latest and cell.depth == 1:
-            self.session.links.children.renew_for_cell()
+            self.session.links.children.on_new_cell()
         if cell.request is None or not cell.request.is_attended:
             return
         if self._tap is None and self._tap_fault is None:

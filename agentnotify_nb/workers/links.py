@@ -74,7 +74,7 @@ class ProcessLinks:
         elif run.is_over:
             self.multiprocess.note_end(run)
         if run.is_over:
-            self.children.renew(run)
+            self.children.lift_stops(run)
 
     def share_rules(self) -> None:
         self.multiprocess.share_rules()

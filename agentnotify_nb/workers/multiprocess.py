@@ -18,13 +18,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from ..core.policy.options import Options
-from ..core.policy.packing import closed, pack_or_close
+from ..core.policy.packing import closed
 from ..core.policy.scopes import AgentScope, Scope, disown_scopes
 from ..core.runs.run import CellContext, Run, SessionProtocol, current_run, run_here, started_in
 from ..core.util.threads import start_thread
 from .child import ParentLink
-from .parent import ChildLink, ChildLinks, JobContext
+from .parent import ChildLink, ChildLinks, JobContext, rules_message
 from .transport import Transport, messages_in
 
 _KEY = "agentnotify"
@@ -175,7 +177,7 @@ class Multiprocessing:
         others = {s: None for agent in list(self._agents) for s in agent.scopes if s not in scopes}
         is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
         scopes = (*scopes, *(_restraints(scope, is_strict) for scope in others))
-        peer.send(("rules", pack_or_close(scopes, self._session.warn), self._session.masking.rules))
+        peer.send(rules_message(self._session, scopes))
 
     def note_agent(self, run: Run) -> None:
         """One has begun or ended. Any pool may serve its tools, and none may keep its rules."""
@@ -258,12 +260,10 @@ class Multiprocessing:
 
 def _restraints(scope: Scope, is_strict: bool) -> Scope:
     """An agent's rules for a job that may not be its own: its `allow` must lift nobody else's."""
-    copy, options = AgentScope(None, f"{scope.id}/restraints"), scope.options
-    lifting: dict[str, Any] = (
-        {} if is_strict else {"allow": options.allow, "otherwise": options.otherwise}
-    )
-    copy.options = Options(block=options.block, ask=options.ask, hooks=options.hooks, **lifting)
-    return copy
+    options = Options(block=scope.options.block, ask=scope.options.ask, hooks=scope.options.hooks)
+    if not is_strict:
+        options = replace(options, allow=scope.options.allow, otherwise=scope.options.otherwise)
+    return AgentScope(None, f"{scope.id}/restraints", options)
 
 
 def _is_running(child: Any) -> bool:

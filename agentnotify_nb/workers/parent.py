@@ -6,35 +6,35 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from datetime import datetime, timezone
+from functools import partial
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.errors import describe
-from ..core.events import AgentEnd, AgentEvent, AgentStart
+from ..core.events import AgentEnd, AgentStart
 from ..core.gate.ask import GRANTED, put, stop_text, waiting
 from ..core.policy.hooks import observe, stays_home
 from ..core.policy.options import Options
+from ..core.policy.packing import pack_or_close
 from ..core.policy.scopes import Scope, hooks_in, joined, known_scope, setting
 from ..core.prompts.prompt import Answer, Prompt
-from ..core.redaction.copies import review
+from ..core.redaction.copies import Review, review
 from ..core.runs.run import CellContext, Run, SessionProtocol
-from ..core.runs.steering import INTERRUPTED, Command
+from ..core.runs.steering import INTERRUPTED, Command, Halt
 from ..core.tools.edits import Edit
 from ..core.util.steps import run_sync
 from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
 from ..journal import records
 from ..journal.recovery import OpenSpans
-from .child import LinkMessage
+from . import messages
 
 _ROUND = 0.25
 _RECENT = 10.0
-
-
 _CHECKING = 60.0
+_ENDED = "The process that asked has ended."
 
 
 class JobContext(NamedTuple):
@@ -44,63 +44,54 @@ class JobContext(NamedTuple):
     run: Run | None
 
 
-class ChildLink:
-    """One other process. `send` never waits, and `place_of` places what that process calls work."""
+Send = Callable[[messages.ToChild], None]
+ContextOf = Callable[[Any], JobContext]
 
-    def __init__(
-        self,
-        children: "ChildLinks",
-        send: Callable[[LinkMessage], None],
-        place_of: Callable[[Any], JobContext],
-    ) -> None:
-        self.send, self._links, self._session, self.place_of = (
-            send,
-            children,
-            children.session,
-            place_of,
-        )
+
+class ChildLink:
+    """One child. `send` never waits, and `context_of` says where one of its jobs belongs."""
+
+    def __init__(self, links: "ChildLinks", send: Send, context_of: ContextOf) -> None:
+        self.send, self.context_of = send, context_of
+        self._links, self._session = links, links.session
         self.roots: dict[str | None, Run] = {}  # A stand-in for each of its outermost open runs.
-        self.replies: dict[int, Future[Any]] = {}
+        self._responses: dict[int, Future[messages.Response]] = {}
         self._runs: dict[str | None, Run] = {}
         self._mirrors: dict[str, Prompt] = {}
         self._open_spans = OpenSpans()
-        self._about: LinkMessage = ([], False, False, None)
+        self._last_source = messages.Source()
 
-    def receive(self, message: LinkMessage) -> None:
-        kind, *parts = message
+    def receive(self, message: messages.ToParent) -> None:
         self._links.heard_at = time.monotonic()
         try:
-            getattr(self, f"_on_{kind}")(*parts)
+            match message:
+                case messages.Event(line, source):
+                    self._open_spans.add(record := records.parse(line) or {})
+                    self._last_source = source
+                    self._relay(records.event_of(record), source)
+                case messages.Ask():
+                    self._on_ask(message)
+                case messages.Settled(ticket, how, reason) if mirror := self._mirrors.get(ticket):
+                    mirror.settle(Answer(how if how == "timed_out" else "cancelled", reason))
+                case messages.Response(number) if future := self._responses.pop(number, None):
+                    future.set_result(message)
         except Exception as error:
             cause = f"A message from another process failed ({describe(error)})."
-            warn_once((ChildLink, kind, type(error)), cause)
-            if kind == "ask":
-                self.send(("answer", parts[0], Answer("unattended", cause)))
+            warn_once((ChildLink, type(message), type(error)), cause)
+            if isinstance(message, messages.Ask):
+                self.send(messages.Answered(message.card.ticket, Answer("unattended", cause)))
 
-    def _stand_in(self, task_id: str | None, work: object) -> Run:
+    def _stand_in(self, task_id: str | None, job: object) -> Run:
         if known := self._runs.get(task_id):
             return known
-        place = self.place_of(work)
+        place = self.context_of(job)
         self._links.follow(place.cell_context, self)
         return Run(self._session, "implicit", within=place)
 
-    def _scopes(self, run: Run, about: LinkMessage) -> tuple[Scope, ...]:
-        ids, is_silent, waits, _ = about
-        more = [*map(known_scope, ids), _SILENT if is_silent else None, _WAITS if waits else None]
-        return joined(run.scopes, more)
-
-    def _on_event(self, line: bytes, about: LinkMessage) -> None:
-        record = records.parse(line) or {}
-        self._open_spans.add(record)
-        self._about = about
-        self._relay(records.event_of(record), about)
-
-    def _relay(self, event: Any, about: LinkMessage) -> None:
+    def _relay(self, event: Any, source: messages.Source) -> None:
         is_run = isinstance(event, AgentStart | AgentEnd)
-        known = event.task_id in self._runs
-        run = self._stand_in(
-            event.parent_task_id if is_run and not known else event.task_id, about[3]
-        )
+        is_new_run = is_run and event.task_id not in self._runs
+        run = self._stand_in(event.parent_task_id if is_new_run else event.task_id, source.job)
         changes = {"session_id": self._session.id, "task_id": event.task_id or run.id}
         if is_run and event.parent_task_id is None:
             changes["parent_task_id"] = run.id
@@ -112,27 +103,31 @@ class ChildLink:
         elif isinstance(event, AgentEnd):
             self._runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
-        self._publish(msgspec.structs.replace(event, **changes), run, self._scopes(run, about))
-
-    def _publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        event, scopes = replace(event, **changes), _scopes(run, source)
         run.count(event)
         self._session.publish(event, run, scopes)
-        if senders := list(filter(stays_home, hooks_in(scopes))):
-            run_sync(observe(senders, event))
+        if notify_hooks := list(filter(stays_home, hooks_in(scopes))):
+            run_sync(observe(notify_hooks, event))
 
-    def _on_ask(
-        self, ticket: str, asked: dict[str, Any], task_id: str | None, about: LinkMessage
-    ) -> None:
-        around = self._stand_in(task_id, about[3])
+    def _on_ask(self, ask: messages.Ask) -> None:
+        card, ticket, task_id = ask.card, ask.card.ticket, ask.task_id
+        around = self._stand_in(task_id, ask.source.job)
         run = Run(self._session, "implicit", within=JobContext(around.cell_context, around))
-        run.id, scopes = task_id or run.id, self._scopes(run, about)
-        shown = replace(
-            asked["shown"], arguments=review(asked["shown"].arguments, run.masker).arguments
-        )
+        run.id, scopes = task_id or run.id, _scopes(run, ask.source)
+        opaque = frozenset(field.name for field in card.fields if field.kind == "fixed")
         mirror = Prompt(
-            **{**asked, "shown": shown},
+            card.reason,
+            agent=card.agent,
+            timeout=card.remaining,
             is_void=lambda: run.halted is not None,
-            check_edit=asked["tool_name"] and (lambda changes: self._check(ticket, changes)),
+            tool_name=card.tool_name,
+            tool_call_id=ask.tool_call_id,
+            shown=Review(review(card.arguments, run.masker).arguments, opaque),
+            check_edit=partial(self._check_edit, ticket) if card.tool_name else None,
+            choices=None if card.choices is None else {label: label for label in card.choices},
+            name=card.name,
+            content=ask.content,
+            grants=ask.grants,
         )
         mirror.ticket, self._mirrors[ticket] = ticket, mirror
         (persons_time := waiting(run)).__enter__()
@@ -149,23 +144,19 @@ class ChildLink:
         else:  # It may be slow, or make an edit, whose check this thread has to hear the reply to.
             start_thread("responder", _put, mirror, run, scopes)
 
-    def _check(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
-        number, reply = self.request("check", ticket, dict(changes))
-        if not wait([reply], _CHECKING).done:
+    def _check_edit(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
+        future = self.request(lambda number: messages.CheckEdit(number, ticket, dict(changes)))
+        if not wait([future], _CHECKING).done:
             raise ValueError("The process that asked does not respond, so the edit is not checked.")
-        if isinstance(result := reply.result(), str):
-            raise ValueError(result)
-        return None if result is None else Edit({}, {}, result[0], number, result[1])
+        if (response := future.result()).error is not None:
+            raise ValueError(response.error)
+        return response.edit
 
-    def request(self, kind: str, *parts: object) -> tuple[int, Future[Any]]:
+    def request(self, numbered: Callable[[int], messages.ToChild]) -> Future[messages.Response]:
         number = next(self._links.numbers)
-        reply = self.replies[number] = Future()
-        self.send((kind, number, *parts))
-        return number, reply
-
-    def _on_reply(self, number: int, result: object) -> None:
-        if reply := self.replies.pop(number, None):
-            reply.set_result(result)
+        future = self._responses[number] = Future()
+        self.send(numbered(number))
+        return future
 
     def _answer(self, mirror: Prompt, run: Run, *, is_in_run: bool) -> None:
         """A grant is kept here alone, so that it holds for all processes and can be revoked."""
@@ -181,39 +172,31 @@ class ChildLink:
         around = next((each for each in run.lineage if each.kind != "implicit"), None)
         if answer.outcome == "stopped" and around is not None and not is_in_run:
             around.stop(text := stop_text(answer))  # As it would if the call had been made here.
-            working = [p for p in list(self._links.peers) if p.place_of(None).run is around]
+            working = [p for p in list(self._links.peers) if p.context_of(None).run is around]
             self._links.stop(working, text, around)
         try:
             pickle.dumps(answer)
         except Exception:
             answer = Answer("unattended", "The answer could not be pickled for the other process.")
-        self.send(("answer", mirror.ticket, answer))
-
-    def _on_closed(self, ticket: str, outcome: Any, reason: str) -> None:
-        if mirror := self._mirrors.get(ticket):
-            mirror.settle(Answer("timed_out" if outcome == "timed_out" else "cancelled", reason))
-
-    def _on_hello(self) -> None:
-        return
+        self.send(messages.Answered(mirror.ticket, answer))
 
     def check_halts(self) -> bool:
         """Pass on a Stop or an interrupt from here. False if nothing of its is open."""
         for task_id, run in list(self.roots.items()):
             if (halt := run.halted) and self.roots.pop(task_id, None):
-                self.send(("halt", task_id, halt.status, halt.reason))
-        return bool(
-            [mirror for mirror in list(self._mirrors.values()) if mirror.is_open()] or self.roots
-        )
+                self.send(messages.HaltRun(task_id, Halt(halt.status, halt.reason)))
+        still_open = [mirror for mirror in list(self._mirrors.values()) if mirror.is_open()]
+        return bool(still_open or self.roots)
 
     def lose(self) -> None:
         """It has died: withdraw its prompts, and end what it began."""
         self._links.peers.pop(self, None)
         for mirror in list(self._mirrors.values()):
-            mirror.settle(Answer("cancelled", "The process that asked has ended."))
+            mirror.settle(Answer("cancelled", _ENDED))
         for end, _ in self._open_spans.ends(datetime.now(timezone.utc)):
-            self._relay(end, self._about)
-        for number in list(self.replies):
-            self._on_reply(number, "The process that asked has ended.")
+            self._relay(end, self._last_source)
+        for number in list(self._responses):
+            self.receive(messages.Response(number, _ENDED))
 
 
 class ChildLinks:
@@ -227,15 +210,13 @@ class ChildLinks:
         # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
         self.poller = BackgroundLoop("children", lambda: time.sleep(_ROUND), self.check_halts)
 
-    def add(
-        self, send: Callable[[LinkMessage], None], place_of: Callable[[Any], JobContext]
-    ) -> ChildLink:
-        self.peers[peer := ChildLink(self, send, place_of)] = None
+    def add(self, send: Send, context_of: ContextOf) -> ChildLink:
+        self.peers[peer := ChildLink(self, send, context_of)] = None
         return peer
 
     def sync(self, deadline: float) -> bool:
         """Wait until all that the others have sent so far has been heard."""
-        replies = [peer.request("ping")[1] for peer in list(self.peers)]
+        replies = [peer.request(messages.Ping) for peer in list(self.peers)]
         return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
 
     def catch_up(self) -> None:
@@ -243,11 +224,11 @@ class ChildLinks:
         if self.peers and time.monotonic() - self.heard_at < _RECENT:
             self.sync(time.monotonic() + 1)
 
-    def renew_for_cell(self) -> None:
+    def on_new_cell(self) -> None:
         """Another cell begins."""
         with self.poller.changed:
             self.check_halts()
-        self.renew()
+        self.lift_stops()
 
     def follow(self, context: CellContext | None, peer: ChildLink) -> None:
         """Let a cell's Pause and Stop reach a process that works for it."""
@@ -261,12 +242,12 @@ class ChildLinks:
                 follower.peers.append(peer)
                 if context.steering.is_paused and not context.halted:
                     self.note_pause(context)
-                    peer.send(("steer", "pause", ""))
+                    peer.send(messages.Steer("pause"))
 
     def follow_all(self, context: CellContext) -> None:
         """Before a cell is steered: a pool's idle worker may be about to work for it."""
         for peer in list(self.peers):
-            if peer.place_of(None).cell_context is context:
+            if peer.context_of(None).cell_context is context:
                 self.follow(context, peer)
 
     def stop(
@@ -275,13 +256,13 @@ class ChildLinks:
         """They start nothing, until that run ends or else until another cell begins."""
         for peer in peers:
             self._stopped[peer] = until_end_of
-            peer.send(("steer", "stop", reason))
+            peer.send(messages.Steer("stop", reason))
 
-    def renew(self, ended: Run | None = None) -> None:
+    def lift_stops(self, ended: Run | None = None) -> None:
         peers = [peer for peer, run in list(self._stopped.items()) if run is ended]
         for peer in peers:
             self._stopped.pop(peer, None)
-            peer.send(("renew",))
+            peer.send(messages.LiftStop())
         if peers:
             self.sync(time.monotonic() + 2)
 
@@ -307,11 +288,8 @@ class _Follower(Struct):
     def __call__(self, command: Command, text: str) -> None:
         """A step or a note is for one run: the first process that has one gets it."""
         alive = [peer for peer in self.peers if peer in self.children.peers]
-        busy = [
-            p
-            for p in alive
-            if any(r.cell_context is self.cell_context for r in list(p.roots.values()))
-        ]
+        cell = self.cell_context
+        busy = [p for p in alive if any(run.cell_context is cell for run in list(p.roots.values()))]
         if command == "stop":
             self.children.stop(alive, text)
             return
@@ -321,9 +299,13 @@ class _Follower(Struct):
             self.cell_context.steering.take_notes()
         for peer in alive:
             if command in ("pause", "resume") or peer in (busy or alive)[:1]:
-                peer.send(("steer", command, text))
+                peer.send(messages.Steer(command, text))
             elif command == "step":
-                peer.send(("steer", "pause", ""))
+                peer.send(messages.Steer("pause"))
+
+
+def rules_message(session: SessionProtocol, scopes: Sequence[Scope]) -> messages.Rules:
+    return messages.Rules(pack_or_close(scopes, session.warn), session.masking.rules)
 
 
 def _put(mirror: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
@@ -333,10 +315,10 @@ def _put(mirror: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
         mirror.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
 
 
-def _scope_with(options: Options) -> Scope:
-    scope = Scope()
-    scope.options = options
-    return scope
+_SILENT = Scope(options=Options(notifications=False))
+_WAITS = Scope(options=Options(unattended="wait"))
 
 
-_SILENT, _WAITS = _scope_with(Options(notifications=False)), _scope_with(Options(unattended="wait"))
+def _scopes(run: Run, source: messages.Source) -> tuple[Scope, ...]:
+    flags = [_SILENT if source.is_silent else None, _WAITS if source.waits else None]
+    return joined(run.scopes, [*map(known_scope, source.scope_ids), *flags])

@@ -4,11 +4,12 @@ import pickle
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from ..core.errors import describe
 from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn_once
-from .child import LinkMessage
+from .messages import Event, ToChild, ToParent
 
 _BATCH = 500
 _MOST_EVENTS = 100_000
@@ -35,13 +36,13 @@ class Transport:
     def _is_idle(self) -> bool:
         return not (self._waiting or self._is_writing)
 
-    def send(self, message: LinkMessage) -> None:
+    def send(self, message: ToParent | ToChild) -> None:
         data = pickle.dumps(message)
         with self.thread.changed:
             if self._is_idle() and self._has_room(len(data)):
                 with suppress(OSError):  # The connection's reader notices that too.
                     self._write(pickle.dumps([data]))
-            elif len(self._waiting) >= _MOST_EVENTS and message[0] == "event":
+            elif len(self._waiting) >= _MOST_EVENTS and isinstance(message, Event):
                 behind = f"The parent process is {_MOST_EVENTS:,} events behind"
                 warn_once(self, f"{behind}; new ones are dropped.")
             else:
@@ -65,5 +66,5 @@ class Transport:
         return self._is_idle()
 
 
-def messages_in(data: bytes) -> list[LinkMessage]:
+def messages_in(data: bytes) -> list[Any]:
     return [pickle.loads(each) for each in pickle.loads(data)]

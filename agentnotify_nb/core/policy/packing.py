@@ -25,9 +25,8 @@ class _Closed:
 
 
 def closed(cause: str) -> Scope:
-    scope = AgentScope()  # So that it holds for agents that nobody watches, too.
-    scope.options = Options(hooks=HookChain(_Closed(cause)))
-    return scope
+    """An agent's kind of scope, so that it also holds for agents that nobody watches."""
+    return AgentScope(options=Options(hooks=HookChain(_Closed(cause))))
 
 
 def pack(scopes: Sequence[Scope]) -> bytes:

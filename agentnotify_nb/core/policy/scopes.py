@@ -14,18 +14,21 @@ from .options import Options
 class Scope:
     """The process, one watched agent or one guarded function, with its options."""
 
-    def __init__(self, default_name: str | None = None, id: str | None = None) -> None:
-        self.options = Options()
+    def __init__(
+        self, default_name: str | None = None, id: str | None = None, options: Options | None = None
+    ) -> None:
+        self.options = options or Options()
         self.id = id or new_id("scope")
         self._copied_at: int | None = None  # For a copy of another process's: how new it is.
         self._exported: tuple[tuple[object, ...], int] = (), 0
         _scopes[self.id] = self
         self.warned: set[str] = set()  # What has been said once about its budget.
-        self._default_name = default_name
+        self.default_name = default_name
+        self._children: dict[str, Scope] = {}
 
     @property
     def name(self) -> str | None:
-        return self.options.name or self._default_name
+        return self.options.name or self.default_name
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Dated by its last change, so that a copy keeps its hooks' state until there is one."""
@@ -35,11 +38,11 @@ class Scope:
         when = self._exported[1] if self._copied_at is None else self._copied_at
         options = self.options.for_export()
         ids = [id_of(hook) for hook in flatten([options.hooks] if options.hooks else [])]
-        return _copy_of, (type(self), self.id), (self._default_name, options, when, ids)
+        return _copy_of, (type(self), self.id), (self.default_name, options, when, ids)
 
     def __setstate__(self, state: tuple[str | None, Options, int, list[str]]) -> None:
         if self._copied_at is not None and state[2] > self._copied_at:
-            self._default_name, self.options, self._copied_at, ids = state
+            self.default_name, self.options, self._copied_at, ids = state
             for hook, name in zip(hooks_in([self]), ids, strict=False):
                 id_of(hook, name)  # So that one "Always allow" holds for all its copies.
 
@@ -83,13 +86,9 @@ def hooks_in(scopes: Sequence[Scope]) -> list[Hook]:
 class AgentScope(Scope):
     """A watched agent's. Its rules hold for every agent that runs inside it."""
 
-    def __init__(self, default_name: str | None = None, id: str | None = None) -> None:
-        super().__init__(default_name, id)
-        self._children: dict[str, Scope] = {}
-
     def learn_name(self, name: str | None) -> None:
         """Some frameworks name an agent only at its first run."""
-        self._default_name = self._default_name or name
+        self.default_name = self.default_name or name
 
     def child(self, name: str) -> Scope:
         """Stands for an unwatched sub-agent. By name, as frameworks copy agents for each run."""

@@ -78,12 +78,17 @@ def too_late(outcome: str) -> Result:
     return Result("settled", f"This prompt is already settled: {outcome}.", outcome)
 
 
+def refusal_text(error: BaseException) -> str:
+    """Why an answer or an edit was refused."""
+    return str(error) if isinstance(error, ValueError) else describe(error)
+
+
 def press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
     """Do what a button says. Checking an edit runs the user's hooks."""
     try:
         counted = prompt.is_open() and _press(prompt, message, by, via)
     except BaseException as error:
-        return Result("refused", str(error) if isinstance(error, ValueError) else describe(error))
+        return Result("refused", refusal_text(error))
     outcome = outcome_of(prompt)
     return Result("accepted", f"{outcome}.", outcome) if counted else too_late(outcome)
 

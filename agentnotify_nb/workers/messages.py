@@ -1,0 +1,88 @@
+"""The messages between a parent process and a child. They are pickled, and keep their order."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ..core.events import Outcome
+from ..core.prompts.card import Card
+from ..core.prompts.grants import Key
+from ..core.prompts.prompt import Answer
+from ..core.redaction.secrets import RedactRules
+from ..core.runs.steering import Command, Halt
+from ..core.tools.edits import Edit
+
+
+class Source(Struct, frozen=True):
+    """Where in the child an event or a prompt arose."""
+
+    scope_ids: tuple[str, ...] = ()  # The parent has the backends and responders of those it made.
+    is_silent: bool = False
+    waits: bool = False
+    job: object = None  # As the parent knows it, such as a Dask task's key.
+
+
+class Event(Struct):
+    line: bytes  # Redacted, as the journal would have it.
+    source: Source
+
+
+class Ask(Struct):
+    card: Card
+    tool_call_id: str | None
+    content: bytes | None
+    grants: dict[Key, str]
+    task_id: str | None
+    source: Source
+
+
+class Settled(Struct):
+    ticket: str
+    outcome: Outcome
+    reason: str
+
+
+class Response(Struct):
+    """To the `Ping` or `CheckEdit` of that number. Number -1 only says that a child is there."""
+
+    number: int = -1
+    error: str | None = None
+    edit: Edit | None = None
+
+
+class Rules(Struct):
+    pickled_scopes: bytes
+    redact: RedactRules
+
+
+class Ping(Struct):
+    number: int
+
+
+class CheckEdit(Struct):
+    number: int
+    ticket: str
+    changes: dict[str, Any]
+
+
+class Answered(Struct):
+    ticket: str
+    answer: Answer  # For an edit, its `value` is the number of the `CheckEdit`.
+
+
+class Steer(Struct):
+    command: Command
+    text: str = ""
+
+
+class HaltRun(Struct):
+    task_id: str | None
+    halt: Halt
+
+
+class LiftStop(Struct):
+    pass
+
+
+ToParent = Event | Ask | Settled | Response
+ToChild = Rules | Ping | CheckEdit | Answered | Steer | HaltRun | LiftStop
