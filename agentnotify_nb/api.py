@@ -11,8 +11,8 @@ from typing import Any, Literal, TypeVar, overload
 
 from typing_extensions import Unpack
 
-from . import cluster
 from . import session as sessions
+from . import watching
 from .backends.base import Events
 from .config.settings import Source
 from .core import parsing
@@ -37,6 +37,7 @@ from .delivery.notify import Notify
 from .journal.history.query import Moment, Query
 from .journal.history.replay import Replay
 from .journal.history.tables import History
+from .workers.pickling import GuardScopes
 
 A = TypeVar("A")
 E = TypeVar("E", bound=AgentEvent)
@@ -83,13 +84,13 @@ def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
     `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
     `notification_formatter` and `name`.
     """
-    _warn(cluster.watch(_session(), agent, options))
+    _warn(watching.watch(_session(), agent, options))
     return agent
 
 
 def unwatch(agent: A) -> A:
     """Undo `watch` on this object, and return it. An agent that is not watched is left as it is."""
-    cluster.unwatch(_session(), agent)
+    watching.unwatch(_session(), agent)
     return agent
 
 
@@ -125,7 +126,8 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
         session.set_options(scope, options, [tool])
         for warning in rule_warnings(scope.options.rules, session.scope.options.rules, [tool]):
             warnings.warn(warning, stacklevel=2 if function is _UNSET else 3)
-        return guarded(target, tool, scope, session, as_text=on_deny == "return")
+        outer, as_text = GuardScopes(session), on_deny == "return"
+        return guarded(target, tool, scope, session, outer=outer, as_text=as_text)
 
     return decorate if function is _UNSET else decorate(function)
 

@@ -9,25 +9,14 @@ import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .adapters import adapter_for, agent_in
 from .adapters.base import Adapter
 from .config.settings import Settings, Source
 from .config.sources import Sources
-from .core.errors import ConfigError, describe
-from .core.events import (
-    AgentEnd,
-    AgentEvent,
-    AgentInitialized,
-    AgentStart,
-    SessionEnd,
-    SessionStart,
-    new_id,
-)
-from .core.gate.ask import NOBODY_THERE, enclosing_calls
+from .core.errors import ConfigError, RunStopped, describe
+from .core.events import AgentEnd, AgentEvent, AgentStart, SessionEnd, SessionStart, new_id
+from .core.gate.ask import enclosing_calls
 from .core.policy.hooks import AgentHook, Hook, HookChain, join_session, method_of, observe
-from .core.policy.options import Options
-from .core.policy.rules import rule_warnings
-from .core.policy.scopes import Scope, hooks_in, setting
+from .core.policy.scopes import Scope, hooks_in
 from .core.prompts import buttons
 from .core.prompts.grants import Grants
 from .core.prompts.prompt import Answer, Prompt
@@ -44,9 +33,10 @@ from .frontend import Frontend
 from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
-from .journal.paths import folder_of
+from .journal.paths import JournalLocation, folder_of
+from .roles import ChildRole, DaskThreadRole, MainRole
 from .workers.links import ProcessLinks
-from .workers.multiprocess import is_importing_main
+from .workers.multiprocess import close_at_child_exit
 
 _EXIT_FLUSH = 5.0
 _RUN_EVENTS = frozenset({AgentStart, AgentEnd})
@@ -61,45 +51,62 @@ class Session:
         self.masking, self.grants = secrets.config, Grants()
         self.sources = Sources()
         self.watched: weakref.WeakSet[Adapter] = weakref.WeakSet()
-        self._lock = threading.RLock()
         self._is_closed = False
-        self._begin()
-        self.dispatcher = Dispatcher(self._start)
+        self.dispatcher = Dispatcher()
+        self._begin(None)
 
-    def _begin(self) -> None:
-        self.id = new_id("sess")
+    def _begin(self, journal: JournalLocation) -> None:
+        """All that a forked child must have anew."""
+        self.id, self.lock = new_id("sess"), threading.RLock()
         self.prompts: dict[Prompt, Run] = {}
         self._idle: Run | None = None
         self._started_hooks: weakref.WeakValueDictionary[int, Hook] = weakref.WeakValueDictionary()
         self._ending_hooks: list[Hook] = []  # Kept, as they are owed the session's end.
-        self.prompt_server = PromptServer(self.id)
         self._start = SessionStart(session_id=self.id)
+        self.dispatcher.begin(self._start, journal)
+        self.prompt_server = PromptServer(self.id)
+        self._main = MainRole(self.dispatcher, self.prompt_server)
         self.links = ProcessLinks(self, lambda: self.frontend.latest_cell_context())
-
-    @property
-    def frontend(self) -> Frontend:
-        return self.dispatcher.frontend
 
     def __reduce__(self) -> tuple[Any, ...]:
         return current, ()
 
     @property
-    def is_child(self) -> bool:
-        return bool(self.links.parent_link or self.links.guest())
+    def frontend(self) -> Frontend:
+        return self.dispatcher.frontend
+
+    def _role(self) -> MainRole:
+        if parent := self.links.parent_link:
+            return ChildRole(self._main, parent)
+        if self.links.clusters and (task := self.links.task_on_this_thread()):
+            return DaskThreadRole(self._main, *task)
+        return self._main
 
     def scopes(self) -> Sequence[Scope]:
-        if parent_link := self.links.parent_link:
-            return (*parent_link.scopes, self.scope)
-        guest = self.links.clusters and self.links.guest()
-        return (self.scope, guest[0]) if guest else (self.scope,)
+        return self._role().scopes(self.scope)
+
+    def cell_context(self) -> CellContext | None:
+        return self._role().cell_context()
+
+    def stop_error(self, stop: RunStopped) -> RunStopped:
+        return self._role().stop_error(stop)
+
+    def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        if type(event) in _RUN_EVENTS and run.kind != "implicit":
+            self.links.note_run(run)
+        self._role().publish(event, run, scopes)
+
+    def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
+        return self._role().offer(prompt, run, scopes)
 
     def unhooked_run(self) -> Run | None:
-        """The run here, if no hook can see its events. Outside any, one stand-in serves for all."""
+        """The run here, if no hook can see its events. Outside any, one implicit run is reused."""
         if (run := run_here()) is None:
-            context, run = self.cell_context(), self._idle
+            role, run = self._role(), self._idle
+            context = role.cell_context()
             if context is not None and context.run is not None:
                 run = context.run
-            elif run is None or run.cell_context is not context or run.scopes != self.scopes():
+            elif not run or (run.cell_context, run.scopes) != (context, role.scopes(self.scope)):
                 run = self._idle = Run(self, "implicit")
         return None if enclosing_calls.get() or hooks_in(run.scopes) else run
 
@@ -110,42 +117,9 @@ class Session:
     def warn(self, text: str) -> None:
         warn_once((self.id, text), text)
 
-    def cell_context(self) -> CellContext | None:
-        if parent_link := self.links.parent_link:
-            return parent_link.cell_context
-        guest = self.links.clusters and self.links.guest()
-        return guest[1] if guest else self.frontend.cell_context()
-
-    def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        if type(event) in _RUN_EVENTS and run.kind != "implicit":
-            self.links.note_run(run)
-        parent_link = self.links.parent_link
-        if parent_link is None or parent_link.loss is not None:
-            return self.dispatcher.publish(event, run, scopes)
-        try:
-            parent_link.publish(event, run, scopes)
-        except Exception as error:
-            warn_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
-        return self.dispatcher.send_to_own(event, run.masker, scopes)
-
-    def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
-        if parent_link := self.links.parent_link:
-            parent_link.offer(prompt, run, scopes)
-            return True
-        wait = setting(scopes, "unattended") == "wait"
-        has_buttons = self.dispatcher.can_answer(scopes)
-        if self.frontend.offer(prompt, run, wait=wait, has_buttons=has_buttons):
-            self.prompt_server.add(prompt)
-            return True
-        # An agent reads the refusal and goes on, so its user might never learn of it.
-        other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
-        what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
-        warn_once((self.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
-        return False
-
     def configure(self, options: Mapping[str, Any], source: Source | None = None) -> None:
         """Change all that is named, or raise and change nothing. The first call finds a file."""
-        with self._lock:
+        with self.lock:
             self._adopt(*self.sources.changed(source, options))
             self.dispatcher.release_unused()
         self.links.note_configured()
@@ -165,17 +139,13 @@ class Session:
             self.masking.set_rules("options", redact)
         before, self.sources = self.sources, sources
         if dropped := [label for label in before.labels() if label not in sources.labels()]:
-            warn(
-                f"These rules came from the last config, and no longer hold: {', '.join(dropped)}."
-            )
-        if sources.settings is not before.settings:
-            self.dispatcher.configure([backend for _, backend in sources.settings.backends])
-            settings = sources.settings
-            is_news = not (
-                is_importing_main() or self.links.parent_links
-            )  # Else the parent has said it.
-            if is_news and (settings.backends or settings.broken or settings.options):
-                for line in (sources.announcement(), *sources.settings.faults):
+            listed = ", ".join(dropped)
+            warn(f"These rules came from the last config, and no longer hold: {listed}.")
+        if (settings := sources.settings) is not before.settings:
+            self.dispatcher.configure([backend for _, backend in settings.backends])
+            has_any = settings.backends or settings.broken or settings.options
+            if has_any and not self.links.has_parent:  # A parent has announced it already.
+                for line in (sources.announcement(), *settings.faults):
                     warn(line)
         if sources.fault:
             warn_once(sources.fault, f"{sources.fault} {_UNTIL_FIXED}")
@@ -194,7 +164,7 @@ class Session:
             raise ConfigError(self.sources.fault)
 
     def reread_config(self) -> Settings:
-        with self._lock:
+        with self.lock:
             self._adopt(*self.sources.reread())
             self.require_config()
             return self.sources.settings
@@ -209,14 +179,14 @@ class Session:
         """Change all of the named options, or raise and change none."""
         self._change(scope, given, tools)
         self.dispatcher.register([self.scope, scope])
-        with self._lock:
+        with self.lock:
             self.dispatcher.release_unused()
         for cluster in list(self.links.clusters):
             if cluster.scope is scope:
                 cluster.share_rules()
 
     def _change(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
-        with self._lock:
+        with self.lock:
             options = scope.options.updated(given)
             for rule in options.rules:
                 rule.check_argument(tools)
@@ -237,38 +207,6 @@ class Session:
             if hook.events.admits(SessionEnd()) if isinstance(hook, Notify) else sees_end:
                 self._ending_hooks.append(hook)
         return None
-
-    def watch(self, thing: object, given: Mapping[str, Any]) -> list[str]:
-        """Watch an agent, or change its options. Returns what its user should be warned of."""
-        self.require_config()
-        agent = agent_in(thing)
-        with self._lock:
-            adapter = Adapter.of(agent) or adapter_for(agent, self)
-            if adapter.cannot_gate and Options().updated(given).gates:
-                raise ConfigError(adapter.cannot_gate)
-            tools, is_new = adapter.tools(), not adapter.attached
-            self.set_options(adapter.scope, given, tools)
-            if is_new:
-                adapter.attach()
-                self.watched.add(adapter)
-        ungated = adapter.ungated()
-        if is_new:
-            run = Run(self, "implicit", adapter.scope)
-            run_sync(run.report(AgentInitialized(tools=[t.name for t in tools], ungated=ungated)))
-            run.raise_if_halted()
-        changed = given.keys() & {"block", "ask", "allow"}
-        own = adapter.scope.options.rules if changed else ()
-        found = list(rule_warnings(own, self.scope.options.rules, tools))
-        if ungated and is_new:
-            found.append(f"{adapter.scope.name}: cannot gate {'; '.join(ungated)}.")
-        return found
-
-    def unwatch(self, thing: object) -> None:
-        with self._lock:
-            if adapter := Adapter.of(agent_in(thing)):
-                adapter.detach()
-                self.watched.discard(adapter)
-                self.grants.revoke(lambda grant: grant.owner.startswith(adapter.scope.id))
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -299,33 +237,13 @@ class Session:
 
     def after_fork(self) -> None:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
-        self._lock = threading.RLock()
-        run = run_here()
-        scopes = (
-            *(self.links.parent_links[-1].scopes if self.links.parent_links else ()),
-            self.scope,
-        )
-        inherited = self.links.multiprocess.in_forked_child(run.scopes if run else scopes)
-        if inherited is not None:
+        links = self.links
+        if links.release_after_fork():  # Then the rules come from the parent, as in any pool.
             self.scope, self.grants, self.dispatcher.configured = Scope(), Grants(), ()
             self.sources = Sources(rules=Settings())
-        echo = self.links.echo  # A fork server may have imported the script for its children.
-        self._begin()
-        self.links.multiprocess.inherited, self.links.echo = inherited, echo
-        self.dispatcher.reset(self._start, self.dispatcher.outbox.journal.folder)
+        self._begin(self.dispatcher.outbox.journal.folder)
+        self.links.inherit(links)
         buttons.forget_all()
-
-
-def _close_in_child_processes(session: Session) -> None:
-    """A forked multiprocessing worker leaves by `os._exit`, which runs no `atexit` handler."""
-    from multiprocessing import parent_process, util
-
-    def register(session: Session) -> None:
-        util.Finalize(None, session.close, exitpriority=0)
-
-    util.register_after_fork(session, register)
-    if parent_process() is not None:
-        register(session)
 
 
 _session: Session | None = None
@@ -340,7 +258,7 @@ def current() -> Session:
             if _session is None:
                 _session = Session()
                 atexit.register(_session.close)
-                _close_in_child_processes(_session)
+                close_at_child_exit(_session, Session.close)
                 if hasattr(os, "register_at_fork"):
                     os.register_at_fork(
                         before=lambda: current().links.multiprocess.before_fork(),

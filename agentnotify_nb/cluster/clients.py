@@ -10,7 +10,6 @@ from ..adapters.everywhere import watch_every_agent
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
 from ..core.gate import propagation
-from ..core.policy.packing import pack_deciding
 from ..core.policy.scopes import AgentScope
 from ..core.runs.run import CellContext, Run, run_here
 from ..core.runs.steering import Command
@@ -18,6 +17,7 @@ from ..core.util.threads import start_thread
 from ..diagnostics import warn
 from ..session import Session
 from ..workers.parent import ChildLink, JobContext, rules_message
+from ..workers.pickling import pack
 from ..workers.transport import Transport, messages_in
 from . import workers
 
@@ -25,13 +25,12 @@ _MARK = "_agentnotify_cluster"
 
 
 def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
-    session.require_config()
     if client.asynchronous:
         raise ConfigError("watch takes an ordinary Dask client, not one with asynchronous=True.")
     cluster = vars(client).get(_MARK) or _Cluster(session, client)
     trial = AgentScope(options=cluster.scope.options.updated(given))
     try:
-        pack_deciding([*session.scopes(), trial])
+        pack([*session.scopes(), trial], skip_observers=True)
     except Exception as error:
         hint = "Make it hold no lock, file or connection."
         raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {hint}") from None
@@ -119,15 +118,15 @@ class _Cluster:
         self._session.links.clusters.pop(self, None)
         self._is_stopped = True
 
-    def guest(self) -> tuple[AgentScope, CellContext | None] | None:
+    def task_on_this_thread(self) -> tuple[AgentScope, CellContext | None] | None:
         """For a task on a worker that is a thread of this process."""
         key = workers.task_key()
         return None if key is None else (self.scope, self._place_of(key).cell_context)
 
     def _run_for_threads(self) -> Run | None:
         # Not for the worker's own thread, which hands the task itself to a pool.
-        is_guest = workers.task_key() and not (self._is_stopped or workers.is_on_its_loop())
-        return Run(self._session, "implicit") if is_guest else None
+        is_task = workers.task_key() and not (self._is_stopped or workers.is_on_its_loop())
+        return Run(self._session, "implicit") if is_task else None
 
     def _on_future(self, key: Any) -> None:
         """Dask calls this for each future that it makes, on the thread that submits the work."""
@@ -136,7 +135,7 @@ class _Cluster:
         run = run_here() or (context.run if context else None)
         self._places[str(key)] = JobContext(run.cell_context if run else context, run)
         if run is not None:
-            run.owner.catch_up = self._session.links.children.catch_up
+            run.owner.before_end = self._session.links.children.catch_up
         if context is not None:
             if context not in self._unheard:
                 for peer in list(self._peers.values()):

@@ -2,8 +2,8 @@
 
 import argparse
 
-from .. import cluster
 from ..diagnostics import warn
+from ..watching import watch
 from .context import CommandError, Context
 
 
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     except (KeyError, AttributeError):
         raise CommandError(f"There is no variable {name!r}. Build the agent first.") from None
     try:
-        warnings = cluster.watch(context.session, agent, options)
+        warnings = watch(context.session, agent, options)
     except TypeError as error:
         raise CommandError(str(error)) from None
     context.line(f"Watching {name}.")

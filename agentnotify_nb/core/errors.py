@@ -37,10 +37,6 @@ class RunStopped(BaseException):
         return [f"RunStopped: {one_line(str(self))}"]
 
 
-class StoppedInChild(RunStopped, Exception):
-    """Stop, on its way out of a child process. A pool would wait for ever on a `BaseException`."""
-
-
 def describe(error: object) -> str:
     """`ValueError: text` for an exception; anything else is taken as already described."""
     if not isinstance(error, BaseException):

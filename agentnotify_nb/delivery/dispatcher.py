@@ -47,12 +47,11 @@ _USUAL = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
 
 
 class Dispatcher:
-    def __init__(self, start: SessionStart) -> None:
+    def __init__(self) -> None:
         self.terminal = TerminalNotificationBackend()
         self.configured: tuple[NotificationBackend, ...] = ()
-        self.reset(start, None)
 
-    def reset(self, start: SessionStart, folder: JournalLocation) -> None:
+    def begin(self, start: SessionStart, folder: JournalLocation) -> None:
         """Begin a session. After a fork, the queues and files are the parent's to deal with."""
         self.outbox, self._start = Outbox(start, folder), start
         self.frontend: Frontend = ScriptFrontend(self.catch_up)

@@ -13,8 +13,6 @@ from .dispatcher import Dispatcher
 class Notify(AgentHook):
     """Queues a message on some events. Unlike other hooks, it can never end a run."""
 
-    _stays_home = True
-
     def __init__(
         self,
         dispatcher: Dispatcher,

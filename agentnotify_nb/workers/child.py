@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from ..adapters.everywhere import watch_every_agent
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
-from ..core.policy.packing import unpack
 from ..core.policy.scopes import AgentScope, Scope, setting
 from ..core.prompts.card import Card, refusal_text
 from ..core.prompts.prompt import Answer, Prompt
@@ -18,6 +17,7 @@ from ..core.tools.edits import Edit
 from ..core.util.threads import start_thread
 from ..journal.records import Routing, line_for
 from . import messages
+from .pickling import unpack
 
 Send = Callable[[messages.ToParent], None]
 

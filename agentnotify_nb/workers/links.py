@@ -7,7 +7,7 @@ from typing import Protocol
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope
 from ..core.redaction.secrets import RedactRules
-from ..core.runs.run import CellContext, Run, SessionProtocol
+from ..core.runs.run import CellContext, Run, SessionProtocol, run_here
 from .child import ParentLink
 from .multiprocess import Multiprocessing, is_importing_main
 from .parent import ChildLinks
@@ -19,7 +19,7 @@ class Cluster(Protocol):
 
     def share_rules(self) -> None: ...
 
-    def guest(self) -> tuple[Scope, CellContext | None] | None:
+    def task_on_this_thread(self) -> tuple[Scope, CellContext | None] | None:
         """If this thread runs one of its tasks: its scope, and the task's cell."""
 
 
@@ -42,6 +42,21 @@ class ProcessLinks:
                     self._has_looked = True
         return self.parent_links[-1] if self.parent_links else None
 
+    @property
+    def has_parent(self) -> bool:
+        """As far as is known without connecting to it."""
+        return is_importing_main() or bool(self.parent_links)
+
+    def release_after_fork(self) -> bool:
+        """In the child. True if `multiprocessing` made it, and so it will link to its parent."""
+        inherited = self.parent_links[-1].scopes if self.parent_links else ()
+        scopes = run.scopes if (run := run_here()) else (*inherited, self._session.scope)
+        return self.multiprocess.release_after_fork(scopes)
+
+    def inherit(self, before_fork: "ProcessLinks") -> None:
+        self.multiprocess.inherited = before_fork.multiprocess.inherited
+        self.echo = before_fork.echo  # A fork server may have imported the script for its children.
+
     def _find_parent(self) -> None:
         if parent_link := self.multiprocess.link_to_parent():
             self.parent_links.insert(0, parent_link)
@@ -49,17 +64,15 @@ class ProcessLinks:
                 self._session.scope.options = Options()
 
     def join(self, parent_link: ParentLink) -> None:
-        self.parent_links = [
-            *(each for each in self.parent_links if each is not parent_link),
-            parent_link,
-        ]
+        self.parent_links = [*(p for p in self.parent_links if p is not parent_link), parent_link]
 
     def part(self, parent_link: ParentLink) -> None:
         self.parent_links = [each for each in self.parent_links if each is not parent_link]
         self._session.masking.set_rules(parent_link, RedactRules())
 
-    def guest(self) -> tuple[Scope, CellContext | None] | None:
-        return next(filter(None, (cluster.guest() for cluster in list(self.clusters))), None)
+    def task_on_this_thread(self) -> tuple[Scope, CellContext | None] | None:
+        tasks = (cluster.task_on_this_thread() for cluster in list(self.clusters))
+        return next(filter(None, tasks), None)
 
     def note_configured(self) -> None:
         """A spawned child, importing its parent's script, sets what it is about to be sent."""

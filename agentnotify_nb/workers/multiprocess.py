@@ -16,18 +16,20 @@ import traceback
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from ..core.policy.options import Options
-from ..core.policy.packing import closed
-from ..core.policy.scopes import AgentScope, Scope, disown_scopes
+from ..core.policy.scopes import AgentScope, Scope
 from ..core.runs.run import CellContext, Run, SessionProtocol, current_run, run_here, started_in
 from ..core.util.threads import start_thread
 from .child import ParentLink
 from .parent import ChildLink, ChildLinks, JobContext, rules_message
+from .pickling import blocking_scope, mark_scopes_as_copies
 from .transport import Transport, messages_in
+
+S = TypeVar("S")
 
 _KEY = "agentnotify"
 _PATIENCE = 10.0
@@ -49,6 +51,18 @@ def _config() -> dict[str, Any]:
 def is_importing_main() -> bool:
     """Whether this is a spawned child that runs its parent's script again."""
     return bool(getattr(multiprocessing.current_process(), "_inheriting", False))
+
+
+def close_at_child_exit(session: S, close: Callable[[S], object]) -> None:
+    """A forked worker leaves by `os._exit`, which runs no `atexit` handler."""
+    from multiprocessing import util
+
+    def register(session: S) -> None:
+        util.Finalize(None, close, (session,), exitpriority=0)
+
+    util.register_after_fork(session, register)
+    if multiprocessing.parent_process() is not None:
+        register(session)
 
 
 class Multiprocessing:
@@ -107,7 +121,7 @@ class Multiprocessing:
             if not _is_in_pool():
                 self._cells[number] = self._session.cell_context()
             if run := run_here():
-                self._births[number], run.owner.catch_up = run, self._links.catch_up
+                self._births[number], run.owner.before_end = run, self._links.catch_up
             return _Ticket(self._listener.address, self._key, number, self._is_gated())
 
     def before_fork(self) -> None:
@@ -115,20 +129,18 @@ class Multiprocessing:
         is_ours = sys._getframe(2).f_globals.get("__name__") == "multiprocessing.popen_fork"
         self._forking = self._invite() if is_ours else None
 
-    def in_forked_child(
-        self, scopes: tuple[Scope, ...]
-    ) -> tuple[_Ticket, tuple[Scope, ...]] | None:
-        """Let go of the parent's sockets, or nobody would notice its death."""
+    def release_after_fork(self, scopes: tuple[Scope, ...]) -> bool:
+        """Close the parent's sockets, or nobody would notice its death. True in a linked child."""
         sockets = [getattr(getattr(self._listener, "_listener", None), "_socket", None)]
         for each in filter(None, [*sockets, *self._connections]):
             with suppress(OSError):
                 each.close()
-        if self._forking is None:
-            return None
-        disown_scopes()
-        current_run.set(None)
-        started_in.set(None)
-        return self._forking, scopes
+        self.inherited = None if self._forking is None else (self._forking, scopes)
+        if self.inherited is not None:
+            mark_scopes_as_copies()
+            current_run.set(None)
+            started_in.set(None)
+        return self.inherited is not None
 
     def accept(self) -> None:
         with self._lock:
@@ -227,7 +239,9 @@ class Multiprocessing:
 
         transport = Transport(write, lambda size: size < _SMALL and _is_ready(connected))
         self._transport, parent_link = transport, ParentLink(self._session, transport.send)
-        unknown = [closed("its parent process did not send them")] if ticket.is_gated else []
+        unknown = (
+            [blocking_scope("its parent process did not send them")] if ticket.is_gated else []
+        )
         parent_link.scopes = scopes or tuple(unknown)
         start_thread("parent", self._listen, ticket, parent_link, connected, has_rules)
         has_rules.wait(_PATIENCE)

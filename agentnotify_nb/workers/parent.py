@@ -15,10 +15,9 @@ from msgspec.structs import replace
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentStart
 from ..core.gate.ask import GRANTED, put, stop_text, waiting
-from ..core.policy.hooks import observe, stays_home
+from ..core.policy.hooks import observe
 from ..core.policy.options import Options
-from ..core.policy.packing import pack_or_close
-from ..core.policy.scopes import Scope, hooks_in, joined, known_scope, setting
+from ..core.policy.scopes import Scope, hooks_in, joined, scopes_by_id, setting
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.copies import Review, review
 from ..core.runs.run import CellContext, Run, SessionProtocol
@@ -26,10 +25,12 @@ from ..core.runs.steering import INTERRUPTED, Command, Halt
 from ..core.tools.edits import Edit
 from ..core.util.steps import run_sync
 from ..core.util.threads import BackgroundLoop, start_thread
+from ..delivery.notify import Notify
 from ..diagnostics import warn_once
 from ..journal import records
 from ..journal.recovery import OpenSpans
 from . import messages
+from .pickling import pack_or_block
 
 _ROUND = 0.25
 _RECENT = 10.0
@@ -106,7 +107,7 @@ class ChildLink:
         event, scopes = replace(event, **changes), _scopes(run, source)
         run.count(event)
         self._session.publish(event, run, scopes)
-        if notify_hooks := list(filter(stays_home, hooks_in(scopes))):
+        if notify_hooks := [hook for hook in hooks_in(scopes) if isinstance(hook, Notify)]:
             run_sync(observe(notify_hooks, event))
 
     def _on_ask(self, ask: messages.Ask) -> None:
@@ -305,7 +306,7 @@ class _Follower(Struct):
 
 
 def rules_message(session: SessionProtocol, scopes: Sequence[Scope]) -> messages.Rules:
-    return messages.Rules(pack_or_close(scopes, session.warn), session.masking.rules)
+    return messages.Rules(pack_or_block(scopes, session.warn), session.masking.rules)
 
 
 def _put(mirror: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
@@ -321,4 +322,4 @@ _WAITS = Scope(options=Options(unattended="wait"))
 
 def _scopes(run: Run, source: messages.Source) -> tuple[Scope, ...]:
     flags = [_SILENT if source.is_silent else None, _WAITS if source.waits else None]
-    return joined(run.scopes, [*map(known_scope, source.scope_ids), *flags])
+    return joined(run.scopes, [*map(scopes_by_id.get, source.scope_ids), *flags])

@@ -1,10 +1,9 @@
 """The gate on one function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import ToolDenied
-from ..policy.packing import PickledScopes
 from ..policy.scopes import Scope
 from ..runs.run import Run, SessionProtocol
 from ..tools.function import FunctionTool
@@ -14,28 +13,26 @@ from .tool_call import ToolCall, enclosing_call
 
 
 def guarded(
-    function: F, tool: FunctionTool, scope: Scope, session: SessionProtocol, *, as_text: bool
+    function: F,
+    tool: FunctionTool,
+    scope: Scope,
+    session: SessionProtocol,
+    *,
+    outer: Sequence[Scope],
+    as_text: bool,
 ) -> F:
     """Wrap `function`. With `as_text`, a refusal is returned instead of raised."""
-
-    pickled_scopes = PickledScopes(session)
 
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
         bound = tool.accept(args, kwargs)
         arguments = tool.by_name(bound)
-        outer = enclosing_call()
-        guard_status = outer.take_guard_status(scope, arguments) if outer else None
-        if guard_status == "evaluated":
+        around = enclosing_call()
+        status = around.take_guard_status(scope, arguments) if around else None
+        if status == "evaluated":
             return Invocation(None, lambda: function(*args, **kwargs))
         run, receiver = Run.current(session), tool.receiver(bound)
         call = ToolCall(
-            run,
-            tool,
-            arguments,
-            outer=pickled_scopes.scopes,
-            direct=True,
-            receiver=receiver,
-            guard_status=guard_status,
+            run, tool, arguments, outer=outer, direct=True, receiver=receiver, guard_status=status
         )
 
         def body() -> Any:

@@ -133,7 +133,7 @@ class HookChain:
 
     def _announce(self) -> None:
         if self._register is not None:
-            self._register(self)  # Other processes have copies.
+            self._register(self)  # The session passes the change on.
 
     def __len__(self) -> int:
         return len(self._hooks)
@@ -165,11 +165,6 @@ def join_session(hook: Hook, register: Callable[[Hook], None]) -> None:
     for inner in hook._hooks:
         join_session(inner, register)
     return None
-
-
-def stays_home(hook: Hook) -> bool:
-    """One that holds a backend, and so perhaps a secret, is never sent to another process."""
-    return hasattr(hook, "_stays_home")
 
 
 def flatten(chains: Iterable[HookChain]) -> list[Hook]:

@@ -1,7 +1,6 @@
 """The options of `watch`, `guard` and `configure`, and the scopes that hold them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from msgspec import Struct
@@ -13,7 +12,7 @@ from ..notifications import EventFilter, NotificationBackend
 from ..parsing import Duration, as_list, seconds
 from ..prompts.prompt import Interrupt
 from .budgets import Budget, budget_of
-from .hooks import Hook, HookChain, flatten, method_of, stays_home
+from .hooks import Hook, HookChain, flatten, method_of
 from .rules import Kind, Rule
 
 _Rule: TypeAlias = str | Callable[[ToolStart], object]
@@ -85,22 +84,6 @@ class Options(Struct, frozen=True, eq=False, dict=True):
             found = known[tool_name] = Rules(*covering)
         return found
 
-    def for_export(self) -> "Options":
-        """What holds in another process. Backends and the responder go on working in this one."""
-        hooks = [
-            hook for hook in flatten([self.hooks] if self.hooks else []) if not stays_home(hook)
-        ]
-        if leaves_observers.get():
-            hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
-        return replace(
-            self,
-            hooks=HookChain(hooks) if hooks else None,
-            responder=None,
-            notifications=None,
-            notification_events=None,
-            notification_formatter=None,
-        )
-
     @property
     def rules(self) -> tuple[Rule, ...]:
         return (*(self.block or ()), *(self.ask or ()), *(self.allow or ()))
@@ -111,9 +94,6 @@ class Options(Struct, frozen=True, eq=False, dict=True):
         hooks = flatten([self.hooks]) if self.hooks else []
         deciding = any(method_of(hook, "pre_tool_call") for hook in hooks)
         return bool(self.block or self.ask or deciding or self.otherwise in ("ask", "block"))
-
-
-leaves_observers: ContextVar[bool] = ContextVar("agentnotify_lean", default=False)
 
 
 def _rules(key: Any, value: object) -> tuple[Rule, ...]:

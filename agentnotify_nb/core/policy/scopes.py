@@ -1,12 +1,10 @@
-"""The scopes of watched agents, and of the agents that work for them."""
+"""Scopes: the process, each watched agent and each guard hold one set of options."""
 
-import time
 import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from ..events import new_id
-from ..prompts.grants import id_of
 from .hooks import Hook, flatten
 from .options import Options
 
@@ -19,9 +17,7 @@ class Scope:
     ) -> None:
         self.options = options or Options()
         self.id = id or new_id("scope")
-        self._copied_at: int | None = None  # For a copy of another process's: how new it is.
-        self._exported: tuple[tuple[object, ...], int] = (), 0
-        _scopes[self.id] = self
+        scopes_by_id[self.id] = self
         self.warned: set[str] = set()  # What has been said once about its budget.
         self.default_name = default_name
         self._children: dict[str, Scope] = {}
@@ -30,42 +26,11 @@ class Scope:
     def name(self) -> str | None:
         return self.options.name or self.default_name
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Dated by its last change, so that a copy keeps its hooks' state until there is one."""
-        made_of = (self.options, *hooks_in([self]))
-        if list(map(id, made_of)) != list(map(id, self._exported[0])):
-            self._exported = made_of, time.time_ns()
-        when = self._exported[1] if self._copied_at is None else self._copied_at
-        options = self.options.for_export()
-        ids = [id_of(hook) for hook in flatten([options.hooks] if options.hooks else [])]
-        return _copy_of, (type(self), self.id), (self.default_name, options, when, ids)
-
-    def __setstate__(self, state: tuple[str | None, Options, int, list[str]]) -> None:
-        if self._copied_at is not None and state[2] > self._copied_at:
-            self.default_name, self.options, self._copied_at, ids = state
-            for hook, name in zip(hooks_in([self]), ids, strict=False):
-                id_of(hook, name)  # So that one "Always allow" holds for all its copies.
+    def __deepcopy__(self, memo: object) -> "Scope":
+        return self
 
 
-_scopes: "weakref.WeakValueDictionary[str, Scope]" = weakref.WeakValueDictionary()
-
-
-def known_scope(id: str) -> Scope | None:
-    return _scopes.get(id)
-
-
-def _copy_of(kind: type[Scope], id: str) -> Scope:
-    """A process has one copy of each scope, however often that arrives."""
-    if (scope := _scopes.get(id)) is None:
-        scope = kind(None, id)
-        scope._copied_at = 0
-    return scope
-
-
-def disown_scopes() -> None:
-    """In a forked child, all are copies of its parent's."""
-    for scope in list(_scopes.values()):
-        scope.options, scope._copied_at = scope.options.for_export(), time.time_ns()
+scopes_by_id: weakref.WeakValueDictionary[str, Scope] = weakref.WeakValueDictionary()
 
 
 def setting(scopes: Sequence[Scope], name: str) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import msgspec
 
 from .. import events
-from ..errors import RunStopped, StoppedInChild
+from ..errors import RunStopped
 from ..events import AgentEvent, new_id
 from ..parsing import duration
 from ..policy.budgets import Budget, cost_of, prices_in
@@ -52,9 +52,8 @@ class SessionProtocol(Protocol):
     grants: Grants
     masking: MaskingConfig
 
-    @property
-    def is_child(self) -> bool:
-        """Whether this process does another's work, and hands its errors back."""
+    def stop_error(self, stop: RunStopped) -> RunStopped:
+        """What an outermost run raises to its caller when it is stopped."""
 
     def scopes(self) -> Sequence[Scope]:
         """Those that hold for all runs here: the process's own, after any that it inherits."""
@@ -120,7 +119,9 @@ class Run:
         self.name, self.description = name or self.agent or "task", description
         self.state: dict[str, Any] = {} if self.owner is self else self.owner.state
         self.is_over = False
-        self.catch_up: Callable[[], object] | None = None  # Hears out its work in other processes.
+        self.before_end: Callable[[], object] | None = (
+            None  # Waits for work that it handed elsewhere.
+        )
         self.hook_contexts = open_hook_contexts()
         self.totals, self.time, self.repeats = Totals(), ActiveTime(), RepeatDetector()
         self.meters: dict[Budget, Meter] = {}
@@ -170,8 +171,9 @@ class Run:
             raise self._leaving(halt.exception())
 
     def _leaving(self, error: BaseException) -> BaseException:
-        is_last = isinstance(error, RunStopped) and len(self.lineage) == 1 and self.session.is_child
-        return StoppedInChild(str(error)) if is_last else error
+        if isinstance(error, RunStopped) and len(self.lineage) == 1:
+            return self.session.stop_error(error)
+        return error
 
     def unwind_if_halted(self) -> None:
         """Leave a framework by an error that it will not retry. `close` raises the true one."""
@@ -269,8 +271,8 @@ class Run:
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         """Report the end. A halted agent raises here, whatever its framework made of the halt."""
-        if self.catch_up is not None and error is None:
-            self.catch_up()
+        if self.before_end is not None and error is None:
+            self.before_end()
         halted, self.is_over = self.halted, True
         WATCHDOG.remove(self.time)
         ending = halted or ending_by(error or self.failure)

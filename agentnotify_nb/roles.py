@@ -1,0 +1,95 @@
+"""What differs between a process that serves a person itself and one that works for another."""
+
+from collections.abc import Sequence
+
+from .core.errors import RunStopped, describe
+from .core.events import AgentEvent
+from .core.gate.ask import NOBODY_THERE
+from .core.policy.scopes import Scope, setting
+from .core.prompts.prompt import Prompt
+from .core.runs.run import CellContext, Run
+from .delivery.dispatcher import Dispatcher
+from .diagnostics import warn_once
+from .inbox.owner import PromptServer
+from .workers.child import ParentLink
+
+
+class StoppedInChild(RunStopped, Exception):
+    """Stop, on its way out of a worker. A pool would wait for ever on a `BaseException`."""
+
+
+class MainRole:
+    """The process delivers its own events and shows its own prompts."""
+
+    def __init__(self, dispatcher: Dispatcher, prompt_server: PromptServer) -> None:
+        self.dispatcher, self.prompt_server = dispatcher, prompt_server
+
+    def scopes(self, own: Scope) -> Sequence[Scope]:
+        return (own,)
+
+    def cell_context(self) -> CellContext | None:
+        return self.dispatcher.frontend.cell_context()
+
+    def stop_error(self, stop: RunStopped) -> RunStopped:
+        return stop
+
+    def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        self.dispatcher.publish(event, run, scopes)
+
+    def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
+        wait, buttons = setting(scopes, "unattended") == "wait", self.dispatcher.can_answer(scopes)
+        if self.dispatcher.frontend.offer(prompt, run, wait=wait, has_buttons=buttons):
+            self.prompt_server.add(prompt)
+            return True
+        # An agent reads the refusal and goes on, so its user might never learn of it.
+        other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
+        what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
+        warn_once((run.session.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
+        return False
+
+
+class DaskThreadRole(MainRole):
+    """A Dask task on a thread of the main process. It has its cluster's rules and its own cell."""
+
+    def __init__(self, main: MainRole, scope: Scope, context: CellContext | None) -> None:
+        super().__init__(main.dispatcher, main.prompt_server)
+        self._scope, self._context = scope, context
+
+    def scopes(self, own: Scope) -> Sequence[Scope]:
+        return (own, self._scope)
+
+    def cell_context(self) -> CellContext | None:
+        return self._context
+
+    def stop_error(self, stop: RunStopped) -> RunStopped:
+        return StoppedInChild(str(stop))
+
+
+class ChildRole(MainRole):
+    """A child process or Dask worker. It gets rules from its parent, and reports and asks there."""
+
+    def __init__(self, main: MainRole, parent: ParentLink) -> None:
+        super().__init__(main.dispatcher, main.prompt_server)
+        self._parent = parent
+
+    def scopes(self, own: Scope) -> Sequence[Scope]:
+        return (*self._parent.scopes, own)
+
+    def cell_context(self) -> CellContext:
+        return self._parent.cell_context
+
+    def stop_error(self, stop: RunStopped) -> RunStopped:
+        return StoppedInChild(str(stop))
+
+    def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
+        if self._parent.loss is not None:
+            return super().publish(event, run, scopes)
+        try:
+            self._parent.publish(event, run, scopes)
+        except Exception as error:
+            warn_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
+        return self.dispatcher.send_to_own(event, run.masker, scopes)
+
+    def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
+        self._parent.offer(prompt, run, scopes)
+        return True

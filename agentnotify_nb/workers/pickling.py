@@ -1,0 +1,125 @@
+"""Pickling scopes for another process. If their rules cannot be pickled, every call is blocked."""
+
+import copyreg
+import pickle
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..core.errors import describe
+from ..core.events import ToolStart
+from ..core.policy.hooks import Block, HookChain, flatten, method_of
+from ..core.policy.options import Options
+from ..core.policy.scopes import AgentScope, Scope, hooks_in, scopes_by_id
+from ..core.prompts.grants import id_of
+from ..core.util.context import Binding
+from ..delivery.notify import Notify
+
+_is_packing: ContextVar[bool] = ContextVar("agentnotify_packing", default=False)
+_skips_observers: ContextVar[bool] = ContextVar("agentnotify_skips_observers", default=False)
+# A scope's version is the time of its last change, in the process that it belongs to.
+_OWN_VERSION = "_pickled_version"
+_copy_versions: weakref.WeakKeyDictionary[Scope, int] = weakref.WeakKeyDictionary()
+
+
+def _for_other_process(scope: Scope) -> Options:
+    """Backends, which may hold secrets, and the responder go on working in this process."""
+    hooks = [hook for hook in hooks_in([scope]) if not isinstance(hook, Notify)]
+    if _skips_observers.get():
+        hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
+    local = ("responder", "notifications", "notification_events", "notification_formatter")
+    return replace(scope.options, hooks=HookChain(hooks) if hooks else None, **dict.fromkeys(local))
+
+
+def _reduce(scope: Scope) -> Any:
+    """With its version, so that a copy keeps its hooks' state until the scope changes."""
+    parts, known = (scope.options, *hooks_in([scope])), vars(scope).get(_OWN_VERSION, ((), 0))
+    if list(map(id, parts)) != list(map(id, known[0])):
+        known = vars(scope)[_OWN_VERSION] = parts, time.time_ns()
+    options, version = _for_other_process(scope), _copy_versions.get(scope, known[1])
+    ids = list(map(id_of, flatten([options.hooks] if options.hooks else [])))
+    state = (scope.default_name, options, version, ids)
+    return _copy_of, (type(scope), scope.id), state, None, None, _update_copy
+
+
+def _copy_of(kind: type[Scope], id: str) -> Scope:
+    """A process has one copy of each scope, however often that arrives."""
+    if (scope := scopes_by_id.get(id)) is None:
+        _copy_versions[scope := kind(None, id)] = 0
+    return scope
+
+
+def _update_copy(scope: Scope, state: tuple[str | None, Options, int, list[str]]) -> None:
+    if state[2] > _copy_versions.get(scope, state[2]):
+        scope.default_name, scope.options, _copy_versions[scope], ids = state
+        for hook, name in zip(hooks_in([scope]), ids, strict=False):
+            id_of(hook, name)  # So that one "Always allow" holds for all its copies.
+
+
+copyreg.pickle(Scope, _reduce)
+copyreg.pickle(AgentScope, _reduce)
+
+
+def mark_scopes_as_copies() -> None:
+    """In a forked child, all are copies of its parent's."""
+    for scope in list(scopes_by_id.values()):
+        scope.options, _copy_versions[scope] = _for_other_process(scope), time.time_ns()
+
+
+class _BlockAll:
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
+
+    def __call__(self, event: ToolStart) -> Block:
+        return Block(f"The rules for this process are not known, as {self._cause}.")
+
+
+def blocking_scope(cause: str) -> Scope:
+    """An `AgentScope`, so that it also holds for agents that nobody watches."""
+    return AgentScope(options=Options(hooks=HookChain(_BlockAll(cause))))
+
+
+def pack(scopes: Sequence[Scope], *, skip_observers: bool = False) -> bytes:
+    """Raises whatever pickling does."""
+    import cloudpickle
+
+    with Binding((_is_packing, True), (_skips_observers, skip_observers)):
+        return bytes(cloudpickle.dumps(tuple(scopes)))
+
+
+def pack_or_block(scopes: Sequence[Scope], warn: Callable[[str], None]) -> bytes:
+    try:
+        return pack(scopes)
+    except Exception as error:
+        cause = f"a rule or hook cannot be pickled ({describe(error)})"
+    with suppress(Exception):
+        packed = pack(scopes, skip_observers=True)
+        warn(f"Hooks that only observe do not run in other processes, as {cause}.")
+        return packed
+    return pack([blocking_scope(cause)])
+
+
+def unpack(packed: bytes) -> tuple[Scope, ...]:
+    try:
+        return tuple(pickle.loads(packed))
+    except Exception as error:
+        return (blocking_scope(f"a rule or hook cannot be loaded here ({describe(error)})"),)
+
+
+class GuardScopes(list[Scope]):
+    """A guard's outer scopes. Empty, until the guard is pickled and takes its process's along."""
+
+    def __init__(self, session: Any, packed: bytes | None = None) -> None:
+        super().__init__(() if packed is None else unpack(packed))
+        self._session, self._packed = session, packed
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        session, packed = self._session, self._packed
+        if packed is None and not _is_packing.get():  # A hook may name the guarded function.
+            packed = pack_or_block(session.scopes(), session.warn)
+        return GuardScopes, (session, packed)
