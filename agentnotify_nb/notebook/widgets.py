@@ -1,6 +1,5 @@
 """The widgets. They hold no state: a page asks for it, so none is ever saved with a notebook."""
 
-import re
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
@@ -8,21 +7,10 @@ from typing import Any
 import anywidget
 import traitlets
 
+from .bundle import bundle
 from .kernel import Tap
 
 _STATIC = files(__package__) / "static"
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
-
-
-def _joined(name: str, seen: set[str]) -> str:
-    """A module after those that it imports, as anywidget loads a single text."""
-    if name in seen:
-        return ""
-    seen.add(name)
-    source = (_STATIC / name).read_text(encoding="utf-8")
-    return "".join(_joined(other, seen) for other in _IMPORT.findall(source)) + _IMPORT.sub(
-        "", source
-    )
 
 
 class _Listening(anywidget.AnyWidget):
@@ -56,7 +44,7 @@ class _Listening(anywidget.AnyWidget):
 
 
 class PanelWidget(_Listening):
-    _esm = _joined("panel.js", set())
+    _esm = bundle("panel.js")
     _css = (_STATIC / "panel.css").read_text(encoding="utf-8")
 
 
