@@ -234,7 +234,9 @@ class Panel:
                 "refusals": refusals,
             }
             new = [prompt for ticket, prompt in self._prompts.items() if ticket not in sent]
-            toasts = self._toasts.take()
+            # Toasts are sent once, and old anywidget drops what comes while a module loads.
+            is_early = self._widget is not None and self._widget.awaits_page
+            toasts = (Toasts() if is_early else self._toasts).take()
         if self._widget is None:
             return {}
         return {

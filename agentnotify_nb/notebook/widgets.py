@@ -30,6 +30,11 @@ class _Listening(anywidget.AnyWidget):
         self.pages.add(page)
         self._listener(content)
 
+    @property
+    def awaits_page(self) -> bool:
+        """Whether no page has spoken yet, though one would be heard at once."""
+        return self._tap is not None and not self.pages
+
     def succeed(self, old: "_Listening") -> None:
         """Close `old`, but still take a click that is on its way from it."""
         self._comm_ids, old._comm_ids = self._comm_ids + old._comm_ids, []

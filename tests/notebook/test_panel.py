@@ -77,6 +77,7 @@ def test_toasts_follow_the_options_but_prompts_do_not(kernel):
         if answer:
             kernel.answer()
         kernel.finish(cell)
+        kernel.until(lambda: not kernel.widgets)
         return [line["text"] for update in kernel.updates for line in update["toasts"]["lines"]]
 
     kernel.run(
@@ -91,6 +92,16 @@ def test_toasts_follow_the_options_but_prompts_do_not(kernel):
         "an.configure(hooks=an.notify(an.Notice, 'mine', backend=an.WidgetNotificationBackend()))"
     )
     assert toasts("an.emit('ab'); an.flush()") == ["mine"]
+
+
+def test_toasts_wait_for_a_page_that_is_still_loading(kernel):
+    kernel.until(lambda: not kernel.widgets)
+    kernel.say = lambda comm, content: None
+    kernel.start("with an.task('t'): an.emit('early'); an.flush(); delete('a')")
+    (card,) = kernel.wait_for_cards(1)
+    del kernel.say, kernel.updates[:]
+    kernel.say(card["comm"], {"action": "hello"})
+    kernel.until(lambda: "early" in str([update["toasts"] for update in kernel.updates]), 10)
 
 
 def test_a_panel_that_cannot_be_drawn_denies_its_prompts_and_spares_the_agent(kernel):
