@@ -15,11 +15,14 @@ _lock = threading.RLock()
 def patch(owner: Any, name: str, handler: Handler) -> None:
     """Put `handler` around a function of a module, class or object, unless it is there."""
     with _lock:
-        found = (inspect.getattr_static if inspect.isclass(owner) else getattr)(owner, name)
-        original = found.__func__ if isinstance(found, classmethod | staticmethod) else found
+        stored = inspect.getattr_static(owner, name) if inspect.isclass(owner) else None
+        if isinstance(stored, classmethod | staticmethod):
+            original, kind = stored.__func__, type(stored)
+        else:  # By `getattr`: a tracing library's wrapper is a descriptor, and has to be bound.
+            original, kind = getattr(owner, name), None
         if not _is_patched(original, handler):
             patched = _wrapper(original, handler)
-            setattr(owner, name, patched if found is original else type(found)(patched))
+            setattr(owner, name, kind(patched) if kind else patched)
 
 
 def _is_patched(function: Any, handler: Handler) -> bool:
