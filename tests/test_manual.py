@@ -90,3 +90,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
             ]
+
+
+def test_the_files_that_the_architecture_page_names_exist():
+    named = set(re.findall(r"`([\w/]+(?:\.py|\.js|/))`", manual.page("docs/architecture.md")))
+    folders = ("agentnotify_nb", "tests", "docs", "scripts")
+    paths = [path for folder in folders for path in [ROOT / folder, *(ROOT / folder).rglob("*")]]
+    existing = "\n".join(f"{path.as_posix()}{'/' * path.is_dir()}" for path in paths) + "\n"
+    assert len(named) > 50
+    assert [name for name in named if f"/{name}\n" not in existing] == []

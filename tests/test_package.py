@@ -1,7 +1,9 @@
 import json
+from collections import Counter
 
 import agentnotify_nb as an
 
+from .support import ROOT
 from .support.recording import run_script
 
 CALLS = "watch unwatch guard task ask ask_async emit notify configure pending flush history replay"
@@ -55,3 +57,15 @@ def test_importing_starts_no_thread_writes_no_file_and_loads_nothing_heavy():
         "cloudpickle",
     }
     assert not heavy & set(modules)
+
+
+def test_public_classes_print_under_the_packages_name():
+    classes = [each for name in an.__all__ if isinstance(each := getattr(an, name), type)]
+    assert {each.__module__ for each in classes} == {"agentnotify_nb"}
+    done = run_script("import agentnotify_nb as an; raise an.ToolDenied('no')")
+    assert done.stderr.endswith("agentnotify_nb.ToolDenied: no\n")
+
+
+def test_no_folder_has_more_than_twenty_modules():
+    folders = Counter(path.parent for path in (ROOT / "agentnotify_nb").rglob("*.py"))
+    assert max(folders.values()) <= 20, folders.most_common(1)

@@ -46,3 +46,8 @@ def report():
     an.emit(Checkpoint(loss=0.5))
     refund(1, rows=("x" * 9000, *range(300)))
     return an.ask("Which?", choices=[(1,), (2,)])
+
+
+def emit_two_kinds_that_the_parent_lacks():
+    for name in ("Loss", "Accuracy"):
+        an.emit(type(an.AgentEvent)(name, (an.AgentEvent,), {"__annotations__": {"n": int}})(n=1))

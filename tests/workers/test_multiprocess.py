@@ -266,3 +266,13 @@ def test_joblib_workers_ask_in_the_cell_that_uses_them_and_share_one_grant(start
         assert (kernel.finish(cell), "n=21 [approved" in kernel.record(cell)) == ("[42]", True)
     cell = kernel.start("sum(sweep(*range(20)))")
     assert (kernel.finish(cell), "20 tool calls" in kernel.record(cell)) == ("380", True)
+
+
+def test_a_childs_own_events_reach_a_channel_each_under_its_own_type(pool, receiver):
+    receiver.open.clear()
+    an.configure(notifications=an.WebhookNotificationBackend(receiver.url))
+    pool.submit(jobs.emit_two_kinds_that_the_parent_lacks).result()
+    until(lambda: an.history(type="accuracy"))
+    receiver.open.set()
+    assert an.flush(60)
+    assert receiver.types() == ["session_started", "loss", "accuracy"]

@@ -6,6 +6,7 @@ import os
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.core.prompts.prompt import Answer, prompt_of
 
 from ...support.recording import Person
 
@@ -205,3 +206,18 @@ def test_the_wrong_call_points_to_the_right_one():
     with pytest.warns(UserWarning, match="matches no tool. Did you mean 'plain'") as caught:
         an.guard(plain, ask="plian")
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("answer", "times_asked"),
+    [(Answer("approved", "It looks right."), 1), (Answer("approved", is_granted=True), 2)],
+    ids=["a yes with a reason", "an earlier grant"],
+)
+def test_only_a_persons_own_yes_also_answers_an_inner_guard(answer, times_asked):
+    asked = []
+    an.configure(responder=lambda each: asked.append(each) or prompt_of(each).settle(answer))
+    inner = an.guard(lambda n: n)
+    renamed = functools.wraps(inner)(lambda n: inner(n))
+    renamed.__name__ = "renamed"
+    assert an.guard(renamed)(1) == 1
+    assert len(asked) == times_asked

@@ -172,3 +172,10 @@ def test_a_yes_for_one_objects_method_is_none_for_anothers(recorded):
     recorded()
     assert "unattended" in Database("prod").drop("users")
     assert Database("test").drop("users") == "dropped"
+
+
+def test_a_denial_is_repeated_whatever_its_reason_says(send, ran, recorded):
+    an.configure(responder=Person("deny", "Always allow"))
+    send("a")
+    recorded()
+    assert "A person denied this call" in send("a")

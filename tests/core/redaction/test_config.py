@@ -1,0 +1,73 @@
+"""The user's `redact` applies wherever text leaves the package, in a run or not."""
+
+import asyncio
+import json
+
+import pytest
+
+import agentnotify_nb as an
+from agentnotify_nb.cli import main
+from agentnotify_nb.core.prompts.prompt import Prompt
+from agentnotify_nb.terminal.dialogue import asks_for_secret
+
+from ...support.recording import Recorder
+
+OWN = "ACME-123456"
+
+
+@pytest.fixture
+def redacting():
+    an.configure(redact=["customer_id", r"ACME-\d{6}"])
+
+
+def test_a_channels_direct_send_is_masked(redacting, receiver):
+    event = an.ToolStart(tool_name="look_up", arguments={"customer_id": "c-778899"})
+    asyncio.run(an.WebhookNotificationBackend(receiver.url).send(event, f"About {OWN}"))
+    (body,) = receiver.bodies()
+    assert body["message"] == "About [redacted]"
+    assert body["data"]["arguments"] == {"customer_id": "[redacted]"}
+
+
+def test_a_backends_error_is_masked_on_stderr(redacting, capsys):
+    class Broken(Recorder):
+        async def send(self, event, message):
+            raise OSError(f"no account {OWN}")
+
+    an.configure(notifications=Broken())
+    assert an.flush()
+    assert "OSError: no account [redacted]" in capsys.readouterr().err
+
+
+def test_a_formatters_text_for_the_sessions_start_and_end_is_masked(redacting, receiver, session):
+    webhook = an.WebhookNotificationBackend(receiver.url)
+    an.configure(notifications=webhook, notification_formatter=lambda event: OWN)
+    session.close()
+    assert [body["message"] for body in receiver.bodies()] == ["[redacted]"] * 2
+
+
+def test_the_answer_to_a_question_about_a_named_key_is_not_echoed(redacting):
+    prompt = Prompt("Which customer id?", agent=None, timeout=None, is_void=bool)
+    assert asks_for_secret(prompt)
+
+
+def test_clearing_redact_takes_effect(redacting, seen):
+    an.configure(redact=None)
+    an.emit(OWN)
+    assert seen.messages() == [OWN]
+
+
+def test_the_command_goes_by_the_config_files_redact(tmp_path, capsys):
+    config = {"agentnotify": {"redact": r"ACME-\d{6}", "journal": OWN}}
+    (path := tmp_path / "config.json").write_text(json.dumps(config))
+    main(["doctor", "--config", str(path)])
+    assert f"journal: {tmp_path / '[redacted]'}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", ["agentnotify_nb_extras", "agentnotify_nb"])
+def test_a_plug_ins_secret_field_is_masked_whatever_its_module_is_called(module, seen):
+    class Login(an.AgentEvent):
+        __module__ = module
+        password: str
+
+    an.emit(Login(password="made-up-value"))
+    assert seen.one(Login).password == "[redacted]"
