@@ -1,4 +1,4 @@
-"""The errors that a caller can meet.
+"""The package's exceptions, and helpers for writing error messages.
 
 AgentNotifyError
     ConfigError    an option, rule or hook that cannot work
@@ -57,7 +57,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def name_of(thing: object) -> str:
-    """A name for the user's function or object that does not need its `repr`."""
+    """A name for the user's function or object, found without calling its `repr`."""
     return str(getattr(thing, "__qualname__", type(thing).__qualname__)).rpartition("<locals>.")[2]
 
 

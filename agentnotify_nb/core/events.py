@@ -1,4 +1,4 @@
-"""Everything that an agent's run reports."""
+"""The events that a run reports, and helpers for describing them."""
 
 import json
 import random
@@ -22,7 +22,7 @@ Outcome = Literal[
     "approved", "edited", "denied", "answered", "stopped", "timed_out", "cancelled", "unattended"
 ]
 
-# A generator of our own: ids must neither follow nor disturb the user's `random.seed`.
+# A separate generator, so that ids and the user's `random.seed` do not affect each other.
 _random = random.Random()
 after_fork(_random.seed)
 
@@ -243,7 +243,7 @@ class AgentError(AgentEvent, frozen=True, kw_only=True):
 
 
 class AgentStalled(AgentEvent, frozen=True, kw_only=True):
-    """An agent makes no progress. `cause` is `None` if its framework noticed, and not an alarm."""
+    """An agent makes no progress. `cause` names the alarm; `None` means the framework noticed."""
 
     type = "agent_stalled"
     reason: str = ""
@@ -313,12 +313,12 @@ class Notice(AgentEvent, frozen=True, kw_only=True):
         return self.text
 
 
-# Not told by `__module__`: these print as the package's own, and a plug-in's may look like it.
+# `__module__` cannot identify these: it is the package's name, and a plug-in's may be similar.
 BUILTIN_EVENTS: frozenset[type[AgentEvent]] = frozenset({AgentEvent, *AgentEvent.__subclasses__()})
 
 
 def as_words(outcome: str) -> str:
-    """An outcome as words."""
+    """`timed_out` as `timed out`."""
     return outcome.replace("_", " ")
 
 
@@ -336,7 +336,7 @@ def tokens_of(event: GenerationEnd) -> int | None:
 
 
 def level_of(event: AgentEvent) -> Level:
-    """How loudly a surface should show an event."""
+    """The severity with which a front end should show an event."""
     if isinstance(event, Notice):
         return event.level
     if isinstance(event, AgentEnd):

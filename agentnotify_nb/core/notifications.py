@@ -1,4 +1,4 @@
-"""The seam between the core and whatever tells a person."""
+"""The base class of notification backends, and the filter that selects their events."""
 
 from abc import ABC, abstractmethod
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""Lengths of time, as people write them and as they read them."""
+"""Parsing option values (durations, flags, numbers, text, URLs, lists) and formatting durations."""
 
 import math
 import re
@@ -81,7 +81,7 @@ def pause(key: str, value: object) -> float:
 
 
 def text(key: str, value: object, *, strip: bool = True) -> str:
-    """One line of text. A password is not stripped, but for the line break that ends its file."""
+    """One line of text. Without `strip`, as for a password, only outer line breaks are removed."""
     if isinstance(value, int) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str):
@@ -100,10 +100,10 @@ def url(key: str, value: object) -> str:
     address = text(key, value)
     try:
         parts = urlsplit(address)
-        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_complete = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_whole = False
-    if not is_whole or re.search(r"\s", address):
+        is_complete = False
+    if not is_complete or re.search(r"\s", address):
         raise ConfigError(f"{key} takes a whole URL with no spaces, such as https://example.com/x.")
     return address
 
@@ -116,6 +116,6 @@ def names(value: Any) -> list[Any]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """A list option also takes a single item."""
+    """`value` as a list, since an option that takes a list also takes a single item."""
     single = isinstance(value, str | bytes | Mapping | type) or not isinstance(value, Iterable)
     return [value] if single else list(value)

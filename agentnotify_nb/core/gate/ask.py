@@ -1,4 +1,8 @@
-"""The life of a prompt: the responder, then people, then the record of what was decided."""
+"""Getting an answer to a prompt, whether an approval, a question or a request for more budget.
+
+Start at `decide`. It tries the user's `responder` function, then shows the prompt to people, waits,
+and reports the outcome as an `InterventionResolved` event.
+"""
 
 import json
 import time
@@ -16,7 +20,8 @@ from ..runs.run import Run
 from ..util.hashing import content_hash, salted_hash
 from ..util.steps import Steps, call
 
-ALWAYS, GRANTED = "Always allow", "Always allowed."  # As an answer, and as its later effect.
+ALWAYS = "Always allow"  # The reason recorded for the answer that makes a grant.
+GRANTED = "Always allowed."  # The reason recorded for each later call that the grant covers.
 NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
@@ -25,14 +30,14 @@ NOBODY_THERE = (
 
 class Clock(Protocol):
     def discount(self, seconds: float) -> None:
-        """Take a person's time out of a duration."""
+        """Leave time spent waiting for a person out of the duration."""
 
 
 enclosing_calls: ContextVar[tuple[Clock, ...]] = ContextVar("agentnotify_calls", default=())
 
 
 class waiting:
-    """For the time that a person takes, which counts against no duration, timeout or budget."""
+    """Wraps a wait for a person, so that it counts towards no duration, timeout or budget."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._clocks = run, enclosing_calls.get()
@@ -50,11 +55,11 @@ class waiting:
 
 
 def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
-    """See a prompt through. However this ends, the prompt is settled and that is reported."""
+    """Ask, and wait for the answer. Even after an error, the prompt is settled and reported."""
     try:
         with waiting(run):
             yield from put(prompt, run, scopes)
-            yield prompt
+            yield prompt  # Waits until the prompt is settled.
     except BaseException:
         prompt.settle(Answer("cancelled"))
         raise
@@ -65,7 +70,7 @@ def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
 
 
 def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
-    """Put a prompt to whoever may answer it."""
+    """Register a prompt and offer it to the responder, then to people. Does not wait for them."""
     run.session.prompts[prompt] = run
     prompt.when_settled(lambda: _on_settled(prompt, run))
     yield from _try_responder(prompt, run, scopes)
@@ -74,7 +79,7 @@ def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
 
 
 def _on_settled(prompt: Prompt, run: Run) -> None:
-    # On the answering thread: by the time `stop()` returns, a sibling's yes must count no more.
+    # Runs on the answering thread, so that no other prompt is approved after `stop()` returns.
     run.session.prompts.pop(prompt, None)
     if prompt.answer and prompt.answer.outcome == "stopped":
         run.stop(stop_text(prompt.answer))
@@ -142,6 +147,7 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
 
 
 def _answer_hash(prompt: Prompt, answer: Answer, response: object) -> str | None:
+    """A hash of the prompt and its answer, by which a replay recognises the same prompt."""
     if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
         return None
     edit = answer.value if answer.outcome == "edited" else None
@@ -158,8 +164,8 @@ def question(
     choices: Iterable[Any] | None,
     timeout: float | None,
 ) -> Steps[Any]:
-    """Ask, and return the answer. Raises `Unanswered`, or the run's halt."""
-    labelled = None if choices is None else _labelled(run, choices)
+    """Ask a question and return the answer. Raises `Unanswered`, or the error of a halted run."""
+    labelled = None if choices is None else _by_label(run, choices)
     run.raise_if_halted()
     prompt = Prompt(
         run.masker.mask(text, review=True),
@@ -178,7 +184,7 @@ def question(
     return answer.value
 
 
-def _labelled(run: Run, choices: Iterable[Any]) -> dict[str, Any]:
+def _by_label(run: Run, choices: Iterable[Any]) -> dict[str, Any]:
     if isinstance(choices, str):
         raise TypeError("choices takes a list, such as ['yes', 'no'], not one string.")
     labelled: dict[str, Any] = {}

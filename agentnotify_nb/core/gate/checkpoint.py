@@ -18,16 +18,16 @@ _NO_RUN = (
     "A budget is for a run, and this call is in no run of its process, so it is not measured. "
     "Put `with task(...)` around the loop, in that process."
 )
-_UNPLACED = "agentnotify: budget without a run"
+_NO_RUN_KEY = "agentnotify: budget without a run"
 
 
 def checkpoint(
     run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_void: Callable[[], bool]
 ) -> Steps[bool]:
-    """True if the person has stepped to this tool call. The caller then checks for a halt."""
+    """True if a person pressed Step to reach this tool call. The caller must check for a halt."""
     for scope in scopes:
         if (budget := scope.options.budget) is not None and limits_of(budget):
-            yield from _spend(run, scopes, scope, budget, is_tool, is_void)
+            yield from _enforce(run, scopes, scope, budget, is_tool, is_void)
     steering = run.cell_context.steering if run.cell_context else None
     if steering is None or not steering.is_paused:
         return False
@@ -35,24 +35,24 @@ def checkpoint(
 
 
 def _pause(run: Run, steering: Steering, is_tool: bool, is_void: Callable[[], bool]) -> Steps[bool]:
-    way = steering.admit(is_tool)
+    action = steering.admit(is_tool)
 
     def is_over() -> bool:
-        nonlocal way
-        return is_void() or (way := way or steering.admit(is_tool)) is not None
+        nonlocal action
+        return is_void() or (action := action or steering.admit(is_tool)) is not None
 
-    if way is None:
+    if action is None:
         steering.count_waiting(1)
         try:
             with waiting(run):
                 yield WaitUntil(is_over)
         finally:
             steering.count_waiting(-1)
-    return way == "step"
+    return action == "step"
 
 
-def _holder(run: Run, scope: Scope) -> Run | None:
-    """The run that a scope's budget is for: its agent's, else the outermost agent or task."""
+def _budget_run(run: Run, scope: Scope) -> Run | None:
+    """The run that a scope's budget measures: its agent's, else the outermost agent or task."""
     outermost_first = run.lineage[::-1]
     agents = [each for each in outermost_first if each.kind == "agent"]
     tasks = (each for each in outermost_first if each.kind == "task")
@@ -61,7 +61,7 @@ def _holder(run: Run, scope: Scope) -> Run | None:
     )
 
 
-def _spend(
+def _enforce(
     run: Run,
     scopes: Sequence[Scope],
     scope: Scope,
@@ -69,10 +69,10 @@ def _spend(
     is_tool: bool,
     is_void: Callable[[], bool],
 ) -> Steps[None]:
-    if (holder := _holder(run, scope)) is None:
-        return (yield from _warn_once(run, scopes, scope.warned, _UNPLACED, _NO_RUN))
-    meter = holder.meters.get(budget) or holder.meters.setdefault(
-        budget, Meter(budget, holder.totals, holder.time)
+    if (budget_run := _budget_run(run, scope)) is None:
+        return (yield from _warn_once(run, scopes, scope.warned, _NO_RUN_KEY, _NO_RUN))
+    meter = budget_run.meters.get(budget) or budget_run.meters.setdefault(
+        budget, Meter(budget, budget_run.totals, budget_run.time)
     )
     for kind in filter(meter.is_unknown, meter.limits):
         yield from _warn_once(run, scopes, meter.warned, kind, _why_unknown(meter, kind))
@@ -81,9 +81,9 @@ def _spend(
             if not (reached := meter.reached(is_tool)):
                 meter.tool_calls += is_tool
                 return None
-            is_mine, meter.is_asking = not meter.is_asking, True
-        if is_mine:
-            yield from _ask_for_more(holder, scopes, meter, reached, is_void)
+            should_ask, meter.is_asking = not meter.is_asking, True
+        if should_ask:
+            yield from _ask_for_more(budget_run, scopes, meter, reached, is_void)
         else:  # Parallel calls share one prompt.
             with waiting(run):
                 yield WaitUntil(lambda: not meter.is_asking or is_void())
@@ -91,10 +91,10 @@ def _spend(
 
 
 def _warn_once(
-    run: Run, scopes: Sequence[Scope], said: set[str], key: str, text: str
+    run: Run, scopes: Sequence[Scope], warned: set[str], key: str, text: str
 ) -> Steps[None]:
-    if key not in said:
-        said.add(key)
+    if key not in warned:
+        warned.add(key)
         run.session.warn(text)
         yield from run.report(Notice(text=text, level="warning"), scopes)
 
@@ -111,32 +111,32 @@ def _why_unknown(meter: Meter, kind: str) -> str:
 
 
 def _ask_for_more(
-    holder: Run,
+    budget_run: Run,
     scopes: Sequence[Scope],
     meter: Meter,
     reached: list[str],
     is_void: Callable[[], bool],
 ) -> Steps[None]:
     used = " and ".join(map(meter.words, reached))
-    more = " and ".join(amount(kind, meter.portions[kind]) for kind in reached)
+    more = " and ".join(amount(kind, meter.increments[kind]) for kind in reached)
     prompt = Prompt(
         f"The budget is spent: {used}. Allow another {more}?",
-        agent=holder.agent,
+        agent=budget_run.agent,
         timeout=setting(scopes, "ask_timeout"),
         is_void=is_void,
         name="budget",
         content=content_hash(
-            "budget", holder.agent, {kind: meter.portions[kind] for kind in reached}
+            "budget", budget_run.agent, {kind: meter.increments[kind] for kind in reached}
         ),
     )
     try:
-        answer = yield from decide(prompt, holder, scopes)
+        answer = yield from decide(prompt, budget_run, scopes)
         if answer.outcome == "approved":
             meter.limits.update(
-                {kind: meter.spent(kind) + meter.portions[kind] for kind in reached}
+                {kind: meter.spent(kind) + meter.increments[kind] for kind in reached}
             )
         elif answer.outcome != "cancelled":
-            holder.stop(f"The budget is spent ({used}), and no more was allowed.")
+            budget_run.stop(f"The budget is spent ({used}), and no more was allowed.")
     finally:
         meter.is_asking = False
         wake_waiters()

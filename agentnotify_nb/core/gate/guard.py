@@ -1,4 +1,4 @@
-"""The gate on one function."""
+"""The wrapper that `guard` puts around a function, so that each call goes through the gate."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -50,7 +50,7 @@ def guarded(
 
 
 class _AsText(Invocation):
-    """For a framework that we do not know, whose model reads only what the tool returns."""
+    """Returns refusals and notes as text, for a framework that has no adapter."""
 
     def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
         super().__init__(call, body)

@@ -1,4 +1,4 @@
-"""One model call, as a span."""
+"""Checking budgets and Pause before a model call, and reporting the call's start and end."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -18,7 +18,7 @@ current_generation: ContextVar["Generation | None"] = ContextVar("agentnotify_ge
 
 @dataclass
 class Reply:
-    """What a model said. Tokens that it did not report are `None`."""
+    """A model's response. Token counts that it did not report are `None`."""
 
     content: str = ""
     tool_calls: Sequence[Mapping[str, Any]] = ()
@@ -29,7 +29,7 @@ class Reply:
 
 
 def asked_call(call_id: str | None, name: str | None, arguments: Any) -> dict[str, Any]:
-    """One of a reply's `tool_calls`. JSON text is parsed, so that masking sees its keys."""
+    """An item for `Reply.tool_calls`. JSON text is parsed, so that masking sees its keys."""
     return {"id": call_id, "name": name, "arguments": loaded(arguments)}
 
 
@@ -38,10 +38,10 @@ def before_model_call(run: Run) -> Steps[None]:
 
 
 class Generation:
-    """`read` turns the call's result into a `Reply`.
+    """One model call, as a `Span`. `read` turns the call's result into a `Reply`.
 
-    A halted run makes no more model calls. It leaves its framework here, where every tool call in
-    the conversation has its result, by the error that `unwind` makes of the reason.
+    A halted run makes no more model calls: `open` raises `unwind(reason)` to exit the framework.
+    This is a safe place to exit, because every tool call in the conversation has its result.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class Generation:
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         if not self.run.is_generating(self._start):
-            return  # The run ended first, and ended this too.
+            return  # The run ended first, and has already reported the end of this call.
         reply = self._reply(result) if error is None else Reply(error=self._cause(error))
         start = self._start
         yield from self.run.report(
@@ -98,7 +98,7 @@ class Generation:
         try:
             reply = self._read(result)
         except Exception:
-            return Reply()  # A reply of a shape that we do not know is still the agent's to use.
+            return Reply()  # The agent can still use a response that we cannot read.
         if not (reply.input_tokens or reply.output_tokens):  # Frameworks fill in zeros.
             reply.input_tokens = reply.output_tokens = None
         return reply

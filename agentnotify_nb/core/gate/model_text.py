@@ -1,4 +1,4 @@
-"""What the model reads about the gate's decisions. Never empty: frameworks take that as a yes."""
+"""Text for the model about the gate's decisions. Never empty: frameworks take that as approval."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""A yes is a one-use pass, so that a guarded function inside a watched agent asks once."""
+"""Sharing a call's approval with the guards on its function, so that a person is asked once."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -14,8 +14,8 @@ class Guard(NamedTuple):
     scope: Scope
     tool: Tool
 
-    def is_mirrored_by(self, tool: Tool) -> bool:
-        """Whether its rules can be judged on that tool's call. Frameworks rename, hide and add."""
+    def has_same_signature(self, tool: Tool) -> bool:
+        """Whether this guard's rules fit `tool`. A framework may change a name or parameters."""
         if tool is self.tool:
             return True
         mine, theirs = self.tool.parameters, tool.parameters
@@ -25,24 +25,24 @@ class Guard(NamedTuple):
 
 
 def guards_of(function: object) -> tuple[Guard, ...]:
-    """The guards on a function. `functools.wraps` carries them outwards."""
+    """The guards on a function. `functools.wraps` copies them to each outer wrapper."""
     guards = getattr(function, GUARDS, ())
     return guards if isinstance(guards, tuple) else ()
 
 
-# The guard's rules have been applied to this very call; or they have not, and a person has said
-# yes to the tool's call; or neither.
+# "evaluated": the guard's rules were already applied to this call. "approved": they were not, but
+# the call was approved. "unasked": neither.
 GuardStatus = Literal["evaluated", "approved", "unasked"]
 
 
 class NestedGuards:
-    """What an admitted call holds for the guards on its function."""
+    """The status that an admitted call has for each guard on its function. Each is used once."""
 
     def __init__(self, received: Arguments, statuses: dict[Scope, GuardStatus]) -> None:
         self._received, self._statuses = received, statuses
 
     def take(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
-        """`None` unless this is the admitted call itself, on its way through that guard."""
+        """The guard's status, or `None` if it is used up or `arguments` are another call's."""
         received, kind = self._received, self._statuses.get(guard)
         pairs = ((arguments[name], received[name]) for name in arguments.keys() & received.keys())
         if kind is None or not all(a is b or fingerprint(a) == fingerprint(b) for a, b in pairs):

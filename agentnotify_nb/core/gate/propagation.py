@@ -1,6 +1,7 @@
-"""Passing the current run and cell on to new threads and pool jobs, which inherit no context.
+"""Passing the current run and cell on to new threads and pool jobs.
 
-This holds the package's only patch of `Thread.start` and `ThreadPoolExecutor.submit`.
+By default these inherit no context variables (https://github.com/python/cpython/issues/128555), so
+this module patches `Thread.start` and `ThreadPoolExecutor.submit`. No other module patches them.
 """
 
 import functools
@@ -19,7 +20,7 @@ from .ask import enclosing_calls
 _CELL = "_agentnotify_cell"
 _in_submit: ContextVar[bool] = ContextVar("agentnotify_in_submit", default=False)
 
-# By owner: each makes a run for code that has rules but is in none, or returns `None`.
+# By owner. Each makes a run for code that has rules but is outside any run, or returns `None`.
 run_factories: dict[object, Callable[[], Run | None]] = {}
 _current_cell: Callable[[], CellContext] | None = None
 
@@ -32,7 +33,7 @@ def follow_cells(current_cell: Callable[[], CellContext]) -> None:
 
 
 def inherited_cell() -> Any:
-    """The context of the cell that started this thread or its current job, if one did."""
+    """The context of the cell that started this thread or its current job, if there is one."""
     return getattr(threading.current_thread(), _CELL, None)
 
 
@@ -45,7 +46,7 @@ def _run_to_follow() -> Run | None:
 def _start(start: Callable[[threading.Thread], None], thread: threading.Thread) -> None:
     if _current_cell is not None:
         vars(thread).setdefault(_CELL, _current_cell())
-    # A pool's worker also serves other callers, and ours serve the backends.
+    # Pool workers also serve other callers, and this package's own threads serve the backends.
     is_shared = _in_submit.get() or thread.name.startswith(THREAD_PREFIX)
     if not is_shared and (run := _run_to_follow()) is not None:
         body = thread.run

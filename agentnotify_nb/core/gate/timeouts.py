@@ -1,4 +1,4 @@
-"""Time limits that stand still while a person is being asked."""
+"""Timeouts and durations that leave out the time spent waiting for a person."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ class Overdue(Exception):
 
 
 class Stopwatch:
-    """Seconds since it was made, less those spent on prompts that opened while it was `active`."""
+    """Seconds since its creation, less those spent on prompts that opened while it was `active`."""
 
     def __init__(self) -> None:
         self._began = time.perf_counter()
@@ -36,7 +36,7 @@ class Stopwatch:
 
 
 async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
-    """Await `work`, for `seconds` of the time in which `run` waits for no person."""
+    """Await `work` for at most `seconds`, not counting time in which `run` waits for a person."""
     task = asyncio.ensure_future(work)
     active_time = run.owner.time
     ends = active_time.seconds + seconds

@@ -1,4 +1,9 @@
-"""One tool call's way through the gate."""
+"""Deciding whether one tool call may run, and reporting its start and end.
+
+`ToolCall._admit` has the order: report `ToolStart`; check the loop alarm, budgets and Pause
+(checkpoint.py); evaluate rules and hooks (policy/evaluate.py); if any of them asks, wait for an
+answer (ask.py). Methods that return `Steps` serve both sync and async callers (util/steps.py).
+"""
 
 import contextvars
 import time
@@ -27,7 +32,7 @@ from .ask import GRANTED, decide, enclosing_calls
 from .checkpoint import checkpoint
 from .nested_guards import GuardStatus, NestedGuards, guards_of
 
-_STEP = "step"
+_STEP = "step"  # The key of the reason to ask after Step. "Always allow" never covers it.
 
 
 def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
@@ -35,7 +40,7 @@ def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
 
 
 def enclosing_call() -> "ToolCall | None":
-    """The call whose tool is running this code."""
+    """The innermost tool call that the running code is part of."""
     for call in reversed(enclosing_calls.get()):
         if isinstance(call, ToolCall):
             return call
@@ -43,18 +48,19 @@ def enclosing_call() -> "ToolCall | None":
 
 
 def scopes_within(run: Run) -> Sequence[Scope]:
-    """The run's scopes, and a guard's too for the code in its hooks and its function."""
+    """The scopes that apply here: the run's, plus a guard's inside its hooks and its function."""
     call = enclosing_call()
     return call.scopes if call is not None and call.run is run else run.scopes
 
 
 class ToolCall:
-    """A span around one call. `open` returns only if the tool may run, with `given`.
+    """One tool call, as a `Span`. `open` returns only if the tool may run, with `self.given`.
 
-    A refusal raises `ToolDenied`, for the adapter to hand to the model; the agent's run raises
-    any halt when it closes. A guard's call is `direct`, and raises the halt from here.
-    `guard_status` is the pass that it got from the framework's call of the same function, and
-    `outer` are the scopes that a guard has brought from another process.
+    `given` has the arguments as the framework passes them, and `_received` as the tool gets them.
+    A refusal raises `ToolDenied`, which the adapter hands to the model. If the run was halted, the
+    agent's run raises that when it closes; a `direct` call (one made by `guard`) raises it here.
+    `guard_status` is what the framework's call of the same function has already decided for this
+    guard (nested_guards.py). `outer` are the scopes that a guard brought from another process.
     """
 
     def __init__(
@@ -72,14 +78,14 @@ class ToolCall:
     ) -> None:
         self.run, self.tool, self.given = run, tool, dict(given)
         self.refusal: str | None = None
-        self.notes: list[str] = []  # For the model, to go with the result.
+        self.notes: list[str] = []  # Text that the model gets along with the result.
         self.id = call_id or new_id("call")
         guards = guards_of(tool.function)
-        self._inner_guards = guards[:-1] if direct else guards  # Less the caller's.
-        self._guards = tuple(guard.scope for guard in guards if guard.is_mirrored_by(tool))
+        self._inner_guards = guards[:-1] if direct else guards  # Omit the calling guard.
+        self._guards = tuple(guard.scope for guard in guards if guard.has_same_signature(tool))
         self._nested_guards: NestedGuards | None = None
         self.scopes = joined(outer, [*run.scopes, *self._guards])
-        # An agent's rules have had their say, under the name that the agent knows the tool by.
+        # With a status, the agent's rules were already applied, under its own name for the tool.
         self._rule_scopes = (
             joined(outer, [*run.session.scopes(), *self._guards]) if guard_status else self.scopes
         )
@@ -90,7 +96,7 @@ class ToolCall:
         self._received = self.given
         self._outcome: Any = None
         self._reason = ""
-        self._has_yes = False  # For these very arguments, and not by an earlier "Always allow".
+        self._is_approved = False  # Approved for these exact arguments, not by a grant.
         self.recorded: tuple[Any, BaseException | str | None] | None = None
         self._began = 0.0
         self._enclosing = enclosing_call() if direct else None
@@ -98,7 +104,7 @@ class ToolCall:
     def open(self) -> Steps[None]:
         try:
             admitted = yield from self._admit()
-        except RunStopped as stop:  # From a hook, perhaps by way of its own question.
+        except RunStopped as stop:  # Raised by a hook, or by a question that a hook asked.
             self.run.stop(str(stop))
             admitted = self._refuse("stopped")
         except Exception as error:
@@ -121,7 +127,7 @@ class ToolCall:
         finally:
             start = ToolStart(**self._identity())
             start = yield from self.run.report(start, self.scopes)
-        began, step = time.monotonic(), (yield from self._pass_checkpoint())
+        began, step = time.monotonic(), (yield from self._checkpoint())
         if not self._is_void():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
             with self.active():
@@ -131,21 +137,21 @@ class ToolCall:
             asks = {**step, **evaluation.asks}
             if asks and not (yield from self._get_approval(start, asks)):
                 return False
-        if self._is_void():  # Last of all, so that a yes that crossed a Stop runs nothing.
+        if self._is_void():  # Checked last, so that a Stop wins over a simultaneous approval.
             halt = self.run.halted
             return self._refuse("cancelled", halt.reason if halt else "")
         repeats = self.run.owner.repeats
-        if repeats.denials:  # This call may be what the person wanted first.
+        if repeats.denials:  # This call may fix why others were denied, so ask about them again.
             repeats.lift(lambda denial: denial.made < began)
         return True
 
-    def _pass_checkpoint(self) -> Steps[dict[str, str]]:
-        """The loop alarm, budgets and Pause. Returns a reason to ask, if the person is stepping."""
+    def _checkpoint(self) -> Steps[dict[str, str]]:
+        """Check the loop alarm, budgets and Pause. Returns a reason to ask after Step."""
         if self._guard_status or self._is_void():
             return {}
         if self.run.owner.kind != "implicit":
             limit = setting(self.scopes, "loop_alarm")
-            times = self.run.owner.repeats.times_running(self.tool.name, self.given)
+            times = self.run.owner.repeats.count_repeats(self.tool.name, self.given)
             if (limit := REPEATS if limit is None else limit) and times % limit == 0:
                 reason = (
                     f"{self.tool.name} was called {times} times running with the same arguments"
@@ -157,20 +163,21 @@ class ToolCall:
         return {_STEP: "You stepped to this call."} if stepped else {}
 
     def _get_approval(self, start: ToolStart, asks: dict[str, str]) -> Steps[bool]:
+        """Whether a grant or an answer approves the call. `asks` has each rule or hook's reason."""
         owner = self.run.scope or self.scopes[-1]
         receiver = "" if self._receiver is None else id_of(self._receiver)
         subject = (owner.id, self.tool.name, receiver, *(guard.id for guard in self._guards))
         granted = self.run.session.grants
         needed = {(*subject, by): why for by, why in asks.items() if (*subject, by) not in granted}
         if self._guard_status == "approved" or not needed:
-            self._outcome, self._has_yes = "approved", self._guard_status == "approved"
-            self._reason = "" if self._has_yes else GRANTED
+            self._outcome, self._is_approved = "approved", self._guard_status == "approved"
+            self._reason = "" if self._is_approved else GRANTED
             return True
         try:
-            shown = self._fix_arguments()
+            shown = self._pin_arguments()
         except Unreviewable as cause:
             return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
-        repeats, before = self.run.owner.repeats, self._prints()
+        repeats, before = self.run.owner.repeats, self._fingerprints()
         call = (subject, frozenset(before.items()))
         if _STEP not in asks and (denial := repeats.denials.get(call)):
             denial.repeats += 1
@@ -182,17 +189,17 @@ class ToolCall:
         if answer.outcome not in ("approved", "edited"):
             return self._refuse(answer.outcome, answer.reason)
         edit = answer.value
-        if before != self._prints() or (edit and edit.print != fingerprint(edit.given)):
+        if before != self._fingerprints() or (edit and edit.print != fingerprint(edit.given)):
             return self._refuse("blocked", "Its arguments changed while the prompt was open.")
         if answer.always and not self._is_void():
             granted.add(_grantable(needed), self._agent, self.tool.name)
         self._outcome, self._reason = answer.outcome, answer.reason
-        self._has_yes = not answer.is_granted
+        self._is_approved = not answer.is_granted
         if edit:
             self._apply(edit)
         return True
 
-    def _prints(self) -> dict[str, Hashable]:
+    def _fingerprints(self) -> dict[str, Hashable]:
         return {name: fingerprint(value) for name, value in self.given.items()}
 
     def _prompt(self, start: ToolStart, shown: Review, needed: dict[Key, str]) -> Prompt:
@@ -201,7 +208,7 @@ class ToolCall:
         kind = receiver if isinstance(receiver, type) else type(receiver)
         whose = (
             () if receiver is None else (kind.__qualname__, state)
-        )  # `prod.drop` is not `test.drop`.
+        )  # `prod.drop` differs from `test.drop`.
         needed.update({key: self.run.masker.mask(why) for key, why in needed.items()})
         return Prompt(
             " ".join(dict.fromkeys(needed.values())),
@@ -216,20 +223,20 @@ class ToolCall:
             grants=needed if _grantable(needed) == needed else {},
         )
 
-    def _fix_arguments(self) -> Review:
-        """Work out afresh what the tool will get, whatever a hook did to the event's copy."""
+    def _pin_arguments(self) -> Review:
+        """Bind the arguments again, as a hook may have changed its copy, and mask them."""
         self._received = self.tool.bind(self.given)
         shown = review(self._received, self.run.masker)
         for name, again in self.tool.bind(self.given).items():
             value = self._received[name]
             if again is not value and fingerprint(again) != fingerprint(value):
-                self.given = self.tool.pin(self.given, name, value)  # A default such as `uuid4`.
+                self.given = self.tool.pin(self.given, name, value)  # The default varies (`uuid4`).
         return shown
 
     def _check_edit(
         self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
     ) -> Edit | None:
-        """Runs on the thread that answers. Whatever goes wrong refuses the edit, not the call."""
+        """Runs on the answering thread. Any error rejects the edit and leaves the prompt open."""
         try:
             return self._validate_edit(start, shown, edited)
         except Exception as error:
@@ -256,6 +263,7 @@ class ToolCall:
             call.notes.append(model_text.edit_note(self.tool.name, edit.shown))
 
     def _is_void(self) -> bool:
+        """Whether the call must not run: its run is halted, or its framework cancelled it."""
         return self.run.halted is not None or self._is_cancelled()
 
     def _refuse(self, outcome: str, reason: str = "") -> bool:
@@ -271,19 +279,19 @@ class ToolCall:
     def _prepare_nested_guards(self) -> NestedGuards | None:
         if not self._inner_guards:
             return None
-        other: GuardStatus = "approved" if self._has_yes else "unasked"
+        other: GuardStatus = "approved" if self._is_approved else "unasked"
         scopes = (guard.scope for guard in self._inner_guards)
         return NestedGuards(
             self._received, {s: "evaluated" if s in self._guards else other for s in scopes}
         )
 
     def take_guard_status(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
-        """What this call has settled for that guard on its function. Given only once."""
+        """What this call has decided for a guard on its function. Each guard gets it once."""
         statuses = self._nested_guards
         return None if statuses is None or self._is_void() else statuses.take(guard, arguments)
 
     def take_steering(self) -> list[str]:
-        """The person's notes for the model, once this call has a result for them to go with."""
+        """Take the notes that a person has typed for the model, to send with this result."""
         steering = self.run.cell_context.steering if self.run.cell_context else None
         notes = steering.take_notes() if steering and steering.notes else []
         for note in notes:
@@ -297,7 +305,7 @@ class ToolCall:
         return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))
 
     def record(self, output: Any, error: BaseException | str | None) -> None:
-        """For a framework that wraps the tool's result, or reports its error as a result."""
+        """Set what `ToolEnd` reports, if a framework wraps the result or returns the error."""
         self.recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
@@ -312,7 +320,7 @@ class ToolCall:
             status, output=output, error=failure_seen, elapsed_ms=elapsed_ms
         )
         if isinstance(error, RunStopped) and not self._direct:
-            self._deny(model_text.cut_short(self.tool.name))  # Keeps the conversation whole.
+            self._deny(model_text.cut_short(self.tool.name))  # The model needs a result per call.
         if error is None and self._direct and (halt := self.run.halted) and halt.error:
             raise halt.error
 

@@ -1,1 +1,1 @@
-"""The user's options, rules, hooks and budgets, and what they say about a call."""
+"""The user's options, rules, hooks and budgets, and evaluating a call against them."""

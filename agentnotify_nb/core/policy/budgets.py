@@ -1,4 +1,4 @@
-"""How much a run may use before a person is asked for more."""
+"""Budgets, which limit what a run uses before a person is asked, and the prices of model calls."""
 
 import fnmatch
 import functools
@@ -13,7 +13,7 @@ from ..errors import ConfigError, suggest
 from ..parsing import Duration, duration, seconds
 from ..util.text import count
 
-Prices = tuple[tuple[str, float, float], ...]  # A glob, then dollars for a million in and out.
+Prices = tuple[tuple[str, float, float], ...]  # Model glob, dollars per million tokens in and out.
 
 _BEDROCK = re.compile(r"(?:[a-z]{2,6}\.)?(?:amazon|anthropic|meta|mistral)\.")
 
@@ -39,7 +39,7 @@ def has_library() -> bool:
 def cost_of(
     model: str | None, used: tuple[int | None, int | None], when: datetime, own: Prices = ()
 ) -> float | None:
-    """`None` if the price or a count is unknown. Cached input is charged as any other."""
+    """A call's cost, or `None` if a price or count is unknown. Cached input is at full price."""
     tokens_in, tokens_out = used
     if tokens_in is None or tokens_out is None:
         return None
@@ -73,9 +73,9 @@ KINDS = ("tokens", "cost", "tool_calls", "seconds")
 
 
 class Budget:
-    """Limits for each run, its sub-agents included. At one, a prompt offers as much again or Stop.
+    """Limits for each run, its sub-agents included. At a limit, a person allows more or stops.
 
-    `cost` is in US dollars, and `seconds` leaves out a person's time. `prices` maps a glob on a
+    `cost` is in US dollars, and `seconds` leaves out waits for a person. `prices` maps a glob on a
     model's name to the dollars for a million input and a million output tokens.
     """
 
@@ -115,15 +115,15 @@ def _limit(kind: str, value: Any) -> float:
         number = float(value.strip().removeprefix("$") if isinstance(value, str) else value)
     except (TypeError, ValueError):
         number = math.nan
-    is_fit = 0 < number < math.inf and (kind == "cost" or number.is_integer())
-    if not is_fit or isinstance(value, bool):
+    is_valid = 0 < number < math.inf and (kind == "cost" or number.is_integer())
+    if not is_valid or isinstance(value, bool):
         wanted = "an amount such as 0.50" if kind == "cost" else "a whole number such as 5000"
         raise ConfigError(f"A Budget's {kind} takes {wanted}, above zero, not {value!r}.")
     return number
 
 
 def budget_of(key: str, value: object) -> Budget:
-    """The option: a `Budget`, or its arguments as a config file has them."""
+    """Parse the `budget` option: a `Budget`, or a mapping of its arguments from a config file."""
     if isinstance(value, Budget):
         return value
     if not isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Rules and hooks in, one ruling out."""
+"""Evaluating a tool call against the rules and hooks: block it, ask a person, or allow it."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from .scopes import AgentScope, Scope, hooks_in
 
 
 class Evaluation(Struct, frozen=True):
-    """A reason to block, or else the reasons to ask, by who gave them. With neither, allow."""
+    """A reason to block, or else the reasons to ask, keyed by rule or hook. With neither, allow."""
 
     block: str | None = None
     asks: dict[str, str] = field(default_factory=dict)
@@ -32,18 +32,18 @@ def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Eva
     for rule in [rule for each in rules for rule in each.block]:
         if (yield from _applies(rule, event, tool)):
             return Evaluation(block=f"It matches the rule {rule.label}.")
-    opinions = []
+    verdicts = []
     if hooks := hooks_in(scopes):
         own_copy = msgspec.structs.replace(event, arguments=dict(event.arguments))
-        opinions = yield from consult(hooks, own_copy)
+        verdicts = yield from consult(hooks, own_copy)
     asks: dict[str, str] = {}
-    for hook, verdict in opinions:
+    for hook, verdict in verdicts:
         if isinstance(verdict, Block):
             return Evaluation(
-                block=_said(verdict.reason) or f"The hook {name_of(hook)} forbids it."
+                block=_stripped(verdict.reason) or f"The hook {name_of(hook)} forbids it."
             )
         if isinstance(verdict, RequireApproval):
-            asks[id_of(hook)] = _said(verdict.message) or f"The hook {name_of(hook)} asks."
+            asks[id_of(hook)] = _stripped(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in [rule for each in rules for rule in each.ask]:
         if (yield from _applies(rule, event, tool)):
             why = "Every call needs approval." if rule.matches_all else f"Matches {rule.label}."
@@ -52,7 +52,7 @@ def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Eva
         return Evaluation(asks=asks)
     if not any(scope.options.otherwise or scope.options.allow for scope in scopes):
         return _ALLOWED
-    allowing = {id(hook) for hook, _ in opinions}
+    allowing = {id(hook) for hook, _ in verdicts}
     fallbacks = yield from _fallbacks(event, tool, scopes, allowing)
     if "block" in fallbacks:
         return Evaluation(block='No rule allows it, and otherwise="block".')
@@ -64,7 +64,7 @@ def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Eva
 def _fallbacks(
     event: ToolStart, tool: Tool, scopes: Sequence[Scope], allowing: set[int]
 ) -> Steps[set[str | None]]:
-    """Each `otherwise` that no allow lifts. One agent's allow never lifts another agent's."""
+    """Each `otherwise` that no allow overrides. One agent's allow cannot override another's."""
     strict = [scope for scope in scopes if scope.options.otherwise in ("ask", "block")]
     for scope in scopes:
         allows = any(id(hook) in allowing for hook in hooks_in([scope]))
@@ -83,7 +83,7 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
             rule.check_argument([tool])  # The tool or the rule may have come after `watch`.
         return rule.matches(event)
     try:
-        refuse_tool(rule.predicate, rule.kind)  # It may have become one since it was given.
+        refuse_tool(rule.predicate, rule.kind)  # It may have been made a tool since then.
         with HookContext():
             return bool((yield from call(rule.predicate, event)))
     except Exception as error:
@@ -91,5 +91,5 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
         raise
 
 
-def _said(text: object) -> str:
+def _stripped(text: object) -> str:
     return str(text or "").strip()

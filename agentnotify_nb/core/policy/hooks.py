@@ -67,7 +67,7 @@ class AgentHook:
         return None
 
     def on_task_end(self, event: events.AgentEnd) -> Observed:
-        """That run has ended, in whatever way."""
+        """An agent's run, a task or a cell has ended, with any status."""
         return None
 
     def pre_llm_call(self, event: events.GenerationStart) -> Observed:
@@ -104,7 +104,7 @@ _ENDS = (events.SessionEnd, events.AgentEnd, events.GenerationEnd, events.ToolEn
 
 
 class HookChain:
-    """An ordered group of hooks. It stays live: what is added later applies wherever it is used."""
+    """An ordered group of hooks. A hook added later applies wherever the chain is already used."""
 
     def __init__(self, *hooks: Hook | Iterable[Hook]) -> None:
         self._hooks: tuple[Hook, ...] = ()  # Replaced whole, so a running event needs no lock.
@@ -114,7 +114,7 @@ class HookChain:
                 self.add(hook)
 
     def add(self, hook: Hook) -> None:
-        """Append a hook, unless it is there. One that cannot work is a `ConfigError`."""
+        """Append a hook, unless it is present. Raises `ConfigError` for an invalid hook."""
         _check(hook)
         if isinstance(hook, HookChain) and hook._contains(self):
             raise ConfigError("A HookChain cannot hold itself.")
@@ -122,18 +122,18 @@ class HookChain:
             if self._register is not None:
                 join_session(hook, self._register)
             self._hooks = (*self._hooks, hook)
-            self._announce()
+            self._report_change()
 
     def remove(self, hook: Hook) -> None:
         """Take a hook out; `ValueError` if it is not in the chain."""
         if hook not in self._hooks:
             raise ValueError(f"{name_of(hook)} is not in this HookChain.")
         self._hooks = tuple(other for other in self._hooks if other != hook)
-        self._announce()
+        self._report_change()
 
-    def _announce(self) -> None:
+    def _report_change(self) -> None:
         if self._register is not None:
-            self._register(self)  # The session passes the change on.
+            self._register(self)  # The session sends the change to other processes.
 
     def __len__(self) -> int:
         return len(self._hooks)
@@ -149,8 +149,8 @@ class HookChain:
     def _invoke(self, event: AgentEvent) -> Steps[Verdict | None]:
         hooks = flatten([self])
         yield from observe(hooks, event)
-        opinions = (yield from consult(hooks, event)) if isinstance(event, ToolStart) else []
-        return max((verdict for _, verdict in opinions), key=strictness, default=None)
+        verdicts = (yield from consult(hooks, event)) if isinstance(event, ToolStart) else []
+        return max((verdict for _, verdict in verdicts), key=strictness, default=None)
 
     def _contains(self, chain: "HookChain") -> bool:
         inner = (hook for hook in self._hooks if isinstance(hook, HookChain))
@@ -158,7 +158,7 @@ class HookChain:
 
 
 def join_session(hook: Hook, register: Callable[[Hook], None]) -> None:
-    """Call `register` for a hook; for a chain, for all that it holds or is given later."""
+    """Call `register` for a hook, or for every present and future hook of a chain."""
     if not isinstance(hook, HookChain):
         return register(hook)
     hook._register = register
@@ -178,7 +178,7 @@ def _leaves(chain: HookChain) -> Iterator[Hook]:
 
 
 def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
-    """The hook's own method of that name. A plain callable is a `pre_tool_call`."""
+    """The hook's override of that method, if any. A plain callable counts as `pre_tool_call`."""
     if not isinstance(hook, AgentHook):
         return hook if name == "pre_tool_call" and callable(hook) else None
     method = getattr(hook, name)
@@ -186,7 +186,7 @@ def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
 
 
 def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent) -> Steps[Any]:
-    """A method is not shown the events of its own work, or it would never return."""
+    """Call a hook's method, except for events that it caused, which would recurse without end."""
     key = (id(hook), name)
     if any(hook_context.key == key for hook_context in open_hook_contexts()):
         return None
@@ -195,7 +195,7 @@ def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent)
 
 
 def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
-    """Show an event to every hook, then raise the first error, so that one spoils no other."""
+    """Call every hook with an event, even if some fail, and then raise the first error."""
     names = ["on_event", *(name for kind, name in _OBSERVERS.items() if isinstance(event, kind))]
     errors = []
     for hook in reversed(hooks) if isinstance(event, _ENDS) else hooks:
@@ -213,13 +213,13 @@ def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
 
 def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, Verdict]]]:
     """Each hook's verdict, up to the first block."""
-    opinions = []
+    verdicts = []
     for hook in hooks:
         if (method := method_of(hook, "pre_tool_call")) is None:
             continue
         try:
             if method is hook:
-                refuse_tool(hook, "hooks")  # It may have become one since it was registered.
+                refuse_tool(hook, "hooks")  # It may have been made a tool since it was added.
             verdict = yield from _run(hook, "pre_tool_call", method, event)
             if verdict is not None and not isinstance(verdict, Verdict):
                 raise TypeError(
@@ -230,17 +230,17 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
             blame(error, f"the hook {name_of(method)}")
             raise
         if verdict is not None:
-            opinions.append((hook, verdict))
+            verdicts.append((hook, verdict))
         if isinstance(verdict, Block):
             break
-    return opinions
+    return verdicts
 
 
 _BLAME = "_agentnotify_blame"
 
 
 def blame(error: Exception, culprit: str) -> Exception:
-    """Name the user's code at fault in a note, keeping the error's own type."""
+    """Add a note that names the user's code that raised `error`. The error keeps its type."""
     notes = vars(error).setdefault("__notes__", [])  # `add_note` needs Python 3.11.
     if (note := f"Raised in {culprit}.") not in notes:
         notes.append(note)
@@ -249,7 +249,7 @@ def blame(error: Exception, culprit: str) -> Exception:
 
 
 def blamed(error: BaseException) -> str:
-    """The sentence that `blame` left on an error, if any."""
+    """The first note that `blame` added to an error, or an empty string."""
     return str(vars(error).get(_BLAME, ""))
 
 

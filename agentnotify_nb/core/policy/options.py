@@ -1,4 +1,4 @@
-"""The options of `watch`, `guard` and `configure`, and the scopes that hold them."""
+"""The options of `watch`, `guard` and `configure`, and how each is validated."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
@@ -46,7 +46,7 @@ class Rules(NamedTuple):
 
 
 class Options(Struct, frozen=True, eq=False, dict=True):
-    """The options, checked. `None` is "not set here"."""
+    """The validated options of one scope. `None` means that the scope does not set the option."""
 
     block: tuple[Rule, ...] | None = None
     ask: tuple[Rule, ...] | None = None
@@ -74,10 +74,10 @@ class Options(Struct, frozen=True, eq=False, dict=True):
         return replace(self, **parsed)
 
     def rules_for(self, tool_name: str) -> "Rules":
-        """Those that could apply to a tool. Options never change, so this is worked out once."""
+        """The rules that could apply to a tool. Cached, since options never change."""
         known: dict[str, Rules] = vars(self).setdefault("_rules_by_tool", {})
         if (found := known.get(tool_name)) is None:
-            if len(known) > 1000:  # A model can make names up.
+            if len(known) > 1000:  # A model can invent any number of tool names.
                 known.clear()
             kinds = (self.block, self.ask, self.allow)
             covering = ([rule for rule in rules or () if rule.covers(tool_name)] for rules in kinds)

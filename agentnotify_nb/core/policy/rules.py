@@ -16,7 +16,7 @@ from ..util.values import WELL_KNOWN, parts_of
 
 Kind = Literal["block", "ask", "allow"]
 
-_SHAPE = re.compile(
+_SYNTAX = re.compile(
     r"(?P<tool>[^\s(),=#]+)\s*(?:\(\s*(?P<argument>[^\s=()]+)\s*=(?P<value>.*)\))?", re.DOTALL
 )
 
@@ -44,7 +44,7 @@ class Rule:
             )
         self._tool = _glob(self.tool)
         self.matches_all = self.tool == "*" and self.argument is None and self.predicate is None
-        # "Always allow" outlives a `watch` that is run again with the same text.
+        # Text rules go by their text, so that "Always allow" survives running `watch` again.
         self.identity = self.label if self.predicate is None else new_id("rule")
 
     def _check_signature(self, predicate: Callable[..., Any]) -> None:
@@ -56,13 +56,13 @@ class Rule:
             return  # Some built-ins have no signature to read.
 
     def _parse(self, text: str) -> None:
-        shape = _SHAPE.fullmatch(text)
-        if shape is None:
+        parsed = _SYNTAX.fullmatch(text)
+        if parsed is None:
             raise ConfigError(
                 f"{self.label} is not a rule. Write 'delete_*' or 'write_file(path=*.env)', "
                 "and give several as a list."
             )
-        self.tool, self.argument = shape["tool"], shape["argument"]
+        self.tool, self.argument = parsed["tool"], parsed["argument"]
         if self.argument is None:
             return
         if self.kind == "allow":
@@ -70,7 +70,7 @@ class Rule:
                 f"{self.label} cannot be safe, as 'SELECT *' also matches 'SELECT 1; DROP TABLE t'."
                 " Allow the tool by name, or give a function that checks the argument."
             )
-        value = shape["value"].strip()
+        value = parsed["value"].strip()
         if value.startswith("=") or self.argument[-1] in "<>!~":
             raise ConfigError(
                 f"{self.label} compares, but a rule only matches text. Write one '=' and a glob, "
@@ -85,7 +85,7 @@ class Rule:
         self._value = _glob(value[1:-1] if quoted else value)
 
     def covers(self, tool_name: str) -> bool:
-        return self._tool(_plain(tool_name)) is not None
+        return self._tool(_normalized(tool_name)) is not None
 
     def matches(self, event: ToolStart) -> bool:
         """Whether a glob rule applies to a call of a tool that it covers."""
@@ -94,8 +94,8 @@ class Rule:
         if self.argument not in event.arguments:
             return False
         if type(value := event.arguments[self.argument]) is str:
-            return self._value(_plain(value)) is not None
-        return any(text is None or self._value(_plain(text)) for text in _texts(value))
+            return self._value(_normalized(value)) is not None
+        return any(text is None or self._value(_normalized(text)) for text in _texts(value))
 
     def check_argument(self, tools: Sequence[Tool]) -> None:
         """Refuse an argument that none of the rule's tools has, as the rule could never match."""
@@ -115,7 +115,7 @@ class Rule:
 def rule_warnings(
     own: Sequence[Rule], others: Sequence[Rule], tools: Sequence[Tool]
 ) -> Iterator[str]:
-    """Say which of the `own` rules can have no effect on `tools`, given the `others` in force."""
+    """Warnings for `own` rules that cannot affect `tools`, and for likely typos in `others`."""
     names = [tool.name for tool in tools]
     stricter = [
         rule
@@ -156,18 +156,18 @@ def _near_miss(rule: Rule, tools: Sequence[Tool]) -> str | None:
     )
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
 def _glob(pattern: str) -> Callable[[str], re.Match[str] | None]:
-    return re.compile(fnmatch.translate(_plain(pattern))).match
+    return re.compile(fnmatch.translate(_normalized(pattern))).match
 
 
 def _texts(value: Any) -> Iterator[str | None]:
-    """Each text that a value stands for: a list of paths matches if one of them does.
+    """Each text in a value for a glob to match: a list of paths matches if any path does.
 
-    `None` is a value that cannot be read. It might be anything, so it matches.
+    `None` stands for a value that cannot be read. That could be anything, so it always matches.
     """
     todo, seen = [value], {}
     while todo:

@@ -1,4 +1,4 @@
-"""Scopes: the process, each watched agent and each guard hold one set of options."""
+"""Scopes: the process, each watched agent and each guard have one set of options."""
 
 import weakref
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Scope:
         self.options = options or Options()
         self.id = id or new_id("scope")
         scopes_by_id[self.id] = self
-        self.warned: set[str] = set()  # What has been said once about its budget.
+        self.warned: set[str] = set()  # The keys of the budget warnings already given.
         self.default_name = default_name
         self._children: dict[str, Scope] = {}
 
@@ -49,18 +49,18 @@ def hooks_in(scopes: Sequence[Scope]) -> list[Hook]:
 
 
 class AgentScope(Scope):
-    """A watched agent's. Its rules hold for every agent that runs inside it."""
+    """A watched agent's scope. Its rules apply to every agent that runs inside that agent."""
 
     def learn_name(self, name: str | None) -> None:
         """Some frameworks name an agent only at its first run."""
         self.default_name = self.default_name or name
 
     def child(self, name: str) -> Scope:
-        """Stands for an unwatched sub-agent. By name, as frameworks copy agents for each run."""
+        """The scope of an unwatched sub-agent. Kept by name, as frameworks copy agents per run."""
         known = self._children.get(name)
         return known or self._children.setdefault(name, Scope(name, f"{self.id}/{name}"))
 
 
 def joined(scopes: Sequence[Scope], more: Sequence[Scope | None]) -> tuple[Scope, ...]:
-    """Scopes from the outermost in, each once."""
+    """Both sequences as one, outermost first, without duplicates or `None`."""
     return tuple(dict.fromkeys(filter(None, (*scopes, *more))))

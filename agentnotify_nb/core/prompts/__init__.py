@@ -1,1 +1,1 @@
-"""Prompts that wait for a person, and the answers and grants that come of them."""
+"""Prompts that wait for a person, their answers, and "Always allow" grants."""

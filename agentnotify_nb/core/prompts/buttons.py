@@ -29,7 +29,7 @@ _issued: dict[str, _Issued] = {}
 def offer(
     prompt: Prompt, via: str, *, is_whole: bool, most: int, approvers: Collection[str] | None = None
 ) -> list[Button]:
-    """No button says yes to what its message does not show whole."""
+    """At most `most` buttons. They can approve or answer only if the message `is_whole` (uncut)."""
     yes, no = {"approval": ("Approve", "Deny"), "budget": ("Allow more", "Stop")}.get(
         prompt.name, ("", "Skip")
     )
@@ -54,7 +54,7 @@ def ticket_in(token: str) -> str:
 
 
 def press_button(token: str, via: str, user: str | None, name: str | None) -> Result | None:
-    """`None` unless this process gave that token, to that channel, for a prompt that is open."""
+    """Apply a button. `None` unless this process issued the token to `via` for an open prompt."""
     issued = _issued.get(token)
     if issued is None or issued.via != via:
         return None

@@ -1,4 +1,4 @@
-"""A prompt as a card, and a card's buttons as answers. The same for every surface."""
+"""A prompt as plain data (a card), and turning its buttons into answers, for every front end."""
 
 import getpass
 import time
@@ -18,7 +18,7 @@ _PAGE_KEYS = ("ticket", "name", "agent", "reason", "choices", "remaining")
 
 
 class Result(NamedTuple):
-    """What became of an answer. `text` is a sentence for the person who gave it."""
+    """Whether an answer was accepted. `text` is a sentence for the person who gave it."""
 
     status: Status
     text: str
@@ -28,7 +28,7 @@ class Result(NamedTuple):
 class Card(Struct, frozen=True):
     """An open prompt as plain data, for a page, a file, a route or another process.
 
-    The routes and `agentnotify pending --json` give it as it is, so its names are public.
+    The routes and `agentnotify pending --json` output it unchanged, so its names are public.
     """
 
     ticket: str
@@ -51,7 +51,7 @@ class Card(Struct, frozen=True):
         return cls(prompt.ticket, prompt.name, *about, choices, *times, session_id, fields)
 
     def for_page(self) -> dict[str, Any]:
-        """Without `arguments`, which may be large, as `fields` has them too."""
+        """The card for a page. Omits `arguments`, which may be large and are also in `fields`."""
         same = {key: getattr(self, key) for key in _PAGE_KEYS}
         return {**same, "tool": self.tool_name, "fields": list(map(asdict, self.fields))}
 
@@ -84,7 +84,7 @@ def refusal_text(error: BaseException) -> str:
 
 
 def press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
-    """Do what a button says. Checking an edit runs the user's hooks."""
+    """Apply a button's message to a prompt. Checking an edit runs the user's hooks."""
     try:
         counted = prompt.is_open() and _press(prompt, message, by, via)
     except BaseException as error:

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from ..events import new_id
 
-# The ids of the agent or guard, of the tool, and of what asked. Text, so that it can travel.
+# The ids of the agent or guard, the tool, and the rule or hook. Text, to send to other processes.
 Key = tuple[str, ...]
 
 _ids: dict[int, tuple[str, object]] = {}
 
 
 def id_of(thing: object, name: str | None = None) -> str:
-    """A name for an object that may be unhashable. Unlike `id`, no later object gets it."""
+    """An id for an object that may be unhashable. Unlike with `id`, no later object reuses it."""
     if (address := id(thing)) not in _ids:
         try:
-            keeper: object = weakref.ref(thing, lambda _: _ids.pop(address, None))
+            reference: object = weakref.ref(thing, lambda _: _ids.pop(address, None))
         except TypeError:
-            keeper = thing
-        _ids.setdefault(address, (name or new_id("object"), keeper))
+            reference = thing
+        _ids.setdefault(address, (name or new_id("object"), reference))
     return _ids[address][0]
 
 

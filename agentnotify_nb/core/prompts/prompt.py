@@ -1,4 +1,4 @@
-"""A prompt that waits for one answer."""
+"""`Prompt`, which waits for one answer, and `Interrupt`, the public object for answering it."""
 
 import asyncio
 import secrets
@@ -21,10 +21,11 @@ from ..util.steps import Waitable
 from ..util.text import one_line, shorten
 from .grants import Key
 
-# Windows delivers Ctrl-C only between waits, and a framework's own cancel flag can only be polled.
+# A framework's cancel flag can only be polled, and on Windows Ctrl-C cannot interrupt a wait
+# (https://github.com/python/cpython/issues/74157).
 _SLICE = 0.5
 
-_HOW = {
+_HOW_TO_SETTLE = {
     "approval": "This is a tool call: settle it with approve or deny.",
     "question": "This is a question: settle it with answer.",
     "budget": "This asks for more budget: settle it with a plain approve, or with stop.",
@@ -34,19 +35,19 @@ answering_via: ContextVar[str] = ContextVar("agentnotify_via", default="code")
 
 
 class Answer(Struct, frozen=True):
-    """How a prompt was settled. For an edit, `value` is what the prompt's `check_edit` made."""
+    """How a prompt was settled. For an edit, `value` is the `Edit` that `check_edit` returned."""
 
     outcome: Outcome
     reason: str = ""
     value: Any = None
     always: bool = False
-    is_granted: bool = False  # An earlier "Always allow" gave it, and nobody saw this call.
+    is_granted: bool = False  # Approved by an earlier "Always allow"; nobody saw this call.
     by: str | None = None
     via: str | None = None
 
 
 class Prompt(Waitable):
-    """The gate's and the surfaces' side of an `Interrupt`."""
+    """The internal side of an `Interrupt`. It is cancelled once `is_void` returns true."""
 
     def __init__(
         self,
@@ -66,8 +67,8 @@ class Prompt(Waitable):
     ) -> None:
         self.ticket, self.asked = secrets.token_hex(6), datetime.now(timezone.utc)
         self.name: PromptName = name or ("question" if tool_name is None else "approval")
-        self.content = content  # A hash of what it is about, by which a replay knows it.
-        self.grants = grants or {}  # What "Always allow" would grant, and why each asked.
+        self.content = content  # A hash of what is asked, by which a replay recognises it.
+        self.grants = grants or {}  # What "Always allow" would grant, with each reason to ask.
         self.reason, self.agent, self.timeout = reason, agent, timeout
         self.tool_name, self.tool_call_id = tool_name, tool_call_id
         self.shown, self.check_edit = shown or Review({}), check_edit
@@ -88,7 +89,7 @@ class Prompt(Waitable):
         return None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
 
     def is_open(self) -> bool:
-        """Whether an answer would count. A prompt found void or overdue is settled here."""
+        """Whether an answer would count. Settles the prompt if it is void or has timed out."""
         if self.answer is None and self._is_void():
             self._record(Answer("cancelled"))
         if self.answer is None and self.remaining == 0:
@@ -96,7 +97,7 @@ class Prompt(Waitable):
         return self.answer is None
 
     def settle(self, answer: Answer) -> bool:
-        """The first answer wins."""
+        """Record an answer, and return whether it counted. Only the first answer does."""
         return self.is_open() and self._record(answer)
 
     def _record(self, answer: Answer) -> bool:
@@ -106,7 +107,7 @@ class Prompt(Waitable):
             self.answer = answer
         try:
             for callback in self._callbacks:
-                with suppress(Exception):  # A surface that fails must not keep the waiter waiting.
+                with suppress(Exception):  # A failing front end must not block the waiter.
                     callback()
         finally:
             self._is_settled = True
@@ -116,7 +117,7 @@ class Prompt(Waitable):
         return True
 
     def when_settled(self, callback: Callable[[], object]) -> None:
-        """Call back on the thread that settles the prompt, before its waiter goes on; or now."""
+        """Call back on the settling thread before the waiter resumes, or now if already settled."""
         with self._lock:
             if self.answer is None:
                 self._callbacks.append(callback)
@@ -155,12 +156,12 @@ class Interrupt:
 
     @property
     def ticket(self) -> str:
-        """New at each asking, and so the name to answer by."""
+        """A token that is unique to this prompt. Use it to say which prompt you answer."""
         return self._prompt.ticket
 
     @property
     def id(self) -> str:
-        """For a tool call, the same in every process; but models reuse call ids."""
+        """For a tool call, the same in every process. Not unique, since models reuse call ids."""
         name = uuid.uuid5(uuid.NAMESPACE_OID, self.name)
         if self._prompt.tool_name is None:
             return f"v1:{self.name}:{self.ticket}:{name}"
@@ -221,7 +222,7 @@ class Interrupt:
         if self.name == "budget" and not arguments:
             return self._settle("approved", by, via)
         if self._prompt.check_edit is None:
-            raise ValueError(_HOW[self.name])
+            raise ValueError(_HOW_TO_SETTLE[self.name])
         if arguments is not None and not isinstance(arguments, Mapping):
             raise ValueError("approve takes the changed arguments as a dict, by name.")
         edit = self._prompt.check_edit(arguments) if arguments and self._prompt.is_open() else None
@@ -235,7 +236,7 @@ class Interrupt:
     def answer(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
         """Answer a question. If it has choices, `value` is one of them or its text."""
         if self.name != "question":
-            raise ValueError(_HOW[self.name])
+            raise ValueError(_HOW_TO_SETTLE[self.name])
         choices = self._prompt.choices
         if choices is not None and self._prompt.is_open():
             label = next((key for key, choice in choices.items() if choice is value), str(value))

@@ -1,4 +1,4 @@
-"""The masked, JSON-safe copies that leave the gate: bounded for backends, whole for a prompt."""
+"""Masked, JSON-safe copies of values: truncated for backends, complete for a prompt."""
 
 import functools
 import math
@@ -24,7 +24,7 @@ _REVIEW_DEPTH = 100
 _TEXT_LIMIT = 4_000
 _FIELD_BUDGET = 16_000
 _MEMBER_LIMIT = 100
-_PLAIN_LIMIT = 16  # So many short keys and values are within a field's budget.
+_PLAIN_LIMIT = 16  # This many short keys and values always fit in `_FIELD_BUDGET`.
 _NODE_LIMIT = 1_000
 _DEPTH_LIMIT = 10
 
@@ -33,7 +33,7 @@ _UNCOPIED = frozenset(
     {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
     | {"generation_id", "status", "outcome", "level", "type", "name", "digest"}
 )
-_HOLD_ARGUMENTS = frozenset({"arguments", "edited_arguments", "tool_calls"})
+_ARGUMENT_FIELDS = frozenset({"arguments", "edited_arguments", "tool_calls"})
 _NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})
 
 
@@ -46,14 +46,14 @@ class _NotPlain(Exception):
 
 
 class _Copier:
-    """Walks a value. Subclasses say what happens at a limit."""
+    """Copies a value recursively, masking secrets. Subclasses define the size limits."""
 
     review = False
     members_limit = sys.maxsize
 
     def __init__(self, masker: Masker, *, learn: bool) -> None:
         self.masker, self.learn = masker, learn
-        self.opaque = False  # Whether something was given by its type alone.
+        self.opaque = False  # Whether the copy of some value is only a description of it.
         self._within: list[int] = []
 
     def text(self, text: str) -> str:
@@ -69,7 +69,7 @@ class _Copier:
             return self._copy(value, secret)
         except Unreviewable:
             raise
-        except Exception as error:  # A foreign container, or one that another thread is changing.
+        except Exception as error:  # A custom container, or one that another thread is changing.
             if self.review:
                 raise Unreviewable(f"they could not be read ({type(error).__name__})") from error
             return f"<{type(value).__name__}>"
@@ -94,7 +94,7 @@ class _Copier:
         self.opaque = True
         if hasattr(type(value), "get_secret_value"):  # pydantic's SecretStr
             return self.copy(value.get_secret_value(), True)
-        return MASK if secret else _outline(value)
+        return MASK if secret else _placeholder(value)
 
     def _leaf(self, text: str, secret: bool) -> str:
         if secret and text:
@@ -107,7 +107,8 @@ class _Copier:
     def _number(self, value: int | float, secret: bool) -> int | float | str:
         number = int(value) if isinstance(value, int) else float(value)
         if isinstance(number, int) and number.bit_length() > 4096:
-            return self._leaf(hex(number), secret)  # Python refuses to print it in decimal.
+            # Huge ints cannot be printed in decimal (https://github.com/python/cpython/issues/95778).
+            return self._leaf(hex(number), secret)
         if secret or (isinstance(number, float) and not math.isfinite(number)):
             return self._leaf(str(number), secret)
         return number
@@ -160,7 +161,7 @@ class _Copier:
             hide = hide or (
                 is_labelled and name == "value"
             )  # As in {"name": "Cookie", "value": ...}.
-            if name in entries:  # As with 1 and "1": neither may hide the other.
+            if name in entries:  # Keys such as 1 and "1" must not overwrite each other.
                 name = f"{name} ({len(entries) + 1})"
             entries[name] = self.copy(item, hide)
         return entries
@@ -174,7 +175,7 @@ class _Bounded(_Copier):
         limit = max(80, min(_TEXT_LIMIT, self._characters))
         self._characters -= min(len(text), limit)
         if len(text) > limit and _ALREADY_CUT.search(text, limit - 200, limit + 200):
-            limit += 200  # Another process has cut it, and said by how much.
+            limit += 200  # Keep the suffix with which another process truncated the text.
         masked = self.masker.mask(text, limit, learn=self.learn)
         return (
             masked if len(text) <= limit else f"{masked}… ({len(text) - limit:,} more characters)"
@@ -208,7 +209,7 @@ class _Whole(_Copier):
 
 
 def _more(left_out: int, last: object) -> str:
-    """The one member too many may be the count that another process's copy ends with."""
+    """`3 more`. If `last` is such a count, from another process's copy, that count is kept."""
     earlier = type(last) is str and re.fullmatch(r"(?:… )?([\d,]{1,20} more)", last)
     return earlier[1] if earlier else f"{left_out:,} more"
 
@@ -222,7 +223,7 @@ def _is_name(text: str) -> bool:
     return len(text) < 60 and text.replace("-", "_").isidentifier()
 
 
-def _outline(value: Any) -> str:
+def _placeholder(value: Any) -> str:
     kind = type(value)
     if kind.__module__.partition(".")[0] in ("numpy", "pandas", "polars", "torch"):
         shape = getattr(value, "shape", None)
@@ -233,42 +234,42 @@ def _outline(value: Any) -> str:
 
 def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
-    if type(event) is Notice and _is_plain_notice(event, masker):  # People put these in loops.
+    if type(event) is Notice and _is_plain_notice(event, masker):  # Fast path for `emit`.
         return replace(event, state={})
     if (changes := _copy_if_plain(event, masker)) is not None:
         return replace(event, **changes)
     known = masker.known
     changes = _copy_fields(event, masker)
-    if masker.known is not known:  # A secret in a later field may also stand in an earlier one.
+    if masker.known is not known:  # A secret learned from a later field may be in an earlier one.
         changes = _copy_fields(event, masker)
     return replace(event, **changes)
 
 
 def plain_text(text: str, masker: Masker) -> str:
-    """A message of the user's making: masked, bounded and fit to encode."""
+    """A message that the user wrote: masked, truncated and safe to encode."""
     more = f"… ({len(text) - _FIELD_BUDGET:,} more characters)" if len(text) > _FIELD_BUDGET else ""
     return masker.mask(text, _FIELD_BUDGET).encode(errors="backslashreplace").decode() + more
 
 
 @functools.lru_cache(maxsize=256)
 def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
-    """Whether the class is ours, and which of its fields may hold anything of an agent's."""
-    ours = kind in BUILTIN_EVENTS
-    kept = _UNCOPIED if ours else _UNCOPIED.intersection(AgentEvent.__struct_fields__)
+    """Whether the event class is built in, and which of its fields may contain an agent's data."""
+    is_builtin = kind in BUILTIN_EVENTS
+    kept = _UNCOPIED if is_builtin else _UNCOPIED.intersection(AgentEvent.__struct_fields__)
     kept |= {"messages", "tools"} if issubclass(kind, GenerationStart) else set()
-    return ours, tuple(name for name in kind.__struct_fields__ if name not in kept)
+    return is_builtin, tuple(name for name in kind.__struct_fields__ if name not in kept)
 
 
 def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
     changes = _emptied(event)
-    ours, names = _fields_to_copy(type(event))
+    is_builtin, names = _fields_to_copy(type(event))
     for name in names:
         value = getattr(event, name)
         if name in _NAMES and type(value) is str and len(value) < 200 and value.isascii():
             changes[name] = masker.mask_name(value)
         elif value is not None:
-            copier = _Bounded(masker, learn=name in _HOLD_ARGUMENTS)
-            changes[name] = copier.copy(value, not ours and masker.is_secret(name))
+            copier = _Bounded(masker, learn=name in _ARGUMENT_FIELDS)
+            changes[name] = copier.copy(value, not is_builtin and masker.is_secret(name))
     return changes
 
 
@@ -283,8 +284,8 @@ def _is_plain_notice(notice: Any, masker: Masker) -> bool:
 
 
 def _copy_if_plain(event: AgentEvent, masker: Masker) -> dict[str, Any] | None:
-    """What `_copy_fields` would give, far sooner, for an event that is small and has no secret."""
-    ours, fields = _fields_to_copy(type(event))
+    """A fast `_copy_fields` for a small event with no secret. `None` for any other event."""
+    is_builtin, fields = _fields_to_copy(type(event))
     changes = _emptied(event)
     texts: list[str] = []
     names: list[str] = []
@@ -296,11 +297,11 @@ def _copy_if_plain(event: AgentEvent, masker: Masker) -> dict[str, Any] | None:
                 changes[field] = _plain(value, texts, names, 0)
     except _NotPlain:
         return None
-    return changes if ours and masker.finds_nothing(texts + names, names) else None
+    return changes if is_builtin and masker.finds_nothing(texts + names, names) else None
 
 
 def _plain(value: Any, texts: list[str], names: list[str], depth: int) -> Any:
-    """A copy of simple data, whose texts and keys are collected to be looked at together."""
+    """Copy simple data, collecting its strings in `texts` and its keys in `names` for one check."""
     kind = type(value)
     if kind is bool or value is None or (kind in (int, float) and -1e300 < value < 1e300):
         return value
@@ -322,14 +323,14 @@ def _plain(value: Any, texts: list[str], names: list[str], depth: int) -> Any:
 
 
 class Review(msgspec.Struct, frozen=True):
-    """Arguments as a person sees them. Those in `opaque` hold something that text cannot edit."""
+    """Arguments as a person sees them. Those named in `opaque` cannot be edited as text."""
 
     arguments: dict[str, Any]
     opaque: frozenset[str] = frozenset()
 
 
 def review(arguments: Mapping[str, Any], masker: Masker) -> Review:
-    """Masked but uncut; raises `Unreviewable` where that cannot be."""
+    """The arguments, masked but not truncated. Raises `Unreviewable` if that is impossible."""
     known = masker.known
     result = _review(arguments, masker)
     return result if masker.known is known else _review(arguments, masker)

@@ -35,8 +35,8 @@ _KEY = rf"(?P<key>{_SECRET_WORDS})"
 _SCHEME = r"(?:(?:bearer|basic|token) )?"
 _NAMED = ("passw", "passp", "secret", "token", "authoriz", "cookie", "credential", "key")
 
-# Each pattern has hints, one of which any match contains, to spare most text the search. Its last
-# group is the secret.
+# Every match of a pattern contains one of its hints, so text without any hint skips the regex. The
+# pattern's last group is the secret.
 _PATTERNS: list[tuple[tuple[str, ...], str]] = [
     (_NAMED, rf"""(?i){_KEY}\\?["']: ?\\?["']{_SCHEME}((?:{_QUOTED}| ){{1,512}})\\?["']"""),
     (_NAMED, rf"""(?i){_KEY} ?[=:] ?["']{_SCHEME}({_QUOTED}{{1,512}})["']"""),
@@ -62,11 +62,11 @@ _PATTERNS: list[tuple[tuple[str, ...], str]] = [
         r"(?:[A-Za-z0-9+/=]{1,31}(?=(?:\s|\\n){0,2}-----END))?)",
     ),
 ]
-_compiled = functools.cache(re.compile)  # When first needed: together they slow the import.
+_compiled = functools.cache(re.compile)  # On first use, since compiling them all slows the import.
 _ONE_WORD = re.compile(rf"{_QUOTED}+")
 _COULD_BE_A_TARGET = re.compile(r"[A-Za-z]{1,8}|[/~.*].*")
 _COOKIES = re.compile(r"(?i)\bcookie: ?((?:[\w-]{1,100}=[\w%.+/=-]{0,4096}(?:; ?)?){2,50})")
-# Tools' results reach us as JSON or as a dict's repr, where the keys still tell what is secret.
+# A tool's result may be JSON text or a dict's repr, whose keys still show which values are secret.
 _STRING = r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?"""
 _MEMBER = re.compile(r"""(["'])([\w -]{1,100})\1 ?: ?""")
 _PIECE = re.compile(rf"{_STRING}|-?\d[\d.]*|[\[\]{{}}]", re.DOTALL)
@@ -76,7 +76,7 @@ _MOST_KNOWN = 256
 
 _SHORT = 400
 
-_shapeless: set[str] = set()  # Names and arguments come again and again.
+_clean_texts: set[str] = set()  # A cache of texts with no hint, as names and arguments recur.
 
 
 @functools.lru_cache(maxsize=4096)
@@ -116,7 +116,7 @@ class RedactRules(Struct, frozen=True):
 
 
 class MaskingConfig:
-    """All that a process masks beyond the built-in patterns. The session sets its rules."""
+    """What a process masks besides the built-in patterns. The session sets `rules`."""
 
     def __init__(self) -> None:
         self.rules = RedactRules()
@@ -131,7 +131,7 @@ class MaskingConfig:
         self.rules = RedactRules(keys, tuple({p: None for each in every for p in each.patterns}))
 
 
-# Every `Masker` reads this at each use. It exists before the session, as a channel may.
+# Every `Masker` reads this at each use. A global, since a channel may be made before the session.
 config = MaskingConfig()
 
 
@@ -151,7 +151,7 @@ class Masker:
         return _is_secret_name(name[-200:], config.rules.keys)
 
     def learn(self, secret: str) -> None:
-        """Scrub `secret` from now on, and its credential alone if it is a header's value."""
+        """Mask `secret` from now on. For a header's value, also mask the credential within it."""
         if len(secret) > _LONGEST_SECRET:
             return
         pieces = re.findall(r"(?i)^(?:bearer|basic|token) (\S+)$|(?:^|; )\w+=([^;]{8,})", secret)
@@ -161,11 +161,13 @@ class Masker:
                 self.known = (*self.known[1 - _MOST_KNOWN :], text)
 
     def finds_nothing(self, texts: Sequence[str], names: Iterable[str] = ()) -> bool:
-        """A quick look, which most events pass: short ASCII with nothing to mask, under no name
-        of a secret. False only says that a closer look is needed."""
+        """A fast check that `texts` are short ASCII with no secret, and no name implies one.
+
+        Most events satisfy it. False means only that the full search is needed.
+        """
         rules = config.rules
         for text in texts:
-            if text not in _shapeless and not _has_no_shape(text):
+            if text not in _clean_texts and not _is_clean(text):
                 return False
         for name in names:
             if _is_secret_name(name[-200:], rules.keys):
@@ -193,13 +195,13 @@ class Masker:
                 if end - start >= 6:
                     self.learn(window[start:end])
         for secret in self.known + (ours := config.channel_secrets):
-            if secret in window and (not review or secret in ours or _hides_nothing(secret)):
+            if secret in window and (not review or secret in ours or _is_safe_to_mask(secret)):
                 spans += (match.span() for match in re.finditer(re.escape(secret), window))
-        return _cover(window, spans, len(window) if limit is None else limit)
+        return _mask_spans(window, spans, len(window) if limit is None else limit)
 
     def mask_name(self, name: str) -> str:
-        """By shape alone: a password such as "file" must not put a mask inside a tool's name."""
-        return _cover(name, list(self._search(name)), len(name))
+        """Mask by patterns only: a password such as "file" must not hide part of a tool's name."""
+        return _mask_spans(name, list(self._search(name)), len(name))
 
     def _members(self, text: str) -> Iterator[tuple[int, int]]:
         position = 0
@@ -230,18 +232,18 @@ def _any_of(words: Iterable[str]) -> re.Pattern[str]:
 _ANY_HINT = _any_of(hint for hints, _ in _PATTERNS for hint in hints)
 
 
-def _has_no_shape(text: str) -> bool:
+def _is_clean(text: str) -> bool:
     if len(text) > _SHORT or not text.isascii() or _ANY_HINT.search(text.lower()):
         return False
     if ":" in text and ('"' in text or "'" in text):
         return False
-    if len(_shapeless) > 1000:
-        _shapeless.clear()
-    _shapeless.add(text)
+    if len(_clean_texts) > 1000:
+        _clean_texts.clear()
+    _clean_texts.add(text)
     return True
 
 
-def _hides_nothing(secret: str) -> bool:
+def _is_safe_to_mask(secret: str) -> bool:
     return bool(_ONE_WORD.fullmatch(secret)) and not _COULD_BE_A_TARGET.fullmatch(secret)
 
 
@@ -262,7 +264,7 @@ def _values_at(text: str, position: int) -> Iterator[tuple[int, int]]:
             return
 
 
-def _cover(text: str, spans: list[tuple[int, int]], limit: int) -> str:
+def _mask_spans(text: str, spans: list[tuple[int, int]], limit: int) -> str:
     pieces: list[str] = []
     position = 0
     for start, end in sorted(spans):

@@ -1,4 +1,4 @@
-"""Noticing a run that gets nowhere: one that repeats itself, or has gone silent."""
+"""Detecting a stalled run, which repeats a call or reports nothing, and remembering denials."""
 
 import math
 import time
@@ -14,11 +14,11 @@ from .usage import ActiveTime
 
 REPEATS = 5
 SILENCE = 300.0
-_GLANCE = 1_000  # Values. Comparing more on every call would slow a run that is fine.
+_MAX_COMPARED = 1_000  # Values per call. Comparing more would slow every tool call.
 
 
-def _glance(value: Any, room: list[int]) -> Any:
-    """Plain data, frozen. Raises `LookupError` for anything large or foreign."""
+def _freeze(value: Any, room: list[int]) -> Any:
+    """Plain data made hashable, using up `room[0]`. Raises `LookupError` if large or not plain."""
     kind = type(value)
     if value is None or kind in (str, int, float, bool):
         return kind, value
@@ -26,8 +26,8 @@ def _glance(value: Any, room: list[int]) -> Any:
         raise LookupError
     room[0] = left
     if kind is dict:
-        return frozenset((key, _glance(item, room)) for key, item in value.items())
-    return tuple(_glance(item, room) for item in value)
+        return frozenset((key, _freeze(item, room)) for key, item in value.items())
+    return tuple(_freeze(item, room) for item in value)
 
 
 class Denial(Struct):
@@ -41,16 +41,16 @@ class Denial(Struct):
 
 
 class RepeatDetector:
-    """One run's latest call, and those that were just denied."""
+    """Counts a run's consecutive identical calls, and remembers those that were just denied."""
 
     def __init__(self) -> None:
         self.denials: dict[Hashable, Denial] = {}
         self._latest: Hashable = None
         self._times = 0
 
-    def times_running(self, tool: str, given: Mapping[str, Any]) -> int:
+    def count_repeats(self, tool: str, given: Mapping[str, Any]) -> int:
         try:
-            call: Hashable = tool, _glance(given, [_GLANCE])
+            call: Hashable = tool, _freeze(given, [_MAX_COMPARED])
         except LookupError:
             call = object()
         self._latest, self._times = call, self._times + 1 if call == self._latest else 1
@@ -68,11 +68,11 @@ class RepeatDetector:
 class _Watched(Struct):
     limit: float
     alarm: Callable[[], object]
-    alarmed_after: float = math.nan  # The news after which it has already sounded.
+    alarmed_after: float = math.nan  # The `last_activity` for which the alarm last fired.
 
 
 class Watchdog:
-    """One thread for all runs. It sleeps until the first could have been silent for too long."""
+    """Fires the stall alarms of all runs, from one thread that sleeps until the next is due."""
 
     def __init__(self) -> None:
         self._thread = BackgroundLoop("alarm", self._step, lambda: self._wakes_at < math.inf)
@@ -86,7 +86,7 @@ class Watchdog:
     def add(self, run: ActiveTime, limit: float, alarm: Callable[[], object]) -> None:
         with self._thread.changed:
             self._runs[run] = _Watched(limit, alarm)
-            if (due := run.last_news + limit) < self._wakes_at:
+            if (due := run.last_activity + limit) < self._wakes_at:
                 self._wakes_at = due
                 self._thread.wake()
 
@@ -97,17 +97,17 @@ class Watchdog:
         with self._thread.changed:
             due = self._wakes_at
             self._thread.wait_until(lambda: self._wakes_at < due, due)
-            silent, self._wakes_at = self._look()
+            silent, self._wakes_at = self._find_silent()
         for watched in silent:
             with suppress(Exception):
                 watched.alarm()
 
-    def _look(self) -> tuple[list[_Watched], float]:
+    def _find_silent(self) -> tuple[list[_Watched], float]:
         now, silent, soonest = time.monotonic(), [], math.inf
         for run, watched in list(self._runs.items()):
-            due = run.last_news + watched.limit
-            if due <= now and not run.waits and watched.alarmed_after != run.last_news:
-                watched.alarmed_after = run.last_news
+            due = run.last_activity + watched.limit
+            if due <= now and not run.waits and watched.alarmed_after != run.last_activity:
+                watched.alarmed_after = run.last_activity
                 silent.append(watched)
             soonest = min(soonest, due if due > now else now + watched.limit)
         return silent, soonest

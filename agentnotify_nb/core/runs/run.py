@@ -1,4 +1,4 @@
-"""A run: the unit that has totals, shares hooks' state and can be stopped."""
+"""Runs: an agent's run or a task, which reports events, keeps totals and can be stopped."""
 
 import threading
 import time
@@ -22,7 +22,7 @@ from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
 from .alarms import SILENCE, WATCHDOG, RepeatDetector
-from .steering import INTERRUPTED, Halt, Steering, ending_by
+from .steering import INTERRUPTED, Halt, Steering, halt_for
 from .usage import ActiveTime, Meter, Totals
 
 
@@ -31,9 +31,9 @@ class CellContext:
 
     def __init__(self) -> None:
         self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
-        self.run: Run | None = None  # The cell's own task, which its threads join as well.
+        self.run: Run | None = None  # The cell's own task, shared by the threads that it starts.
         self.steering = Steering()
-        self.to_come: Callable[[], int] = int  # How many runs are known to be on their way.
+        self.to_come: Callable[[], int] = int  # The number of runs submitted but not yet started.
 
     @property
     def halted(self) -> "Halt | None":
@@ -56,13 +56,13 @@ class SessionProtocol(Protocol):
         """What an outermost run raises to its caller when it is stopped."""
 
     def scopes(self) -> Sequence[Scope]:
-        """Those that hold for all runs here: the process's own, after any that it inherits."""
+        """The scopes of every run in this process: any inherited ones, then the process's own."""
 
     def steering_of(self, context: CellContext) -> Steering:
-        """For a person to use. It then reaches other processes too."""
+        """A cell's controls, set up so that a person's commands also reach other processes."""
 
     def warn(self, text: str) -> None:
-        """Tell the user, once, even if no backend is listening."""
+        """Warn the user once, even if there is no backend."""
 
     def cell_context(self) -> CellContext | None: ...
 
@@ -70,7 +70,7 @@ class SessionProtocol(Protocol):
         """Hand an event to the backends. Never raises or waits."""
 
     def offer(self, prompt: Prompt, run: "Run", scopes: Sequence[Scope]) -> bool:
-        """Show a prompt. False if nobody is there to see it and it is not to wait."""
+        """Show a prompt. False if nobody can see it and the options do not say to wait."""
 
 
 E = TypeVar("E", bound=AgentEvent)
@@ -81,11 +81,11 @@ started_in: ContextVar["Run | None"] = ContextVar("agentnotify_thread_run", defa
 
 
 class Run:
-    """An agent's run or a task. A `loose` one stands in for a call made outside both.
+    """An agent's run, a task, or an "implicit" run, which stands in for a call made outside both.
 
-    A loose one that `joins` is another agent's turn in the run around it, as after a handoff.
-    `outer` are more scopes that hold for it, such as that of the agent it is a copy of.
-    One that stands in for another process's is told what it is `within`.
+    An implicit run with `joins` is another agent's turn in the enclosing run, as after a handoff.
+    `outer` are extra scopes that apply, such as that of the agent that this agent is a copy of.
+    `within` gives the cell context and parent of a run that stands in for another process's run.
     """
 
     def __init__(
@@ -120,14 +120,14 @@ class Run:
         self.state: dict[str, Any] = {} if self.owner is self else self.owner.state
         self.is_over = False
         self.before_end: Callable[[], object] | None = (
-            None  # Waits for work that it handed elsewhere.
+            None  # Waits for the run's work in other processes.
         )
         self.hook_contexts = open_hook_contexts()
         self.totals, self.time, self.repeats = Totals(), ActiveTime(), RepeatDetector()
         self.meters: dict[Budget, Meter] = {}
         self.result: Any = None
         self.stop_reason: str | None = None
-        self.failure: BaseException | None = None  # One that the framework reports, not raises.
+        self.failure: BaseException | None = None  # An error that the framework did not raise.
         self._halt: Halt | None = None
         self._lock = threading.Lock()
         self._generations: dict[str | None, events.GenerationStart] = {}
@@ -135,7 +135,7 @@ class Run:
 
     @classmethod
     def current(cls, session: SessionProtocol, scope: Scope | None = None) -> "Run":
-        """The run in progress here, if it is under `scope`; else a loose one that is."""
+        """The current run, if `scope` applies to it; otherwise a new implicit run in `scope`."""
         run = run_here() or getattr(session.cell_context(), "run", None)
         if run is not None and (scope is None or scope in run.scopes):
             return run
@@ -168,15 +168,15 @@ class Run:
 
     def raise_if_halted(self) -> None:
         if halt := self.halted:
-            raise self._leaving(halt.exception())
+            raise self._for_caller(halt.exception())
 
-    def _leaving(self, error: BaseException) -> BaseException:
+    def _for_caller(self, error: BaseException) -> BaseException:
         if isinstance(error, RunStopped) and len(self.lineage) == 1:
             return self.session.stop_error(error)
         return error
 
     def unwind_if_halted(self) -> None:
-        """Leave a framework by an error that it will not retry. `close` raises the true one."""
+        """If halted, raise an error that no framework retries. `close` raises the real cause."""
         if halt := self.halted:
             raise RunStopped(halt.reason)
 
@@ -184,7 +184,7 @@ class Run:
         return Binding((current_run, self))
 
     def is_generating(self, start: events.GenerationStart | None = None) -> bool:
-        """Whether that model call, or else any, has begun and not ended."""
+        """Whether the given model call (by default, any) has started and not ended."""
         begun = self.owner._generations
         return bool(begun) if start is None else start.generation_id in begun
 
@@ -203,7 +203,7 @@ class Run:
         return event
 
     def publish(self, event: E, scopes: Sequence[Scope]) -> E:
-        """`report`, for when there are no hooks."""
+        """Fill in the event's ids and cost, count it and send it to backends. Calls no hooks."""
         event = msgspec.structs.replace(
             event,
             agent=event.agent or self.agent,
@@ -218,7 +218,7 @@ class Run:
         return event
 
     def notice(self, text: str) -> None:
-        """`publish` for plain text, which people put in tight loops."""
+        """A faster `publish` for plain text, since `emit` may be called in a tight loop."""
         event = events.Notice(
             text=text, agent=self.agent, session_id=self.session.id, task_id=self.id
         )
@@ -231,7 +231,7 @@ class Run:
         if not isinstance(event, events.AgentStalled):
             now = time.monotonic()
             for run in self.lineage:
-                run.time.last_news = now
+                run.time.last_activity = now
         if not isinstance(event, _COUNTED):
             return
         if isinstance(event, events.GenerationStart):
@@ -247,7 +247,7 @@ class Run:
 
     def announce(self) -> Steps[None]:
         silence = setting(self.scopes, "stall_alarm")
-        if silence is None and self.kind == "agent":  # A task may well train for hours in silence.
+        if silence is None and self.kind == "agent":  # Not for a task, which may train for hours.
             silence = SILENCE
         if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
             reason = f"nothing has happened for {duration(silence)}"
@@ -270,20 +270,20 @@ class Run:
             raise
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        """Report the end. A halted agent raises here, whatever its framework made of the halt."""
+        """Report the end. A halted agent raises here, even if its framework swallowed the halt."""
         if self.before_end is not None and error is None:
             self.before_end()
         halted, self.is_over = self.halted, True
         WATCHDOG.remove(self.time)
-        ending = halted or ending_by(error or self.failure)
+        ending = halted or halt_for(error or self.failure)
         if ending and (self.kind == "agent" or ending.status != "failed"):
-            self.halt(ending)  # A task that merely failed leaves its background work alone.
+            self.halt(ending)  # A task that only failed does not halt its background work.
         yield from self._report_end(self.result if result is None else result, ending)
         if self.kind == "agent" and halted and isinstance(error, Exception | RunStopped | None):
             cause = None if halted.error is None else halted.error.__cause__
-            raise self._leaving(halted.exception()) from cause
-        if error is not None and (leaving := self._leaving(error)) is not error:
-            raise leaving from None
+            raise self._for_caller(halted.exception()) from cause
+        if error is not None and (replacement := self._for_caller(error)) is not error:
+            raise replacement from None
         if error is None and ending is None:
             self.raise_if_halted()  # An end hook failed.
 
@@ -327,7 +327,7 @@ class Run:
 
 
 def run_here() -> Run | None:
-    """The run whose work this code is doing."""
+    """The run that the calling code belongs to, if any."""
     if (run := current_run.get()) is not None:
         return run
     starter = started_in.get()
@@ -336,7 +336,7 @@ def run_here() -> Run | None:
 
 
 def delegating_run() -> Run | None:
-    """The watched run that an agent started here works for. One that a hook starts has none."""
+    """The watched run that an agent started here is a sub-agent of. `None` inside a hook."""
     run = run_here()
     if run is None or any(
         hook_context not in run.hook_contexts for hook_context in open_hook_contexts()
@@ -346,7 +346,7 @@ def delegating_run() -> Run | None:
 
 
 def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
-    """Only under a budget that needs it, as the price library takes a second to load."""
+    """Add the call's cost, but only if a budget needs it: the price library is slow to load."""
     budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
     if (own := prices_in(budgets)) is None:
         return event

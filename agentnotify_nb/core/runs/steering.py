@@ -1,4 +1,4 @@
-"""A person's controls over all that one cell started: Pause, Step, Resume, Stop and notes."""
+"""The controls for a cell's runs (Pause, Step, Resume, Stop and notes), and why a run halts."""
 
 import asyncio
 import threading
@@ -21,7 +21,8 @@ class Steering:
         self.paused_calls = 0  # Calls that wait for Resume.
         self.notes: list[str] = []
         self.on_wait: Callable[[], object] = lambda: None
-        self.followers: dict[object, Callable[[Command, str], object]] = {}  # Links, by owner.
+        # Callbacks that forward each command to other processes, by owner.
+        self.followers: dict[object, Callable[[Command, str], object]] = {}
         self._may_step = False
         self._lock = threading.Lock()
 
@@ -38,7 +39,7 @@ class Steering:
             follow(command, text)
 
     def admit(self, is_tool: bool) -> Literal["go", "step"] | None:
-        """Step lets model calls go, up to the next tool call, which is then put to the person."""
+        """`None` means wait. Step admits model calls up to the next tool call, which then asks."""
         with self._lock:
             if not self.is_paused or (self._may_step and not is_tool):
                 return "go"
@@ -70,7 +71,7 @@ class Halt(Struct, frozen=True):
 INTERRUPTED = Halt("interrupted", "The run was interrupted.")
 
 
-def ending_by(error: BaseException | None) -> Halt | None:
+def halt_for(error: BaseException | None) -> Halt | None:
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return None
     if isinstance(error, RunStopped):

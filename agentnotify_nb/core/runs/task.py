@@ -7,7 +7,7 @@ from ..util.spans import F, Invocation, decorate
 from ..util.steps import run_async, run_sync
 from .run import Run, SessionProtocol, current_run
 
-# Per context, not per object, so that threads and coroutines can share one `task(...)`.
+# Kept per context, not per object, so that threads and coroutines can share one `task(...)`.
 _entered: ContextVar[tuple[tuple["Task", Run, Run | None], ...]] = ContextVar(
     "agentnotify_tasks", default=()
 )

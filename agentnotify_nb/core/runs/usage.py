@@ -9,7 +9,7 @@ from ..policy.budgets import Budget, amount, limits_of
 
 
 class Totals:
-    """`tokens` and `cost` are `None` unless every model call that succeeded has said its own."""
+    """A run's totals. `tokens` and `cost` are `None` if any successful model call lacks them."""
 
     def __init__(self) -> None:
         self.steps = self.denials = self.edits = self.known_tokens = 0
@@ -40,10 +40,10 @@ class Totals:
 
 
 class ActiveTime:
-    """A run's time, less that in which anything in it waits for a person."""
+    """A run's elapsed time, less the time in which any part of it waits for a person."""
 
     def __init__(self) -> None:
-        self.began = self.last_news = self._waiting_since = time.monotonic()
+        self.began = self.last_activity = self._waiting_since = time.monotonic()
         self.waits, self._waited = 0, 0.0
         self._lock = threading.Lock()
 
@@ -53,17 +53,17 @@ class ActiveTime:
 
     def count_wait(self, change: int) -> None:
         with self._lock:
-            self.last_news = now = time.monotonic()
+            self.last_activity = now = time.monotonic()
             if self.waits:
                 self._waited += now - self._waiting_since
             self._waiting_since, self.waits = now, self.waits + change
 
 
 class Meter:
-    """One budget in one run."""
+    """Measures one run against one budget."""
 
     def __init__(self, budget: Budget, totals: Totals, active_time: ActiveTime) -> None:
-        self.portions, self.limits = limits_of(budget), dict(limits_of(budget))
+        self.increments, self.limits = limits_of(budget), dict(limits_of(budget))
         self.tool_calls = 0
         self.is_asking = False
         self.warned: set[str] = set()  # The kinds that have been reported as not measurable.

@@ -1,4 +1,4 @@
-"""What the gate needs to know of a tool: what it receives, and whether an edit fits it."""
+"""Tools as the gate models them: the arguments that each receives, and which edits are valid."""
 
 import inspect
 import weakref
@@ -11,7 +11,7 @@ from ..util.values import field_names, is_model, parts_of
 Arguments = dict[str, Any]
 
 _TOOL_FUNCTIONS: "weakref.WeakSet[Any]" = weakref.WeakSet()
-_TOOL_SIGNS = (
+_TOOL_MARKERS = (
     "tool_spec",
     "args_schema",
     "parameters_schema",
@@ -21,9 +21,9 @@ _TOOL_SIGNS = (
 
 
 def refuse_tool(thing: object, option: str) -> None:
-    """A tool given as a rule or hook would be called, ungated, for every other tool's call."""
+    """Reject a tool given as a rule or hook: it would run, ungated, on every other tool's call."""
     is_known = any(function in _TOOL_FUNCTIONS for function in _layers(thing))
-    if is_known or any(hasattr(thing, sign) for sign in _TOOL_SIGNS):
+    if is_known or any(hasattr(thing, marker) for marker in _TOOL_MARKERS):
         name = getattr(thing, "tool_name", None) or getattr(thing, "name", None) or name_of(thing)
         hint = "Give rules by name, as in ask" if option == "hooks" else f"Write {option}"
         raise ConfigError(f'{option} was given the tool {name} itself. {hint}="{name}".')
@@ -45,7 +45,7 @@ class Tool:
         function: object = None,
     ) -> None:
         self.name = name
-        self.parameters = parameters  # None: any name may be one.
+        self.parameters = parameters  # `None` if the tool accepts any name.
         self.function = function
         _TOOL_FUNCTIONS.update(filter(inspect.isfunction, _layers(function)))
 
@@ -53,7 +53,7 @@ class Tool:
         return self.parameters is None or argument in self.parameters
 
     def bind(self, given: Arguments) -> Arguments:
-        """What the tool would receive: rules must judge `True`, where the model wrote "yes"."""
+        """The arguments after conversion: rules must see `True` where the model wrote "yes"."""
         return dict(given)
 
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
@@ -101,7 +101,9 @@ class ValidatedTool(Tool):
         try:
             return self._validate(dict(given))
         except Exception:
-            return dict(given)  # The framework refuses the call in its own words, if it gets it.
+            return dict(
+                given
+            )  # If the call is admitted, the framework rejects it with its own error.
 
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
         before, edited = self._typed(given), dict(given)
@@ -137,7 +139,7 @@ class ModelTool(ValidatedTool):
         return cls(name, model, validate, function)
 
     def _typed(self, given: Arguments) -> Mapping[str, Any]:
-        # Some frameworks hand the tool plain dicts, which no longer say what they must fit.
+        # Some frameworks give the tool plain dicts, but validating an edit needs the nested models.
         try:
             return dict(vars(self._model(**given)))
         except Exception:
@@ -148,7 +150,7 @@ class ModelTool(ValidatedTool):
 
 
 class JsonTool(Tool):
-    """Another tool, whose framework takes its arguments as JSON text."""
+    """Wraps a tool whose framework takes its arguments as JSON text."""
 
     def __init__(self, tool: Tool) -> None:
         super().__init__(tool.name, tool.parameters, tool.function)
@@ -196,9 +198,9 @@ class SchemaTool(Tool):
 
 
 def rebuilt(name: str, new: Any, old: Any) -> Any:
-    """An edited value, with each pydantic model in `old` made anew as its own class.
+    """The edited value `new`, with a pydantic model of the same class wherever `old` has one.
 
-    People see and edit field names, but a model validates aliases and drops what it does not know.
+    People see and edit field names, but a model validates aliases and drops unknown keys.
     """
     if type(new) is list and isinstance(old, list | tuple) and old:
         return [rebuilt(name, item, old[min(at, len(old) - 1)]) for at, item in enumerate(new)]
@@ -225,7 +227,7 @@ def _as_json(value: Any) -> Any:
         return _as_json(value.get_secret_value())
     parts = parts_of(value)
     if parts is None:
-        from pydantic_core import to_jsonable_python  # Such frameworks all depend on it.
+        from pydantic_core import to_jsonable_python  # `JsonTool` frameworks all have it.
 
         return to_jsonable_python(value)
     if not isinstance(parts, Mapping):
@@ -237,7 +239,7 @@ def _as_json(value: Any) -> Any:
 
 
 def validation_faults(error: BaseException) -> str:
-    """A pydantic error as `name: what is wrong`, without the values that its own text repeats."""
+    """A pydantic error as `name: what is wrong`, without the input values that its text has."""
     for candidate in (error, error.__cause__):
         if callable(faults := getattr(candidate, "errors", None)):
             return "; ".join(

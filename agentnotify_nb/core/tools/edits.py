@@ -1,4 +1,4 @@
-"""Arguments as fields of text that a person can change, and the way back to real values."""
+"""Showing arguments as editable text fields, and converting and validating a person's edits."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class Edit(Struct, frozen=True):
 
 
 def fields_for(shown: Review) -> list[Field]:
-    """Text made here and parsed here, so that no page rounds a large number on the way."""
+    """The arguments as fields. Python writes and parses them, as a page would round big numbers."""
     fields = []
     for name, value in shown.arguments.items():
         if name in shown.opaque:
@@ -73,15 +73,15 @@ def _parse(name: str, text: str, shown: Review) -> Any:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except (ValueError, RecursionError) as error:
         if before is None:
-            return text  # Nothing says that it is not text; the tool's schema has the last word.
+            return text  # The type is unknown, so assume text; the tool's schema validates it.
         wanted = _EXAMPLES.get(type(before), f"JSON ({error})")
         raise ValueError(f"{name}: expected {wanted}.") from None
 
 
-def real_changes(
+def _real_changes(
     edited: Mapping[str, Any], shown: Mapping[str, Any], real: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """What truly changes. Whatever was left as it was shown, masks included, keeps its value."""
+    """The arguments that changed. Any part left as it was shown, even masked, keeps its value."""
     changes = {}
     for name, value in edited.items():
         new = _restore(name, value, shown.get(name, _ABSENT), real.get(name))
@@ -123,19 +123,19 @@ def _restore(name: str, edited: Any, shown: Any, real: Any) -> Any:
 
 
 def _paired(edited: list[Any], before: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """For each edited item, what it was shown as and really was. An item may have moved."""
+    """For each edited item, its shown and real value before the edit. Items may have moved."""
     unused: dict[Any, list[int]] = {}
     for at, (shown, _) in enumerate(before):
         unused.setdefault(fingerprint(shown), []).append(at)
     found = [same.pop(0) if (same := unused.get(fingerprint(item))) else None for item in edited]
     left = {at for same in unused.values() for at in same}
-    if len(edited) == len(before):  # Changed where it stands. Elsewhere, a secret could stray.
+    if len(edited) == len(before):  # Only then pair by position, or a secret could move.
         found = [at if was is None and at in left else was for at, was in enumerate(found)]
     return [(_ABSENT, None) if at is None else before[at] for at in found]
 
 
-def check_faithful(changes: Mapping[str, Any], before: Any, after: Mapping[str, Any]) -> None:
-    """Refuse an edit if the tool would get something else than the person saw and typed."""
+def _check_applied(changes: Mapping[str, Any], before: Any, after: Mapping[str, Any]) -> None:
+    """Reject an edit if the tool would get anything other than what the person saw and typed."""
     for name in {**before, **changes}:
         _compare(name, changes.get(name, before.get(name)), before.get(name, _ABSENT), after)
 
@@ -170,13 +170,13 @@ def validate_edit(
         if name not in received and not tool.takes(name):
             hint = suggest(str(name), tool.parameters or ())
             raise ValueError(f"{tool.name} has no argument {name!r}.{hint}")
-    changes = real_changes(edited, shown.arguments, received)
+    changes = _real_changes(edited, shown.arguments, received)
     if not changes:
         return None
     _masked(changes, masker)  # First, so that the tool's own errors cannot show a new secret.
     changes, given = _fit(tool, given, received, changes)
     after = tool.bind(given)
-    check_faithful(changes, received, after)
+    _check_applied(changes, received, after)
     return Edit(given, after, _masked(changes, masker), fingerprint(given), content_hash(after))
 
 
@@ -193,7 +193,7 @@ def _fit(
     try:
         return changes, tool.edit(given, changes)
     except ValueError as error:
-        # Where there was no value, nothing told the form that 12345 was meant as text.
+        # For an argument that had no value, 12345 may have been meant as text, so try that too.
         numbers = (name for name, new in changes.items() if type(new) is int)
         as_text = {
             name: json.dumps(changes[name]) for name in numbers if received.get(name) is None

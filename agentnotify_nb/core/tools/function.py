@@ -24,7 +24,7 @@ class FunctionTool(Tool):
             self._inner = self._inner.func
         try:
             self._signature = inspect.signature(function)
-        except ValueError:  # Some built-ins do not say.
+        except ValueError:  # Some built-ins have no signature to read.
             self._signature = _ANYTHING
         parameters = self._signature.parameters.values()
         self._rest = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
@@ -71,7 +71,7 @@ class FunctionTool(Tool):
         return any(name in rest for name in (*self._fixed, *self._named))
 
     def put_back(self, bound: inspect.BoundArguments, given: Arguments) -> None:
-        """The reverse of `by_name`, after the gate."""
+        """The reverse of `by_name`: write edited arguments back into `bound`."""
         if self._rest is not None:
             own = (*self._fixed, *self._named)
             rest = {name: value for name, value in given.items() if name not in own}
@@ -97,7 +97,7 @@ class FunctionTool(Tool):
         if parameter is None or parameter.annotation is _Parameter.empty:
             return None
 
-        # One at a time, so that a name imported only for type checkers spoils no other argument.
+        # Resolved alone, so that an annotation that fails to resolve affects no other argument.
         def holder() -> None: ...
 
         holder.__annotations__ = {"value": parameter.annotation}
@@ -130,7 +130,7 @@ def _convert(value: Any, annotation: Any, before: Any) -> Any:
     if annotation is not None:
         try:
             return msgspec.convert(value, annotation, dec_hook=_build, str_keys=True)
-        except TypeError:  # Beyond msgspec, as `str | Path` is.
+        except TypeError:  # msgspec does not support the type, such as `str | Path`.
             if value is None and type(None) in getattr(annotation, "__args__", ()):
                 return None
     if before is None or type(value) is type(before):

@@ -1,1 +1,1 @@
-"""Small helpers that know nothing of agents."""
+"""Small helpers that do not depend on the rest of the package."""

@@ -1,13 +1,14 @@
-"""What the running code is inside of: a tool call, or one of the user's hooks."""
+"""Setting context variables, and tracking whether code runs inside one of the user's hooks."""
 
 from contextvars import ContextVar
 from typing import Any
 
 
 class Binding:
-    """Sets context variables for the length of a `with`.
+    """Sets context variables for the duration of a `with` block.
 
-    Not a `@contextmanager`: that assigns to a passing exception, which a frozen one refuses.
+    Not a `@contextmanager`, which fails on a frozen exception by setting its `__traceback__`
+    (https://github.com/python/cpython/issues/99856).
     """
 
     def __init__(self, *values: tuple[ContextVar[Any], Any]) -> None:
@@ -18,25 +19,25 @@ class Binding:
 
     def __exit__(self, *_: object) -> None:
         for token in reversed(self._tokens):
-            # The collector may close an abandoned coroutine from another context.
+            # The garbage collector may close an abandoned coroutine from another context.
             try:
                 token.var.reset(token)
             except ValueError:
                 continue
 
 
-hook_contexts: ContextVar[tuple["HookContext", ...]] = ContextVar("agentnotify_asides", default=())
+hook_contexts: ContextVar[tuple["HookContext", ...]] = ContextVar("agentnotify_hooks", default=())
 
 
 class HookContext(Binding):
-    """The user's hook, predicate or responder at work, which is no part of the agent's own work."""
+    """Marks code as a hook, predicate or responder, so that it is not taken for the agent's."""
 
     def __init__(self, key: object = None) -> None:
         self.key, self.is_over = key, False
         super().__init__((hook_contexts, (*hook_contexts.get(), self)))
 
     def __exit__(self, *_: object) -> None:
-        self.is_over = True  # A task that it started keeps a copy of the context.
+        self.is_over = True  # An asyncio task that the hook started keeps a copy of the context.
         super().__exit__()
 
 

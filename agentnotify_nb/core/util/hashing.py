@@ -1,7 +1,7 @@
-"""Telling later, in another process, whether a prompt is about the very same values.
+"""Comparing values by content: `fingerprint` within a process, `content_hash` between processes.
 
-The values may hold secrets, so only a salted digest is kept. If any was masked, the digest is a
-slow one, since the rest of the record would let a short password be guessed against a fast one.
+Values may contain secrets, so only a `salted_hash` is stored. If any value was masked, that hash is
+slow, because the rest of the record would let a short password be guessed against a fast one.
 """
 
 import functools
@@ -17,12 +17,14 @@ from typing import Any
 
 from .values import WELL_KNOWN, parts_of
 
-_SLOW = 50_000
-_FORMAT = re.compile(rf"v1\$(1|{_SLOW})\$([0-9a-f]{{32}})\$([0-9a-f]{{64}})\$([0-9a-f]{{64}})?")
+_SLOW_ROUNDS = 50_000
+_FORMAT = re.compile(
+    rf"v1\$(1|{_SLOW_ROUNDS})\$([0-9a-f]{{32}})\$([0-9a-f]{{64}})\$([0-9a-f]{{64}})?"
+)
 
 
 def content_hash(*values: Any) -> bytes | None:
-    """A hash of whole values with their types. `None` if one has no content to compare."""
+    """A hash of the values and their types. `None` if any value has no content to compare."""
     try:
         return _hash(values)
     except Exception:
@@ -63,8 +65,8 @@ def _salted(content: bytes, salt: bytes, rounds: int) -> str:
 
 
 def salted_hash(asked: bytes, answered: bytes | None, *, has_secret: bool) -> str:
-    """Of what was asked, and of the edited arguments or the answer, if there are any."""
-    rounds, salt = _SLOW if has_secret else 1, _salt()
+    """The stored form of a prompt's hash, and of the hash of its edit or answer, if any."""
+    rounds, salt = _SLOW_ROUNDS if has_secret else 1, _salt()
     second = "" if answered is None else _salted(answered, salt, rounds)
     return f"v1${rounds}${salt.hex()}${_salted(asked, salt, rounds)}${second}"
 
@@ -82,7 +84,7 @@ def matches(stored: str, content: bytes | None, *, of_answer: bool = False) -> b
 
 
 def fingerprint(value: Any, _within: tuple[int, ...] = ()) -> Hashable:
-    """A frozen stand-in for the whole of a value: equal only while type and content are."""
+    """A hashable snapshot of a value. Two are equal only if type and content are."""
     kind: Any = type(value)
     if value is None or kind in (str, bytes, int, bool):
         return kind, value
@@ -95,8 +97,10 @@ def fingerprint(value: Any, _within: tuple[int, ...] = ()) -> Hashable:
         return kind, _pickle_hash(value)
     within = (*_within, id(value))
     members = parts.items() if isinstance(parts, Mapping) else parts
-    prints = (fingerprint(member, within) for member in members)
-    return kind, frozenset(prints) if isinstance(value, set | frozenset) else tuple(prints)
+    fingerprints = (fingerprint(member, within) for member in members)
+    return kind, frozenset(fingerprints) if isinstance(value, set | frozenset) else tuple(
+        fingerprints
+    )
 
 
 class _Hasher(pickle.Pickler):

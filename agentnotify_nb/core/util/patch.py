@@ -1,4 +1,4 @@
-"""Wrapping another library's function, once however often that is asked for."""
+"""Monkey-patching another library's function. Repeating a patch has no effect."""
 
 import functools
 import inspect
@@ -13,7 +13,7 @@ _lock = threading.RLock()
 
 
 def patch(owner: Any, name: str, handler: Handler) -> None:
-    """Put `handler` around a function of a module, class or object, unless it is there."""
+    """Wrap a function of a module, class or object in `handler`, unless that is already done."""
     with _lock:
         stored = inspect.getattr_static(owner, name) if inspect.isclass(owner) else None
         if isinstance(stored, classmethod | staticmethod):

@@ -1,4 +1,4 @@
-"""Running a function, coroutine or generator inside a run or a gated call."""
+"""Running a function, coroutine or generator inside a span: a run, tool call or model call."""
 
 import functools
 import inspect
@@ -13,7 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Span(Protocol):
-    """Has a start and one end. If `open` raises, the span has already ended itself."""
+    """Work with a start and one end. If `open` raises, the span has already reported its end."""
 
     def open(self) -> Steps[None]: ...
 
@@ -144,7 +144,7 @@ class Invocation:
 
 
 def decorate(function: F, invoke: Callable[[tuple[Any, ...], dict[str, Any]], Invocation]) -> F:
-    """Wrap `function` in one of the same kind, since frameworks inspect the kind."""
+    """Wrap `function`, keeping it sync, async or a generator, since frameworks inspect that."""
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         invocation = invoke(args, kwargs)

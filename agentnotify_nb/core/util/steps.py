@@ -33,7 +33,7 @@ Steps = Generator[Waitable | Awaitable[Any], Any, T]
 
 
 def call(function: Callable[..., Any], *args: Any) -> Steps[Any]:
-    """Call the user's function. The result decides, as a lambda may return a coroutine."""
+    """Call the user's function and await any awaitable result, which even a lambda can return."""
     result = function(*args)
     while inspect.isawaitable(result):
         result = yield result
@@ -73,7 +73,8 @@ async def run_async(steps: Steps[T]) -> T:
 
 
 def _await_in_thread(awaitable: Awaitable[T]) -> T:
-    # This thread may be inside a running loop, as every notebook cell is, and cannot start another.
+    # This thread may be in a running event loop, and then cannot start another. Notebook cells
+    # always are (https://github.com/jupyter/notebook/issues/4312).
     future: Future[T] = Future()
 
     async def main() -> None:
@@ -84,18 +85,18 @@ def _await_in_thread(awaitable: Awaitable[T]) -> T:
 
     start_thread("await", contextvars.copy_context().run, asyncio.run, main())
     while not future.done():
-        wait([future], timeout=0.5)  # In slices, since Windows delivers Ctrl-C only between waits.
+        wait([future], timeout=0.5)  # Ctrl-C cannot interrupt a wait on Windows.
     return future.result()
 
 
-_SLICE = 0.5  # As for a prompt: some causes of an end can only be polled.
+_SLICE = 0.5  # Some conditions can only be polled.
 _wakers: set[Callable[[], object]] = set()
 
 
 def wake_waiters() -> None:
-    """Have each look again at whether it is over."""
+    """Make every `WaitUntil` check its condition again."""
     for wake in list(_wakers):
-        with suppress(RuntimeError):  # Its loop has closed.
+        with suppress(RuntimeError):  # The waiter's event loop has closed.
             wake()
 
 

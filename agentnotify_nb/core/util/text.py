@@ -1,4 +1,4 @@
-"""Keeping foreign text as text: nothing in it may move a cursor, hide or reorder what is read."""
+"""Formatting text for display. Untrusted text must not move the cursor, or hide or reorder text."""
 
 import re
 
@@ -8,7 +8,7 @@ _BLANK = re.compile(
     "\U000e0100-\U000e01ef]"
 )
 _UNUSUAL = re.compile(r"[^\t\n -~]")
-_EMOJI_GLUE = "\u200d\ufe0f"
+_EMOJI_JOINERS = "\u200d\ufe0f"
 
 
 def visible(text: str, *, keep_emoji: bool = False) -> str:
@@ -16,7 +16,7 @@ def visible(text: str, *, keep_emoji: bool = False) -> str:
 
     def spell(match: re.Match[str]) -> str:
         char = match[0]
-        if keep_emoji and char in _EMOJI_GLUE:
+        if keep_emoji and char in _EMOJI_JOINERS:
             return char
         if char.isprintable() and not _BLANK.match(char):
             return char
@@ -31,7 +31,7 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, the last an ellipsis if any were cut."""
+    """At most `limit` characters, ending in an ellipsis if any were cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

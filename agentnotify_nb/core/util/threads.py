@@ -1,4 +1,4 @@
-"""The package's background threads. Each is started here, and none survives a fork."""
+"""Starting the package's background threads, and resetting their state after a fork."""
 
 import os
 import threading
@@ -29,7 +29,10 @@ class Condition(RLock):  # type: ignore[misc]
 def start_thread(
     name: str, target: Callable[..., object], *args: Any, **attributes: object
 ) -> threading.Thread:
-    """Call `target` once on a daemon thread. At exit, Python 3.12 raises `RuntimeError` instead."""
+    """Call `target` on a new daemon thread.
+
+    At exit, Python 3.12 raises `RuntimeError` (https://github.com/python/cpython/issues/113964).
+    """
     thread = threading.Thread(target=target, args=args, name=THREAD_PREFIX + name, daemon=True)
     vars(thread).update(attributes)
     thread.start()
@@ -116,13 +119,13 @@ class BackgroundLoop:
             return False
 
     def wait_until(self, condition: Callable[[], object], deadline: float) -> bool:
-        """Wait on `changed` until the condition holds, or until that `time.monotonic()`."""
+        """Wait on `changed` until `condition` is true or `time.monotonic()` reaches `deadline`."""
         with self.changed:
             left = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
             return bool(self.changed.wait_for(condition, left))
 
     def sleep(self, seconds: float) -> None:
-        """For a step. `close` cuts it short."""
+        """Sleep inside `step`. `close` ends the sleep early."""
         self.wait_until(lambda: self.is_closed, time.monotonic() + seconds)
 
     def retire(self, deadline: float) -> None:

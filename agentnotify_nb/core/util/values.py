@@ -17,21 +17,21 @@ from typing import Any
 import msgspec
 
 _URLS = {"URL", "Url", "MultiHostUrl", "_BaseUrl", "_BaseMultiHostUrl", "NameEmail"}
-_URL_MAKERS = {"httpx", "httpx2", "pydantic", "pydantic_core", "yarl"}
+_URL_LIBRARIES = {"httpx", "httpx2", "pydantic", "pydantic_core", "yarl"}
 
 
 class _Url(metaclass=ABCMeta):  # noqa: B024
-    """Matches the address types of libraries that we must not import to ask."""
+    """Matches the URL and email types of other libraries without importing them."""
 
     @classmethod
     def __subclasshook__(cls, kind: type) -> bool:
         return any(
-            base.__name__ in _URLS and base.__module__.partition(".")[0] in _URL_MAKERS
+            base.__name__ in _URLS and base.__module__.partition(".")[0] in _URL_LIBRARIES
             for base in kind.__mro__
         )
 
 
-# Small types whose `str` says all there is to them.
+# Small types whose `str` shows their whole value.
 WELL_KNOWN = (
     datetime.date,
     datetime.time,
@@ -76,7 +76,7 @@ def is_model(value: Any) -> bool:
 
 
 def field_names(model: Any) -> dict[str, str]:
-    """Each field of a pydantic model, version 1 or 2, and the name that its input goes by."""
+    """Maps each field of a pydantic model, version 1 or 2, to its input name (its alias)."""
     fields = model.model_fields if hasattr(model, "model_fields") else model.__fields__
     return {name: _input_name(field) or name for name, field in fields.items()}
 
@@ -89,7 +89,7 @@ def _input_name(field: Any) -> str | None:
 
 
 def loaded(text: Any) -> Any:
-    """What JSON text holds. Anything else stays as it is."""
+    """Parse JSON text. Any other value, or invalid JSON, is returned unchanged."""
     try:
         return json.loads(text or "{}") if isinstance(text, str) else text
     except (ValueError, RecursionError):
