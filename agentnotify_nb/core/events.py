@@ -16,6 +16,7 @@ from .util.threads import after_fork
 
 Level = Literal["info", "success", "warning", "error"]
 _LEVELS = get_args(Level)
+_TOOL_LEVELS: dict[str, Level] = {"error": "error", "not_run": "warning"}
 RunStatus = Literal["completed", "failed", "stopped", "interrupted", "lost"]
 PromptName = Literal["approval", "question", "budget"]
 Outcome = Literal[
@@ -350,9 +351,6 @@ def level_of(event: AgentEvent) -> Level:
     if isinstance(event, GenerationEnd) and event.error is not None:
         return "warning"  # The framework may try again; if not, the run's failure is the error.
     return "warning" if isinstance(event, HumanIntervention | AgentStalled) else "info"
-
-
-_TOOL_LEVELS: dict[str, Level] = {"error": "error", "not_run": "warning"}
 
 
 def type_names(base: type[AgentEvent] = AgentEvent) -> Iterator[str]:

@@ -11,17 +11,16 @@ from .errors import ConfigError
 
 Duration: TypeAlias = float | timedelta | str
 
-_UNITS = {
-    unit: size
-    for size, units in {
-        0.001: "ms",
-        1: "s sec secs second seconds",
-        60: "m min mins minute minutes",
-        3600: "h hr hrs hour hours",
-        86400: "d day days",
-    }.items()
-    for unit in units.split()
+_SPELLINGS = {
+    0.001: "ms",
+    1: "s sec secs second seconds",
+    60: "m min mins minute minutes",
+    3600: "h hr hrs hour hours",
+    86400: "d day days",
 }
+_UNITS = {unit: size for size, units in _SPELLINGS.items() for unit in units.split()}
+_TRUE = ("true", "yes", "on", "1")
+_FALSE = ("false", "no", "off", "0")
 _AMOUNT = r"(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+|$)\s*"
 
 
@@ -35,9 +34,7 @@ def seconds(key: str, value: object) -> float:
     elif isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
         amounts = re.findall(_AMOUNT, text)
         bare = 1 if len(amounts) == 1 else math.nan  # "1h30" could mean minutes or seconds.
-        total = sum(
-            float(n) * (_UNITS.get(unit, math.nan) if unit else bare) for n, unit in amounts
-        )
+        total = sum(float(n) * (_UNITS.get(u, math.nan) if u else bare) for n, u in amounts)
     if not 0 < total < math.inf:
         raise ConfigError(
             f"{key}={value!r} is not a duration above zero. Give seconds, a timedelta or text "
@@ -56,15 +53,9 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-_FLAGS = {
-    **dict.fromkeys(("true", "yes", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "0"), False),
-}
-
-
 def flag(key: str, value: object) -> bool:
-    if isinstance(value, str | int) and (word := str(value).strip().lower()) in _FLAGS:
-        return _FLAGS[word]
+    if isinstance(value, str | int) and (word := str(value).strip().lower()) in _TRUE + _FALSE:
+        return word in _TRUE
     raise ConfigError(f"{key} takes true or false.")
 
 

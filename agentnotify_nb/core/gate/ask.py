@@ -8,7 +8,7 @@ import json
 import time
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Any
 
 from ..errors import RunStopped, Unanswered, name_of
 from ..events import HumanIntervention, InterventionResolved, as_words
@@ -28,9 +28,13 @@ NOBODY_THERE = (
 )
 
 
-class Clock(Protocol):
+class Clock:
+    """Measures a duration. While it is in `enclosing_calls`, waits for a person are left out."""
+
+    _began = 0.0  # A `time.perf_counter()`.
+
     def discount(self, seconds: float) -> None:
-        """Leave time spent waiting for a person out of the duration."""
+        self._began += seconds
 
 
 enclosing_calls: ContextVar[tuple[Clock, ...]] = ContextVar("agentnotify_calls", default=())
@@ -107,17 +111,20 @@ def _try_people(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None
     if not run.session.offer(prompt, run, scopes):
         prompt.settle(Answer("unattended", NOBODY_THERE))
         return
+    choices = None if prompt.choices is None else list(prompt.choices)
     event = HumanIntervention(
-        name=prompt.name,
-        agent=prompt.agent,
-        ticket=prompt.ticket,
+        **_identity(prompt),
         reason=prompt.reason,
-        tool_name=prompt.tool_name,
-        tool_call_id=prompt.tool_call_id,
         arguments=prompt.interrupt.arguments,
-        choices=None if prompt.choices is None else list(prompt.choices),
+        choices=choices,
     )
     yield from run.report(event, scopes)
+
+
+def _identity(prompt: Prompt) -> dict[str, Any]:
+    """The fields that identify a prompt in both of its events."""
+    tool = {"tool_name": prompt.tool_name, "tool_call_id": prompt.tool_call_id}
+    return {"name": prompt.name, "agent": prompt.agent, "ticket": prompt.ticket, **tool}
 
 
 def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
@@ -128,16 +135,12 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         run.masker.learn(str(response))  # The question asked for a password or the like.
         response = MASK
     return InterventionResolved(
-        name=prompt.name,
+        **_identity(prompt),
         digest=_answer_hash(prompt, answer, response),
-        agent=prompt.agent,
-        ticket=prompt.ticket,
         outcome=answer.outcome,
         by=answer.by,
         via=answer.via,
         reason=answer.reason or (ALWAYS if answer.always else ""),
-        tool_name=prompt.tool_name,
-        tool_call_id=prompt.tool_call_id,
         arguments=before,
         edited_arguments={**before, **answer.value.shown} if answer.outcome == "edited" else None,
         question=None if prompt.tool_name else prompt.reason,

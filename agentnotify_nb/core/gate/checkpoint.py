@@ -19,11 +19,10 @@ _NO_RUN = (
     "Put `with task(...)` around the loop, in that process."
 )
 _NO_RUN_KEY = "agentnotify: budget without a run"
+_Check = Callable[[], bool]
 
 
-def checkpoint(
-    run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_void: Callable[[], bool]
-) -> Steps[bool]:
+def checkpoint(run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_void: _Check) -> Steps[bool]:
     """True if a person pressed Step to reach this tool call. The caller must check for a halt."""
     for scope in scopes:
         if (budget := scope.options.budget) is not None and limits_of(budget):
@@ -34,7 +33,7 @@ def checkpoint(
     return (yield from _pause(run, steering, is_tool, is_void))
 
 
-def _pause(run: Run, steering: Steering, is_tool: bool, is_void: Callable[[], bool]) -> Steps[bool]:
+def _pause(run: Run, steering: Steering, is_tool: bool, is_void: _Check) -> Steps[bool]:
     action = steering.admit(is_tool)
 
     def is_over() -> bool:
@@ -51,28 +50,22 @@ def _pause(run: Run, steering: Steering, is_tool: bool, is_void: Callable[[], bo
     return action == "step"
 
 
-def _budget_run(run: Run, scope: Scope) -> Run | None:
+def _measured_run(run: Run, scope: Scope) -> Run | None:
     """The run that a scope's budget measures: its agent's, else the outermost agent or task."""
     outermost_first = run.lineage[::-1]
     agents = [each for each in outermost_first if each.kind == "agent"]
     tasks = (each for each in outermost_first if each.kind == "task")
-    return next(
-        (each for each in agents if scope in each.scopes), next(iter(agents or tasks), None)
-    )
+    own = (each for each in agents if scope in each.scopes)
+    return next(own, next(iter(agents or tasks), None))
 
 
 def _enforce(
-    run: Run,
-    scopes: Sequence[Scope],
-    scope: Scope,
-    budget: Budget,
-    is_tool: bool,
-    is_void: Callable[[], bool],
+    run: Run, scopes: Sequence[Scope], scope: Scope, budget: Budget, is_tool: bool, is_void: _Check
 ) -> Steps[None]:
-    if (budget_run := _budget_run(run, scope)) is None:
+    if (measured := _measured_run(run, scope)) is None:
         return (yield from _warn_once(run, scopes, scope.warned, _NO_RUN_KEY, _NO_RUN))
-    meter = budget_run.meters.get(budget) or budget_run.meters.setdefault(
-        budget, Meter(budget, budget_run.totals, budget_run.time)
+    meter = measured.meters.get(budget) or measured.meters.setdefault(
+        budget, Meter(budget, measured.totals, measured.time)
     )
     for kind in filter(meter.is_unknown, meter.limits):
         yield from _warn_once(run, scopes, meter.warned, kind, _why_unknown(meter, kind))
@@ -83,7 +76,7 @@ def _enforce(
                 return None
             should_ask, meter.is_asking = not meter.is_asking, True
         if should_ask:
-            yield from _ask_for_more(budget_run, scopes, meter, reached, is_void)
+            yield from _ask_for_more(measured, scopes, meter, reached, is_void)
         else:  # Parallel calls share one prompt.
             with waiting(run):
                 yield WaitUntil(lambda: not meter.is_asking or is_void())
@@ -111,32 +104,25 @@ def _why_unknown(meter: Meter, kind: str) -> str:
 
 
 def _ask_for_more(
-    budget_run: Run,
-    scopes: Sequence[Scope],
-    meter: Meter,
-    reached: list[str],
-    is_void: Callable[[], bool],
+    measured: Run, scopes: Sequence[Scope], meter: Meter, reached: list[str], is_void: _Check
 ) -> Steps[None]:
     used = " and ".join(map(meter.words, reached))
-    more = " and ".join(amount(kind, meter.increments[kind]) for kind in reached)
+    extra = {kind: meter.increments[kind] for kind in reached}
+    more = " and ".join(amount(kind, extra[kind]) for kind in reached)
     prompt = Prompt(
         f"The budget is spent: {used}. Allow another {more}?",
-        agent=budget_run.agent,
+        agent=measured.agent,
         timeout=setting(scopes, "ask_timeout"),
         is_void=is_void,
         name="budget",
-        content=content_hash(
-            "budget", budget_run.agent, {kind: meter.increments[kind] for kind in reached}
-        ),
+        content=content_hash("budget", measured.agent, extra),
     )
     try:
-        answer = yield from decide(prompt, budget_run, scopes)
+        answer = yield from decide(prompt, measured, scopes)
         if answer.outcome == "approved":
-            meter.limits.update(
-                {kind: meter.spent(kind) + meter.increments[kind] for kind in reached}
-            )
+            meter.limits.update({kind: meter.spent(kind) + extra[kind] for kind in reached})
         elif answer.outcome != "cancelled":
-            budget_run.stop(f"The budget is spent ({used}), and no more was allowed.")
+            measured.stop(f"The budget is spent ({used}), and no more was allowed.")
     finally:
         meter.is_asking = False
         wake_waiters()

@@ -6,9 +6,10 @@ from typing import Any
 from ..errors import ToolDenied
 from ..policy.scopes import Scope
 from ..runs.run import Run, SessionProtocol
+from ..tools.base import GUARDS
 from ..tools.function import FunctionTool
 from ..util.spans import F, Invocation, decorate
-from .nested_guards import GUARDS, Guard, guards_of
+from .nested_guards import Guard, guards_of
 from .tool_call import ToolCall, enclosing_call
 
 

@@ -81,9 +81,8 @@ class Generation:
             return  # The run ended first, and has already reported the end of this call.
         reply = self._reply(result) if error is None else Reply(error=self._cause(error))
         start = self._start
-        yield from self.run.report(
-            GenerationEnd(generation_id=start.generation_id, model=start.model, **vars(reply))
-        )
+        end = GenerationEnd(generation_id=start.generation_id, model=start.model, **vars(reply))
+        yield from self.run.report(end)
         if reply.error is None:
             yield from self.run.report(
                 MessageAdded(role="assistant", content=reply.content, tool_calls=reply.tool_calls)

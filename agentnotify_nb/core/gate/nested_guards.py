@@ -1,13 +1,10 @@
 """Sharing a call's approval with the guards on its function, so that a person is asked once."""
 
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ..policy.scopes import Scope
-from ..tools.base import Arguments, Tool
+from ..tools.base import GUARDS, Arguments, Tool
 from ..util.hashing import fingerprint
-
-GUARDS = "__agentnotify_guards__"
 
 
 class Guard(NamedTuple):
@@ -47,9 +44,6 @@ class NestedGuards:
         pairs = ((arguments[name], received[name]) for name in arguments.keys() & received.keys())
         if kind is None or not all(a is b or fingerprint(a) == fingerprint(b) for a, b in pairs):
             return None
-        with suppress(KeyError):  # Another thread took it first.
-            del self._statuses[guard]
-            return (
-                "unasked" if kind == "evaluated" and arguments.keys() != received.keys() else kind
-            )
-        return None
+        if self._statuses.pop(guard, None) is None:  # Another thread took it first.
+            return None
+        return "unasked" if kind == "evaluated" and arguments.keys() != received.keys() else kind

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..runs.run import Run
 from ..util.context import Binding
-from .ask import enclosing_calls
+from .ask import Clock, enclosing_calls
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ class Overdue(Exception):
     """The work was cancelled at its limit. Not `TimeoutError`, which the work itself may raise."""
 
 
-class Stopwatch:
+class Stopwatch(Clock):
     """Seconds since its creation, less those spent on prompts that opened while it was `active`."""
 
     def __init__(self) -> None:
@@ -27,9 +27,6 @@ class Stopwatch:
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._began
-
-    def discount(self, seconds: float) -> None:
-        self._began += seconds
 
     def active(self) -> Binding:
         return Binding((enclosing_calls, (*enclosing_calls.get(), self)))

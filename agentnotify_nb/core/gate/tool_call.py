@@ -28,7 +28,7 @@ from ..util.context import Binding, HookContext
 from ..util.hashing import content_hash, fingerprint
 from ..util.steps import Steps, run_sync
 from . import model_text
-from .ask import GRANTED, decide, enclosing_calls
+from .ask import GRANTED, Clock, decide, enclosing_calls
 from .checkpoint import checkpoint
 from .nested_guards import GuardStatus, NestedGuards, guards_of
 
@@ -53,7 +53,7 @@ def scopes_within(run: Run) -> Sequence[Scope]:
     return call.scopes if call is not None and call.run is run else run.scopes
 
 
-class ToolCall:
+class ToolCall(Clock):
     """One tool call, as a `Span`. `open` returns only if the tool may run, with `self.given`.
 
     `given` has the arguments as the framework passes them, and `_received` as the tool gets them.
@@ -85,10 +85,9 @@ class ToolCall:
         self._guards = tuple(guard.scope for guard in guards if guard.has_same_signature(tool))
         self._nested_guards: NestedGuards | None = None
         self.scopes = joined(outer, [*run.scopes, *self._guards])
-        # With a status, the agent's rules were already applied, under its own name for the tool.
-        self._rule_scopes = (
-            joined(outer, [*run.session.scopes(), *self._guards]) if guard_status else self.scopes
-        )
+        self._rule_scopes = self.scopes
+        if guard_status:  # The agent's rules were already applied, under its own name for the tool.
+            self._rule_scopes = joined(outer, [*run.session.scopes(), *self._guards])
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.owner.kind == "implicit"
         self._receiver, self._guard_status = receiver, guard_status
@@ -98,7 +97,6 @@ class ToolCall:
         self._reason = ""
         self._is_approved = False  # Approved for these exact arguments, not by a grant.
         self.recorded: tuple[Any, BaseException | str | None] | None = None
-        self._began = 0.0
         self._enclosing = enclosing_call() if direct else None
 
     def open(self) -> Steps[None]:
@@ -151,14 +149,13 @@ class ToolCall:
             return {}
         if self.run.owner.kind != "implicit":
             limit = setting(self.scopes, "loop_alarm")
-            times = self.run.owner.repeats.count_repeats(self.tool.name, self.given)
-            if (limit := REPEATS if limit is None else limit) and times % limit == 0:
-                reason = (
-                    f"{self.tool.name} was called {times} times running with the same arguments"
-                )
-                yield from self.run.report(
-                    AgentStalled(reason=reason, cause="repeats"), self.scopes
-                )
+            limit = REPEATS if limit is None else limit
+            name = self.tool.name
+            times = self.run.owner.repeats.count_repeats(name, self.given)
+            if limit and times % limit == 0:
+                reason = f"{name} was called {times} times running with the same arguments"
+                stalled = AgentStalled(reason=reason, cause="repeats")
+                yield from self.run.report(stalled, self.scopes)
         stepped = yield from checkpoint(self.run, self.scopes, is_tool=True, is_void=self._is_void)
         return {_STEP: "You stepped to this call."} if stepped else {}
 
@@ -206,9 +203,8 @@ class ToolCall:
         context, receiver = contextvars.copy_context(), self._receiver
         state = None if isinstance(receiver, type) else getattr(receiver, "__dict__", receiver)
         kind = receiver if isinstance(receiver, type) else type(receiver)
-        whose = (
-            () if receiver is None else (kind.__qualname__, state)
-        )  # `prod.drop` differs from `test.drop`.
+        # A method's `self` is hashed too, since `prod.drop()` is not `test.drop()`.
+        whose = () if receiver is None else (kind.__qualname__, state)
         needed.update({key: self.run.masker.mask(why) for key, why in needed.items()})
         return Prompt(
             " ".join(dict.fromkeys(needed.values())),
@@ -233,29 +229,24 @@ class ToolCall:
                 self.given = self.tool.pin(self.given, name, value)  # The default varies (`uuid4`).
         return shown
 
-    def _check_edit(
-        self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
-    ) -> Edit | None:
+    def _check_edit(self, start: ToolStart, shown: Review, new: Mapping[str, Any]) -> Edit | None:
         """Runs on the answering thread. Any error rejects the edit and leaves the prompt open."""
         try:
-            return self._validate_edit(start, shown, edited)
+            edit = validate_edit(self.tool, self.given, self._received, shown, new, self.run.masker)
+            if edit is not None:
+                self._raise_if_blocked(start, edit)
+            return edit
         except Exception as error:
             plain = type(error) is ValueError and not blamed(error)
             cause = str(error) if plain else f"{describe(error)}. {blamed(error)}".strip()
             raise ValueError(self.run.masker.mask(cause)) from None
 
-    def _validate_edit(
-        self, start: ToolStart, shown: Review, edited: Mapping[str, Any]
-    ) -> Edit | None:
-        edit = validate_edit(self.tool, self.given, self._received, shown, edited, self.run.masker)
-        if edit is None:
-            return None
+    def _raise_if_blocked(self, start: ToolStart, edit: Edit) -> None:
         with self.active():
             event = msgspec.structs.replace(start, arguments=self.tool.bind(edit.given))
             evaluation = run_sync(evaluate(event, self.tool, self._rule_scopes))
         if evaluation.block is not None:
             raise ValueError(f"The edited call is blocked. {evaluation.block}")
-        return edit
 
     def _apply(self, edit: Edit) -> None:
         self.given, self._received = edit.given, edit.received
@@ -298,9 +289,6 @@ class ToolCall:
             run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self.scopes))
         return list(map(model_text.steering_note, notes))
 
-    def discount(self, seconds: float) -> None:
-        self._began += seconds
-
     def active(self) -> Binding:
         return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))
 
@@ -313,12 +301,10 @@ class ToolCall:
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
         if isinstance(error, RunStopped) and not self._direct:
             self.run.stop(str(error))
-        failure = None if isinstance(error, GeneratorExit) else error
-        output, failure_seen = self.recorded if self.recorded and not failure else (result, failure)
-        status = "ok" if failure_seen is None else "error"
-        yield from self._report_end(
-            status, output=output, error=failure_seen, elapsed_ms=elapsed_ms
-        )
+        raised = None if isinstance(error, GeneratorExit) else error
+        output, failure = self.recorded if self.recorded and not raised else (result, raised)
+        status = "ok" if failure is None else "error"
+        yield from self._report_end(status, output=output, error=failure, elapsed_ms=elapsed_ms)
         if isinstance(error, RunStopped) and not self._direct:
             self._deny(model_text.cut_short(self.tool.name))  # The model needs a result per call.
         if error is None and self._direct and (halt := self.run.halted) and halt.error:

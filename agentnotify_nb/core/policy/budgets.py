@@ -15,6 +15,7 @@ from ..util.text import count
 
 Prices = tuple[tuple[str, float, float], ...]  # Model glob, dollars per million tokens in and out.
 
+KINDS = ("tokens", "cost", "tool_calls", "seconds")
 _BEDROCK = re.compile(r"(?:[a-z]{2,6}\.)?(?:amazon|anthropic|meta|mistral)\.")
 
 
@@ -62,14 +63,8 @@ def cost_of(
 
 
 def dollars(cost: float) -> str:
-    return (
-        f"${cost:,.2f}"
-        if cost >= 0.1 or not cost
-        else f"${cost:.{1 - math.floor(math.log10(cost))}f}"
-    )
-
-
-KINDS = ("tokens", "cost", "tool_calls", "seconds")
+    decimals = 2 if cost >= 0.1 or not cost else 1 - math.floor(math.log10(cost))
+    return f"${cost:,.{decimals}f}"
 
 
 class Budget:
@@ -137,6 +132,5 @@ def amount(kind: str, number: float) -> str:
     """`300 tokens`, `$0.50`."""
     if kind == "cost":
         return dollars(number)
-    return (
-        duration(number) if kind == "seconds" else count(int(number), kind[:-1].replace("_", " "))
-    )
+    noun = kind[:-1].replace("_", " ")
+    return duration(number) if kind == "seconds" else count(int(number), noun)

@@ -39,9 +39,8 @@ def evaluate(event: ToolStart, tool: Tool, scopes: Sequence[Scope]) -> Steps[Eva
     asks: dict[str, str] = {}
     for hook, verdict in verdicts:
         if isinstance(verdict, Block):
-            return Evaluation(
-                block=_stripped(verdict.reason) or f"The hook {name_of(hook)} forbids it."
-            )
+            reason = _stripped(verdict.reason) or f"The hook {name_of(hook)} forbids it."
+            return Evaluation(block=reason)
         if isinstance(verdict, RequireApproval):
             asks[id_of(hook)] = _stripped(verdict.message) or f"The hook {name_of(hook)} asks."
     for rule in [rule for each in rules for rule in each.ask]:

@@ -88,9 +88,7 @@ class AgentHook:
 
 
 _METHODS = [name for name in vars(AgentHook) if not name.startswith("_")]
-_LOOKS_LIKE_METHOD = re.compile(
-    r"(on|pre|post|before|after)_(tool|llm|model|task|session|agent|run)"
-)
+_METHOD_LIKE = re.compile(r"(on|pre|post|before|after)_(tool|llm|model|task|session|agent|run)")
 _OBSERVERS: dict[type[AgentEvent], str] = {
     events.SessionStart: "on_session_start",
     events.SessionEnd: "on_session_end",
@@ -100,6 +98,7 @@ _OBSERVERS: dict[type[AgentEvent], str] = {
     events.GenerationEnd: "post_llm_call",
     events.ToolEnd: "post_tool_call",
 }
+_BLAME = "_agentnotify_blame"
 _ENDS = (events.SessionEnd, events.AgentEnd, events.GenerationEnd, events.ToolEnd)
 
 
@@ -236,9 +235,6 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
     return verdicts
 
 
-_BLAME = "_agentnotify_blame"
-
-
 def blame(error: Exception, culprit: str) -> Exception:
     """Add a note that names the user's code that raised `error`. The error keeps its type."""
     notes = vars(error).setdefault("__notes__", [])  # `add_note` needs Python 3.11.
@@ -265,11 +261,12 @@ def _check(hook: Any) -> None:
                 "a notify(...) item or a function of the ToolStart event."
             )
         refuse_tool(hook, "hooks")
-        _check_signature(hook)
+        check_signature(hook, f"The hook {name_of(hook)}")
         return
     for name in dir(type(hook)):
         if name in _METHODS:
-            _check_signature(getattr(hook, name))
+            method = getattr(hook, name)
+            check_signature(method, f"The hook {name_of(method)}")
         elif callable(getattr(type(hook), name, None)) and _is_misspelt(name):
             raise ConfigError(
                 f"{name_of(hook)}.{name} would never be called.{suggest(name, _METHODS)} "
@@ -280,15 +277,13 @@ def _check(hook: Any) -> None:
 def _is_misspelt(name: str) -> bool:
     if name.startswith("_"):
         return False
-    return bool(_LOOKS_LIKE_METHOD.match(name) or get_close_matches(name.lower(), _METHODS, 1, 0.8))
+    return bool(_METHOD_LIKE.match(name) or get_close_matches(name.lower(), _METHODS, 1, 0.8))
 
 
-def _check_signature(function: Any) -> None:
+def check_signature(function: Any, label: str) -> None:
     try:
         inspect.signature(function).bind(None)
     except TypeError:
-        raise ConfigError(
-            f"The hook {name_of(function)} must take one argument, the event."
-        ) from None
+        raise ConfigError(f"{label} must take one argument, the event.") from None
     except ValueError:
         return  # Some built-ins have no signature to read.

@@ -1,7 +1,6 @@
 """The rules given to `block`, `ask` and `allow`."""
 
 import fnmatch
-import inspect
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from ..errors import ConfigError, name_of, suggest
 from ..events import ToolStart, new_id
 from ..tools.base import Tool, refuse_tool
 from ..util.values import WELL_KNOWN, parts_of
+from .hooks import check_signature
 
 Kind = Literal["block", "ask", "allow"]
 
@@ -36,7 +36,7 @@ class Rule:
             self.label = f"{kind}={name_of(source)}"
             self.predicate = source
             refuse_tool(source, kind)
-            self._check_signature(source)
+            check_signature(source, self.label)
         else:
             raise ConfigError(
                 f"{kind} takes globs such as 'delete_*' and functions of the ToolStart event, "
@@ -46,14 +46,6 @@ class Rule:
         self.matches_all = self.tool == "*" and self.argument is None and self.predicate is None
         # Text rules go by their text, so that "Always allow" survives running `watch` again.
         self.identity = self.label if self.predicate is None else new_id("rule")
-
-    def _check_signature(self, predicate: Callable[..., Any]) -> None:
-        try:
-            inspect.signature(predicate).bind(None)
-        except TypeError:
-            raise ConfigError(f"{self.label} must take one argument, the event.") from None
-        except ValueError:
-            return  # Some built-ins have no signature to read.
 
     def _parse(self, text: str) -> None:
         parsed = _SYNTAX.fullmatch(text)
@@ -117,11 +109,8 @@ def rule_warnings(
 ) -> Iterator[str]:
     """Warnings for `own` rules that cannot affect `tools`, and for likely typos in `others`."""
     names = [tool.name for tool in tools]
-    stricter = [
-        rule
-        for rule in (*own, *others)
-        if rule.kind != "allow" and rule.predicate is None and rule.argument is None
-    ]
+    by_name = (rule for rule in (*own, *others) if rule.predicate is None and rule.argument is None)
+    stricter = [rule for rule in by_name if rule.kind != "allow"]
     yield from filter(None, (_near_miss(rule, tools) for rule in others))
     for rule in own:
         covered = [name for name in names if rule.covers(name)]
@@ -148,12 +137,9 @@ def _near_miss(rule: Rule, tools: Sequence[Tool]) -> str | None:
         return None
     else:
         word, words = rule.argument or "", [name for t in covered for name in t.parameters or ()]
-    near = get_close_matches(word, words, n=1, cutoff=0.85)
-    return (
-        f"{rule.label}, from configure, matches nothing here. Did you mean {near[0]!r}?"
-        if near
-        else None
-    )
+    if near := get_close_matches(word, words, n=1, cutoff=0.85):
+        return f"{rule.label}, from configure, matches nothing here. Did you mean {near[0]!r}?"
+    return None
 
 
 def _normalized(text: str) -> str:

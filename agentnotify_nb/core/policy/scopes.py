@@ -8,6 +8,8 @@ from ..events import new_id
 from .hooks import Hook, flatten
 from .options import Options
 
+scopes_by_id: "weakref.WeakValueDictionary[str, Scope]" = weakref.WeakValueDictionary()
+
 
 class Scope:
     """The process, one watched agent or one guarded function, with its options."""
@@ -28,9 +30,6 @@ class Scope:
 
     def __deepcopy__(self, memo: object) -> "Scope":
         return self
-
-
-scopes_by_id: weakref.WeakValueDictionary[str, Scope] = weakref.WeakValueDictionary()
 
 
 def setting(scopes: Sequence[Scope], name: str) -> Any:

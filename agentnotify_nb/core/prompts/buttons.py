@@ -8,6 +8,7 @@ from .card import Result, press
 from .prompt import Prompt
 
 NOT_YOURS = Result("forbidden", "You are not on this agent's list of approvers.")
+_LABELS = {"approval": ("Approve", "Deny"), "budget": ("Allow more", "Stop")}
 
 
 class Button(NamedTuple):
@@ -30,21 +31,18 @@ def offer(
     prompt: Prompt, via: str, *, is_whole: bool, most: int, approvers: Collection[str] | None = None
 ) -> list[Button]:
     """At most `most` buttons. They can approve or answer only if the message `is_whole` (uncut)."""
-    yes, no = {"approval": ("Approve", "Deny"), "budget": ("Allow more", "Stop")}.get(
-        prompt.name, ("", "Skip")
-    )
+    yes, no = _LABELS.get(prompt.name, ("", "Skip"))
     wanted: list[tuple[str, dict[str, Any], str]] = []
     if is_whole and yes:
         wanted.append((yes, {"action": "approve"}, "primary"))
     elif is_whole and len(choices := prompt.choices or ()) <= most:
         wanted += ((label, {"action": "answer", "value": label}, "") for label in choices)
-    wanted = [*wanted, (no, {"action": "deny"}, "danger" if yes else "")][:most]
-    buttons = [
-        Button(label, f"{prompt.ticket}.{secrets.token_urlsafe(24)}", style)
-        for label, _, style in wanted
-    ]
-    for button, (_, message, _) in zip(buttons, wanted, strict=True):
-        _issued[button.token] = _Issued(prompt, message, via, approvers)
+    wanted.append((no, {"action": "deny"}, "danger" if yes else ""))
+    buttons = []
+    for label, message, style in wanted[:most]:
+        token = f"{prompt.ticket}.{secrets.token_urlsafe(24)}"
+        _issued[token] = _Issued(prompt, message, via, approvers)
+        buttons.append(Button(label, token, style))
     prompt.when_settled(lambda: [_issued.pop(button.token, None) for button in buttons])
     return buttons
 

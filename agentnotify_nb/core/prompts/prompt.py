@@ -17,13 +17,9 @@ from msgspec import Struct
 from ..events import Outcome, PromptName, signature
 from ..redaction.copies import Review
 from ..tools.edits import Edit
-from ..util.steps import Waitable
+from ..util.steps import POLL_SECONDS, Waitable
 from ..util.text import one_line, shorten
 from .grants import Key
-
-# A framework's cancel flag can only be polled, and on Windows Ctrl-C cannot interrupt a wait
-# (https://github.com/python/cpython/issues/74157).
-_SLICE = 0.5
 
 _HOW_TO_SETTLE = {
     "approval": "This is a tool call: settle it with approve or deny.",
@@ -125,7 +121,7 @@ class Prompt(Waitable):
         callback()
 
     def _slice(self) -> float:
-        return _SLICE if self.remaining is None else min(_SLICE, self.remaining)
+        return POLL_SECONDS if self.remaining is None else min(POLL_SECONDS, self.remaining)
 
     def wait(self) -> None:
         while not (self._is_settled or self._latch.acquire(timeout=self._slice())):
@@ -251,9 +247,8 @@ class Interrupt:
         return self._settle("stopped", by, via, reason=str(reason or "").strip())
 
     def _settle(self, outcome: Outcome, by: str | None, via: str | None, **details: Any) -> bool:
-        return self._prompt.settle(
-            Answer(outcome, by=by, via=via or answering_via.get(), **details)
-        )
+        answer = Answer(outcome, by=by, via=via or answering_via.get(), **details)
+        return self._prompt.settle(answer)
 
     def __repr__(self) -> str:
         prompt = self._prompt

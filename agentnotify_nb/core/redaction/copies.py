@@ -42,7 +42,7 @@ class Unreviewable(Exception):
 
 
 class _NotPlain(Exception):
-    pass
+    """A value is too large or complex for the fast path."""
 
 
 class _Copier:
@@ -153,14 +153,13 @@ class _Copier:
 
     def _entries(self, parts: Mapping[Any, Any], secret: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
+        # As in {"name": "Cookie", "value": ...}.
         label = parts.get("name") if type(parts) is dict and "value" in parts else None
         is_labelled = isinstance(label, str) and _is_name(label) and self.masker.is_secret(label)
         for key, item in islice(parts.items(), self.members_limit):
             name = str(self.copy(key))
             hide = secret or self.masker.is_secret(key if isinstance(key, str) else name)
-            hide = hide or (
-                is_labelled and name == "value"
-            )  # As in {"name": "Cookie", "value": ...}.
+            hide = hide or (is_labelled and name == "value")
             if name in entries:  # Keys such as 1 and "1" must not overwrite each other.
                 name = f"{name} ({len(entries) + 1})"
             entries[name] = self.copy(item, hide)
@@ -177,9 +176,8 @@ class _Bounded(_Copier):
         if len(text) > limit and _ALREADY_CUT.search(text, limit - 200, limit + 200):
             limit += 200  # Keep the suffix with which another process truncated the text.
         masked = self.masker.mask(text, limit, learn=self.learn)
-        return (
-            masked if len(text) <= limit else f"{masked}… ({len(text) - limit:,} more characters)"
-        )
+        cut = len(text) - limit
+        return f"{masked}… ({cut:,} more characters)" if cut > 0 else masked
 
     def may_enter(self, depth: int, size: int) -> bool:
         self._nodes -= min(size, _MEMBER_LIMIT)

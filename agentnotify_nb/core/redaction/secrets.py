@@ -73,7 +73,6 @@ _PIECE = re.compile(rf"{_STRING}|-?\d[\d.]*|[\[\]{{}}]", re.DOTALL)
 _LONGEST_SECRET = 8192
 _SHORTEST_KNOWN = 4  # Shorter values turn up by chance in any text.
 _MOST_KNOWN = 256
-
 _SHORT = 400
 
 _clean_texts: set[str] = set()  # A cache of texts with no hint, as names and arguments recur.

@@ -108,9 +108,8 @@ class Run:
         self.session, self.kind = session, kind
         self.lineage: tuple[Run, ...] = (self, *(parent.lineage if parent else ()))
         self.cell_context: CellContext | None = parent.cell_context if parent else context
-        self.scopes: tuple[Scope, ...] = joined(
-            parent.scopes if parent else session.scopes(), [*outer, scope]
-        )
+        inherited = parent.scopes if parent else session.scopes()
+        self.scopes: tuple[Scope, ...] = joined(inherited, [*outer, scope])
         self.owner: Run = parent.owner if joins and parent else self
         self.scope: Scope | None = scope or (parent.scope if parent else None)
         self.masker: Masker = parent.masker if parent else Masker()
@@ -119,9 +118,7 @@ class Run:
         self.name, self.description = name or self.agent or "task", description
         self.state: dict[str, Any] = {} if self.owner is self else self.owner.state
         self.is_over = False
-        self.before_end: Callable[[], object] | None = (
-            None  # Waits for the run's work in other processes.
-        )
+        self.before_end: Callable[[], object] | None = None  # Waits for work in other processes.
         self.hook_contexts = open_hook_contexts()
         self.totals, self.time, self.repeats = Totals(), ActiveTime(), RepeatDetector()
         self.meters: dict[Budget, Meter] = {}
@@ -236,14 +233,14 @@ class Run:
             return
         if isinstance(event, events.GenerationStart):
             owner._generations[event.generation_id] = event
-        elif isinstance(event, events.GenerationEnd):
+            return
+        if isinstance(event, events.GenerationEnd):
             owner._generations.pop(event.generation_id, None)
             if owner.kind == "agent" and event.error is None:
                 owner.result, owner.stop_reason = event.content, event.finish_reason
-        if not isinstance(event, events.GenerationStart):
-            for run in self.lineage:
-                with run._lock:
-                    run.totals.add(event)
+        for run in self.lineage:
+            with run._lock:
+                run.totals.add(event)
 
     def announce(self) -> Steps[None]:
         silence = setting(self.scopes, "stall_alarm")
@@ -290,33 +287,28 @@ class Run:
     def _report_end(self, result: Any, ending: Halt | None) -> Steps[None]:
         for start in list(self._generations.values()):
             cause = (ending.error or ending.reason) if ending else "The run ended first."
-            yield from self.report(
-                events.GenerationEnd(
-                    agent=start.agent,
-                    generation_id=start.generation_id,
-                    model=start.model,
-                    error=cause,
-                )
+            end = events.GenerationEnd(
+                agent=start.agent, generation_id=start.generation_id, model=start.model, error=cause
             )
+            yield from self.report(end)
         error = ending.error if ending else None
         if error is not None and self.lineage[-1]._reported is not error:
             self.lineage[-1]._reported = error
             yield from self.report(events.AgentError(error=error))
-        yield from self.report(
-            events.AgentEnd(
-                **self._identity(),
-                status=ending.status if ending else "completed",
-                stop_reason=(None if error else ending.reason) if ending else self.stop_reason,
-                result=None if ending else result,
-                error=error,
-                steps=self.totals.steps,
-                tokens=self.totals.tokens,
-                cost=self.totals.cost,
-                denials=self.totals.denials,
-                edits=self.totals.edits,
-                duration_seconds=time.monotonic() - self.time.began,
-            )
+        event = events.AgentEnd(
+            **self._identity(),
+            status=ending.status if ending else "completed",
+            stop_reason=(None if error else ending.reason) if ending else self.stop_reason,
+            result=None if ending else result,
+            error=error,
+            steps=self.totals.steps,
+            tokens=self.totals.tokens,
+            cost=self.totals.cost,
+            denials=self.totals.denials,
+            edits=self.totals.edits,
+            duration_seconds=time.monotonic() - self.time.began,
         )
+        yield from self.report(event)
 
     def _identity(self) -> dict[str, Any]:
         return {
@@ -338,9 +330,7 @@ def run_here() -> Run | None:
 def delegating_run() -> Run | None:
     """The watched run that an agent started here is a sub-agent of. `None` inside a hook."""
     run = run_here()
-    if run is None or any(
-        hook_context not in run.hook_contexts for hook_context in open_hook_contexts()
-    ):
+    if run is None or any(hook not in run.hook_contexts for hook in open_hook_contexts()):
         return None
     return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
 

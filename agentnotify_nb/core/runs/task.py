@@ -4,13 +4,12 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..util.spans import F, Invocation, decorate
-from ..util.steps import run_async, run_sync
+from ..util.steps import Steps, run_async, run_sync
 from .run import Run, SessionProtocol, current_run
 
+_Entry = tuple["Task", Run, Run | None]  # A task, its run, and the run to restore on exit.
 # Kept per context, not per object, so that threads and coroutines can share one `task(...)`.
-_entered: ContextVar[tuple[tuple["Task", Run, Run | None], ...]] = ContextVar(
-    "agentnotify_tasks", default=()
-)
+_entered: ContextVar[tuple[_Entry, ...]] = ContextVar("agentnotify_tasks", default=())
 
 
 class Task:
@@ -29,22 +28,20 @@ class Task:
         return decorate(function, invoke)
 
     def __enter__(self) -> None:
-        run = self._new_run()
-        run_sync(run.open())
-        self._push(run)
+        run_sync(self._open())
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         run_sync(self._pop().close(None, error))
 
     async def __aenter__(self) -> None:
-        run = self._new_run()
-        await run_async(run.open())
-        self._push(run)
+        await run_async(self._open())
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         await run_async(self._pop().close(None, error))
 
-    def _push(self, run: Run) -> None:
+    def _open(self) -> Steps[None]:
+        run = self._new_run()
+        yield from run.open()
         self._latest = run
         _entered.set((*_entered.get(), (self, run, current_run.get())))
         current_run.set(run)

@@ -71,18 +71,13 @@ class Meter:
         self._totals, self._time = totals, active_time
 
     def spent(self, kind: str) -> float:
-        totals = self._totals
-        used = {
-            "tokens": totals.known_tokens,
-            "cost": totals.known_cost,
-            "seconds": self._time.seconds,
-        }
+        totals, seconds = self._totals, self._time.seconds
+        used = {"tokens": totals.known_tokens, "cost": totals.known_cost, "seconds": seconds}
         return used.get(kind, self.tool_calls)
 
     def is_unknown(self, kind: str) -> bool:
-        return {"tokens": self._totals.lacks_tokens, "cost": self._totals.lacks_cost}.get(
-            kind, False
-        )
+        lacks = {"tokens": self._totals.lacks_tokens, "cost": self._totals.lacks_cost}
+        return lacks.get(kind, False)
 
     def reached(self, is_tool: bool) -> list[str]:
         """The limits that the next call would go beyond."""
@@ -93,6 +88,5 @@ class Meter:
         """`360 of 300 tokens`."""
         used = amount(kind, self.spent(kind))
         used = used.partition(" ")[0] if kind in ("tokens", "tool_calls") else used
-        return (
-            f"{'unknown' if self.is_unknown(kind) else used} of {amount(kind, self.limits[kind])}"
-        )
+        limit = amount(kind, self.limits[kind])
+        return f"{'unknown' if self.is_unknown(kind) else used} of {limit}"

@@ -9,15 +9,11 @@ from ..errors import ConfigError, describe, name_of, suggest
 from ..util.values import field_names, is_model, parts_of
 
 Arguments = dict[str, Any]
+_Validator = Callable[[Arguments], Arguments]
 
 _TOOL_FUNCTIONS: "weakref.WeakSet[Any]" = weakref.WeakSet()
-_TOOL_MARKERS = (
-    "tool_spec",
-    "args_schema",
-    "parameters_schema",
-    "output_type",
-    "__agentnotify_guards__",
-)
+GUARDS = "__agentnotify_guards__"  # The attribute in which a guarded function lists its guards.
+_TOOL_MARKERS = ("tool_spec", "args_schema", "parameters_schema", "output_type", GUARDS)
 
 
 def refuse_tool(thing: object, option: str) -> None:
@@ -39,10 +35,7 @@ class Tool:
     """A tool of which only the name is known. It receives its arguments as they are given."""
 
     def __init__(
-        self,
-        name: str,
-        parameters: Collection[str] | None = None,
-        function: object = None,
+        self, name: str, parameters: Collection[str] | None = None, function: object = None
     ) -> None:
         self.name = name
         self.parameters = parameters  # `None` if the tool accepts any name.
@@ -88,11 +81,7 @@ class ValidatedTool(Tool):
     """A function whose framework converts the arguments that it is given, or refuses them."""
 
     def __init__(
-        self,
-        name: str,
-        parameters: Collection[str] | None,
-        validate: Callable[[Arguments], Arguments],
-        function: object,
+        self, name: str, parameters: Collection[str] | None, validate: _Validator, function: object
     ) -> None:
         super().__init__(name, parameters, function)
         self._validate = validate
@@ -122,9 +111,7 @@ class ValidatedTool(Tool):
 class ModelTool(ValidatedTool):
     """A tool whose framework validates its arguments with a pydantic model."""
 
-    def __init__(
-        self, name: str, model: Any, validate: Callable[[Arguments], Arguments], function: object
-    ) -> None:
+    def __init__(self, name: str, model: Any, validate: _Validator, function: object) -> None:
         self._model, self._aliases = model, field_names(model)
         super().__init__(name, list(self._aliases), validate, function)
 
@@ -241,9 +228,7 @@ def _as_json(value: Any) -> Any:
 def validation_faults(error: BaseException) -> str:
     """A pydantic error as `name: what is wrong`, without the input values that its text has."""
     for candidate in (error, error.__cause__):
-        if callable(faults := getattr(candidate, "errors", None)):
-            return "; ".join(
-                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
-                for fault in faults()
-            )
+        if callable(errors := getattr(candidate, "errors", None)):
+            lines = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in errors())
+            return "; ".join(line.removeprefix(": ") for line in lines)
     return describe(error)

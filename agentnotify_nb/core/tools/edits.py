@@ -17,6 +17,7 @@ from .base import Arguments, Tool
 
 _DURATION = re.compile(r"(?:(-?\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")  # As `str` writes it.
 _EXAMPLES = {bool: "true or false", int: "a whole number", float: "a number"}
+_ABSENT = object()
 
 
 class Field(Struct, frozen=True):
@@ -78,9 +79,7 @@ def _parse(name: str, text: str, shown: Review) -> Any:
         raise ValueError(f"{name}: expected {wanted}.") from None
 
 
-def _real_changes(
-    edited: Mapping[str, Any], shown: Mapping[str, Any], real: Mapping[str, Any]
-) -> dict[str, Any]:
+def _real_changes(edited: Mapping[str, Any], shown: Arguments, real: Arguments) -> Arguments:
     """The arguments that changed. Any part left as it was shown, even masked, keeps its value."""
     changes = {}
     for name, value in edited.items():
@@ -88,9 +87,6 @@ def _real_changes(
         if name not in real or fingerprint(new) != fingerprint(real[name]):
             changes[name] = new
     return changes
-
-
-_ABSENT = object()
 
 
 def _restore(name: str, edited: Any, shown: Any, real: Any) -> Any:
@@ -195,10 +191,8 @@ def _fit(
     except ValueError as error:
         # For an argument that had no value, 12345 may have been meant as text, so try that too.
         numbers = (name for name, new in changes.items() if type(new) is int)
-        as_text = {
-            name: json.dumps(changes[name]) for name in numbers if received.get(name) is None
-        }
+        texts = {name: json.dumps(changes[name]) for name in numbers if received.get(name) is None}
         try:
-            return {**changes, **as_text}, tool.edit(given, {**changes, **as_text})
+            return {**changes, **texts}, tool.edit(given, {**changes, **texts})
         except ValueError:
             raise error from None

@@ -11,7 +11,6 @@ import msgspec
 
 from .base import Arguments, Tool, rebuilt, validation_faults
 
-_Parameter = inspect.Parameter
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
 
@@ -43,12 +42,9 @@ class FunctionTool(Tool):
         return bound.arguments[self._receiver] if self._receiver else None
 
     def accept(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
-        if (
-            self._simple is not None
-            and not kwargs
-            and self._needed <= len(args) <= len(self._simple)
-        ):
-            values = {**self._simple, **dict(zip(self._simple, args, strict=False))}
+        simple = self._simple
+        if simple is not None and not kwargs and self._needed <= len(args) <= len(simple):
+            values = {**simple, **dict(zip(simple, args, strict=False))}
             return inspect.BoundArguments(self._signature, values)
         try:
             bound = self._signature.bind(*args, **kwargs)
@@ -91,10 +87,9 @@ class FunctionTool(Tool):
         return edited
 
     def _annotation(self, name: str) -> Any:
-        parameter = self._signature.parameters.get(
-            name if name in self._named else self._rest or ""
-        )
-        if parameter is None or parameter.annotation is _Parameter.empty:
+        key = name if name in self._named else self._rest or ""
+        parameter = self._signature.parameters.get(key)
+        if parameter is None or parameter.annotation is parameter.empty:
             return None
 
         # Resolved alone, so that an annotation that fails to resolve affects no other argument.
@@ -108,7 +103,7 @@ class FunctionTool(Tool):
             hint = get_type_hints(holder, namespace, include_extras=True)["value"]
         except Exception:
             return None
-        return tuple[hint, ...] if parameter.kind is _Parameter.VAR_POSITIONAL else hint  # type: ignore[valid-type]
+        return tuple[hint, ...] if parameter.kind is parameter.VAR_POSITIONAL else hint  # type: ignore[valid-type]
 
 
 def _by_position(function: Any, values: tuple[Any, ...], others: list[str]) -> Arguments:

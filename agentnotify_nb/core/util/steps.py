@@ -12,11 +12,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Generator
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from .threads import start_thread
 
 T = TypeVar("T")
+
+# Waits wake this often: some conditions, such as a framework's cancel flag, can only be polled, and
+# on Windows Ctrl-C cannot interrupt a wait (https://github.com/python/cpython/issues/74157).
+POLL_SECONDS = 0.5
 
 
 class Waitable(ABC):
@@ -85,11 +90,10 @@ def _await_in_thread(awaitable: Awaitable[T]) -> T:
 
     start_thread("await", contextvars.copy_context().run, asyncio.run, main())
     while not future.done():
-        wait([future], timeout=0.5)  # Ctrl-C cannot interrupt a wait on Windows.
+        wait([future], timeout=POLL_SECONDS)
     return future.result()
 
 
-_SLICE = 0.5  # Some conditions can only be polled.
 _wakers: set[Callable[[], object]] = set()
 
 
@@ -109,22 +113,18 @@ class WaitUntil(Waitable):
         _wakers.add(woken.set)
         try:
             while not self._is_over():
-                woken.wait(_SLICE)
+                woken.wait(POLL_SECONDS)
                 woken.clear()
         finally:
             _wakers.discard(woken.set)
 
     async def wait_async(self) -> None:
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
-
-        def wake() -> None:
-            loop.call_soon_threadsafe(woken.set)
-
+        wake = partial(loop.call_soon_threadsafe, woken.set)
         _wakers.add(wake)
-        timer = None
         try:
             while not self._is_over():
-                timer = loop.call_later(_SLICE, woken.set)
+                timer = loop.call_later(POLL_SECONDS, woken.set)
                 await woken.wait()
                 woken.clear()
                 timer.cancel()

@@ -4,7 +4,6 @@ import dataclasses
 import datetime
 import decimal
 import fractions
-import ipaddress
 import json
 import pathlib
 import types
@@ -12,6 +11,7 @@ import uuid
 from abc import ABCMeta
 from collections import UserList, UserString, deque
 from collections.abc import Collection, ItemsView, KeysView, Mapping, ValuesView
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
 import msgspec
@@ -31,24 +31,11 @@ class _Url(metaclass=ABCMeta):  # noqa: B024
         )
 
 
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
+_NUMBERS = (decimal.Decimal, fractions.Fraction, complex)
+_ADDRESSES = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 # Small types whose `str` shows their whole value.
-WELL_KNOWN = (
-    datetime.date,
-    datetime.time,
-    datetime.timedelta,
-    decimal.Decimal,
-    fractions.Fraction,
-    pathlib.PurePath,
-    uuid.UUID,
-    complex,
-    range,
-    UserString,
-    ipaddress.IPv4Address,
-    ipaddress.IPv6Address,
-    ipaddress.IPv4Network,
-    ipaddress.IPv6Network,
-    _Url,
-)
+WELL_KNOWN = (*_TIMES, *_NUMBERS, pathlib.PurePath, uuid.UUID, range, UserString, *_ADDRESSES, _Url)
 
 
 def parts_of(value: Any) -> Mapping[Any, Any] | Collection[Any] | None:
@@ -83,9 +70,8 @@ def field_names(model: Any) -> dict[str, str]:
 
 def _input_name(field: Any) -> str | None:
     alias = getattr(field, "validation_alias", None) or field.alias
-    return next(
-        (name for name in getattr(alias, "choices", [alias]) if isinstance(name, str)), None
-    )
+    choices = getattr(alias, "choices", [alias])
+    return next((name for name in choices if isinstance(name, str)), None)
 
 
 def loaded(text: Any) -> Any:
