@@ -1,4 +1,4 @@
-"""The public calls."""
+"""The public functions."""
 
 import inspect
 import math
@@ -114,7 +114,7 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
     """
     if on_deny not in ("raise", "return"):
         raise ConfigError(f"on_deny is 'raise' or 'return', not {on_deny!r}.")
-    if options.get("otherwise") not in ("ask", "block"):  # Asking about all would override it.
+    if options.get("otherwise") not in ("ask", "block"):  # `ask=True` would override it.
         options.setdefault("ask", True)
 
     def decorate(target: Any) -> Any:

@@ -25,6 +25,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
+    except BrokenPipeError:  # As with `| head`. Flushing stdout at exit would raise it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -1,4 +1,4 @@
-"""The package's own troubles, told on stderr. Not as warnings, which can be set to raise."""
+"""The package's own warnings. They go to stderr, as a `warnings` filter could make them raise."""
 
 import sys
 from contextlib import suppress

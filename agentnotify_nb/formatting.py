@@ -1,4 +1,4 @@
-"""Which events a backend gets, and in what words."""
+"""The options that select a backend's events, and the formatting of an event as text."""
 
 from collections.abc import Callable
 
@@ -21,7 +21,7 @@ class Style(Struct, frozen=True):
 
 
 def message_for(event: AgentEvent, formatter: Formatter | None) -> str:
-    """The event's text. If the user's code for it fails, plainer words are sent instead."""
+    """The event's text. If the user's formatting code fails, warn and use the default text."""
     for format_event in filter(None, (formatter, type(event).format_notification)):
         try:
             message = format_event(event)

@@ -1,6 +1,6 @@
 """The interface of a front end: the one place where a process shows its prompts to a person.
 
-`terminal/frontend.py` has the one for scripts, and `notebook/frontend.py` those for IPython.
+`terminal/frontend.py` implements it for scripts, and `notebook/frontend.py` for IPython.
 """
 
 from abc import ABC, abstractmethod
@@ -16,8 +16,8 @@ from .formatting import Style
 
 
 class PromptLocation(NamedTuple):
-    text: str  # It follows "Prompts appear".
-    is_usual: bool = False  # False for nowhere, and for a fallback.
+    text: str  # Completes the sentence "Prompts appear ...".
+    is_usual: bool = False  # False if prompts appear nowhere, or only in a fallback.
 
 
 class Frontend(ABC):
@@ -25,37 +25,37 @@ class Frontend(ABC):
 
     @abstractmethod
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
-        """Take note of a redacted event, quickly: this runs on the agent's thread."""
+        """Accept a redacted event for display. Must be quick: it runs on the agent's thread."""
 
     @abstractmethod
     def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
-        """Show a prompt, without waiting. False if nobody can see it and it is not to `wait`."""
+        """Show a prompt without blocking. False if nobody can see it, unless `wait` is set."""
 
     @abstractmethod
     def prompt_location(self) -> PromptLocation: ...
 
     @abstractmethod
     def finish(self, context: CellContext) -> None:
-        """A cell has ended: put out all that belongs to it."""
+        """Called when a cell ends, to write out its remaining output."""
 
     def flush(self) -> None:  # noqa: B027
-        """Draw what is not yet drawn."""
+        """Draw any pending updates."""
 
     def cell_context(self) -> CellContext | None:
-        """The cell that the calling code works for, if there are cells here."""
+        """The cell that the calling code belongs to. `None` if this front end has no cells."""
         return None
 
     def latest_cell_context(self) -> CellContext | None:
-        """For work that belongs to no known cell."""
+        """The most recent cell, which is used for work whose own cell is unknown."""
         return self.cell_context()
 
     def show_past(self, events: Iterable[AgentEvent]) -> bool:
-        """Show events as a timeline, if that can be done here."""
+        """Show past events as a timeline. False if this front end cannot."""
         return False
 
     def toast(self, event: AgentEvent, message: str) -> None:
         raise AgentNotifyError("there is no notebook here to show a widget in")
 
     def stands_for(self, backend: NotificationBackend) -> bool:
-        """Whether this already shows all that the backend would."""
+        """Whether this front end already shows everything that the backend would."""
         return False

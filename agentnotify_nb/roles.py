@@ -1,4 +1,4 @@
-"""What differs between a process that serves a person itself and one that works for another."""
+"""The session's behaviour that differs between a main process, a Dask thread and a child."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,10 @@ from .workers.child import ParentLink
 
 
 class StoppedInChild(RunStopped, Exception):
-    """Stop, on its way out of a worker. A pool would wait for ever on a `BaseException`."""
+    """`RunStopped` in a worker. It is an `Exception`, as a pool hangs on any other error.
+
+    See https://github.com/python/cpython/pull/101081.
+    """
 
 
 class MainRole:
@@ -41,7 +44,7 @@ class MainRole:
         if self.dispatcher.frontend.offer(prompt, run, wait=wait, has_buttons=buttons):
             self.prompt_server.add(prompt)
             return True
-        # An agent reads the refusal and goes on, so its user might never learn of it.
+        # The agent continues after a refusal, so without a warning the user might not notice.
         other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
         what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
         warn_once((run.session.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
@@ -82,7 +85,7 @@ class ChildRole(MainRole):
         return StoppedInChild(str(stop))
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        if self._parent.loss is not None:
+        if self._parent.disconnect_reason is not None:
             return super().publish(event, run, scopes)
         try:
             self._parent.publish(event, run, scopes)

@@ -1,4 +1,4 @@
-"""The one place that wires the parts together: a session per kernel or process."""
+"""The session, which creates and connects the package's parts. Each process has one."""
 
 import atexit
 import os
@@ -44,7 +44,7 @@ _UNTIL_FIXED = "Until then its channels are off, and watch and guard refuse to s
 
 
 class Session:
-    """The core's `SessionProtocol`."""
+    """Implements `SessionProtocol`, through which the core reaches everything outside it."""
 
     def __init__(self) -> None:
         self.scope = Scope()
@@ -56,12 +56,12 @@ class Session:
         self._begin(None)
 
     def _begin(self, journal: JournalLocation) -> None:
-        """All that a forked child must have anew."""
+        """Create the state that a forked child must not share with its parent."""
         self.id, self.lock = new_id("sess"), threading.RLock()
         self.prompts: dict[Prompt, Run] = {}
-        self._idle: Run | None = None
+        self._implicit_run: Run | None = None
         self._started_hooks: weakref.WeakValueDictionary[int, Hook] = weakref.WeakValueDictionary()
-        self._ending_hooks: list[Hook] = []  # Kept, as they are owed the session's end.
+        self._ending_hooks: list[Hook] = []  # Kept alive until they get `SessionEnd`.
         self._start = SessionStart(session_id=self.id)
         self.dispatcher.begin(self._start, journal)
         self.prompt_server = PromptServer(self.id)
@@ -100,31 +100,31 @@ class Session:
         return self._role().offer(prompt, run, scopes)
 
     def unhooked_run(self) -> Run | None:
-        """The run here, if no hook can see its events. Outside any, one implicit run is reused."""
+        """For `emit`'s fast path: the current or a reused implicit run, if it has no hooks."""
         if (run := run_here()) is None:
-            role, run = self._role(), self._idle
+            role, run = self._role(), self._implicit_run
             context = role.cell_context()
             if context is not None and context.run is not None:
                 run = context.run
             elif not run or (run.cell_context, run.scopes) != (context, role.scopes(self.scope)):
-                run = self._idle = Run(self, "implicit")
+                run = self._implicit_run = Run(self, "implicit")
         return None if enclosing_calls.get() or hooks_in(run.scopes) else run
 
     def steering_of(self, context: CellContext) -> Steering:
-        self.links.children.follow_all(context)
+        self.links.children.forward_steering_to_all(context)
         return context.steering
 
     def warn(self, text: str) -> None:
         warn_once((self.id, text), text)
 
     def configure(self, options: Mapping[str, Any], source: Source | None = None) -> None:
-        """Change all that is named, or raise and change nothing. The first call finds a file."""
+        """Set all the options, or raise and set none. The first call also looks for a config."""
         with self.lock:
-            self._adopt(*self.sources.changed(source, options))
+            self._apply(*self.sources.changed(source, options))
             self.dispatcher.release_unused()
         self.links.note_configured()
 
-    def _adopt(self, sources: Sources, given: dict[str, Any]) -> None:
+    def _apply(self, sources: Sources, given: dict[str, Any]) -> None:
         outbox = self.dispatcher.outbox
         folder = folder_of(given.pop("journal")) if "journal" in given else outbox.journal.folder
         redact = RedactRules.parse(given.pop("redact")) if "redact" in given else None
@@ -152,20 +152,20 @@ class Session:
         self.dispatcher.register([self.scope])
 
     def find_config(self) -> None:
-        """On first use. A fault is only reported: it must not hurt code that merely notifies."""
-        if not (self.sources.is_settled or self.sources.fault):
+        """Load the config on first use. A bad one only warns, so code that just notifies runs."""
+        if not (self.sources.is_loaded or self.sources.fault):
             self.configure({})
 
     def require_config(self) -> None:
-        """Before a gate is set up. A file that cannot be read may hold rules."""
-        if not self.sources.is_settled:
+        """Called before gating anything. Raises if the config is unusable, as it may have rules."""
+        if not self.sources.is_loaded:
             self.configure({})
         if self.sources.fault:
             raise ConfigError(self.sources.fault)
 
     def reread_config(self) -> Settings:
         with self.lock:
-            self._adopt(*self.sources.reread())
+            self._apply(*self.sources.reread())
             self.require_config()
             return self.sources.settings
 
@@ -210,30 +210,30 @@ class Session:
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        is_heard = self.links.flush(deadline)
+        links_flushed = self.links.flush(deadline)
         self.frontend.flush()
-        return self.dispatcher.flush(deadline) and is_heard
+        return self.dispatcher.flush(deadline) and links_flushed
 
     def cancel_prompts(self, reason: str) -> None:
         for prompt in list(self.prompts):
             prompt.settle(Answer("cancelled", reason))
 
-    def close(self, patience: float | None = None) -> None:
+    def close(self, timeout: float | None = None) -> None:
         if self._is_closed:
             return
         self._is_closed = True
         self.links.children.catch_up()
         self.cancel_prompts("The process is exiting.")
-        self.links.multiprocess.flush(time.monotonic() + (patience or _EXIT_FLUSH))
+        self.links.multiprocess.flush(time.monotonic() + (timeout or _EXIT_FLUSH))
         self.prompt_server.close()
-        # A shell also keeps its last error there, and that did not end it.
+        # An uncaught error sets `sys.last_value`, but does not end an interactive shell.
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         end = SessionEnd(session_id=self.id, success=not crashed)
         try:
             run_sync(observe(list(self._ending_hooks), end))
         except Exception as error:
             warn(f"A hook failed at the session's end ({describe(error)}).")
-        self.dispatcher.close(end, time.monotonic() + (patience or _EXIT_FLUSH))
+        self.dispatcher.close(end, time.monotonic() + (timeout or _EXIT_FLUSH))
 
     def after_fork(self) -> None:
         """The child keeps the rules, but has no threads, and may not use its parent's sockets."""
@@ -251,7 +251,7 @@ _creating = threading.Lock()
 
 
 def current() -> Session:
-    """The session, begun on first use."""
+    """This process's session, created on first use."""
     global _session
     if _session is None:
         with _creating:

@@ -20,7 +20,7 @@ def _is_dask_client(thing: object) -> bool:
 
 
 def watch(session: Session, thing: object, given: Mapping[str, Any]) -> list[str]:
-    """Watch an agent, or change its options. Returns what its user should be warned of."""
+    """Watch an agent, or change its options. Returns warnings for the user."""
     session.require_config()
     if _is_dask_client(thing):
         from .cluster import clients

@@ -48,7 +48,7 @@ def session(monkeypatch, home):
     monkeypatch.setattr(diagnostics, "_warned", set())
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
-    fresh.close(patience=0.05)
+    fresh.close(timeout=0.05)
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""Dask. Agents on its workers report to the notebook that watches the client, and ask there."""
+"""Dask support: agents on workers send events and prompts to the process watching the client."""

@@ -1,4 +1,4 @@
-"""`watch` on a Dask client."""
+"""`watch` on a Dask client: it installs the worker plug-in and keeps a link to each worker."""
 
 import queue
 import time
@@ -21,26 +21,26 @@ from ..workers.pickling import pack
 from ..workers.transport import Transport, messages_in
 from . import workers
 
-_MARK = "_agentnotify_cluster"
+_ATTRIBUTE = "_agentnotify_cluster"
 
 
 def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
     if client.asynchronous:
         raise ConfigError("watch takes an ordinary Dask client, not one with asynchronous=True.")
-    cluster = vars(client).get(_MARK) or _Cluster(session, client)
+    cluster = vars(client).get(_ATTRIBUTE) or _Cluster(session, client)
     trial = AgentScope(options=cluster.scope.options.updated(given))
     try:
         pack([*session.scopes(), trial], skip_observers=True)
     except Exception as error:
         hint = "Make it hold no lock, file or connection."
         raise ConfigError(f"A rule or hook cannot be pickled ({describe(error)}). {hint}") from None
-    if _MARK not in vars(client):
+    if _ATTRIBUTE not in vars(client):
         cluster.start(trial)
     session.set_options(cluster.scope, given, ())
 
 
 def unwatch(client: Any) -> None:
-    if cluster := vars(client).get(_MARK):
+    if cluster := vars(client).get(_ATTRIBUTE):
         cluster.stop()
 
 
@@ -48,11 +48,9 @@ class _Cluster:
     def __init__(self, session: Session, client: Any) -> None:
         self.scope = AgentScope()
         self._session, self._client, self._topic = session, client, new_id(workers.NAME)
-        self._peers: dict[str, ChildLink] = {}
-        self._places: dict[str, JobContext] = {}  # By a task's key.
-        self._unheard: dict[
-            CellContext | None, dict[str, Any]
-        ] = {}  # Keys that no run has named yet.
+        self._workers: dict[str, ChildLink] = {}
+        self._jobs: dict[str, JobContext] = {}  # By a task's key.
+        self._unreported: dict[CellContext | None, dict[str, Any]] = {}  # Tasks with no event yet.
         self._inbox: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
         self._is_stopped = False
 
@@ -69,14 +67,14 @@ class _Cluster:
             raise ConfigError(
                 f"The workers cannot be watched ({describe(error)}). {hint}"
             ) from None
-        vars(client).update({_MARK: self, "_inc_ref": self._on_future})
+        vars(client).update({_ATTRIBUTE: self, "_inc_ref": self._on_future})
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
         propagation.run_factories[self] = self._run_for_threads
         start_thread("dask", self._listen)
 
     def _reserve(self) -> None:
-        """A worker asks one notebook. A second would replace the first one's rules."""
+        """Allow one watching client per cluster, as a second would replace the first's rules."""
         mine, name = self._client.id, workers.NAME
 
         def reserve(dask_scheduler: Any) -> bool:
@@ -113,87 +111,85 @@ class _Cluster:
         if self._client.status == "running":
             self._session.links.children.sync(time.monotonic() + 2)
             self._release()
-        for name in (_MARK, "_inc_ref"):
+        for name in (_ATTRIBUTE, "_inc_ref"):
             vars(self._client).pop(name, None)
         self._session.links.clusters.pop(self, None)
         self._is_stopped = True
 
     def task_on_this_thread(self) -> tuple[AgentScope, CellContext | None] | None:
-        """For a task on a worker that is a thread of this process."""
+        """The scope and cell of the current task, if its worker is a thread of this process."""
         key = workers.task_key()
-        return None if key is None else (self.scope, self._place_of(key).cell_context)
+        return None if key is None else (self.scope, self._context_of(key).cell_context)
 
     def _run_for_threads(self) -> Run | None:
-        # Not for the worker's own thread, which hands the task itself to a pool.
-        is_task = workers.task_key() and not (self._is_stopped or workers.is_on_its_loop())
+        # Exclude the worker's event loop, which submits the task itself to a thread pool.
+        is_task = workers.task_key() and not (self._is_stopped or workers.is_on_worker_loop())
         return Run(self._session, "implicit") if is_task else None
 
     def _on_future(self, key: Any) -> None:
-        """Dask calls this for each future that it makes, on the thread that submits the work."""
+        """Replaces `Client._inc_ref`, which Dask calls for each future on the submitting thread."""
         type(self._client)._inc_ref(self._client, key)
         context = self._session.cell_context()
         run = run_here() or (context.run if context else None)
-        self._places[str(key)] = JobContext(run.cell_context if run else context, run)
+        self._jobs[str(key)] = JobContext(run.cell_context if run else context, run)
         if run is not None:
             run.owner.before_end = self._session.links.children.catch_up
         if context is not None:
-            if context not in self._unheard:
-                for peer in list(self._peers.values()):
-                    self._session.links.children.follow(context, peer)
-                context.to_come = lambda: len(self._to_come(context))
+            if context not in self._unreported:
+                for child in list(self._workers.values()):
+                    self._session.links.children.forward_steering(context, child)
+                context.to_come = lambda: len(self._pending_keys(context))
                 context.steering.followers[self] = lambda command, _: self._steer(context, command)
-            self._unheard.setdefault(context, {})[str(key)] = key
-        self._session.links.children.heard_at = time.monotonic()
+            self._unreported.setdefault(context, {})[str(key)] = key
+        self._session.links.children.last_active = time.monotonic()
 
-    def _to_come(self, context: CellContext) -> list[Any]:
-        futures, keys = self._client.futures, list(self._unheard.get(context, {}).values())
+    def _pending_keys(self, context: CellContext) -> list[Any]:
+        futures, keys = self._client.futures, list(self._unreported.get(context, {}).values())
         return [key for key in keys if getattr(futures.get(key), "status", None) == "pending"]
 
     def _steer(self, context: CellContext, command: Command) -> None:
-        """Stop also takes back the tasks that have not begun."""
-        if command == "stop" and (keys := self._to_come(context)):
+        """On Stop, also cancel the cell's tasks that have not reported anything yet."""
+        if command == "stop" and (keys := self._pending_keys(context)):
             message = {"op": "cancel-keys", "keys": keys, "force": False, "reason": "stopped"}
             self._client._send_to_scheduler({**message, "msg": "A person stopped the run."})
 
-    def _place_of(self, key: str | None) -> JobContext:
-        if (place := self._places.get(key or "")) is None:
+    def _context_of(self, key: str | None) -> JobContext:
+        if (job := self._jobs.get(key or "")) is None:
             context = self._session.frontend.latest_cell_context()
             return JobContext(context, context.run if context else None)
-        self._unheard.get(place.cell_context, {}).pop(key or "", None)
-        return (
-            JobContext(place.cell_context, None) if place.run and place.run.owner.is_over else place
-        )
+        self._unreported.get(job.cell_context, {}).pop(key or "", None)
+        return JobContext(job.cell_context, None) if job.run and job.run.owner.is_over else job
 
     def _listen(self) -> None:
         while not self._is_stopped and self._client.status not in ("closed", "closing"):
             try:
                 address, data = self._inbox.get(timeout=1)
             except queue.Empty:
-                self._tidy()
+                self._clean_up()
                 continue
-            if data is None and (gone := self._peers.pop(address, None)):
-                gone.lose()
+            if data is None and (gone := self._workers.pop(address, None)):
+                gone.disconnect()
             for message in messages_in(data) if data else ():
-                (self._peers.get(address) or self._meet(address)).receive(message)
+                (self._workers.get(address) or self._add_worker(address)).receive(message)
         self._session.links.clusters.pop(self, None)
         propagation.run_factories.pop(self, None)
-        for peer in self._peers.values():
-            peer.lose()
+        for child in self._workers.values():
+            child.disconnect()
 
-    def _tidy(self) -> None:
-        """In a quiet moment, forget the futures that the user has let go of."""
-        if self._client.status != "running":  # The scheduler is lost, and so is all that waits.
-            for address in self._peers:
+    def _clean_up(self) -> None:
+        """Called when no messages arrive. Forget the futures that the user has released."""
+        if self._client.status != "running":  # Without the scheduler, no worker is reachable.
+            for address in self._workers:
                 self._inbox.put((address, None))
-        if len(self._places) > 2 * len(self._client.futures):
+        if len(self._jobs) > 2 * len(self._client.futures):
             alive = {str(key) for key in list(self._client.futures)}
-            for key in self._places.keys() - alive:
-                place = self._places.pop(key)
-                self._unheard.get(place.cell_context, {}).pop(key, None)
+            for key in self._jobs.keys() - alive:
+                job = self._jobs.pop(key)
+                self._unreported.get(job.cell_context, {}).pop(key, None)
 
-    def _meet(self, address: str) -> ChildLink:
+    def _add_worker(self, address: str) -> ChildLink:
         def write(data: bytes) -> None:
-            while True:  # An answer that got lost would leave its call waiting for ever.
+            while True:  # Retry, since a lost answer would leave its call waiting for ever.
                 with suppress(Exception):
                     self._client.run(workers.receive, self._topic, data, workers=[address])
                     return
@@ -208,15 +204,17 @@ class _Cluster:
             self._inbox.put((address, None))
             return False
 
-        def on_news(event: Any) -> None:
+        def on_worker_event(event: Any) -> None:
             if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
                 self._inbox.put((address, None))
 
         transport = Transport(write)
         with suppress(Exception):
-            self._client.subscribe_topic(address, on_news)  # The scheduler's log of that worker.
-        is_alive()  # It may have died before that.
-        peer = self._peers[address] = self._session.links.children.add(
-            transport.send, self._place_of
+            self._client.subscribe_topic(
+                address, on_worker_event
+            )  # The scheduler's log of that worker.
+        is_alive()  # The worker may have died before the subscription.
+        child = self._workers[address] = self._session.links.children.add(
+            transport.send, self._context_of
         )
-        return peer
+        return child

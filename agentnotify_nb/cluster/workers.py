@@ -1,4 +1,4 @@
-"""The plug-in on each worker. It talks through the scheduler, and is sent no channel's settings."""
+"""The plug-in on each Dask worker. It communicates via the scheduler and gets no channel config."""
 
 import asyncio
 import threading
@@ -16,21 +16,22 @@ from ..workers.child import ParentLink
 from ..workers.transport import Transport
 
 NAME = "agentnotify"
-_ROUND = 1.0
-_PATIENCE = 30.0  # For the scheduler's reply.
+_POLL_SECONDS = 1.0
+_SCHEDULER_TIMEOUT = 30.0  # For the scheduler's reply.
 
 
-# Not Dask's own thread-local: frameworks hand their context, and no more, to other threads.
+# Dask keeps the task's key in a thread-local (https://github.com/dask/distributed/issues/5485),
+# but agent frameworks copy only context variables to their threads.
 _key: ContextVar[str | None] = ContextVar("agentnotify_dask_key", default=None)
 _loops: set[int] = set()  # The threads that run workers' event loops.
 
 
 def task_key() -> str | None:
-    """The key of the task that this code runs for."""
+    """The key of the Dask task that the calling code belongs to."""
     return _key.get()
 
 
-def is_on_its_loop() -> bool:
+def is_on_worker_loop() -> bool:
     return threading.get_ident() in _loops
 
 
@@ -56,7 +57,7 @@ class Plugin(WorkerPlugin):
             leave(worker)
             link = worker._agentnotify = _Link(worker, self, session)
         link.parent_link.receive(self.rules)
-        session.links.join(link.parent_link)
+        session.links.add_parent(link.parent_link)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:
         if finish == "executing":  # The task may have brought a pickled agent along.
@@ -69,17 +70,17 @@ class _Link:
         transport = Transport(lambda data: worker.log_event(self.topic, [worker.address, data]))
         self.parent_link = ParentLink(session, transport.send, task_key)
         transport.send(messages.Response())
-        self._lookout = asyncio.ensure_future(self._look_out())
+        self._monitor = asyncio.ensure_future(self._monitor_client())
 
-    async def _look_out(self) -> None:
-        """While anything waits for the notebook, check that it could still be heard."""
-        while self.parent_link.loss is None:
-            await asyncio.sleep(_ROUND)
+    async def _monitor_client(self) -> None:
+        """While a prompt is open or the worker is paused, check that the client is connected."""
+        while self.parent_link.disconnect_reason is None:
+            await asyncio.sleep(_POLL_SECONDS)
             if not self.parent_link.is_waiting:
                 continue
             try:
-                if not await asyncio.wait_for(self._has_client(), _PATIENCE):
-                    self.parent_link.lose("The notebook has left the cluster")
+                if not await asyncio.wait_for(self._has_client(), _SCHEDULER_TIMEOUT):
+                    self.parent_link.disconnect("The notebook has left the cluster")
             except Exception:
                 self.parent_link.withdraw(
                     "The scheduler cannot be reached, so nobody can be asked."
@@ -87,17 +88,17 @@ class _Link:
 
     async def _has_client(self) -> bool:
         client = self._client
-        # As a lambda it is sent whole, so that the scheduler needs nothing installed.
-        asked = dumps(lambda dask_scheduler: client in dask_scheduler.client_comms)
+        # A lambda is pickled by value, so the scheduler does not need this package.
+        check = dumps(lambda dask_scheduler: client in dask_scheduler.client_comms)
         reply = await self._worker.scheduler.run_function(
-            function=asked, args=dumps(()), kwargs=dumps({})
+            function=check, args=dumps(()), kwargs=dumps({})
         )
         return bool(reply["result"])
 
     def close(self) -> None:
-        self._lookout.cancel()
-        self.parent_link.lose("The notebook no longer watches this cluster")
-        sessions.current().links.part(self.parent_link)
+        self._monitor.cancel()
+        self.parent_link.disconnect("The notebook no longer watches this cluster")
+        sessions.current().links.remove_parent(self.parent_link)
 
 
 def receive(topic: str, data: bytes, dask_worker: Any) -> None:

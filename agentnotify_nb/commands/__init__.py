@@ -50,7 +50,7 @@ def split(line: str) -> list[str]:
 
 
 def run(words: Sequence[str], context: Context) -> bool:
-    """Run a command, and say whether it succeeded. A mistake in it raises `CommandError`."""
+    """Run a command, and return whether it succeeded. A mistake in it raises `CommandError`."""
     in_shell = context.session is not None
     name, *rest = words or ["status" if in_shell else "--help"]
     commands = _commands(in_shell)

@@ -35,7 +35,7 @@ class Pending:
 
 
 def _lines(prompt: Card) -> Iterator[str]:
-    def block(text: str) -> str:  # Behind a bar, later lines cannot pass for another prompt.
+    def block(text: str) -> str:  # The bar keeps later lines from imitating another prompt.
         return visible(text).replace("\n", "\n      | ")
 
     who, tool = one_line(prompt.agent or "Your code"), prompt.tool_name

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
 
 
 def send_test(backend: NotificationBackend) -> str | None:
-    """One try. Returns the cause and its mend, if it fails."""
+    """Send a test message, with no retry. On failure, returns the cause and a hint."""
     event = Notice(text=_TEXT, agent="agentnotify")
     if isinstance(backend, Channel):
         fault = check(backend, Message(event, _TEXT))

@@ -17,7 +17,7 @@ from ..session import Session
 
 
 class CommandError(Exception):
-    """A mistake in a command, told in one line."""
+    """A mistake in a command. It is shown as one line, with no traceback."""
 
 
 class Context(Struct):
@@ -33,7 +33,7 @@ class Context(Struct):
         self.write(f"{one_line(Masker().mask(text))}\n")
 
     def settings(self, path: Path | None = None) -> Settings:
-        """The config as it is on disk now. A session that reads it goes by it from now on."""
+        """The config as it is on disk now. With no `path`, a session also starts using it."""
         if self.session is None:
             return load_and_mask(path)
         return self.session.reread_config() if path is None else load(path)

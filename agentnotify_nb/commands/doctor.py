@@ -19,7 +19,7 @@ from .context import Context, home_of
 
 Finding = tuple[Literal["ok", "note", "FAILED"], str]
 
-_LITTLE_ROOM = 50_000_000
+_LOW_DISK_BYTES = 50_000_000
 _EXTENSIONS = {
     "anywidget": "anywidget",
     "@jupyter-widgets/jupyterlab-manager": "jupyterlab-widgets",
@@ -113,7 +113,7 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
         "ok",
         f"journal: {home.root}, {count(len(home.sessions()), 'session')}, {size / 1e6:.1f} MB",
     )
-    if free < _LITTLE_ROOM:
+    if free < _LOW_DISK_BYTES:
         yield "note", f"journal: only {free / 1e6:.0f} MB are free on its disk"
     for kind, number in recovery.owed(home).items():
         then = f"The next process with that {kind} channel sends them."

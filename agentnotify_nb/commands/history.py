@@ -105,7 +105,7 @@ def _runs(search: _Search, query: Query) -> tables.Runs:
 
 
 def _answers(search: _Search, query: Query, limit: int | None) -> tables.Table:
-    """Unfiltered, only one session's: another day's answer to the same call would come first."""
+    """With no filter, only the last session's answers, or a replay would use older ones first."""
     found = search(replace(query, types=frozenset(["intervention_resolved"])), None)
     given = [record for record in found if answers_in([record])]
     if query == Query():

@@ -10,7 +10,7 @@ from .context import Context
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    return
+    """This command takes no arguments."""
 
 
 def run(args: argparse.Namespace, context: Context) -> bool:

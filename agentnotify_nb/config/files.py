@@ -1,4 +1,4 @@
-"""Finding a config file, and reading it as people save it."""
+"""Finding and parsing config files, with errors that help to fix a hand-written file."""
 
 import json
 import os
@@ -29,19 +29,19 @@ class Section(dict[str, Any]):
 
 
 def locate(start: Path | None) -> Iterator[list[Path]]:
-    """The config files of a folder, or the working one, and of each parent, nearest first."""
+    """The config files of `start` (or the working folder) and of each parent, nearest first."""
     try:
         here = start or Path.cwd()
     except OSError:
         return
     for folder in (here, *here.parents):
         paths = (folder / ".agent" / name for name in ("config.json", "config.toml"))
-        if found := [path for path in paths if os.path.isfile(path) and _is_the_users(path)]:
+        if found := [path for path in paths if os.path.isfile(path) and _is_owned_by_user(path)]:
             yield found
 
 
-def _is_the_users(path: Path) -> bool:
-    """Anyone can put a file in /tmp, and it would decide where this user's events go."""
+def _is_owned_by_user(path: Path) -> bool:
+    """Another user's config, as in a world-writable folder, could redirect this user's events."""
     owners = {path.stat().st_uid, path.lstat().st_uid}
     if not hasattr(os, "geteuid") or owners == {os.geteuid()}:
         return True
@@ -83,7 +83,7 @@ def _text(path: Path) -> str:
 
 
 def _json(text: str) -> Any:
-    """JSON with comments and trailing commas. They are blanked, so that line numbers hold."""
+    """JSON with comments and trailing commas. Both become spaces, to keep error positions."""
     for pattern in (_COMMENT, _LAST_COMMA):
         text = pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
     return json.loads(text, object_pairs_hook=Section) if text.strip() else {}
@@ -98,10 +98,10 @@ def _toml(text: str) -> Any:
 
 
 def _explain(error: ValueError, text: str) -> str:
-    """The line and the mend, but none of the line's text, which may hold a password."""
-    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    """The error's position and a hint. The line is not quoted, as it may contain a password."""
+    position = re.search(r"line (\d+),? column (\d+)", str(error))
     lines = text.split("\n")
-    number, column = map(int, place.groups()) if place else (len(lines), 1)
+    number, column = map(int, position.groups()) if position else (len(lines), 1)
     line = lines[min(number, len(lines)) - 1]
     fault = re.split(r"(?: at)?: line | \(at ", str(error))[0]
     here = line[column - 1 : column]

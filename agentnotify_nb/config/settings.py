@@ -1,4 +1,4 @@
-"""From a config's sections to options and backends."""
+"""Loading a config, and turning its sections into options and backends."""
 
 import inspect
 import os
@@ -30,13 +30,13 @@ _RULES = ("block", "ask", "allow", "otherwise")
 
 
 class Settings(Struct):
-    source_name: str = ""  # How to speak of the source. Empty if there is none.
+    source_name: str = ""  # The config's name in messages. Empty if there is no config.
     path: Path | None = None
-    options: dict[str, Any] | None = None  # None: it has no section for them.
+    options: dict[str, Any] | None = None  # `None` if there is no "agentnotify" section.
     backends: list[tuple[str, NotificationBackend]] = field(default_factory=list)
-    broken: list[tuple[str, str]] = field(default_factory=list)  # A found file's bad channels.
-    stamp: object = None
-    is_found: bool = False
+    broken: list[tuple[str, str]] = field(default_factory=list)  # (section, error) pairs.
+    stamp: object = None  # The file's modification time and size when it was read.
+    is_found: bool = False  # Found by searching, not named. A bad channel then goes in `broken`.
 
     def is_stale(self) -> bool:
         return self.path is not None and _stamp(self.path) != self.stamp
@@ -65,7 +65,7 @@ def _stamp(path: Path) -> object:
 
 
 def load(source: Source | None = None) -> Settings:
-    """With no source: the file in `$AGENTNOTIFY_CONFIG`, else the nearest that speaks to us."""
+    """With no source, load `$AGENTNOTIFY_CONFIG`, or else the nearest file with our sections."""
     if isinstance(source, Mapping):
         return _settings(source, "the given config", None, is_found=False)
     if not isinstance(source, str | PathLike | None):
@@ -79,7 +79,7 @@ def load(source: Source | None = None) -> Settings:
 
 
 def load_found(folder: Path | None) -> Settings:
-    """The nearest file's channels. Rules may stand further up: `log` may be another tool's key."""
+    """The nearest file's channels, and the nearest options: a lone `log` may be another tool's."""
     nearest = None
     for paths in files.locate(folder):
         ours = {path: data for path in paths if any(_our_keys(data := files.read(path)))}
@@ -96,7 +96,7 @@ def load_found(folder: Path | None) -> Settings:
 
 
 def _our_keys(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each top-level key that is meant for us, and the section that it is or ought to be."""
+    """Each top-level key meant for this package, even if misspelled, with its correct section."""
     for key, value in data.items():
         word = str(key).strip().lower()
         if key == OPTIONS or key in BACKENDS:
@@ -104,7 +104,7 @@ def _our_keys(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         elif word in _RULES and all(isinstance(each, str | bool) for each in as_list(value)):
             yield key, OPTIONS
         elif near := get_close_matches(word, [OPTIONS, *BACKENDS], 1, 0.8):
-            # "black" is another tool's, unless it holds what "slack" would.
+            # "black" is another tool's section, not a typo, unless it has the keys of "slack".
             inner = {name for each in as_list(value) if isinstance(each, Mapping) for name in each}
             if near[0] in (word, OPTIONS) or inner & _keys_of(near[0]).keys() - {"enabled"}:
                 yield key, near[0]
@@ -161,7 +161,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
 
 
 def _typed(key: str, text: str) -> Any:
-    """As a rule, "true" would be a glob that matches no tool."""
+    """Convert an option given as text. Left as text, "true" would be a glob matching no tool."""
     if key in ("block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm"):
         return {"true": True, "false": False}.get(text.lower(), text)
     if key == "notification_events":
@@ -191,7 +191,7 @@ def backend_for(kind: str, section: Any, *, is_found: bool) -> NotificationBacke
 
 
 def _keys_of(kind: str) -> dict[str, bool]:
-    """A section's keys are its backend's arguments. True marks those that it must have."""
+    """A section's keys are its backend's arguments. True marks the required ones."""
     keys = {"enabled": False}
     for cls in BACKENDS[kind].__mro__[:-1]:
         parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]

@@ -16,12 +16,12 @@ class Sources(Struct, frozen=True):
     settings: Settings = field(default_factory=Settings)  # Where the channels came from.
     rules: Settings | None = None  # Where options came from; `None` until a file was looked for.
     fault: str | None = None  # Why the file that may hold rules cannot be used.
-    is_given: bool = False
-    sourced: frozenset[str] = frozenset()
+    is_given: bool = False  # Whether `configure` was given a source.
+    from_config: frozenset[str] = frozenset()  # The options that were last set by the config.
     explicit: frozenset[str] = frozenset()  # The options that were last set by keyword.
 
     @property
-    def is_settled(self) -> bool:
+    def is_loaded(self) -> bool:
         return self.rules is not None
 
     def changed(
@@ -41,15 +41,15 @@ class Sources(Struct, frozen=True):
         given: dict[str, Any] = {}
         if new.rules is not self.rules and new.rules is not None:
             fresh = {k: v for k, v in (new.rules.options or {}).items() if k not in new.explicit}
-            given = {**dict.fromkeys(self.sourced), **fresh}
-            new = replace(new, sourced=frozenset(fresh))
+            given = {**dict.fromkeys(self.from_config), **fresh}
+            new = replace(new, from_config=frozenset(fresh))
         new = replace(
-            new, sourced=new.sourced - options.keys(), explicit=new.explicit.union(options)
+            new, from_config=new.from_config - options.keys(), explicit=new.explicit.union(options)
         )
         return new, {**given, **options}
 
     def reread(self) -> tuple["Sources", dict[str, Any]]:
-        """The same, after reading the files again. A channel whose file is unchanged is kept."""
+        """Like `changed`, after reading the files again. An unchanged file's channels are kept."""
         if self.is_given:
             is_stale = self.settings.is_stale()
             return self.changed(self.settings.path if is_stale else None, {})

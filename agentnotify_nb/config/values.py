@@ -1,4 +1,4 @@
-"""The values in our own sections: variables are filled in, and what is ambiguous is refused."""
+"""Expanding `${VARIABLE}` in config values, and rejecting ambiguous values and repeated keys."""
 
 import os
 import re
@@ -9,12 +9,12 @@ from ..core.errors import ConfigError
 
 _PREFIX = "AGENTNOTIFY_"
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
-_DEEPEST = 10
+_MAX_DEPTH = 10
 
 
 def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
-    """A file that was found, not named, may be a stranger's: it reads only our own variables."""
-    if depth > _DEEPEST:
+    """A file found by searching is not trusted, so it may read only `AGENTNOTIFY_*` variables."""
+    if depth > _MAX_DEPTH:
         raise ConfigError(f"{key} is nested too deeply.")
     if isinstance(value, Mapping):
         refuse_repeats(value, value)
@@ -51,7 +51,7 @@ def _variable(match: re.Match[str], key: str, is_found: bool) -> str:
 
 
 def refuse_repeats(section: Mapping[str, Any], ours: Any) -> None:
-    """JSON would keep the last and say nothing, which could drop a rule."""
+    """`json` silently keeps the last of two equal keys, which could drop a rule."""
     for key in getattr(section, "repeated", ()):
         if key in ours:
             raise ConfigError(f"{key!r} stands twice. Make the two one, with a list if need be.")

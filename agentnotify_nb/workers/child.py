@@ -1,4 +1,4 @@
-"""The child's end of a link."""
+"""The child's end of a link: it sends events and prompts, and receives rules and answers."""
 
 import pickle
 from collections.abc import Callable, Sequence
@@ -23,14 +23,14 @@ Send = Callable[[messages.ToParent], None]
 
 
 class ParentLink:
-    """`send` never waits. `job` names what this thread is doing, as the parent knows it."""
+    """`send` must not block. `job` returns the parent's id for the calling thread's work."""
 
     def __init__(
         self, session: SessionProtocol, send: Send, job: Callable[[], object] = lambda: None
     ) -> None:
         self.scopes: tuple[Scope, ...] = ()
         self.cell_context = CellContext()
-        self.loss: str | None = None
+        self.disconnect_reason: str | None = None
         self.has_rules = False
         self._session, self._send, self._job = session, send, job
         self._runs: dict[str | None, Run] = {}
@@ -49,7 +49,7 @@ class ParentLink:
             self._runs[event.task_id] = run
         elif isinstance(event, AgentEnd):
             self._runs.pop(event.task_id, None)
-        if not isinstance(event, HumanIntervention):  # The parent knows whether a person is asked.
+        if not isinstance(event, HumanIntervention):  # The parent emits this if it asks a person.
             line = line_for(redact(event, run.masker), Routing())
             self._send(messages.Event(line, self._source(scopes)))
 
@@ -58,28 +58,28 @@ class ParentLink:
         about = (prompt.tool_call_id, prompt.content, dict(prompt.grants), run.id)
         self._send(messages.Ask(Card.of(prompt, self._session.id), *about, self._source(scopes)))
         prompt.when_settled(lambda: self._close(prompt))
-        if self.loss is not None:
-            prompt.settle(Answer("unattended", self.loss))
+        if self.disconnect_reason is not None:
+            prompt.settle(Answer("unattended", self.disconnect_reason))
 
     def _close(self, prompt: Prompt) -> None:
         assert prompt.answer is not None
         self._prompts.pop(prompt.ticket, None)
         self._send(messages.Settled(prompt.ticket, prompt.answer.outcome, prompt.answer.reason))
 
-    def lose(self, cause: str) -> None:
-        """Nobody can answer any more. The rules stay in force."""
-        self.loss = f"{cause}, so nobody can be asked."
-        self.withdraw(self.loss)
+    def disconnect(self, cause: str) -> None:
+        """Settle all open and future prompts as unattended. The parent's rules still apply."""
+        self.disconnect_reason = f"{cause}, so nobody can be asked."
+        self.withdraw(self.disconnect_reason)
 
     def withdraw(self, reason: str) -> None:
         for prompt, _ in list(self._prompts.values()):
             prompt.settle(Answer("unattended", reason))
-        if self.cell_context.steering.is_paused:  # Nobody can resume what it holds.
+        if self.cell_context.steering.is_paused:  # Nobody could resume the paused calls.
             self.cell_context.steering.apply("stop", reason)
             self.cell_context = CellContext()
 
     def receive_all(self, data: bytes) -> None:
-        """If one fails, as an answer of an unknown class would, nothing goes on waiting."""
+        """Handle a batch. A message that fails may be an answer, so open prompts are withdrawn."""
         for each in pickle.loads(data):
             try:
                 self.receive(pickle.loads(each))
@@ -120,7 +120,7 @@ class ParentLink:
         prompt.settle(replace(answer, value=value, always=False))
 
     def _check_edit(self, request: messages.CheckEdit) -> messages.Response:
-        """The real values stay here. The parent gets what it may show, and the request's number."""
+        """Validate an edit and store it by request number. The parent gets only masked values."""
         number, (prompt, edits) = request.number, self._prompts.get(request.ticket) or (None, {})
         if prompt is None:
             return messages.Response(number, "The prompt has closed.")

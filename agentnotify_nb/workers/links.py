@@ -1,4 +1,4 @@
-"""All of one session's links: up to the process that it works for, and down to its own workers."""
+"""A session's links to other processes: its parent, its children and the clusters it watches."""
 
 import threading
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class Cluster(Protocol):
     def share_rules(self) -> None: ...
 
     def task_on_this_thread(self) -> tuple[Scope, CellContext | None] | None:
-        """If this thread runs one of its tasks: its scope, and the task's cell."""
+        """If this thread runs a task of the cluster: the cluster's scope and the task's cell."""
 
 
 class ProcessLinks:
@@ -28,45 +28,47 @@ class ProcessLinks:
         self.children = ChildLinks(session)
         self.multiprocess = Multiprocessing(session, self.children, latest)
         self.clusters: dict[Cluster, None] = {}
-        self.parent_links: list[ParentLink] = []  # The last is in force.
-        self.echo: Options | None = None  # What importing the parent's script has set here.
-        self._session, self._has_looked = session, False
+        self.parent_links: list[ParentLink] = []  # Only the last one is used.
+        # What `configure` set while a spawned child was importing its parent's script. The parent
+        # sends the same options, so these are dropped once the child has connected.
+        self.reimported: Options | None = None
+        self._session, self._parent_checked = session, False
         self._lock = threading.Lock()
 
     @property
     def parent_link(self) -> ParentLink | None:
-        if not self._has_looked and not is_importing_main():
+        if not self._parent_checked and not is_importing_main():
             with self._lock:
-                if not self._has_looked:
+                if not self._parent_checked:
                     self._find_parent()
-                    self._has_looked = True
+                    self._parent_checked = True
         return self.parent_links[-1] if self.parent_links else None
 
     @property
     def has_parent(self) -> bool:
-        """As far as is known without connecting to it."""
+        """Whether a parent is already known. Unlike `parent_link`, this never connects."""
         return is_importing_main() or bool(self.parent_links)
 
     def release_after_fork(self) -> bool:
-        """In the child. True if `multiprocessing` made it, and so it will link to its parent."""
+        """Called in a forked child. True if `multiprocessing` forked it, so that it will link."""
         inherited = self.parent_links[-1].scopes if self.parent_links else ()
         scopes = run.scopes if (run := run_here()) else (*inherited, self._session.scope)
         return self.multiprocess.release_after_fork(scopes)
 
     def inherit(self, before_fork: "ProcessLinks") -> None:
         self.multiprocess.inherited = before_fork.multiprocess.inherited
-        self.echo = before_fork.echo  # A fork server may have imported the script for its children.
+        self.reimported = before_fork.reimported  # A fork server may have imported it.
 
     def _find_parent(self) -> None:
         if parent_link := self.multiprocess.link_to_parent():
             self.parent_links.insert(0, parent_link)
-            if self._session.scope.options is self.echo:
+            if self._session.scope.options is self.reimported:
                 self._session.scope.options = Options()
 
-    def join(self, parent_link: ParentLink) -> None:
+    def add_parent(self, parent_link: ParentLink) -> None:
         self.parent_links = [*(p for p in self.parent_links if p is not parent_link), parent_link]
 
-    def part(self, parent_link: ParentLink) -> None:
+    def remove_parent(self, parent_link: ParentLink) -> None:
         self.parent_links = [each for each in self.parent_links if each is not parent_link]
         self._session.masking.set_rules(parent_link, RedactRules())
 
@@ -75,13 +77,12 @@ class ProcessLinks:
         return next(filter(None, tasks), None)
 
     def note_configured(self) -> None:
-        """A spawned child, importing its parent's script, sets what it is about to be sent."""
-        self.echo = self._session.scope.options if is_importing_main() else None
+        self.reimported = self._session.scope.options if is_importing_main() else None
         self.multiprocess.warn_of_older_children()
         self.share_rules()
 
     def note_run(self, run: Run) -> None:
-        """A run of this process has begun or ended."""
+        """Called when a run of this process starts or ends."""
         if run.kind == "agent" and run.scope is not None and run.scope.options.gates:
             self.multiprocess.note_agent(run)
         elif run.is_over:

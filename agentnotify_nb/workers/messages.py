@@ -16,14 +16,14 @@ from ..core.tools.edits import Edit
 class Source(Struct, frozen=True):
     """Where in the child an event or a prompt arose."""
 
-    scope_ids: tuple[str, ...] = ()  # The parent has the backends and responders of those it made.
-    is_silent: bool = False
-    waits: bool = False
-    job: object = None  # As the parent knows it, such as a Dask task's key.
+    scope_ids: tuple[str, ...] = ()  # The parent looks up their backends and responders.
+    is_silent: bool = False  # `notifications=False` applies.
+    waits: bool = False  # `unattended="wait"` applies.
+    job: object = None  # The parent's id for the work, such as a Dask task's key.
 
 
 class Event(Struct):
-    line: bytes  # Redacted, as the journal would have it.
+    line: bytes  # The redacted event, as a journal line.
     source: Source
 
 
@@ -43,7 +43,7 @@ class Settled(Struct):
 
 
 class Response(Struct):
-    """To the `Ping` or `CheckEdit` of that number. Number -1 only says that a child is there."""
+    """The reply to the `Ping` or `CheckEdit` with this number. -1 only announces a new child."""
 
     number: int = -1
     error: str | None = None
@@ -81,7 +81,7 @@ class HaltRun(Struct):
 
 
 class LiftStop(Struct):
-    pass
+    """Ends the effect of `Steer("stop")`, so that the child can start new runs."""
 
 
 ToParent = Event | Ask | Settled | Response

@@ -1,7 +1,7 @@
 """Links to and from the children of `multiprocessing`, and so of joblib and process pools.
 
-They use a private local socket, which is made when the first child starts. A child finds it in
-its `Process` object's `_config`, which every start method hands down, and connects on first use.
+The parent opens a private local socket when its first child starts. The child finds the address in
+its `Process` object's `_config`, which every start method copies, and connects on first use.
 """
 
 import itertools
@@ -32,15 +32,15 @@ from .transport import Transport, messages_in
 S = TypeVar("S")
 
 _KEY = "agentnotify"
-_PATIENCE = 10.0
-_SMALL = 16_000  # A socket that is ready for writing takes this much at once.
+_RULES_TIMEOUT = 10.0
+_SMALL_WRITE = 16_000  # A writable socket accepts this many bytes without blocking.
 
 
-class _Ticket(NamedTuple):
+class _ParentInfo(NamedTuple):
     address: Any
     key: bytes
-    birth: int
-    is_gated: bool
+    child_id: int
+    is_gated: bool  # Whether the parent has rules or hooks that could refuse a call.
 
 
 def _config() -> dict[str, Any]:
@@ -49,12 +49,12 @@ def _config() -> dict[str, Any]:
 
 
 def is_importing_main() -> bool:
-    """Whether this is a spawned child that runs its parent's script again."""
+    """Whether this is a spawned child that is still importing its parent's `__main__`."""
     return bool(getattr(multiprocessing.current_process(), "_inheriting", False))
 
 
 def close_at_child_exit(session: S, close: Callable[[S], object]) -> None:
-    """A forked worker leaves by `os._exit`, which runs no `atexit` handler."""
+    """A forked child skips inherited `atexit` handlers: https://github.com/python/cpython/issues/83856"""
     from multiprocessing import util
 
     def register(session: S) -> None:
@@ -66,7 +66,7 @@ def close_at_child_exit(session: S, close: Callable[[S], object]) -> None:
 
 
 class Multiprocessing:
-    """This process's children, and its parent."""
+    """Accepts connections from this process's children, and connects to its parent."""
 
     def __init__(
         self,
@@ -75,40 +75,39 @@ class Multiprocessing:
         latest: Callable[[], CellContext | None],
     ) -> None:
         self._session, self._links, self._latest = session, children, latest
-        self._key, self._numbers = secrets.token_bytes(32), itertools.count()
+        self._key, self._ids = secrets.token_bytes(32), itertools.count()
         self._listener: Any = None
         self._connections: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._births: dict[int, Run] = {}  # The run that started a child.
-        self._cells: dict[
-            int, CellContext | None
-        ] = {}  # The cell that started one outside any pool.
-        self._agents: dict[Run, None] = {}  # Open runs that have rules of their own.
-        # Not `active_children`, which would reap them behind their pool's back.
+        self._starting_runs: dict[int, Run] = {}  # By child id.
+        self._starting_cells: dict[int, CellContext | None] = {}  # Not for pool workers.
+        self._gated_agents: dict[Run, None] = {}  # Open runs that have rules of their own.
+        # `active_children()` would reap exited children, which races with their pool's own
+        # `join`: https://github.com/python/cpython/issues/130895
         self._older_children = list(getattr(multiprocessing.process, "_children", ()))
-        self._children: dict[ChildLink, int] = {}
+        self._child_ids: dict[ChildLink, int] = {}
         self._lock = threading.RLock()
         self._is_accepting = False
-        self._forking: _Ticket | None = None
+        self._fork_info: _ParentInfo | None = None
         self._transport: Transport | None = None
-        self.inherited: tuple[_Ticket, tuple[Scope, ...] | None] | None = None
+        self.inherited: tuple[_ParentInfo, tuple[Scope, ...] | None] | None = None
         self._take_over_config()
 
     def _take_over_config(self) -> None:
-        if type(ticket := _config().get(_KEY)) is tuple:
-            self.inherited = _Ticket(*ticket), None
+        if type(info := _config().get(_KEY)) is tuple:
+            self.inherited = _ParentInfo(*info), None
         _config()[_KEY] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A child is being spawned. It gets plain data, and so need not import this package."""
-        ticket = self._invite()
+        """Called when a child is spawned. A plain tuple spares it from importing this package."""
+        info = self._register_child()
         self.accept()
-        return tuple, (tuple(ticket or _Ticket(None, b"", 0, self._is_gated())),)
+        return tuple, (tuple(info or _ParentInfo(None, b"", 0, self._is_gated())),)
 
     def _is_gated(self) -> bool:
         run = run_here()
         return any(scope.options.gates for scope in (run.scopes if run else self._session.scopes()))
 
-    def _invite(self) -> _Ticket | None:
+    def _register_child(self) -> _ParentInfo | None:
         from multiprocessing.connection import Listener
 
         with self._lock:
@@ -116,26 +115,28 @@ class Multiprocessing:
                 self._listener = self._listener or Listener(backlog=128)
             except OSError:
                 return None
-            number = next(self._numbers)
-            self._births = {n: run for n, run in self._births.items() if not run.owner.is_over}
+            child_id = next(self._ids)
+            self._starting_runs = {
+                n: run for n, run in self._starting_runs.items() if not run.owner.is_over
+            }
             if not _is_in_pool():
-                self._cells[number] = self._session.cell_context()
+                self._starting_cells[child_id] = self._session.cell_context()
             if run := run_here():
-                self._births[number], run.owner.before_end = run, self._links.catch_up
-            return _Ticket(self._listener.address, self._key, number, self._is_gated())
+                self._starting_runs[child_id], run.owner.before_end = run, self._links.catch_up
+            return _ParentInfo(self._listener.address, self._key, child_id, self._is_gated())
 
     def before_fork(self) -> None:
-        """A bare `os.fork` makes a daemon or a server's worker, which is a session of its own."""
+        """A child of a direct `os.fork`, such as a daemon or a server's worker, is not linked."""
         is_ours = sys._getframe(2).f_globals.get("__name__") == "multiprocessing.popen_fork"
-        self._forking = self._invite() if is_ours else None
+        self._fork_info = self._register_child() if is_ours else None
 
     def release_after_fork(self, scopes: tuple[Scope, ...]) -> bool:
-        """Close the parent's sockets, or nobody would notice its death. True in a linked child."""
+        """Close inherited sockets, which would hide the parent's exit. True in a linked child."""
         sockets = [getattr(getattr(self._listener, "_listener", None), "_socket", None)]
         for each in filter(None, [*sockets, *self._connections]):
             with suppress(OSError):
                 each.close()
-        self.inherited = None if self._forking is None else (self._forking, scopes)
+        self.inherited = None if self._fork_info is None else (self._fork_info, scopes)
         if self.inherited is not None:
             mark_scopes_as_copies()
             current_run.set(None)
@@ -157,52 +158,56 @@ class Multiprocessing:
     def _serve(self, connection: Any) -> None:
         from multiprocessing.connection import answer_challenge, deliver_challenge
 
-        peer = None
+        child = None
         with suppress(EOFError, OSError, multiprocessing.AuthenticationError), connection:
             deliver_challenge(connection, self._key)
             answer_challenge(connection, self._key)
-            birth = int(connection.recv_bytes(100))
+            child_id = int(connection.recv_bytes(100))
             transport = Transport(connection.send_bytes)
-            peer = self._links.add(transport.send, lambda _: self._place(birth))
+            child = self._links.add(transport.send, lambda _: self._context_of(child_id))
             with self._lock:
-                self._children[peer] = birth
-                self._links.follow(self._place(birth).cell_context, peer)
-                self._send_rules(peer)
+                self._child_ids[child] = child_id
+                self._links.forward_steering(self._context_of(child_id).cell_context, child)
+                self._send_rules(child)
             while True:
                 for message in messages_in(connection.recv_bytes()):
-                    peer.receive(message)
-        if peer is not None:
-            self._cells.pop(self._children.pop(peer), None)
-            peer.lose()
+                    child.receive(message)
+        if child is not None:
+            self._starting_cells.pop(self._child_ids.pop(child), None)
+            child.disconnect()
 
-    def _place(self, birth: int) -> JobContext:
-        """A pool may outlive the run and the cell that made it, and then works for the latest."""
-        run = self._births.get(birth)
+    def _context_of(self, child_id: int) -> JobContext:
+        """A pool can outlive the run and cell that started it. It then works for the last cell."""
+        run = self._starting_runs.get(child_id)
         if run is not None and not run.owner.is_over:
             return JobContext(run.cell_context, run)
-        context = self._cells.get(birth) or self._latest()
+        context = self._starting_cells.get(child_id) or self._latest()
         return JobContext(context, context.run if context else None)
 
-    def _send_rules(self, peer: ChildLink) -> None:
-        run = self._place(self._children.get(peer, -1)).run
+    def _send_rules(self, child: ChildLink) -> None:
+        run = self._context_of(self._child_ids.get(child, -1)).run
         scopes = run.scopes if run else self._session.scopes()
-        others = {s: None for agent in list(self._agents) for s in agent.scopes if s not in scopes}
+        others = {
+            s: None for agent in list(self._gated_agents) for s in agent.scopes if s not in scopes
+        }
         is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
-        scopes = (*scopes, *(_restraints(scope, is_strict) for scope in others))
-        peer.send(rules_message(self._session, scopes))
+        scopes = (*scopes, *(_restrictions(scope, is_strict) for scope in others))
+        child.send(rules_message(self._session, scopes))
 
     def note_agent(self, run: Run) -> None:
-        """One has begun or ended. Any pool may serve its tools, and none may keep its rules."""
+        """An agent's tools may use any pool, so all children have its rules while it runs."""
         if run.is_over:
-            self._agents.pop(run, None)
+            self._gated_agents.pop(run, None)
         else:
-            self._agents[run] = None
-        if self._children:
+            self._gated_agents[run] = None
+        if self._child_ids:
             self.share_rules()
 
     def note_end(self, run: Run) -> None:
-        """The children that a run started do not keep its rules."""
-        if self._children and any(birth.owner is run for birth in list(self._births.values())):
+        """Remove an ended run's rules from the children that the run started."""
+        if self._child_ids and any(
+            each.owner is run for each in list(self._starting_runs.values())
+        ):
             self.share_rules()
 
     def warn_of_older_children(self) -> None:
@@ -215,20 +220,20 @@ class Multiprocessing:
             )
 
     def share_rules(self) -> None:
-        """Returns once the children have them, so that they hold for the next job."""
+        """Send the rules, and wait until the children have them, so they apply to the next job."""
         with self._lock:
-            children = list(self._children)
-            for peer in children:
-                self._send_rules(peer)
+            children = list(self._child_ids)
+            for child in children:
+                self._send_rules(child)
         if children:
             self._links.sync(time.monotonic() + 2)
 
     def link_to_parent(self) -> ParentLink | None:
-        """On first use. Until its rules come, a child of a parent that has any blocks all calls."""
+        """Connect to the parent. If it has rules, all calls are blocked until they arrive."""
         self._take_over_config()
         if self.inherited is None:
             return None
-        (ticket, scopes), self.inherited = self.inherited, None
+        (info, scopes), self.inherited = self.inherited, None
         connected: list[Any] = []
         has_rules = threading.Event()
 
@@ -237,43 +242,41 @@ class Multiprocessing:
             for connection in connected:
                 connection.send_bytes(data)
 
-        transport = Transport(write, lambda size: size < _SMALL and _is_ready(connected))
+        transport = Transport(write, lambda size: size < _SMALL_WRITE and _is_ready(connected))
         self._transport, parent_link = transport, ParentLink(self._session, transport.send)
-        unknown = (
-            [blocking_scope("its parent process did not send them")] if ticket.is_gated else []
-        )
+        unknown = [blocking_scope("its parent process did not send them")] if info.is_gated else []
         parent_link.scopes = scopes or tuple(unknown)
-        start_thread("parent", self._listen, ticket, parent_link, connected, has_rules)
-        has_rules.wait(_PATIENCE)
+        start_thread("parent", self._listen, info, parent_link, connected, has_rules)
+        has_rules.wait(_RULES_TIMEOUT)
         return parent_link
 
     def _listen(
         self,
-        ticket: _Ticket,
+        info: _ParentInfo,
         parent_link: ParentLink,
         connected: list[Any],
         has_rules: threading.Event,
     ) -> None:
         from multiprocessing.connection import Client
 
-        with suppress(Exception), Client(ticket.address, authkey=ticket.key) as connection:
+        with suppress(Exception), Client(info.address, authkey=info.key) as connection:
             self._connections.add(connection)
-            connection.send_bytes(str(ticket.birth).encode())
+            connection.send_bytes(str(info.child_id).encode())
             connected.append(connection)
             while True:
                 parent_link.receive_all(connection.recv_bytes())
                 if parent_link.has_rules:
                     has_rules.set()
         connected.clear()
-        parent_link.lose("The parent process has gone")
+        parent_link.disconnect("The parent process has gone")
         has_rules.set()
 
     def flush(self, deadline: float) -> bool:
         return self._transport is None or self._transport.flush(deadline)
 
 
-def _restraints(scope: Scope, is_strict: bool) -> Scope:
-    """An agent's rules for a job that may not be its own: its `allow` must lift nobody else's."""
+def _restrictions(scope: Scope, is_strict: bool) -> Scope:
+    """An agent's rules for jobs that may not be its own. They never relax a strict `otherwise`."""
     options = Options(block=scope.options.block, ask=scope.options.ask, hooks=scope.options.hooks)
     if not is_strict:
         options = replace(options, allow=scope.options.allow, otherwise=scope.options.otherwise)
@@ -289,7 +292,7 @@ def _is_running(child: Any) -> bool:
 
 
 def _is_in_pool() -> bool:
-    """Whether a pool is starting this child, and so may use it for later cells too."""
+    """Whether a pool is starting this child, in which case later cells may use the child too."""
     pools = ("multiprocessing.pool", "concurrent.futures", "joblib", "loky", "distributed")
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(str(frame.f_globals.get("__name__")).startswith(pools) for frame in frames)

@@ -1,4 +1,8 @@
-"""All of a parent's links, and passing a cell's Pause, Stop or interrupt down them."""
+"""The parent's end of its links. It republishes children's events and shows their prompts.
+
+A child's run or prompt is represented here by a proxy: an ordinary `Run` or `Prompt`. A proxy
+prompt's answer is sent to the child, as is a Pause, Stop or interrupt of the cell it works for.
+"""
 
 import itertools
 import pickle
@@ -32,14 +36,14 @@ from ..journal.recovery import OpenSpans
 from . import messages
 from .pickling import pack_or_block
 
-_ROUND = 0.25
-_RECENT = 10.0
-_CHECKING = 60.0
+_POLL_SECONDS = 0.25
+_RECENT_SECONDS = 10.0  # `catch_up` waits only if a child was active this recently.
+_EDIT_TIMEOUT = 60.0
 _ENDED = "The process that asked has ended."
 
 
 class JobContext(NamedTuple):
-    """Where here some work belongs: its cell, and the run that it is part of."""
+    """The cell and the run in this process that a child's job belongs to."""
 
     cell_context: CellContext | None
     run: Run | None
@@ -50,20 +54,20 @@ ContextOf = Callable[[Any], JobContext]
 
 
 class ChildLink:
-    """One child. `send` never waits, and `context_of` says where one of its jobs belongs."""
+    """The link to one child. `send` must not block. `context_of` takes a `Source.job`."""
 
     def __init__(self, links: "ChildLinks", send: Send, context_of: ContextOf) -> None:
         self.send, self.context_of = send, context_of
         self._links, self._session = links, links.session
-        self.roots: dict[str | None, Run] = {}  # A stand-in for each of its outermost open runs.
+        self.roots: dict[str | None, Run] = {}  # Proxies of the child's outermost open runs.
         self._responses: dict[int, Future[messages.Response]] = {}
-        self._runs: dict[str | None, Run] = {}
-        self._mirrors: dict[str, Prompt] = {}
+        self._proxy_runs: dict[str | None, Run] = {}
+        self._proxy_prompts: dict[str, Prompt] = {}
         self._open_spans = OpenSpans()
         self._last_source = messages.Source()
 
     def receive(self, message: messages.ToParent) -> None:
-        self._links.heard_at = time.monotonic()
+        self._links.last_active = time.monotonic()
         try:
             match message:
                 case messages.Event(line, source):
@@ -72,8 +76,10 @@ class ChildLink:
                     self._relay(records.event_of(record), source)
                 case messages.Ask():
                     self._on_ask(message)
-                case messages.Settled(ticket, how, reason) if mirror := self._mirrors.get(ticket):
-                    mirror.settle(Answer(how if how == "timed_out" else "cancelled", reason))
+                case messages.Settled(ticket, how, reason) if proxy := self._proxy_prompts.get(
+                    ticket
+                ):
+                    proxy.settle(Answer(how if how == "timed_out" else "cancelled", reason))
                 case messages.Response(number) if future := self._responses.pop(number, None):
                     future.set_result(message)
         except Exception as error:
@@ -82,27 +88,27 @@ class ChildLink:
             if isinstance(message, messages.Ask):
                 self.send(messages.Answered(message.card.ticket, Answer("unattended", cause)))
 
-    def _stand_in(self, task_id: str | None, job: object) -> Run:
-        if known := self._runs.get(task_id):
+    def _proxy_run(self, task_id: str | None, job: object) -> Run:
+        if known := self._proxy_runs.get(task_id):
             return known
-        place = self.context_of(job)
-        self._links.follow(place.cell_context, self)
-        return Run(self._session, "implicit", within=place)
+        job_context = self.context_of(job)
+        self._links.forward_steering(job_context.cell_context, self)
+        return Run(self._session, "implicit", within=job_context)
 
     def _relay(self, event: Any, source: messages.Source) -> None:
         is_run = isinstance(event, AgentStart | AgentEnd)
-        is_new_run = is_run and event.task_id not in self._runs
-        run = self._stand_in(event.parent_task_id if is_new_run else event.task_id, source.job)
+        is_new_run = is_run and event.task_id not in self._proxy_runs
+        run = self._proxy_run(event.parent_task_id if is_new_run else event.task_id, source.job)
         changes = {"session_id": self._session.id, "task_id": event.task_id or run.id}
         if is_run and event.parent_task_id is None:
             changes["parent_task_id"] = run.id
         if isinstance(event, AgentStart):
-            self._runs[event.task_id] = run
+            self._proxy_runs[event.task_id] = run
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
                 self._links.poller.wake()
         elif isinstance(event, AgentEnd):
-            self._runs.pop(event.task_id, None)
+            self._proxy_runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
         event, scopes = replace(event, **changes), _scopes(run, source)
         run.count(event)
@@ -112,11 +118,11 @@ class ChildLink:
 
     def _on_ask(self, ask: messages.Ask) -> None:
         card, ticket, task_id = ask.card, ask.card.ticket, ask.task_id
-        around = self._stand_in(task_id, ask.source.job)
-        run = Run(self._session, "implicit", within=JobContext(around.cell_context, around))
+        outer = self._proxy_run(task_id, ask.source.job)
+        run = Run(self._session, "implicit", within=JobContext(outer.cell_context, outer))
         run.id, scopes = task_id or run.id, _scopes(run, ask.source)
         opaque = frozenset(field.name for field in card.fields if field.kind == "fixed")
-        mirror = Prompt(
+        proxy = Prompt(
             card.reason,
             agent=card.agent,
             timeout=card.remaining,
@@ -130,24 +136,24 @@ class ChildLink:
             content=ask.content,
             grants=ask.grants,
         )
-        mirror.ticket, self._mirrors[ticket] = ticket, mirror
-        (persons_time := waiting(run)).__enter__()
-        mirror.when_settled(persons_time.__exit__)
-        mirror.when_settled(lambda: self._answer(mirror, run, is_in_run=task_id is not None))
-        call = {"tool_name": mirror.tool_name, "tool_call_id": mirror.tool_call_id}
+        proxy.ticket, self._proxy_prompts[ticket] = ticket, proxy
+        (wait_timer := waiting(run)).__enter__()
+        proxy.when_settled(wait_timer.__exit__)
+        proxy.when_settled(lambda: self._send_answer(proxy, run, is_in_run=task_id is not None))
+        call = {"tool_name": proxy.tool_name, "tool_call_id": proxy.tool_call_id}
         when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
         self._open_spans.add({"type": "human_intervention", "ticket": ticket, **call, **when})
         self._links.poller.wake()
-        if mirror.grants and self._session.grants.cover(mirror.grants):
-            mirror.settle(Answer("approved", GRANTED, is_granted=True))
+        if proxy.grants and self._session.grants.cover(proxy.grants):
+            proxy.settle(Answer("approved", GRANTED, is_granted=True))
         elif setting(scopes, "responder") is None:
-            _put(mirror, run, scopes)
-        else:  # It may be slow, or make an edit, whose check this thread has to hear the reply to.
-            start_thread("responder", _put, mirror, run, scopes)
+            _ask_proxy(proxy, run, scopes)
+        else:  # A responder may block, as on an edit's check, whose reply this thread must read.
+            start_thread("responder", _ask_proxy, proxy, run, scopes)
 
     def _check_edit(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
         future = self.request(lambda number: messages.CheckEdit(number, ticket, dict(changes)))
-        if not wait([future], _CHECKING).done:
+        if not wait([future], _EDIT_TIMEOUT).done:
             raise ValueError("The process that asked does not respond, so the edit is not checked.")
         if (response := future.result()).error is not None:
             raise ValueError(response.error)
@@ -159,41 +165,43 @@ class ChildLink:
         self.send(numbered(number))
         return future
 
-    def _answer(self, mirror: Prompt, run: Run, *, is_in_run: bool) -> None:
-        """A grant is kept here alone, so that it holds for all processes and can be revoked."""
-        answer, halt = mirror.answer, run.halted
+    def _send_answer(self, proxy: Prompt, run: Run, *, is_in_run: bool) -> None:
+        """Send the answer. Only the parent stores grants, so all processes share and lose them."""
+        answer, halt = proxy.answer, run.halted
         assert answer is not None
-        self._mirrors.pop(mirror.ticket, None)
-        if answer.always and mirror.tool_name:
-            self._session.grants.add(mirror.grants, mirror.agent, mirror.tool_name)
+        self._proxy_prompts.pop(proxy.ticket, None)
+        if answer.always and proxy.tool_name:
+            self._session.grants.add(proxy.grants, proxy.agent, proxy.tool_name)
         if answer.outcome == "edited":
             answer = replace(answer, value=answer.value.print)
         elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
             answer = Answer("stopped")
-        around = next((each for each in run.lineage if each.kind != "implicit"), None)
-        if answer.outcome == "stopped" and around is not None and not is_in_run:
-            around.stop(text := stop_text(answer))  # As it would if the call had been made here.
-            working = [p for p in list(self._links.peers) if p.context_of(None).run is around]
-            self._links.stop(working, text, around)
+        outer = next((each for each in run.lineage if each.kind != "implicit"), None)
+        if answer.outcome == "stopped" and outer is not None and not is_in_run:
+            outer.stop(text := stop_text(answer))  # As for a call made in this process.
+            working = [
+                each for each in list(self._links.alive) if each.context_of(None).run is outer
+            ]
+            self._links.stop(working, text, outer)
         try:
             pickle.dumps(answer)
         except Exception:
             answer = Answer("unattended", "The answer could not be pickled for the other process.")
-        self.send(messages.Answered(mirror.ticket, answer))
+        self.send(messages.Answered(proxy.ticket, answer))
 
     def check_halts(self) -> bool:
-        """Pass on a Stop or an interrupt from here. False if nothing of its is open."""
+        """Forward a Stop or an interrupt. False if the child has no open run or prompt."""
         for task_id, run in list(self.roots.items()):
             if (halt := run.halted) and self.roots.pop(task_id, None):
                 self.send(messages.HaltRun(task_id, Halt(halt.status, halt.reason)))
-        still_open = [mirror for mirror in list(self._mirrors.values()) if mirror.is_open()]
+        still_open = [proxy for proxy in list(self._proxy_prompts.values()) if proxy.is_open()]
         return bool(still_open or self.roots)
 
-    def lose(self) -> None:
-        """It has died: withdraw its prompts, and end what it began."""
-        self._links.peers.pop(self, None)
-        for mirror in list(self._mirrors.values()):
-            mirror.settle(Answer("cancelled", _ENDED))
+    def disconnect(self) -> None:
+        """The child is gone: cancel its prompts, and emit end events for its unfinished work."""
+        self._links.alive.pop(self, None)
+        for proxy in list(self._proxy_prompts.values()):
+            proxy.settle(Answer("cancelled", _ENDED))
         for end, _ in self._open_spans.ends(datetime.now(timezone.utc)):
             self._relay(end, self._last_source)
         for number in list(self._responses):
@@ -203,68 +211,69 @@ class ChildLink:
 class ChildLinks:
     def __init__(self, session: SessionProtocol) -> None:
         self.session = session
-        self.peers: dict[ChildLink, None] = {}
+        self.alive: dict[ChildLink, None] = {}
         self.numbers = itertools.count()
-        self.heard_at = 0.0
+        self.last_active = 0.0
         self._paused: set[CellContext] = set()
         self._stopped: dict[ChildLink, Run | None] = {}
         # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
-        self.poller = BackgroundLoop("children", lambda: time.sleep(_ROUND), self.check_halts)
+        self.poller = BackgroundLoop(
+            "children", lambda: time.sleep(_POLL_SECONDS), self.check_halts
+        )
 
     def add(self, send: Send, context_of: ContextOf) -> ChildLink:
-        self.peers[peer := ChildLink(self, send, context_of)] = None
-        return peer
+        self.alive[child := ChildLink(self, send, context_of)] = None
+        return child
 
     def sync(self, deadline: float) -> bool:
-        """Wait until all that the others have sent so far has been heard."""
-        replies = [peer.request(messages.Ping) for peer in list(self.peers)]
+        """Ping every child and wait, so that all earlier messages, both ways, are handled."""
+        replies = [child.request(messages.Ping) for child in list(self.alive)]
         return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
 
     def catch_up(self) -> None:
-        """A job's result can overtake its events."""
-        if self.peers and time.monotonic() - self.heard_at < _RECENT:
+        """Wait briefly for children's events, which can arrive after their job's result."""
+        if self.alive and time.monotonic() - self.last_active < _RECENT_SECONDS:
             self.sync(time.monotonic() + 1)
 
     def on_new_cell(self) -> None:
-        """Another cell begins."""
         with self.poller.changed:
             self.check_halts()
         self.lift_stops()
 
-    def follow(self, context: CellContext | None, peer: ChildLink) -> None:
-        """Let a cell's Pause and Stop reach a process that works for it."""
+    def forward_steering(self, context: CellContext | None, child: ChildLink) -> None:
+        """From now on, forward the cell's Pause, Stop and other commands to this child."""
         if context is None:
             return
         with self.poller.changed:
             if self not in context.steering.followers:
-                context.steering.followers[self] = _Follower(self, context, [])
-            follower: Any = context.steering.followers[self]
-            if peer not in follower.peers:
-                follower.peers.append(peer)
+                context.steering.followers[self] = _Forwarder(self, context, [])
+            forwarder: Any = context.steering.followers[self]
+            if child not in forwarder.targets:
+                forwarder.targets.append(child)
                 if context.steering.is_paused and not context.halted:
                     self.note_pause(context)
-                    peer.send(messages.Steer("pause"))
+                    child.send(messages.Steer("pause"))
 
-    def follow_all(self, context: CellContext) -> None:
-        """Before a cell is steered: a pool's idle worker may be about to work for it."""
-        for peer in list(self.peers):
-            if peer.context_of(None).cell_context is context:
-                self.follow(context, peer)
+    def forward_steering_to_all(self, context: CellContext) -> None:
+        """Include idle pool workers, which may be about to take one of the cell's jobs."""
+        for child in list(self.alive):
+            if child.context_of(None).cell_context is context:
+                self.forward_steering(context, child)
 
     def stop(
-        self, peers: Iterable[ChildLink], reason: str, until_end_of: Run | None = None
+        self, children: Iterable[ChildLink], reason: str, until_end_of: Run | None = None
     ) -> None:
-        """They start nothing, until that run ends or else until another cell begins."""
-        for peer in peers:
-            self._stopped[peer] = until_end_of
-            peer.send(messages.Steer("stop", reason))
+        """Stop these children until that run ends or, with no run, until the next cell starts."""
+        for child in children:
+            self._stopped[child] = until_end_of
+            child.send(messages.Steer("stop", reason))
 
     def lift_stops(self, ended: Run | None = None) -> None:
-        peers = [peer for peer, run in list(self._stopped.items()) if run is ended]
-        for peer in peers:
-            self._stopped.pop(peer, None)
-            peer.send(messages.LiftStop())
-        if peers:
+        children = [child for child, run in list(self._stopped.items()) if run is ended]
+        for child in children:
+            self._stopped.pop(child, None)
+            child.send(messages.LiftStop())
+        if children:
             self.sync(time.monotonic() + 2)
 
     def note_pause(self, context: CellContext) -> None:
@@ -272,25 +281,29 @@ class ChildLinks:
         self.poller.wake()
 
     def check_halts(self) -> bool:
-        is_open = [peer.check_halts() for peer in list(self.peers)]
+        is_open = [child.check_halts() for child in list(self.alive)]
         for context in list(self._paused):
-            if context.interrupted:  # Nobody can resume what it holds.
+            if context.interrupted:  # Nobody could resume the paused calls.
                 context.steering.followers[self]("stop", INTERRUPTED.reason)
             if context.halted or not context.steering.is_paused:
                 self._paused.discard(context)
         return any(is_open) or bool(self._paused)
 
 
-class _Follower(Struct):
+class _Forwarder(Struct):
     children: ChildLinks
     cell_context: CellContext
-    peers: list[ChildLink]
+    targets: list[ChildLink]
 
     def __call__(self, command: Command, text: str) -> None:
-        """A step or a note is for one run: the first process that has one gets it."""
-        alive = [peer for peer in self.peers if peer in self.children.peers]
+        """Forward a cell's command. A step or a note goes to one child, a busy one if possible."""
+        alive = [child for child in self.targets if child in self.children.alive]
         cell = self.cell_context
-        busy = [p for p in alive if any(run.cell_context is cell for run in list(p.roots.values()))]
+        busy = [
+            each
+            for each in alive
+            if any(run.cell_context is cell for run in list(each.roots.values()))
+        ]
         if command == "stop":
             self.children.stop(alive, text)
             return
@@ -298,22 +311,22 @@ class _Follower(Struct):
             self.children.note_pause(self.cell_context)
         if command == "note" and busy:
             self.cell_context.steering.take_notes()
-        for peer in alive:
-            if command in ("pause", "resume") or peer in (busy or alive)[:1]:
-                peer.send(messages.Steer(command, text))
+        for child in alive:
+            if command in ("pause", "resume") or child in (busy or alive)[:1]:
+                child.send(messages.Steer(command, text))
             elif command == "step":
-                peer.send(messages.Steer("pause"))
+                child.send(messages.Steer("pause"))
 
 
 def rules_message(session: SessionProtocol, scopes: Sequence[Scope]) -> messages.Rules:
     return messages.Rules(pack_or_block(scopes, session.warn), session.masking.rules)
 
 
-def _put(mirror: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
+def _ask_proxy(proxy: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
     try:
-        run_sync(put(mirror, run, scopes))
+        run_sync(put(proxy, run, scopes))
     except BaseException as error:
-        mirror.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
+        proxy.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
 
 
 _SILENT = Scope(options=Options(notifications=False))

@@ -28,7 +28,7 @@ _copy_versions: weakref.WeakKeyDictionary[Scope, int] = weakref.WeakKeyDictionar
 
 
 def _for_other_process(scope: Scope) -> Options:
-    """Backends, which may hold secrets, and the responder go on working in this process."""
+    """Leave out backends, which may contain secrets, and the responder. Both run in the parent."""
     hooks = [hook for hook in hooks_in([scope]) if not isinstance(hook, Notify)]
     if _skips_observers.get():
         hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
@@ -37,7 +37,7 @@ def _for_other_process(scope: Scope) -> Options:
 
 
 def _reduce(scope: Scope) -> Any:
-    """With its version, so that a copy keeps its hooks' state until the scope changes."""
+    """Pickle a scope with a version, so a copy keeps its hooks' state until the scope changes."""
     parts, known = (scope.options, *hooks_in([scope])), vars(scope).get(_OWN_VERSION, ((), 0))
     if list(map(id, parts)) != list(map(id, known[0])):
         known = vars(scope)[_OWN_VERSION] = parts, time.time_ns()
@@ -48,7 +48,7 @@ def _reduce(scope: Scope) -> Any:
 
 
 def _copy_of(kind: type[Scope], id: str) -> Scope:
-    """A process has one copy of each scope, however often that arrives."""
+    """A process has one copy of each scope, however often the scope is unpickled there."""
     if (scope := scopes_by_id.get(id)) is None:
         _copy_versions[scope := kind(None, id)] = 0
     return scope
@@ -58,7 +58,7 @@ def _update_copy(scope: Scope, state: tuple[str | None, Options, int, list[str]]
     if state[2] > _copy_versions.get(scope, state[2]):
         scope.default_name, scope.options, _copy_versions[scope], ids = state
         for hook, name in zip(hooks_in([scope]), ids, strict=False):
-            id_of(hook, name)  # So that one "Always allow" holds for all its copies.
+            id_of(hook, name)  # So that one "Always allow" covers all copies of the hook.
 
 
 copyreg.pickle(Scope, _reduce)
@@ -66,7 +66,7 @@ copyreg.pickle(AgentScope, _reduce)
 
 
 def mark_scopes_as_copies() -> None:
-    """In a forked child, all are copies of its parent's."""
+    """In a forked child, treat every inherited scope as if the parent had sent it."""
     for scope in list(scopes_by_id.values()):
         scope.options, _copy_versions[scope] = _for_other_process(scope), time.time_ns()
 
@@ -80,12 +80,12 @@ class _BlockAll:
 
 
 def blocking_scope(cause: str) -> Scope:
-    """An `AgentScope`, so that it also holds for agents that nobody watches."""
+    """A scope that blocks every call. As an `AgentScope`, it also applies to unwatched agents."""
     return AgentScope(options=Options(hooks=HookChain(_BlockAll(cause))))
 
 
 def pack(scopes: Sequence[Scope], *, skip_observers: bool = False) -> bytes:
-    """Raises whatever pickling does."""
+    """Pickle the scopes. Unlike `pack_or_block`, this lets pickling errors propagate."""
     import cloudpickle
 
     with Binding((_is_packing, True), (_skips_observers, skip_observers)):
@@ -112,7 +112,7 @@ def unpack(packed: bytes) -> tuple[Scope, ...]:
 
 
 class GuardScopes(list[Scope]):
-    """A guard's outer scopes. Empty, until the guard is pickled and takes its process's along."""
+    """A guard's outer scopes: empty at first, and the sending process's scopes once unpickled."""
 
     def __init__(self, session: Any, packed: bytes | None = None) -> None:
         super().__init__(() if packed is None else unpack(packed))
@@ -120,6 +120,6 @@ class GuardScopes(list[Scope]):
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         session, packed = self._session, self._packed
-        if packed is None and not _is_packing.get():  # A hook may name the guarded function.
+        if packed is None and not _is_packing.get():  # A hook may refer back to this guard.
             packed = pack_or_block(session.scopes(), session.warn)
         return GuardScopes, (session, packed)

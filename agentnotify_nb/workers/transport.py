@@ -1,4 +1,4 @@
-"""Sending on a link without waiting for it."""
+"""A send queue for a link to another process, so that the sender never blocks."""
 
 import pickle
 from collections import deque
@@ -12,15 +12,15 @@ from ..diagnostics import warn_once
 from .messages import Event, ToChild, ToParent
 
 _BATCH = 500
-_MOST_EVENTS = 100_000
-_LINGER = 5.0  # The thread outlasts a burst, since starting one makes the agent wait.
+_MAX_EVENTS = 100_000
+_LINGER = 5.0  # Seconds that an idle thread is kept, since starting another delays the agent.
 
 
 class Transport:
     """Messages keep their order. `write` takes a pickled list of them, and may block or raise.
 
-    If `has_room` says that it would not block, a message goes out on the caller's thread: a pool
-    kills its workers as soon as it has their results.
+    If `has_room(size)` shows that `write` would not block, a message is written on the caller's
+    thread. A queued one could be lost, as a pool kills its workers once it has their results.
     """
 
     def __init__(
@@ -40,10 +40,10 @@ class Transport:
         data = pickle.dumps(message)
         with self.thread.changed:
             if self._is_idle() and self._has_room(len(data)):
-                with suppress(OSError):  # The connection's reader notices that too.
+                with suppress(OSError):  # The reading thread handles a broken connection.
                     self._write(pickle.dumps([data]))
-            elif len(self._waiting) >= _MOST_EVENTS and isinstance(message, Event):
-                behind = f"The parent process is {_MOST_EVENTS:,} events behind"
+            elif len(self._waiting) >= _MAX_EVENTS and isinstance(message, Event):
+                behind = f"The parent process is {_MAX_EVENTS:,} events behind"
                 warn_once(self, f"{behind}; new ones are dropped.")
             else:
                 self._waiting.append(data)

@@ -27,7 +27,7 @@ def log(tmp_path):
 def cluster(session, monkeypatch):
     # As if they were on other machines, the workers are not told of the parent's own socket.
     monkeypatch.delitem(multiprocessing.current_process()._config, "agentnotify")
-    monkeypatch.setattr(session.links, "_has_looked", True)
+    monkeypatch.setattr(session.links, "_parent_checked", True)
     with LocalCluster(n_workers=1, threads_per_worker=4, **CLUSTER) as started:
         yield started
         session.cancel_prompts("The test is over.")
