@@ -42,6 +42,7 @@ from .workers.pickling import GuardScopes
 A = TypeVar("A")
 E = TypeVar("E", bound=AgentEvent)
 F = TypeVar("F", bound=Callable[..., Any])
+OnDeny = Literal["raise", "return"]
 
 
 class _Unset:
@@ -67,11 +68,6 @@ def _session() -> sessions.Session:
     return session
 
 
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
-
-
 def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
     """Report an agent's runs and gate its tools, in place. Returns the agent.
 
@@ -84,7 +80,8 @@ def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
     `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
     `notification_formatter` and `name`.
     """
-    _warn(watching.watch(_session(), agent, options))
+    for warning in watching.watch(_session(), agent, options):
+        warnings.warn(warning, stacklevel=2)
     return agent
 
 
@@ -95,17 +92,9 @@ def unwatch(agent: A) -> A:
 
 
 @overload
-def guard(
-    function: F,
-    /,
-    *,
-    on_deny: Literal["raise", "return"] = ...,
-    **options: Unpack[OptionArguments],
-) -> F: ...
+def guard(function: F, /, *, on_deny: OnDeny = ..., **options: Unpack[OptionArguments]) -> F: ...
 @overload
-def guard(
-    *, on_deny: Literal["raise", "return"] = ..., **options: Unpack[OptionArguments]
-) -> Callable[[F], F]: ...
+def guard(*, on_deny: OnDeny = ..., **options: Unpack[OptionArguments]) -> Callable[[F], F]: ...
 def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) -> Any:
     """Gate one function, method or generator, sync or async. By default every call asks.
 
@@ -221,12 +210,8 @@ def notify(
     if not (message is None or isinstance(message, str) or callable(message)):
         raise ConfigError("notify's message is text, or a function of the event.")
     session, events = _attached_session(), opts.event_filter("notify", event_type)
-    return Notify(
-        session.dispatcher,
-        events,
-        message,  # type: ignore[arg-type]
-        None if backend is None else opts.backend("backend", backend),
-    )
+    checked = None if backend is None else opts.backend("backend", backend)
+    return Notify(session.dispatcher, events, message, checked)  # type: ignore[arg-type]
 
 
 def configure(

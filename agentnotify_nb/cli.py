@@ -13,11 +13,8 @@ from .diagnostics import warn
 def main(arguments: Sequence[str] | None = None) -> int:
     """0 on success, 1 if a check failed, 2 for a mistake in the command or the config."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        is_screen = sys.stdout.isatty()
-        encoding = sys.stdout.encoding if is_screen else "utf-8"
-        sys.stdout.reconfigure(
-            encoding=encoding, errors="replace", newline=None if is_screen else ""
-        )
+        encoding, newline = (sys.stdout.encoding, None) if sys.stdout.isatty() else ("utf-8", "")
+        sys.stdout.reconfigure(encoding=encoding, errors="replace", newline=newline)
     try:
         return 0 if commands.run(sys.argv[1:] if arguments is None else arguments, Context()) else 1
     except CommandError as error:

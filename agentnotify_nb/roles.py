@@ -33,9 +33,6 @@ class MainRole:
     def cell_context(self) -> CellContext | None:
         return self.dispatcher.frontend.cell_context()
 
-    def stop_error(self, stop: RunStopped) -> RunStopped:
-        return stop
-
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         self.dispatcher.publish(event, run, scopes)
 
@@ -64,9 +61,6 @@ class DaskThreadRole(MainRole):
     def cell_context(self) -> CellContext | None:
         return self._context
 
-    def stop_error(self, stop: RunStopped) -> RunStopped:
-        return StoppedInChild(str(stop))
-
 
 class ChildRole(MainRole):
     """A child process or Dask worker. It gets rules from its parent, and reports and asks there."""
@@ -80,9 +74,6 @@ class ChildRole(MainRole):
 
     def cell_context(self) -> CellContext:
         return self._parent.cell_context
-
-    def stop_error(self, stop: RunStopped) -> RunStopped:
-        return StoppedInChild(str(stop))
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         if self._parent.disconnect_reason is not None:

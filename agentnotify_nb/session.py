@@ -34,7 +34,7 @@ from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
 from .journal.paths import JournalLocation, folder_of
-from .roles import ChildRole, DaskThreadRole, MainRole
+from .roles import ChildRole, DaskThreadRole, MainRole, StoppedInChild
 from .workers.links import ProcessLinks
 from .workers.multiprocess import close_at_child_exit
 
@@ -89,7 +89,7 @@ class Session:
         return self._role().cell_context()
 
     def stop_error(self, stop: RunStopped) -> RunStopped:
-        return self._role().stop_error(stop)
+        return stop if self._role() is self._main else StoppedInChild(str(stop))
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         if type(event) in _RUN_EVENTS and run.kind != "implicit":
@@ -188,25 +188,23 @@ class Session:
     def _change(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         with self.lock:
             options = scope.options.updated(given)
-            for rule in options.rules:
+            # A process-wide glob is not checked, as it may be meant for another agent.
+            process_wide = [rule for rule in self.scope.options.rules if rule.names_one_tool]
+            for rule in (*options.rules, *process_wide):
                 rule.check_argument(tools)
-            for rule in self.scope.options.rules:
-                if rule.names_one_tool:  # A process-wide glob may be meant for another agent.
-                    rule.check_argument(tools)
             if options.hooks is not None:
                 join_session(options.hooks, self._register)
             scope.options = options
 
     def _register(self, hook: Hook) -> None:
         if isinstance(hook, HookChain):
-            return self.links.share_rules()
-        if isinstance(hook, AgentHook) and id(hook) not in self._started_hooks:
+            self.links.share_rules()
+        elif isinstance(hook, AgentHook) and id(hook) not in self._started_hooks:
             run_sync(observe([hook], self._start))
             self._started_hooks[id(hook)] = hook
             sees_end = method_of(hook, "on_event") or method_of(hook, "on_session_end")
             if hook.events.admits(SessionEnd()) if isinstance(hook, Notify) else sees_end:
                 self._ending_hooks.append(hook)
-        return None
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout

@@ -1,6 +1,7 @@
 """`watch` on a Dask client: it installs the worker plug-in and keeps a link to each worker."""
 
 import queue
+import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -63,10 +64,8 @@ class _Cluster:
             self._register()
         except Exception as error:
             self._release()
-            hint = "Install agentnotify-nb on the workers."
-            raise ConfigError(
-                f"The workers cannot be watched ({describe(error)}). {hint}"
-            ) from None
+            problem = f"The workers cannot be watched ({describe(error)})."
+            raise ConfigError(f"{problem} Install agentnotify-nb on the workers.") from None
         vars(client).update({_ATTRIBUTE: self, "_inc_ref": self._on_future})
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
@@ -118,13 +117,13 @@ class _Cluster:
 
     def task_on_this_thread(self) -> tuple[AgentScope, CellContext | None] | None:
         """The scope and cell of the current task, if its worker is a thread of this process."""
-        key = workers.task_key()
+        key = workers.task_key.get()
         return None if key is None else (self.scope, self._context_of(key).cell_context)
 
     def _run_for_threads(self) -> Run | None:
         # Exclude the worker's event loop, which submits the task itself to a thread pool.
-        is_task = workers.task_key() and not (self._is_stopped or workers.is_on_worker_loop())
-        return Run(self._session, "implicit") if is_task else None
+        is_task = workers.task_key.get() and threading.get_ident() not in workers.loop_threads
+        return Run(self._session, "implicit") if is_task and not self._is_stopped else None
 
     def _on_future(self, key: Any) -> None:
         """Replaces `Client._inc_ref`, which Dask calls for each future on the submitting thread."""
@@ -208,13 +207,9 @@ class _Cluster:
             if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
                 self._inbox.put((address, None))
 
-        transport = Transport(write)
-        with suppress(Exception):
-            self._client.subscribe_topic(
-                address, on_worker_event
-            )  # The scheduler's log of that worker.
+        with suppress(Exception):  # The scheduler logs a worker's events under its address.
+            self._client.subscribe_topic(address, on_worker_event)
         is_alive()  # The worker may have died before the subscription.
-        child = self._workers[address] = self._session.links.children.add(
-            transport.send, self._context_of
-        )
+        child = self._session.links.children.add(Transport(write).send, self._context_of)
+        self._workers[address] = child
         return child

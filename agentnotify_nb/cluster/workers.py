@@ -17,27 +17,17 @@ from ..workers.transport import Transport
 
 NAME = "agentnotify"
 _POLL_SECONDS = 1.0
-_SCHEDULER_TIMEOUT = 30.0  # For the scheduler's reply.
-
+_SCHEDULER_TIMEOUT = 30.0
 
 # Dask keeps the task's key in a thread-local (https://github.com/dask/distributed/issues/5485),
 # but agent frameworks copy only context variables to their threads.
-_key: ContextVar[str | None] = ContextVar("agentnotify_dask_key", default=None)
-_loops: set[int] = set()  # The threads that run workers' event loops.
-
-
-def task_key() -> str | None:
-    """The key of the Dask task that the calling code belongs to."""
-    return _key.get()
-
-
-def is_on_worker_loop() -> bool:
-    return threading.get_ident() in _loops
+task_key: ContextVar[str | None] = ContextVar("agentnotify_dask_key", default=None)
+loop_threads: set[int] = set()  # The ids of the threads that run workers' event loops.
 
 
 async def _execute(proceed: Any, /, key: Any, **others: Any) -> Any:
-    _key.set(str(key))
-    _loops.add(threading.get_ident())
+    task_key.set(str(key))
+    loop_threads.add(threading.get_ident())
     return await proceed(key, **others)
 
 
@@ -68,7 +58,7 @@ class _Link:
     def __init__(self, worker: Any, plugin: Plugin, session: sessions.Session) -> None:
         self.topic, self._client, self._worker = plugin.topic, plugin.client, worker
         transport = Transport(lambda data: worker.log_event(self.topic, [worker.address, data]))
-        self.parent_link = ParentLink(session, transport.send, task_key)
+        self.parent_link = ParentLink(session, transport.send, task_key.get)
         transport.send(messages.Response())
         self._monitor = asyncio.ensure_future(self._monitor_client())
 
@@ -82,17 +72,14 @@ class _Link:
                 if not await asyncio.wait_for(self._has_client(), _SCHEDULER_TIMEOUT):
                     self.parent_link.disconnect("The notebook has left the cluster")
             except Exception:
-                self.parent_link.withdraw(
-                    "The scheduler cannot be reached, so nobody can be asked."
-                )
+                reason = "The scheduler cannot be reached, so nobody can be asked."
+                self.parent_link.withdraw(reason)
 
     async def _has_client(self) -> bool:
-        client = self._client
+        client, scheduler = self._client, self._worker.scheduler
         # A lambda is pickled by value, so the scheduler does not need this package.
         check = dumps(lambda dask_scheduler: client in dask_scheduler.client_comms)
-        reply = await self._worker.scheduler.run_function(
-            function=check, args=dumps(()), kwargs=dumps({})
-        )
+        reply = await scheduler.run_function(function=check, args=dumps(()), kwargs=dumps({}))
         return bool(reply["result"])
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from . import answering, checks, doctor, grants, history, status, watching
 from .context import CommandError, Context
 
 _SHARED = {**answering.COMMANDS, "history": history, "test": checks, "doctor": doctor}
-_IN_A_SHELL = {"status": status, "watch": watching, "revoke": grants}
+_IN_A_SHELL = {"status": status, "watch": watching, "revoke": grants, **_SHARED}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,12 +19,8 @@ class _Parser(argparse.ArgumentParser):
         raise CommandError(f"{message}. See: {self.prog} --help")
 
 
-def _commands(in_shell: bool) -> dict[str, Any]:
-    return {**_IN_A_SHELL, **_SHARED} if in_shell else _SHARED
-
-
 def _parser(name: str, in_shell: bool) -> _Parser:
-    command = _commands(in_shell)[name]
+    command: Any = _IN_A_SHELL[name]
     parser = _Parser(
         prog=f"{'%' if in_shell else ''}agentnotify {name}",
         description=command.__doc__,
@@ -36,7 +32,8 @@ def _parser(name: str, in_shell: bool) -> _Parser:
 
 
 def help_text(*, in_shell: bool) -> str:
-    return "\n".join(_parser(name, in_shell).format_help() for name in _commands(in_shell))
+    names = _IN_A_SHELL if in_shell else _SHARED
+    return "\n".join(_parser(name, in_shell).format_help() for name in names)
 
 
 def split(line: str) -> list[str]:
@@ -53,7 +50,7 @@ def run(words: Sequence[str], context: Context) -> bool:
     """Run a command, and return whether it succeeded. A mistake in it raises `CommandError`."""
     in_shell = context.session is not None
     name, *rest = words or ["status" if in_shell else "--help"]
-    commands = _commands(in_shell)
+    commands: dict[str, Any] = _IN_A_SHELL if in_shell else _SHARED
     if name in ("-h", "--help", "help"):
         context.write(help_text(in_shell=in_shell))
     elif name not in commands:

@@ -65,14 +65,10 @@ class Settle:
         given = {key: value for key, value in vars(args).items() if key in ("reason", "value")}
         message = {"action": self._action, "edits": _edits(getattr(args, "set", None)), **given}
         ticket, session = args.ticket.strip().lower(), context.session
-        own = (
-            [prompt for prompt in list(session.prompts) if prompt.ticket == ticket]
-            if session
-            else []
-        )
+        own = {prompt.ticket: prompt for prompt in list(session.prompts)} if session else {}
         via = "command line" if session is None else "magic"
-        if own:
-            result = card.press(own[0], message, user_name(), via)
+        if ticket in own:
+            result = card.press(own[ticket], message, user_name(), via)
         else:
             result = client.answer(ticket, message, user_name(), via)
         if result.status == "accepted":

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     if kind and kind not in BACKENDS:
         raise CommandError(f"There is no channel {kind!r}.{suggest(kind, BACKENDS)}")
     settings = context.settings(args.config)
-    found = dict.fromkeys((name, backend) for name, backend in settings.backends)
+    found = dict.fromkeys(settings.backends)
     if context.session is not None and args.config is None:
         in_code = context.session.dispatcher.channels
         found.update(dict.fromkeys((spec_of(channel).kind, channel) for channel in in_code))

@@ -1,6 +1,5 @@
 """What a subcommand is given: the session, if it runs inside one, and somewhere to write."""
 
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -26,8 +25,7 @@ class Context(Struct):
     display: Callable[[Table], object] | None = None
 
     def write(self, text: str) -> None:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        print(text, end="", flush=True)
 
     def line(self, text: str) -> None:
         self.write(f"{one_line(Masker().mask(text))}\n")

@@ -14,16 +14,13 @@ from ..config.settings import Settings
 from ..core.errors import ConfigError, cause_of
 from ..core.util.text import count
 from ..journal import recovery
-from ..journal.paths import Home
 from .context import Context, home_of
 
 Finding = tuple[Literal["ok", "note", "FAILED"], str]
 
 _LOW_DISK_BYTES = 50_000_000
-_EXTENSIONS = {
-    "anywidget": "anywidget",
-    "@jupyter-widgets/jupyterlab-manager": "jupyterlab-widgets",
-}
+# The package that provides each JupyterLab extension.
+_PACKAGES = {"anywidget": "anywidget", "@jupyter-widgets/jupyterlab-manager": "jupyterlab-widgets"}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +74,7 @@ def _widgets() -> Iterator[Finding]:
     except ImportError:
         return
     folders = list(map(Path, jupyter_path("labextensions")))
-    for extension, package in _EXTENSIONS.items():
+    for extension, package in _PACKAGES.items():
         if not any((folder / extension / "package.json").is_file() for folder in folders):
             hint = f"Run this where the Jupyter server runs, and reload: pip install {package}"
             yield "note", f"widgets: the page's part of {package} is not installed here. {hint}"
@@ -92,7 +89,7 @@ def _config(settings: Settings) -> Iterator[Finding]:
 
 
 def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
-    home: Home | None = home_of(settings)
+    home = home_of(settings)
     if context.session is not None:
         journal = context.session.dispatcher.outbox.journal
         home = None if journal.folder is False else journal.home
@@ -109,10 +106,8 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
         hint = "Set AGENTNOTIFY_HOME to a folder with room that you may write to."
         yield "FAILED", f"journal: {home.root} cannot be written ({cause_of(error)}). {hint}"
         return
-    yield (
-        "ok",
-        f"journal: {home.root}, {count(len(home.sessions()), 'session')}, {size / 1e6:.1f} MB",
-    )
+    sessions = count(len(home.sessions()), "session")
+    yield "ok", f"journal: {home.root}, {sessions}, {size / 1e6:.1f} MB"
     if free < _LOW_DISK_BYTES:
         yield "note", f"journal: only {free / 1e6:.0f} MB are free on its disk"
     for kind, number in recovery.owed(home).items():

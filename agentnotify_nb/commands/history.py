@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,15 +32,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--until", metavar="TIME")
     add("--session", metavar="ID")
     add("--limit", metavar="N", help="only the last N; a table shows 50 by default")
-    view = parser.add_mutually_exclusive_group().add_argument
-    view("-f", "--follow", action="store_true", help="go on showing new events, until Ctrl-C")
-    view("--runs", action="store_true", help="compare runs, a row for each")
-    view(
-        "--timeline",
-        action="store_true",
-        help="in a notebook, as the panel; by default the last run",
-    )
-    view("--answers", action="store_true", help="for replay(); by default the last session's")
+    view = partial(parser.add_mutually_exclusive_group().add_argument, action="store_true")
+    view("-f", "--follow", help="go on showing new events, until Ctrl-C")
+    view("--runs", help="compare runs, a row for each")
+    view("--timeline", help="in a notebook, as the panel; by default the last run")
+    view("--answers", help="for replay(); by default the last session's")
     add("--format", choices=["table", "jsonl", "csv"])
     for name, flags in (("jsonl", ("--jsonl", "--json")), ("csv", ("--csv",))):
         add(*flags, dest="format", action="store_const", const=name, help=f"--format {name}")
@@ -56,15 +53,16 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     if args.journal is not None and not args.journal.expanduser().is_dir():
         raise CommandError(f"There is no folder {args.journal}.")
     if args.follow:
-        return _follow(query, limit or 10, form, args, context)
+        if args.output or form == "csv":
+            raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
+        return _follow(query, limit or 10, form, args.journal, context)
 
     def search(query: Query, limit: int | None) -> tables.History:
         if context.session is not None and args.journal is None:
             return context.session.history(query, limit)
         found = search_journals([_home(args.journal, context)], (), query, limit)
-        return tables.History(
-            found, context.session.frontend.show_past if context.session else None
-        )
+        show = context.session.frontend.show_past if context.session else None
+        return tables.History(found, show)
 
     found: tables.Table
     if args.timeline:
@@ -115,13 +113,9 @@ def _answers(search: _Search, query: Query, limit: int | None) -> tables.Table:
     return tables.Table(answers_in(given)[-(limit or 0) :])
 
 
-def _follow(
-    query: Query, limit: int, form: str, args: argparse.Namespace, context: Context
-) -> bool:
-    if args.output or form == "csv":
-        raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
-    home = _home(args.journal, context)
-    if context.session is not None and args.journal is None:
+def _follow(query: Query, limit: int, form: str, folder: Path | None, context: Context) -> bool:
+    home = _home(folder, context)
+    if context.session is not None and folder is None:
         home = context.session.dispatcher.outbox.journal.home
     with suppress(KeyboardInterrupt):
         for record in follow(home, query, limit):

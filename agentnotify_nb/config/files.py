@@ -17,7 +17,6 @@ SIZE_LIMIT = 1_000_000
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
-_BACKSLASH = "In a path, write / or a doubled backslash."
 
 
 class Section(dict[str, Any]):
@@ -45,19 +44,15 @@ def _is_owned_by_user(path: Path) -> bool:
     owners = {path.stat().st_uid, path.lstat().st_uid}
     if not hasattr(os, "geteuid") or owners == {os.geteuid()}:
         return True
-    warn_once(
-        path,
-        f"{path} is ignored, with any rules in it, because another user owns it. If you trust it, "
-        "name it in AGENTNOTIFY_CONFIG.",
-    )
+    problem = f"{path} is ignored, with any rules in it, because another user owns it."
+    warn_once(path, f"{problem} If you trust it, name it in AGENTNOTIFY_CONFIG.")
     return False
 
 
 def read(path: Path) -> dict[str, Any]:
     text = _text(path)
     try:
-        is_toml = path.suffix.lower() == ".toml"
-        data = _toml(text) if is_toml else _json(text)
+        data = _toml(text) if path.suffix.lower() == ".toml" else _json(text)
     except RecursionError:
         raise ConfigError(f"{path} is nested too deeply.") from None
     except ValueError as error:
@@ -107,7 +102,7 @@ def _explain(error: ValueError, text: str) -> str:
     here = line[column - 1 : column]
     hint = "Look there for a missing comma, quote or bracket."
     if re.search(r"escape|\\|hex value", fault, re.IGNORECASE) and "\\" in line:
-        hint = _BACKSLASH
+        hint = "In a path, write / or a doubled backslash."
     elif here and here in "'\u201c\u201d\u2018\u2019\u201e":
         hint = 'Use straight double quotes (").'
     elif here == "`":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..backends import BACKENDS
 from ..backends.channel import label_of
@@ -67,14 +68,14 @@ def _stamp(path: Path) -> object:
 def load(source: Source | None = None) -> Settings:
     """With no source, load `$AGENTNOTIFY_CONFIG`, or else the nearest file with our sections."""
     if isinstance(source, Mapping):
-        return _settings(source, "the given config", None, is_found=False)
+        return _settings(source, None, is_found=False)
     if not isinstance(source, str | PathLike | None):
         raise ConfigError(f"A config is a path or a dict, not {type(source).__name__}.")
     if source is not None or (source := os.environ.get("AGENTNOTIFY_CONFIG")):
         if str(source).lstrip().startswith("{"):
             raise ConfigError("A config is a path or a dict, not JSON text. Use json.loads.")
         path = Path(os.path.expanduser(source)).absolute()
-        return _settings(files.read(path), str(path), path, is_found=False)
+        return _settings(files.read(path), path, is_found=False)
     return load_found(None)
 
 
@@ -86,12 +87,10 @@ def load_found(folder: Path | None) -> Settings:
         if len(ours) > 1:
             raise ConfigError(f"Both {paths[0]} and {paths[1].name} have settings. Keep one.")
         for path, data in ours.items():
-            if nearest is None:
-                nearest = _settings(data, str(path), path, is_found=True)
-            else:
-                nearest.options = _settings(data, str(path), path, is_found=True).options
-        if nearest is not None and nearest.options is not None:
-            break
+            found = _settings(data, path, is_found=True)
+            nearest = nearest or found
+            if found.options is not None:
+                return replace(nearest, options=found.options)
     return nearest or Settings()
 
 
@@ -110,9 +109,8 @@ def _our_keys(data: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
                 yield key, near[0]
 
 
-def _settings(
-    data: Mapping[str, Any], source_name: str, path: Path | None, is_found: bool
-) -> Settings:
+def _settings(data: Mapping[str, Any], path: Path | None, *, is_found: bool) -> Settings:
+    source_name = str(path or "the given config")
     settings = Settings(source_name, path, stamp=path and _stamp(path), is_found=is_found)
     for key, section in _our_keys(data):
         is_rules = section == OPTIONS
@@ -123,11 +121,10 @@ def _settings(
                 _add(settings, key, section, entry, is_found)
             except ConfigError as error:
                 place = f"{key} {number}" if len(entries) > 1 else key
+                problem = f"{source_name}, {place}: {error}"
                 if is_rules or not is_found:
-                    raise ConfigError(f"{source_name}, {place}: {error}") from None
-                settings.broken.append(
-                    (section, f"{source_name}, {place}: {error} That channel is off.")
-                )
+                    raise ConfigError(problem) from None
+                settings.broken.append((section, f"{problem} That channel is off."))
     return settings
 
 
@@ -195,10 +192,8 @@ def _keys_of(kind: str) -> dict[str, bool]:
     keys = {"enabled": False}
     for cls in BACKENDS[kind].__mro__[:-1]:
         parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
-        is_own = cls is BACKENDS[kind]
         for each in list(parameters)[1:]:
-            if each.kind is each.KEYWORD_ONLY or (
-                is_own and each.kind is each.POSITIONAL_OR_KEYWORD
-            ):
+            is_own_positional = cls is BACKENDS[kind] and each.kind is each.POSITIONAL_OR_KEYWORD
+            if is_own_positional or each.kind is each.KEYWORD_ONLY:
                 keys.setdefault(each.name, each.default is each.empty)
     return keys

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from ..core.errors import ConfigError
 from .settings import Settings, Source, load, load_found
 
+_Change = tuple["Sources", dict[str, Any]]  # The new state, and the options to set.
+
 
 class Sources(Struct, frozen=True):
     """Immutable, so that a `configure` that fails changes nothing."""
@@ -24,10 +26,8 @@ class Sources(Struct, frozen=True):
     def is_loaded(self) -> bool:
         return self.rules is not None
 
-    def changed(
-        self, source: Source | None, options: Mapping[str, Any]
-    ) -> tuple["Sources", dict[str, Any]]:
-        """The state after `configure(source, **options)`, and the options to set."""
+    def changed(self, source: Source | None, options: Mapping[str, Any]) -> _Change:
+        """The effect of `configure(source, **options)`."""
         new = self
         if source is not None:
             new = replace(new, settings=load(source), is_given=True)
@@ -43,16 +43,13 @@ class Sources(Struct, frozen=True):
             fresh = {k: v for k, v in (new.rules.options or {}).items() if k not in new.explicit}
             given = {**dict.fromkeys(self.from_config), **fresh}
             new = replace(new, from_config=frozenset(fresh))
-        new = replace(
-            new, from_config=new.from_config - options.keys(), explicit=new.explicit.union(options)
-        )
-        return new, {**given, **options}
+        from_config, explicit = new.from_config - options.keys(), new.explicit.union(options)
+        return replace(new, from_config=from_config, explicit=explicit), {**given, **options}
 
-    def reread(self) -> tuple["Sources", dict[str, Any]]:
+    def reread(self) -> _Change:
         """Like `changed`, after reading the files again. An unchanged file's channels are kept."""
         if self.is_given:
-            is_stale = self.settings.is_stale()
-            return self.changed(self.settings.path if is_stale else None, {})
+            return self.changed(self.settings.path if self.settings.is_stale() else None, {})
         if self.settings.source_name and not (self.settings.is_stale() or self.settings.broken):
             return self, {}
         new, given = replace(self, rules=None).changed(None, {})
@@ -66,9 +63,8 @@ class Sources(Struct, frozen=True):
             found = load() if path is None else load_found(path.parent.parent)  # Despite a `cd`.
         except ConfigError as error:
             return replace(self, fault=str(error))
-        return replace(
-            self, settings=self.settings if self.is_given else found, rules=found, fault=None
-        )
+        settings = self.settings if self.is_given else found
+        return replace(self, settings=settings, rules=found, fault=None)
 
     def labels(self) -> list[str]:
         return self.rules.rule_labels() if self.rules else []
@@ -77,8 +73,6 @@ class Sources(Struct, frozen=True):
         """Where events go, and which rules are in force."""
         text = self.settings.channels_line()
         if self.rules is not None and (labels := self.rules.rule_labels()):
-            source_name = (
-                "" if self.rules is self.settings else f" kept from {self.rules.source_name}"
-            )
-            text += f"; rules{source_name}: {', '.join(labels)}"
+            kept = "" if self.rules is self.settings else f" kept from {self.rules.source_name}"
+            text += f"; rules{kept}: {', '.join(labels)}"
         return f"{text}."

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ..core.errors import ConfigError
@@ -16,14 +17,12 @@ def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
     """A file found by searching is not trusted, so it may read only `AGENTNOTIFY_*` variables."""
     if depth > _MAX_DEPTH:
         raise ConfigError(f"{key} is nested too deeply.")
+    expand_item = partial(expand, is_found=is_found, depth=depth + 1)
     if isinstance(value, Mapping):
         refuse_repeats(value, value)
-        return {
-            name: expand(each, key or str(name), is_found=is_found, depth=depth + 1)
-            for name, each in value.items()
-        }
+        return {name: expand_item(each, key or str(name)) for name, each in value.items()}
     if isinstance(value, list | tuple):
-        return [expand(each, key, is_found=is_found, depth=depth + 1) for each in value]
+        return [expand_item(each, key) for each in value]
     if not isinstance(value, str):
         return value
     if re.search(r"[\b\f]|\S[\t\n\r]+\S", value):

@@ -25,9 +25,7 @@ Send = Callable[[messages.ToParent], None]
 class ParentLink:
     """`send` must not block. `job` returns the parent's id for the calling thread's work."""
 
-    def __init__(
-        self, session: SessionProtocol, send: Send, job: Callable[[], object] = lambda: None
-    ) -> None:
+    def __init__(self, session: SessionProtocol, send: Send, job: Callable[[], object]) -> None:
         self.scopes: tuple[Scope, ...] = ()
         self.cell_context = CellContext()
         self.disconnect_reason: str | None = None

@@ -1,21 +1,19 @@
 """A session's links to other processes: its parent, its children and the clusters it watches."""
 
 import threading
-from collections.abc import Callable
 from typing import Protocol
 
 from ..core.policy.options import Options
-from ..core.policy.scopes import Scope
+from ..core.policy.scopes import AgentScope, Scope
 from ..core.redaction.secrets import RedactRules
 from ..core.runs.run import CellContext, Run, SessionProtocol, run_here
 from .child import ParentLink
-from .multiprocess import Multiprocessing, is_importing_main
+from .multiprocess import LatestCell, Multiprocessing, is_importing_main
 from .parent import ChildLinks
 
 
 class Cluster(Protocol):
-    @property
-    def scope(self) -> Scope: ...
+    scope: AgentScope
 
     def share_rules(self) -> None: ...
 
@@ -24,7 +22,7 @@ class Cluster(Protocol):
 
 
 class ProcessLinks:
-    def __init__(self, session: SessionProtocol, latest: Callable[[], CellContext | None]) -> None:
+    def __init__(self, session: SessionProtocol, latest: LatestCell) -> None:
         self.children = ChildLinks(session)
         self.multiprocess = Multiprocessing(session, self.children, latest)
         self.clusters: dict[Cluster, None] = {}

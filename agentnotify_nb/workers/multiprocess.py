@@ -30,6 +30,7 @@ from .pickling import blocking_scope, mark_scopes_as_copies
 from .transport import Transport, messages_in
 
 S = TypeVar("S")
+LatestCell = Callable[[], CellContext | None]
 
 _KEY = "agentnotify"
 _RULES_TIMEOUT = 10.0
@@ -68,12 +69,7 @@ def close_at_child_exit(session: S, close: Callable[[S], object]) -> None:
 class Multiprocessing:
     """Accepts connections from this process's children, and connects to its parent."""
 
-    def __init__(
-        self,
-        session: SessionProtocol,
-        children: ChildLinks,
-        latest: Callable[[], CellContext | None],
-    ) -> None:
+    def __init__(self, session: SessionProtocol, children: ChildLinks, latest: LatestCell) -> None:
         self._session, self._links, self._latest = session, children, latest
         self._key, self._ids = secrets.token_bytes(32), itertools.count()
         self._listener: Any = None
@@ -88,7 +84,9 @@ class Multiprocessing:
         self._lock = threading.RLock()
         self._is_accepting = False
         self._fork_info: _ParentInfo | None = None
-        self._transport: Transport | None = None
+        self._transport: Transport | None = None  # To the parent.
+        self._parent_connection: Any = None
+        self._handshake_over = threading.Event()  # The parent has sent its rules, or is gone.
         self.inherited: tuple[_ParentInfo, tuple[Scope, ...] | None] | None = None
         self._take_over_config()
 
@@ -116,9 +114,8 @@ class Multiprocessing:
             except OSError:
                 return None
             child_id = next(self._ids)
-            self._starting_runs = {
-                n: run for n, run in self._starting_runs.items() if not run.owner.is_over
-            }
+            started = self._starting_runs.items()
+            self._starting_runs = {n: run for n, run in started if not run.owner.is_over}
             if not _is_in_pool():
                 self._starting_cells[child_id] = self._session.cell_context()
             if run := run_here():
@@ -187,9 +184,8 @@ class Multiprocessing:
     def _send_rules(self, child: ChildLink) -> None:
         run = self._context_of(self._child_ids.get(child, -1)).run
         scopes = run.scopes if run else self._session.scopes()
-        others = {
-            s: None for agent in list(self._gated_agents) for s in agent.scopes if s not in scopes
-        }
+        agents = list(self._gated_agents)
+        others = {scope: None for agent in agents for scope in agent.scopes if scope not in scopes}
         is_strict = any(scope.options.otherwise in ("ask", "block") for scope in scopes)
         scopes = (*scopes, *(_restrictions(scope, is_strict) for scope in others))
         child.send(rules_message(self._session, scopes))
@@ -205,9 +201,7 @@ class Multiprocessing:
 
     def note_end(self, run: Run) -> None:
         """Remove an ended run's rules from the children that the run started."""
-        if self._child_ids and any(
-            each.owner is run for each in list(self._starting_runs.values())
-        ):
+        if self._child_ids and any(r.owner is run for r in list(self._starting_runs.values())):
             self.share_rules()
 
     def warn_of_older_children(self) -> None:
@@ -234,42 +228,42 @@ class Multiprocessing:
         if self.inherited is None:
             return None
         (info, scopes), self.inherited = self.inherited, None
-        connected: list[Any] = []
-        has_rules = threading.Event()
-
-        def write(data: bytes) -> None:
-            has_rules.wait()
-            for connection in connected:
-                connection.send_bytes(data)
-
-        transport = Transport(write, lambda size: size < _SMALL_WRITE and _is_ready(connected))
-        self._transport, parent_link = transport, ParentLink(self._session, transport.send)
+        self._transport = Transport(self._write_to_parent, self._has_room)
+        parent_link = ParentLink(self._session, self._transport.send, job=lambda: None)
         unknown = [blocking_scope("its parent process did not send them")] if info.is_gated else []
         parent_link.scopes = scopes or tuple(unknown)
-        start_thread("parent", self._listen, info, parent_link, connected, has_rules)
-        has_rules.wait(_RULES_TIMEOUT)
+        start_thread("parent", self._listen, info, parent_link)
+        self._handshake_over.wait(_RULES_TIMEOUT)
         return parent_link
 
-    def _listen(
-        self,
-        info: _ParentInfo,
-        parent_link: ParentLink,
-        connected: list[Any],
-        has_rules: threading.Event,
-    ) -> None:
+    def _write_to_parent(self, data: bytes) -> None:
+        self._handshake_over.wait()
+        if connection := self._parent_connection:
+            connection.send_bytes(data)
+
+    def _has_room(self, size: int) -> bool:
+        connection = self._parent_connection
+        if connection and size < _SMALL_WRITE and os.name == "posix":
+            with suppress(OSError):
+                poll = select.poll()
+                poll.register(connection, select.POLLOUT)
+                return bool(poll.poll(0))
+        return False
+
+    def _listen(self, info: _ParentInfo, parent_link: ParentLink) -> None:
         from multiprocessing.connection import Client
 
         with suppress(Exception), Client(info.address, authkey=info.key) as connection:
             self._connections.add(connection)
             connection.send_bytes(str(info.child_id).encode())
-            connected.append(connection)
+            self._parent_connection = connection
             while True:
                 parent_link.receive_all(connection.recv_bytes())
                 if parent_link.has_rules:
-                    has_rules.set()
-        connected.clear()
+                    self._handshake_over.set()
+        self._parent_connection = None
         parent_link.disconnect("The parent process has gone")
-        has_rules.set()
+        self._handshake_over.set()
 
     def flush(self, deadline: float) -> bool:
         return self._transport is None or self._transport.flush(deadline)
@@ -296,13 +290,3 @@ def _is_in_pool() -> bool:
     pools = ("multiprocessing.pool", "concurrent.futures", "joblib", "loky", "distributed")
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(str(frame.f_globals.get("__name__")).startswith(pools) for frame in frames)
-
-
-def _is_ready(connected: list[Any]) -> bool:
-    if not (connected and os.name == "posix"):
-        return False
-    with suppress(OSError, IndexError):
-        poll = select.poll()
-        poll.register(connected[0], select.POLLOUT)
-        return bool(poll.poll(0))
-    return False

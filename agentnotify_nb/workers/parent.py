@@ -36,7 +36,7 @@ from ..journal.recovery import OpenSpans
 from . import messages
 from .pickling import pack_or_block
 
-_POLL_SECONDS = 0.25
+_POLL = 0.25  # Seconds.
 _RECENT_SECONDS = 10.0  # `catch_up` waits only if a child was active this recently.
 _EDIT_TIMEOUT = 60.0
 _ENDED = "The process that asked has ended."
@@ -61,8 +61,8 @@ class ChildLink:
         self._links, self._session = links, links.session
         self.roots: dict[str | None, Run] = {}  # Proxies of the child's outermost open runs.
         self._responses: dict[int, Future[messages.Response]] = {}
-        self._proxy_runs: dict[str | None, Run] = {}
-        self._proxy_prompts: dict[str, Prompt] = {}
+        self._runs: dict[str | None, Run] = {}  # Proxies, by task id.
+        self._prompts: dict[str, Prompt] = {}  # Proxies, by ticket.
         self._open_spans = OpenSpans()
         self._last_source = messages.Source()
 
@@ -76,9 +76,7 @@ class ChildLink:
                     self._relay(records.event_of(record), source)
                 case messages.Ask():
                     self._on_ask(message)
-                case messages.Settled(ticket, how, reason) if proxy := self._proxy_prompts.get(
-                    ticket
-                ):
+                case messages.Settled(ticket, how, reason) if proxy := self._prompts.get(ticket):
                     proxy.settle(Answer(how if how == "timed_out" else "cancelled", reason))
                 case messages.Response(number) if future := self._responses.pop(number, None):
                     future.set_result(message)
@@ -89,7 +87,7 @@ class ChildLink:
                 self.send(messages.Answered(message.card.ticket, Answer("unattended", cause)))
 
     def _proxy_run(self, task_id: str | None, job: object) -> Run:
-        if known := self._proxy_runs.get(task_id):
+        if known := self._runs.get(task_id):
             return known
         job_context = self.context_of(job)
         self._links.forward_steering(job_context.cell_context, self)
@@ -97,18 +95,18 @@ class ChildLink:
 
     def _relay(self, event: Any, source: messages.Source) -> None:
         is_run = isinstance(event, AgentStart | AgentEnd)
-        is_new_run = is_run and event.task_id not in self._proxy_runs
+        is_new_run = is_run and event.task_id not in self._runs
         run = self._proxy_run(event.parent_task_id if is_new_run else event.task_id, source.job)
         changes = {"session_id": self._session.id, "task_id": event.task_id or run.id}
         if is_run and event.parent_task_id is None:
             changes["parent_task_id"] = run.id
         if isinstance(event, AgentStart):
-            self._proxy_runs[event.task_id] = run
+            self._runs[event.task_id] = run
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
                 self._links.poller.wake()
         elif isinstance(event, AgentEnd):
-            self._proxy_runs.pop(event.task_id, None)
+            self._runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
         event, scopes = replace(event, **changes), _scopes(run, source)
         run.count(event)
@@ -136,7 +134,7 @@ class ChildLink:
             content=ask.content,
             grants=ask.grants,
         )
-        proxy.ticket, self._proxy_prompts[ticket] = ticket, proxy
+        proxy.ticket, self._prompts[ticket] = ticket, proxy
         (wait_timer := waiting(run)).__enter__()
         proxy.when_settled(wait_timer.__exit__)
         proxy.when_settled(lambda: self._send_answer(proxy, run, is_in_run=task_id is not None))
@@ -169,7 +167,7 @@ class ChildLink:
         """Send the answer. Only the parent stores grants, so all processes share and lose them."""
         answer, halt = proxy.answer, run.halted
         assert answer is not None
-        self._proxy_prompts.pop(proxy.ticket, None)
+        self._prompts.pop(proxy.ticket, None)
         if answer.always and proxy.tool_name:
             self._session.grants.add(proxy.grants, proxy.agent, proxy.tool_name)
         if answer.outcome == "edited":
@@ -179,9 +177,8 @@ class ChildLink:
         outer = next((each for each in run.lineage if each.kind != "implicit"), None)
         if answer.outcome == "stopped" and outer is not None and not is_in_run:
             outer.stop(text := stop_text(answer))  # As for a call made in this process.
-            working = [
-                each for each in list(self._links.alive) if each.context_of(None).run is outer
-            ]
+            children = list(self._links.alive)
+            working = [child for child in children if child.context_of(None).run is outer]
             self._links.stop(working, text, outer)
         try:
             pickle.dumps(answer)
@@ -189,18 +186,21 @@ class ChildLink:
             answer = Answer("unattended", "The answer could not be pickled for the other process.")
         self.send(messages.Answered(proxy.ticket, answer))
 
+    def has_run_in(self, context: CellContext) -> bool:
+        return any(run.cell_context is context for run in list(self.roots.values()))
+
     def check_halts(self) -> bool:
         """Forward a Stop or an interrupt. False if the child has no open run or prompt."""
         for task_id, run in list(self.roots.items()):
             if (halt := run.halted) and self.roots.pop(task_id, None):
                 self.send(messages.HaltRun(task_id, Halt(halt.status, halt.reason)))
-        still_open = [proxy for proxy in list(self._proxy_prompts.values()) if proxy.is_open()]
+        still_open = [proxy for proxy in list(self._prompts.values()) if proxy.is_open()]
         return bool(still_open or self.roots)
 
     def disconnect(self) -> None:
         """The child is gone: cancel its prompts, and emit end events for its unfinished work."""
         self._links.alive.pop(self, None)
-        for proxy in list(self._proxy_prompts.values()):
+        for proxy in list(self._prompts.values()):
             proxy.settle(Answer("cancelled", _ENDED))
         for end, _ in self._open_spans.ends(datetime.now(timezone.utc)):
             self._relay(end, self._last_source)
@@ -217,9 +217,7 @@ class ChildLinks:
         self._paused: set[CellContext] = set()
         self._stopped: dict[ChildLink, Run | None] = {}
         # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
-        self.poller = BackgroundLoop(
-            "children", lambda: time.sleep(_POLL_SECONDS), self.check_halts
-        )
+        self.poller = BackgroundLoop("children", partial(time.sleep, _POLL), self.check_halts)
 
     def add(self, send: Send, context_of: ContextOf) -> ChildLink:
         self.alive[child := ChildLink(self, send, context_of)] = None
@@ -260,9 +258,7 @@ class ChildLinks:
             if child.context_of(None).cell_context is context:
                 self.forward_steering(context, child)
 
-    def stop(
-        self, children: Iterable[ChildLink], reason: str, until_end_of: Run | None = None
-    ) -> None:
+    def stop(self, children: Iterable[ChildLink], reason: str, until_end_of: Run | None) -> None:
         """Stop these children until that run ends or, with no run, until the next cell starts."""
         for child in children:
             self._stopped[child] = until_end_of
@@ -298,15 +294,10 @@ class _Forwarder(Struct):
     def __call__(self, command: Command, text: str) -> None:
         """Forward a cell's command. A step or a note goes to one child, a busy one if possible."""
         alive = [child for child in self.targets if child in self.children.alive]
-        cell = self.cell_context
-        busy = [
-            each
-            for each in alive
-            if any(run.cell_context is cell for run in list(each.roots.values()))
-        ]
         if command == "stop":
-            self.children.stop(alive, text)
+            self.children.stop(alive, text, until_end_of=None)
             return
+        busy = [child for child in alive if child.has_run_in(self.cell_context)]
         if command in ("pause", "step"):
             self.children.note_pause(self.cell_context)
         if command == "note" and busy:

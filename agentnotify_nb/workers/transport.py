@@ -24,9 +24,7 @@ class Transport:
     """
 
     def __init__(
-        self,
-        write: Callable[[bytes], object],
-        has_room: Callable[[int], bool] = lambda size: False,
+        self, write: Callable[[bytes], object], has_room: Callable[[int], bool] = lambda size: False
     ) -> None:
         self._write, self._has_room = write, has_room
         self._waiting: deque[bytes] = deque()
