@@ -1,4 +1,4 @@
-"""One module per framework. Each only translates between its framework and the core."""
+"""The adapters, one per agent framework. Each translates between a framework and the core."""
 
 import sys
 from typing import Any

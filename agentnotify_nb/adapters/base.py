@@ -1,4 +1,4 @@
-"""What every adapter has in common."""
+"""The base class of adapters, and the mark that links a watched object to its adapters."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -14,12 +14,12 @@ from ..core.tools.base import Tool
 from .patching import Patches
 from .registry import adapter_class
 
-# In the object's own `__dict__`, so that `copy.copy` and its kin carry it along.
+# Stored in the watched object's own `__dict__`, so that copies of the object have the mark too.
 _MARK = "_agentnotify_adapters"
 
 
 class Adapter(ABC):
-    """The interface of an adapter. One connects one agent object to the gate while it is watched.
+    """Connects one agent object to the gate for as long as the agent is watched.
 
     A framework's module sets `patches`, writes `own_tools`, and overrides `name_of`, `cannot_gate`,
     `sub_agents`, `out_of_reach` and `parts` as needed. Each patch looks up the agent (`lookup.py`)
@@ -36,10 +36,10 @@ class Adapter(ABC):
         self._marked: list[object] = []
 
     def __deepcopy__(self, memo: object) -> "Adapter":
-        return self  # A deep copy of the agent obeys the same gate.
+        return self  # A deep copy of the agent goes through the same gate.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A watched agent has been unpickled, perhaps in a process that has tapped nothing yet."""
+        """A watched agent has been unpickled, perhaps in a process that has no patches yet."""
         vars(self).update(state)
         self.patches.install()
         follow_threads()
@@ -55,26 +55,26 @@ class Adapter(ABC):
 
     @property
     def cannot_gate(self) -> str | None:
-        """Why rules would be in vain, if they would."""
+        """Why rules would have no effect on this agent, or `None` if they work."""
         return None
 
     @abstractmethod
     def own_tools(self) -> Iterable[Tool]: ...
 
     def sub_agents(self) -> Iterable[object]:
-        """The agents that this one is known to hand work to. Others are gated all the same."""
+        """The sub-agents that are known before a run. Any found later are gated too."""
         return ()
 
     def out_of_reach(self) -> Iterable[str]:
-        """What this agent can do without passing the gate."""
+        """What this agent can do without going through the gate."""
         return ()
 
     def parts(self) -> Iterable[object]:
-        """What else runs the agent's tools, and may be shared with copies made before `watch`."""
+        """Other objects that run the agent's tools. Copies made before `watch` may share them."""
         return ()
 
     def tools(self) -> list[Tool]:
-        """Its tools and its sub-agents', as far as they are known before a run."""
+        """The tools of the agent and its sub-agents, as far as they are known before a run."""
         members = (member for member in self._with_sub_agents({}) if isinstance(member, Adapter))
         tools = (tool for member in members for tool in member.own_tools())
         return list({(tool.name, str(tool.parameters)): tool for tool in tools}.values())
@@ -89,7 +89,7 @@ class Adapter(ABC):
         return list(dict.fromkeys(found))
 
     def _with_sub_agents(self, seen: dict[int, object]) -> Iterator["Adapter | str"]:
-        """This adapter, then one for each sub-agent, or the reason that it can have none."""
+        """This adapter, then for each sub-agent an adapter or the reason that it has none."""
         seen[id(self.agent)] = self.agent
         yield self
         named = [thing for tool in self.own_tools() for thing in named_by(tool.function).values()]
@@ -117,7 +117,7 @@ class Adapter(ABC):
 
 
 def watchers(thing: object) -> list[Adapter]:
-    """The adapters that watch this object, or what it is a copy of; the oldest first."""
+    """The adapters that watch `thing`, or the object that it was copied from. Oldest first."""
     return [a for a in getattr(thing, "__dict__", {}).get(_MARK, ()) if a.attached]
 
 
@@ -129,7 +129,7 @@ def _mark(thing: object, adapters: list[Adapter]) -> None:
 
 
 def copy_watched(proceed: Any, original: object, /, *args: Any, **kwargs: Any) -> Any:
-    """A tap for a method that builds a copy anew. The copy obeys the original's gate."""
+    """A patch for a method that builds a copy from scratch. The copy keeps the original's gates."""
     return share_gates(proceed(original, *args, **kwargs), original)
 
 
@@ -139,7 +139,7 @@ def share_gates(thing: object, *others: object) -> object:
 
 
 def named_by(function: Any) -> dict[str, Any]:
-    """The variables that a function uses, and those attributes of a method's object."""
+    """The globals and closure variables that a function uses, and used attributes of objects."""
     with suppress(TypeError, ValueError):  # Not a plain function, or a name not yet bound.
         inner = inspect.unwrap(getattr(function, "__func__", function))
         found = inspect.getclosurevars(inner)
@@ -147,9 +147,9 @@ def named_by(function: Any) -> dict[str, Any]:
         owners = [getattr(function, "__self__", None), *named.values()]
         for owner in owners:
             if not inspect.ismodule(owner):
-                held = getattr(owner, "__dict__", {})
+                fields = getattr(owner, "__dict__", {})
                 named.update(
-                    {f"{id(owner)}.{n}": held[n] for n in inner.__code__.co_names if n in held}
+                    {f"{id(owner)}.{n}": fields[n] for n in inner.__code__.co_names if n in fields}
                 )
         return named
     return {}

@@ -1,4 +1,4 @@
-"""A framework's tool call, from the gate to what the model reads."""
+"""Runs a framework's tool call through the gate, and builds the result that the model reads."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -16,25 +16,25 @@ NOT_AN_OBJECT = "The tool's input must be a JSON object, so it did not run."
 
 
 class FrameworkCall(ToolCall):
-    """Subclasses say how their framework spells a result. As it is, a result is a plain value."""
+    """Subclasses handle their framework's result type. By default a result is a plain value."""
 
     source: object = None  # The framework's own object for this call.
-    is_answer = False  # Its result goes to the caller of the run, and no model reads a note in it.
+    is_answer = False  # True if the result goes to the run's caller, so no model would read a note.
 
     def read(self, result: Any) -> tuple[Any, BaseException | str | None]:
         """The tool's output, or else its error."""
         return result, None
 
     def refuse(self, text: str) -> Any:
-        """A result that tells the model of a refusal."""
+        """A result that reports a refusal to the model."""
         return text
 
     def annotate(self, result: Any, note: str) -> Any:
-        """The result with a note to the model before it."""
+        """The result, prefixed with a note for the model."""
         return f"{note}\n\n{result}"
 
     def perform(self, invoke: Callable[[Arguments], Any]) -> Any:
-        """Pass the gate, `invoke` the tool with the admitted arguments, and return the result."""
+        """Gate the call, `invoke` the tool with the admitted arguments, and return the result."""
         try:
             result = call_within(self, lambda: self.deliver(invoke(self.given)))
         except ToolDenied as denial:
@@ -56,7 +56,7 @@ class FrameworkCall(ToolCall):
 
     def deliver(self, result: Any) -> Any:
         if self.recorded is None:
-            with suppress(Exception):  # A result of a shape that we do not know is still a result.
+            with suppress(Exception):  # A result in an unknown format must still reach the model.
                 self.record(*self.read(result))
         notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
         return self.annotate(result, "\n\n".join(notes)) if notes else result
@@ -68,7 +68,7 @@ class FrameworkCall(ToolCall):
             yield from self._report_message(output if failure is None else failure)
 
     def report_refusal(self, denial: ToolDenied) -> Steps[str]:
-        # A guarded function that the tool calls may be the one refused; the model reads that too.
+        # The refusal may come from a guarded function inside the tool. The model gets that too.
         text = "\n\n".join([self.refusal or str(denial), *self.take_steering()])
         yield from self._report_message(text)
         return text
@@ -81,13 +81,13 @@ class FrameworkCall(ToolCall):
 
 
 def is_admitted(source: object, name: str) -> bool:
-    """Whether this is inside the gate for that very call, as an override's `super()` is."""
+    """Whether this call is already through the gate, as when an override calls `super()`."""
     call = enclosing_call()
     return isinstance(call, FrameworkCall) and call.source is source and call.tool.name == name
 
 
 def field_of(thing: Any, name: str) -> Any:
-    """Frameworks take a message as a dict or as an object."""
+    """Read a key or an attribute, since frameworks accept a message as a dict or as an object."""
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
 
 

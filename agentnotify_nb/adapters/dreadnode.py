@@ -1,7 +1,7 @@
-"""dreadnode.
+"""The adapter for dreadnode.
 
-Its hooks cannot gate: refusing one of two parallel calls there loses the other's result. And it
-reports a model call only after that turn's tools. So both are tapped where they are made.
+Its hooks cannot gate: refusing one of two parallel calls in a hook loses the other's result. It
+also reports a model call only after that turn's tools. So both kinds of call are patched directly.
 """
 
 import json
@@ -29,7 +29,7 @@ from .patching import Patches
 
 _patches = Patches("dreadnode")
 _patches.need("dreadnode.agents.tools", "Tool.handle_tool_call")
-_patches.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # As `with_` does.
+_patches.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # `with_` calls this.
 
 
 class DreadnodeAdapter(Adapter):
@@ -37,7 +37,7 @@ class DreadnodeAdapter(Adapter):
 
     @property
     def cannot_gate(self) -> str | None:
-        return _foreignness(self.agent)
+        return _engine_problem(self.agent)
 
     def own_tools(self) -> list[Tool]:
         return [_describe(tool) for tool in self.agent.all_tools]
@@ -47,7 +47,7 @@ class DreadnodeAdapter(Adapter):
             yield "any tool, as another engine runs them"
 
 
-def _foreignness(agent: Any) -> str | None:
+def _engine_problem(agent: Any) -> str | None:
     engine = type(agent._resolve_engine()).__name__ if hasattr(agent, "engine") else "NativeEngine"
     if engine == "NativeEngine":
         return None
@@ -64,7 +64,7 @@ def _stream(proceed: Any, agent: Any, /, goal: Any, **options: Any) -> Any:
     run = gated.new_run(goal)
 
     def body() -> Any:
-        refuse_if_gated(run, _foreignness(agent))
+        refuse_if_gated(run, _engine_problem(agent))
         return proceed(agent, goal, **options)
 
     return entered_within(run, body)
@@ -81,8 +81,8 @@ def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
             async for each in events:
                 yield each
 
-    is_news = isinstance(event, theirs.AgentStalled | theirs.AgentEnd)
-    gated = look_up_agent(agent, agent.name) if is_news else None
+    is_reported = isinstance(event, theirs.AgentStalled | theirs.AgentEnd)
+    gated = look_up_agent(agent, agent.name) if is_reported else None
     return reported(gated.run()) if gated else proceed(agent, event)
 
 
@@ -121,13 +121,13 @@ def _reply(chat: Any) -> Reply:
 @_patches.around("dreadnode.agents.agent", "Agent._process_tool_call")
 def _before_tool(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     if delegating_run() is not None:
-        for kind in {type(tool) for tool in agent.all_tools}:  # A subclass may run its own way.
+        for kind in {type(tool) for tool in agent.all_tools}:  # Subclasses may override it.
             patch(kind, "handle_tool_call", _handle)
     return proceed(agent, *args, **kwargs)
 
 
 class _Call(FrameworkCall):
-    """A result is a message, and whether the agent is to stop."""
+    """A result is a pair: the message, and whether the agent should stop."""
 
     def read(self, result: Any) -> tuple[Any, str | None]:
         error = result[0].metadata.get("error")

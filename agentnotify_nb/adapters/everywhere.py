@@ -1,4 +1,4 @@
-"""Watching every agent of a process that works for another, whenever its framework is imported."""
+"""Watches every agent in a worker process, even if its framework is imported later."""
 
 import sys
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .registry import AGENT_CLASSES, patch_loaded_frameworks
 
 
 def watch_every_agent(session: SessionProtocol) -> None:
-    """From now on, an agent obeys any agent's scope that the host holds for all its runs."""
+    """From now on, the `AgentScope`s in `session.scopes()` apply to every agent in this process."""
     lookup.sessions[:] = [session]
     follow_threads()
     if _Finder not in sys.meta_path:
@@ -23,7 +23,7 @@ def watch_every_agent(session: SessionProtocol) -> None:
 
 
 class _Finder:
-    """A framework cannot be tapped in the midst of its import, so its first agent does that."""
+    """An import hook. A half-imported framework cannot be patched, so its first agent does that."""
 
     @staticmethod
     def find_spec(

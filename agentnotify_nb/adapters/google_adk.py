@@ -1,7 +1,7 @@
-"""Google's Agent Development Kit.
+"""The adapter for Google's Agent Development Kit (ADK).
 
 A plugin runs before the agent's own callbacks, which can still change the arguments. So the gate
-goes around `run_async` of each tool's class, which is tapped just before the tool's first call.
+goes around `run_async` of each tool's class, which is patched just before the tool's first call.
 """
 
 import inspect
@@ -37,14 +37,14 @@ class GoogleADKAdapter(Adapter):
     def own_tools(self) -> Iterator[Tool]:
         for tool in self._tools():
             if isinstance(tool, BaseTool):
-                if not (_is_hosted(tool) or _is_plumbing(tool)):
+                if not (_is_hosted(tool) or _is_internal(tool)):
                     yield _describe(tool)
             elif callable(tool):
                 yield _describe(FunctionTool(tool))
 
     def sub_agents(self) -> list[object]:
-        held = [field_of(tool, name) for tool in self._tools() for name in ("agent", "node")]
-        return [*_members(self.agent), *held]
+        wrapped = [field_of(tool, name) for tool in self._tools() for name in ("agent", "node")]
+        return [*_members(self.agent), *wrapped]
 
     def parts(self) -> list[object]:
         return list(filter(None, [_shared_with_clones(self.agent)]))
@@ -69,8 +69,8 @@ def _is_hosted(tool: Any) -> bool:
     return is_builtin and type(tool).__name__ not in ("PreloadMemoryTool", "ExampleTool")
 
 
-def _is_plumbing(tool: Any) -> bool:
-    """ADK adds these by itself, to hand over or to give an answer."""
+def _is_internal(tool: Any) -> bool:
+    """Whether ADK added the tool itself, to transfer to another agent or to return an answer."""
     kind = type(tool)
     names = ("TransferToAgentTool", "SetModelResponseTool", "FinishTaskTool")
     return kind.__name__ in names and kind.__module__.startswith("google.adk.")
@@ -81,11 +81,11 @@ def _shared_with_clones(agent: Any) -> object:
 
 
 def _original(agent: Any) -> Any:
-    """A workflow runs a clone of each agent, and may have made it before `watch`."""
+    """The watched agent behind a clone. A workflow runs clones, perhaps made before `watch`."""
     if watchers(agent):
         return agent
-    kin = (adapter.agent for adapter in watchers(_shared_with_clones(agent)))
-    return next((other for other in kin if other.name == agent.name), agent)
+    watched = (adapter.agent for adapter in watchers(_shared_with_clones(agent)))
+    return next((other for other in watched if other.name == agent.name), agent)
 
 
 def _members(agent: Any) -> list[Any]:
@@ -129,7 +129,7 @@ def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, Non
     try:
         yield from proceed(*args, **kwargs)
     except RuntimeError as error:
-        if isinstance(error.__cause__, RunStopped):  # Wrapped on its way from the run's thread.
+        if isinstance(error.__cause__, RunStopped):  # ADK wraps errors from the run's thread.
             raise error.__cause__ from None
         raise
 
@@ -145,7 +145,7 @@ def _call_model(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    is_live = field_of(invocation.run_config, "support_cfc")  # One long exchange, tools included.
+    is_live = field_of(invocation.run_config, "support_cfc")  # One long request, tools included.
     if not is_live and (gated := _look_up_in(invocation)):
         responses = _reported(gated.run(), responses, request)
     return proceed(flow, responses, invocation, request, *args, **kwargs)
@@ -153,16 +153,16 @@ def _call_model(
 
 async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
     whole: list[Any] = []
-    held: list[Any] = []
+    buffered: list[Any] = []
 
     async def body() -> Stream:
         async for response in responses:
-            held.append(response)
+            buffered.append(response)
             if not response.partial:
                 whole.append(response)
             elif not any(each.get_function_calls() for each in whole):
-                while held:
-                    yield held.pop(0)
+                while buffered:
+                    yield buffered.pop(0)
 
     generation = Generation(
         run,
@@ -177,11 +177,11 @@ async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
             async for response in partials:
                 yield response
     except Halted:
-        # An error would be logged with its traceback, and perhaps retried. The run ends on this.
+        # ADK would log an error with its traceback, and perhaps retry. A final reply ends the run.
         part = types.Part(text="The run was stopped.")
-        held = [LlmResponse(content=types.Content(role="model", parts=[part]))]
-    # Only now, as ADK runs a response's tools before it asks for the next one.
-    for response in held:
+        buffered = [LlmResponse(content=types.Content(role="model", parts=[part]))]
+    # Yield these after the model call has ended: ADK runs a response's tools before it reads on.
+    for response in buffered:
         yield response
 
 
@@ -197,7 +197,7 @@ def _reply(responses: list[Any]) -> Reply:
         used,
         total - used
         if total and used
-        else field_of(usage, "candidates_token_count"),  # Thoughts too.
+        else field_of(usage, "candidates_token_count"),  # Includes thinking tokens.
         str(field_of(last.finish_reason, "value") or "").lower() or None,
         None if parts else last.error_message,
     )
@@ -236,7 +236,7 @@ async def _run_tool(proceed: Any, tool: Any, /, *, args: Any, tool_context: Any)
 
     invocation = getattr(tool_context, "_invocation_context", None)
     gated = invocation and not is_admitted(tool_context, tool.name) and _look_up_in(invocation)
-    if not gated or _is_plumbing(tool):
+    if not gated or _is_internal(tool):
         return await invoke(args)
     call = _Call(gated.run(), _describe(tool), args, call_id=tool_context.function_call_id)
     call.source = tool_context

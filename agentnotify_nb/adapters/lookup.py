@@ -1,4 +1,4 @@
-"""Whose rules hold for an agent that is about to act, and in which run it acts."""
+"""Agent lookup: finds the rules that apply to an agent, and the run that its calls belong to."""
 
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import aclosing
@@ -18,17 +18,17 @@ from .registry import patch_loaded_frameworks
 
 sessions: list[
     SessionProtocol
-] = []  # The session, once it may hold a scope for agents that nobody watches.
+] = []  # Contains the session once `watch_every_agent` has extended its rules to unwatched agents.
 
 
 class Halted(Exception):
-    """Leaves a framework that mishandles a `BaseException`. The run then raises the true cause."""
+    """Exits a framework that mishandles a `BaseException`. The run then raises the real cause."""
 
 
 class AgentRun(Run):
-    """One call of an agent. Its result is the model's last words, not the framework's wrapper."""
+    """One call of an agent. Its result is the model's last text, not the framework's wrapper."""
 
-    starter: object = None  # For a framework in which one way to start a run calls another.
+    starter: object = None  # The agent that started it, for frameworks whose entry points nest.
 
     def announce(self) -> Steps[None]:
         patch_loaded_frameworks()
@@ -41,7 +41,7 @@ class AgentRun(Run):
 
 
 class GatedAgent(Struct, frozen=True):
-    """The gate's hold on one agent."""
+    """The session and the scopes that apply to one agent."""
 
     session: SessionProtocol
     scope: Scope
@@ -52,7 +52,7 @@ class GatedAgent(Struct, frozen=True):
         return AgentRun(self.session, "agent", self.scope, description=text, outer=self.outer)
 
     def run(self) -> Run:
-        """The agent's run in progress; else its turn in another's, or a stand-in for a run."""
+        """The agent's run in progress, or else an implicit run that joins any agent's run here."""
         run = run_here()
         if run is not None and run.scope is self.scope:
             return run
@@ -60,7 +60,7 @@ class GatedAgent(Struct, frozen=True):
         return Run(self.session, "implicit", self.scope, outer=self.outer, joins=joins)
 
     def iterate(self, prompt: object, body: Callable[[Run], Any]) -> Generator[Any, Any, Any]:
-        """A generator as a run, which begins when the first item is asked for."""
+        """Wrap a generator in a run, which begins when the first item is requested."""
         run = self.new_run(prompt)
         return (yield from iterate_within(run, lambda: body(run)))
 
@@ -80,10 +80,10 @@ def look_up_agent(
     above: Iterable[object] = (),
     below: Iterable[object] = (),
 ) -> GatedAgent | None:
-    """`None` for an agent that is neither watched, nor a copy of or working for one that is.
+    """`None` unless the agent is watched, or is a copy or a sub-agent of a watched agent.
 
-    `above` are agents whose rules hold for this one wherever it runs. `below` are those that may
-    take a turn in its run: if one is watched, there has to be a run for Stop to end.
+    The rules of the agents in `above` apply to this agent wherever it runs. The agents in `below`
+    may take a turn in its run: if one of them is watched, there has to be a run for Stop to end.
     """
     own = watchers(agent)
     adapters = [*(adapter for thing in above for adapter in watchers(thing)), *own]
@@ -111,6 +111,6 @@ def _as_watched(adapter: Adapter, name: str | None, outer: Sequence[Scope]) -> G
 
 
 def refuse_if_gated(run: Run, cause: str | None) -> None:
-    """For an agent whose tools are out of reach, and that rules came to only after `watch`."""
+    """Refuse to run an agent that cannot be gated, if it has acquired rules since `watch`."""
     if cause and any(scope.options.gates for scope in run.scopes):
         raise ConfigError(f"{run.agent} was not run. {cause}")

@@ -1,9 +1,9 @@
-"""Standing in a framework's own functions.
+"""Declares, checks and installs the patches on a framework's functions.
 
-A hook on one agent object misses its copies, its sub-agents and the tools that it gets later, and
-most frameworks run the tool when a hook fails. So each adapter wraps, once per process, the few
+A hook on one agent object misses its copies, its sub-agents and tools added later, and most
+frameworks run the tool when a hook fails. So each adapter wraps, once per process, the few
 functions through which its framework starts a run, calls a model and finally runs a tool. For an
-agent that is neither watched nor working for one that is, a tap calls the original and no more.
+agent that is neither watched nor a sub-agent of a watched one, a patch only calls the original.
 """
 
 import functools
@@ -18,7 +18,7 @@ H = TypeVar("H", bound=Handler)
 
 
 class Patches:
-    """The places that one framework is tapped at."""
+    """The functions that one adapter patches in its framework."""
 
     def __init__(self, distribution: str) -> None:
         self._distribution = distribution
@@ -32,16 +32,16 @@ class Patches:
         return register
 
     def need(self, module: str, *paths: str) -> None:
-        """Something that the adapter relies on, but taps only later or not at all."""
+        """Declare names that the adapter relies on, but patches later or not at all."""
         self._places += [(module, path, None) for path in paths]
 
     def check(self) -> None:
-        """Refuse a version of the framework that lacks a place where the gate goes."""
+        """Raise if the installed version of the framework lacks any of the declared names."""
         for module, path, _ in self._places:
             self._find(module, path)
 
     def install(self) -> None:
-        """Safe to repeat, which puts back a tap that a tracing library's own undoing removed."""
+        """Safe to repeat, which restores a patch that a tracing library removed with its own."""
         found = [(self._find(module, path), handler) for module, path, handler in self._places]
         for (owner, name), handler in found:
             if handler is not None:

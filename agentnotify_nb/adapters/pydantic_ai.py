@@ -1,7 +1,7 @@
-"""Pydantic AI.
+"""The adapter for Pydantic AI.
 
-The gate stands where a validated call is handed to its toolset: after every capability's hooks,
-and outside the tool's timeout. The framework does not check changed arguments, so we do.
+The gate is where a validated call is handed to its toolset: after every capability's hooks, and
+outside the tool's timeout. The framework does not validate edited arguments, so this module does.
 """
 
 import dataclasses
@@ -45,14 +45,14 @@ class PydanticAIAdapter(Adapter):
     def out_of_reach(self) -> Iterator[str]:
         for tool in self.agent.root_capability.get_native_tools():
             kind = getattr(tool, "kind", type(tool).__name__)
-            if kind != "tool_search":  # Every agent has it, and it only finds the others.
+            if kind != "tool_search":  # Every agent has this, and it only finds other tools.
                 yield f"the hosted tool {kind}"
         for function in _output_functions(self.agent.output_type):
             yield f"the output function {name_of(function)}"
 
 
 def _output_functions(output: Any) -> Iterator[Any]:
-    """What the model's answer can call, however it is wrapped."""
+    """The functions in an `output_type`, however wrapped. The model's answer can call them."""
     if inspect.isroutine(output) or isinstance(output, functools.partial):
         yield output
         return
@@ -72,7 +72,7 @@ def _iter(proceed: Any, agent: Any, /, user_prompt: Any = None, **options: Any) 
         return proceed(agent, user_prompt, **options)
     run = gated.new_run(text_in(user_prompt))
     options["capabilities"] = [*(options.get("capabilities") or ()), _Reporter(run)]
-    options["infer_name"] = False  # It would name the agent after one of our variables.
+    options["infer_name"] = False  # Else the agent is named after a variable in this module.
     return entered_within(run, lambda: proceed(agent, user_prompt, **options))
 
 
@@ -135,7 +135,7 @@ def _execute(proceed: Any, manager: Any, /, validated: Any, **options: Any) -> A
 async def _within_timeout(
     proceed: Any, toolset: Any, /, name: str, tool_args: Any, ctx: Any, tool: Any
 ) -> Any:
-    """The tool's own timeout, less the time that a sub-agent or guard inside it waits for a yes."""
+    """Apply the tool's timeout, not counting time that a nested call waits for approval."""
     seconds = toolset.timeout if tool.tool_def.timeout is None else tool.tool_def.timeout
     if seconds is None or (run := delegating_run()) is None:
         return await proceed(toolset, name, tool_args, ctx, tool)
@@ -164,7 +164,7 @@ def _takes_anything(schema: Any) -> bool:
 
 
 class _FunctionTool(SignatureTool):
-    """Its arguments come validated, so an edit takes only what it changes from the validator."""
+    """The arguments arrive validated, so an edit takes only the changed ones from the validator."""
 
     def __init__(self, name: str, schema: Any, validated: Any = None) -> None:
         context = SignatureTool(name, schema.function).names[: schema.takes_ctx]

@@ -1,4 +1,4 @@
-"""The kinds of agent that have an adapter. A framework that is not loaded has built no agent."""
+"""Maps agent classes to adapters. Only frameworks that are already imported can have agents."""
 
 import sys
 import warnings
@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.errors import describe
 
-# The framework's own module and class, then ours.
+# The framework's module and class, then the adapter's module and class.
 _AGENTS = [
     ("strands.agent.agent", "Agent", "strands", "StrandsAdapter"),
     ("langgraph.pregel.main", "Pregel", "langgraph", "LangGraphAdapter"),
@@ -35,7 +35,7 @@ _modules_seen = 0
 
 
 def adapter_class(thing: object, *, clients: bool = True) -> Any:
-    """The adapter for this kind of object, or `None`."""
+    """The adapter class for this object, or `None`."""
     for framework, base, module, name in [*_AGENTS, *(_CLIENTS if clients else ())]:
         if issubclass(type(thing), getattr(sys.modules.get(framework), base, ())):
             return getattr(import_module(f".{module}", __package__), name)
@@ -43,7 +43,7 @@ def adapter_class(thing: object, *, clients: bool = True) -> Any:
 
 
 def patch_new_frameworks() -> None:
-    """`patch_loaded_frameworks`, if anything has been imported since."""
+    """Call `patch_loaded_frameworks` if anything has been imported since the last call."""
     global _modules_seen
     if len(sys.modules) != _modules_seen:
         patch_loaded_frameworks()
@@ -51,7 +51,7 @@ def patch_new_frameworks() -> None:
 
 
 def patch_loaded_frameworks() -> None:
-    """A tool may hand its work to an agent of another framework."""
+    """Patch every imported framework, since a tool may delegate to an agent of any of them."""
     for framework, base, module, name in _AGENTS:
         if module not in _failed and hasattr(sys.modules.get(framework), base):
             try:

@@ -1,7 +1,8 @@
-"""smolagents: `ToolCallingAgent`, and `CodeAgent` with the local executor.
+"""The adapter for smolagents: `ToolCallingAgent`, and `CodeAgent` with the local executor.
 
-It has no hook before a tool. A `ToolCallingAgent` gets a refusal as the result, since an error
-would discard its siblings' results. Generated code gets an error, since it may never print a value.
+smolagents has no hook before a tool. A `ToolCallingAgent` gets a refusal as the result, since an
+error would discard the results of parallel calls. Generated code gets an error, since it may never
+print a returned value.
 """
 
 import contextvars
@@ -43,7 +44,7 @@ class SmolagentsAdapter(Adapter):
 
     @property
     def cannot_gate(self) -> str | None:
-        return _remoteness(self.agent)
+        return _executor_problem(self.agent)
 
     def own_tools(self) -> list[Tool]:
         tools = {**self.agent.tools, **self.agent.managed_agents}
@@ -61,7 +62,7 @@ class SmolagentsAdapter(Adapter):
             yield from (f"the executor's function {name}" for name in executor.additional_functions)
 
 
-def _remoteness(agent: Any) -> str | None:
+def _executor_problem(agent: Any) -> str | None:
     executor = getattr(agent, "python_executor", None)
     if executor is None or isinstance(executor, smolagents.LocalPythonExecutor):
         return None
@@ -88,7 +89,7 @@ def _run(proceed: Any, agent: Any, /, task: str, *args: Any, **kwargs: Any) -> A
 
 @_patches.around("smolagents.agents", "MultiStepAgent.step")
 def _step(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """For a loop of the user's own."""
+    """For users who call `step` in their own loop instead of `run`."""
     if (gated := look_up_agent(agent, SmolagentsAdapter.name_of(agent))) is None:
         return proceed(agent, *args, **kwargs)
     _prepare(agent, run := gated.run())
@@ -100,7 +101,7 @@ def _step(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _prepare(agent: Any, run: Run) -> None:
-    refuse_if_gated(run, _remoteness(agent))
+    refuse_if_gated(run, _executor_problem(agent))
     for name, handler in (("generate", _generate), ("generate_stream", _generate_stream)):
         if hasattr(type(agent.model), name):
             patch(type(agent.model), name, handler)
@@ -147,7 +148,7 @@ def _reply(message: Any) -> Reply:
 
 
 class _Tool(SignatureTool):
-    """`substitute` puts the agent's stored values in place of their names, as it will itself."""
+    """`substitute` replaces the names of state variables with their values, as the agent will."""
 
     def __init__(self, name: str, tool: Any, substitute: Callable[[Any], Any] = dict) -> None:
         super().__init__(name, getattr(tool, "forward", None))
@@ -170,7 +171,7 @@ class _Tool(SignatureTool):
     def by_name(self, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
         only = args[0] if len(args) == 1 and not kwargs else None
         if isinstance(only, dict) and only.keys() <= self._inputs.keys():
-            return dict(only)  # smolagents takes this for the arguments.
+            return dict(only)  # smolagents treats a single dict as the arguments.
         if len(args) > len(self.names) or not kwargs.keys().isdisjoint(self.names[: len(args)]):
             raise TypeError(f"{self.name}() takes {', '.join(self.names) or 'no arguments'}.")
         return {**dict(zip(self.names, args, strict=False)), **kwargs}
@@ -178,7 +179,7 @@ class _Tool(SignatureTool):
 
 class _Call(FrameworkCall):
     def annotate(self, result: Any, note: str) -> Any:
-        # The agent stores an image or a sound by its type, and tells the model no more than that.
+        # The agent recognises images and audio by their type, so these must be returned unchanged.
         is_media = isinstance(result, smolagents.AgentImage | smolagents.AgentAudio)
         return result if is_media else super().annotate(result, note)
 
@@ -205,12 +206,12 @@ def _execute(proceed: Any, agent: Any, /, tool_name: str, arguments: Any) -> Any
 
 
 class _CodeCall(FrameworkCall):
-    """The code keeps the tool's own value. What the model must know goes where it prints."""
+    """A call from generated code. The code gets the real value; notes go to its print output."""
 
     source: Any  # The executor.
 
     def refuse(self, text: str) -> Any:
-        self.annotate(None, text)  # The code may well catch the error.
+        self.annotate(None, text)  # Print it too, as the code may catch the error.
         raise ToolDenied(text)
 
     def annotate(self, result: Any, note: str) -> Any:
@@ -226,8 +227,10 @@ def _run_code(proceed: Any, executor: Any, /, *args: Any, **kwargs: Any) -> Any:
     own = [tool for tool in (tools or {}).values() if _is_tool(tool)]
     for kind in {type(each) for each in (*own, *variables.values()) if _is_tool(each)}:
         patch(kind, "__call__", _call_tool)
-    variables.update({k: _bare(v) for k, v in variables.items() if any(v is t for t in own)})
-    executor.static_tools = {k: _bare(v) if _is_tool(v) else v for k, v in (tools or {}).items()}
+    variables.update({k: _as_function(v) for k, v in variables.items() if any(v is t for t in own)})
+    executor.static_tools = {
+        k: _as_function(v) if _is_tool(v) else v for k, v in (tools or {}).items()
+    }
     try:
         with Binding((_code, (executor, enclosing_call()))):
             return proceed(executor, *args, **kwargs)
@@ -236,12 +239,12 @@ def _run_code(proceed: Any, executor: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _is_tool(thing: object) -> bool:
-    is_like = isinstance(thing, BaseTool | smolagents.MultiStepAgent)
-    return is_like and getattr(thing, "name", None) != "final_answer"
+    has_tool_type = isinstance(thing, BaseTool | smolagents.MultiStepAgent)
+    return has_tool_type and getattr(thing, "name", None) != "final_answer"
 
 
-def _bare(tool: Any) -> Any:
-    """A function, so that code cannot reach past it to `forward` or to an agent's `tools`."""
+def _as_function(tool: Any) -> Any:
+    """Wrap a tool in a function, so that code cannot reach `forward` or an agent's `tools`."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return tool(*args, **kwargs)
@@ -250,7 +253,7 @@ def _bare(tool: Any) -> Any:
     return call
 
 
-# On the tool itself, since code from before `watch` lives on, and holds the tools as they were.
+# Patch the tool classes, since functions generated before `watch` still refer to the bare tools.
 @_patches.around("smolagents.tools", "Tool.__call__")
 @_patches.around("smolagents.agents", "MultiStepAgent.__call__")
 def _call_tool(proceed: Any, found: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -266,7 +269,7 @@ def _call_tool(proceed: Any, found: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 @_patches.around("smolagents.local_python_executor", "timeout")
 def _timeout(proceed: Any, /, timeout_seconds: float) -> Any:
-    """As smolagents does, let the code finish and then judge its time; but not a person's time."""
+    """As smolagents does, check the time after the code ends. Waits for a person do not count."""
     if delegating_run() is None:
         return proceed(timeout_seconds)
 

@@ -1,4 +1,4 @@
-"""Strands Agents.
+"""The adapter for Strands Agents.
 
 The gate is the innermost tool middleware, not a before-tool hook: hooks run before all middleware,
 which could still change the arguments or run the tool twice.
@@ -80,7 +80,7 @@ def _invoke(proceed: Any, registry: Any, /, stage: Any, context: Any, terminal: 
 
 
 def _is_answer(tool: Any) -> bool:
-    """Structured output comes as a call of a tool that only validates it."""
+    """Whether this is Strands' structured output tool, which only validates the final answer."""
     kind = type(tool)
     return kind.__name__ == "StructuredOutputTool" and kind.__module__.startswith("strands.")
 
@@ -175,7 +175,7 @@ def _reply(stop_reason: str, message: Any, usage: Mapping[str, int]) -> Reply:
     return Reply(
         _text(message["content"]),
         [asked_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses],
-        # Providers differ on whether `inputTokens` holds cached ones; the total always does.
+        # Only some providers count cached tokens in `inputTokens`. The total always has them.
         max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output),
         output,
         stop_reason,

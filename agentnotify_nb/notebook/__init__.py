@@ -1,4 +1,4 @@
-"""IPython and Jupyter. Importing this loads neither: each part is loaded when first needed."""
+"""The IPython and Jupyter integration. Importing this package loads neither until needed."""
 
 import sys
 import threading
@@ -6,12 +6,12 @@ from typing import Any
 
 from .. import session as sessions
 
-_attached = False  # A forked child inherits this, and so stays off its parent's kernel.
+_attached = False  # A forked child inherits this, and so never uses its parent's kernel.
 _attaching = threading.Lock()
 
 
 def attach(session: sessions.Session) -> None:
-    """Seat the session in the running shell, if there is one. Nothing undoes this."""
+    """Give the session a front end for the running IPython shell, if any. This is permanent."""
     global _attached
     if _attached:
         return
@@ -34,7 +34,7 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def unload_ipython_extension(shell: Any) -> None:
-    """Remove the magics. Gates stay, and so does the panel that they ask in."""
+    """Remove the magics. Watched agents stay gated, and their prompts still appear in the panel."""
     from . import magics
 
     magics.unload(shell)

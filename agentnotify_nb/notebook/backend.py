@@ -1,4 +1,4 @@
-"""The panel as a backend."""
+"""The backend that shows a message as a toast in the notebook's panel."""
 
 from .. import session as sessions
 from ..core.events import AgentEvent

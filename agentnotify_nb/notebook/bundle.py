@@ -1,4 +1,4 @@
-"""Packs modules into the one text that anywidget loads. `static/loader.js` unpacks them."""
+"""Packs JavaScript modules into the one text that anywidget loads. See `static/loader.js`."""
 
 import json
 import posixpath
@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 STATIC = Path(__file__).parent / "static"
-# Comments, strings, templates and regular expressions match only so as to be passed over.
-# Every branch starts with a plain character, which makes the search much faster.
+# Comments, strings, templates and regular expressions are matched only so that they are skipped.
+# Every branch starts with a literal character, which makes the search much faster.
 _TOKEN = re.compile(
     r"""//.* | /\*[\s\S]*?\*/ | "(?:[^"\\\n]|\\[\s\S])*" | '(?:[^'\\\n]|\\[\s\S])*'
     | `(?:\$\{(?:[^`{}]|`[^`]*`|\{[^`{}]*\})*\} | [^`\\] | \\[\s\S])*`
@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 
 def bundle(entry: str, folder: Path = STATIC) -> str:
     """A module with the default export of `entry`, which needs no other file."""
-    modules: dict[str, list[str]] = {}  # Each after those that it imports.
+    modules: dict[str, list[str]] = {}  # Each module comes after its imports.
 
     def add(name: str, *importers: str) -> None:
         source, parts, done = (folder / name).read_text(encoding="utf-8"), [], 0

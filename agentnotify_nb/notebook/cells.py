@@ -1,4 +1,4 @@
-"""Which cell a piece of work belongs to, and what a kernel interrupt ends."""
+"""Tracks which cell the running code belongs to, and passes kernel interrupts on to its runs."""
 
 import signal
 import threading
@@ -26,12 +26,12 @@ class Cell:
         return self.depth > 0
 
     def interrupt(self) -> None:
-        """End all that was started so far. Code that catches the interrupt may start anew."""
+        """Halt the runs started so far. Code that catches the interrupt may start new ones."""
         self.context.interrupted = True
         self.context = NotebookCellContext(self)
 
     def stop(self, reason: str) -> None:
-        """The same for Stop. It holds until the cell ends, since a loop may be between two runs."""
+        """Halt all runs until the cell ends, since Stop may arrive between two runs of a loop."""
         self.context.steering.apply("stop", reason)
         self.end()
 
@@ -60,12 +60,12 @@ class Cells:
         self._on_begin, self._on_end, self._on_interrupt = on_begin, on_end, on_interrupt
         self._here: ContextVar[Cell | None] = ContextVar("agentnotify_cell", default=None)
         self._running: dict[str | None, Cell] = {}
-        self._disarm: Callable[[], object] | None = None
+        self._unhook_sigint: Callable[[], object] | None = None
         self.latest = Cell(None)
 
     def follow(self) -> None:
         """Start with the cell that is running now, if one is."""
-        # Not `pre_run_cell`: these also fire around a widget's callback.
+        # Unlike `pre_run_cell`, these also fire around a widget's callback.
         self._shell.events.register("pre_execute", self._begin)
         self._shell.events.register("post_execute", self._end)
         self._shell.events.register("post_run_cell", self._notice_interrupt)
@@ -78,7 +78,7 @@ class Cells:
         inherited: NotebookCellContext | None = inherited_cell()
         if inherited is None or cell not in (None, inherited.cell):
             return (cell or self.latest).context
-        # An interrupt holds for the workers' queued jobs too, until the person runs another cell.
+        # An interrupt also applies to a pool's queued jobs, until the user runs another cell.
         return inherited if inherited.cell is self.latest else inherited.cell.context
 
     def _begin(self) -> None:
@@ -89,7 +89,7 @@ class Cells:
             cell = Cell(request)
             if not self._running or (request and request.is_cell):
                 self.latest = cell
-                self._arm(cell)
+                self._hook_sigint(cell)
             self._running[key] = cell
         cell.depth += 1
         self._here.set(cell)
@@ -102,35 +102,35 @@ class Cells:
         cell.depth = max(0, cell.depth - 1)
         if not cell.running:
             self._running.pop(key, None)
-            if cell is self.latest and self._disarm is not None:
-                self._disarm()
+            if cell is self.latest and self._unhook_sigint is not None:
+                self._unhook_sigint()
             cell.end()
             self._on_end(cell)
 
     def _notice_interrupt(self, result: Any) -> None:
-        # For a cell that put its own signal handler in place of ours.
+        # Covers a cell that replaced the SIGINT handler.
         if isinstance(getattr(result, "error_in_exec", None), KeyboardInterrupt):
             self.latest.interrupt()
             self._on_interrupt()
 
-    def _arm(self, cell: Cell) -> None:
-        """An interrupt reaches only the main thread, so pass it on. Kernels reset this per cell."""
+    def _hook_sigint(self, cell: Cell) -> None:
+        """Forward SIGINT, which only the main thread gets. Kernels reset the handler per cell."""
         before = signal.getsignal(signal.SIGINT)
         if not _on_main_thread() or not callable(before):
             return
 
         def handle(number: int, frame: FrameType | None) -> Any:
             cell.interrupt()
-            # Not here: the code that the signal cut into may hold a lock that this needs.
+            # On a thread, since the interrupted code may hold a lock that the callback needs.
             start_thread("interrupt", self._on_interrupt)
             return before(number, frame)
 
-        def disarm() -> None:
+        def unhook() -> None:
             if _on_main_thread() and signal.getsignal(signal.SIGINT) is handle:
                 signal.signal(signal.SIGINT, before)
 
         signal.signal(signal.SIGINT, handle)
-        self._disarm = disarm
+        self._unhook_sigint = unhook
 
 
 def _on_main_thread() -> bool:

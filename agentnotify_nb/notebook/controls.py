@@ -1,4 +1,4 @@
-"""The panel's steering: what its buttons do, and what they show."""
+"""The panel's controls: Pause, Step, Stop, notes, budget meters, grants and repeated denials."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -30,7 +30,7 @@ class Controls:
         return self._cell.context.steering.paused_calls > 0
 
     def state(self) -> str | None:
-        """In place of "running"."""
+        """The state to show instead of "running", if the cell is pausing, paused or stopping."""
         steering = self._cell.context.steering
         if steering.stop_reason is not None:
             return "stopping"

@@ -1,4 +1,4 @@
-"""The person's seat in IPython: lines in a terminal, panels in a notebook."""
+"""The front ends for IPython: printed lines in a terminal, and panels in a notebook."""
 
 import threading
 import time
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # In a long Run All, a page can take seconds to load a widget.
 ACK_SECONDS = 10.0
-_UNCLAIMED_WIDGETS = 50
+_MAX_OLD_WIDGETS = 50
 _BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
 _PANEL = "_agentnotify_panel"
 
@@ -44,7 +44,7 @@ def frontend_for(shell: Any, session: Session) -> Frontend:
 
 
 class ShellFrontend(ScriptFrontend):
-    """Terminal IPython: a script's surface that prints events, and knows cells apart."""
+    """Terminal IPython: like a script's front end, but it prints events and tracks cells."""
 
     prints_events = True
 
@@ -76,14 +76,14 @@ class NotebookFrontend(ShellFrontend):
         self.kernel, self.session = kernel, session
         self._redraws, self._dialogues = RedrawLoop(), DialogueQueue()
         self._lock = threading.RLock()
-        self._panels: dict[Panel, None] = {}  # Those that are live, or still have a widget.
+        self._panels: dict[Panel, None] = {}  # Panels that are live, or still have a widget.
         self._tap: Tap | None = None
-        self._tap_fault: str | None = None
-        self._widget_fault: str | None = None
+        self._tap_error: str | None = None
+        self._widget_error: str | None = None
         self._probe: Any = None
         self._page_seen = threading.Event()
         self._first_shown: float | None = None
-        # A thread that still waits would keep the kernel from exiting.
+        # A thread that is still waiting on a prompt would keep the kernel from exiting.
         shell.observe(lambda _: session.cancel_prompts("The kernel is exiting."), "exit_now")
 
     def _on_begin(self, cell: Cell) -> None:
@@ -91,22 +91,22 @@ class NotebookFrontend(ShellFrontend):
             self.session.links.children.on_new_cell()
         if cell.request is None or not cell.request.is_attended:
             return
-        if self._tap is None and self._tap_fault is None:
+        if self._tap is None and self._tap_error is None:
             try:
                 self._tap = self.kernel.tap(self)
             except Exception as error:
-                self._tap_fault = describe(error)
+                self._tap_error = describe(error)
         if self._probe is None:
-            self._probe = self._make("Probe", lambda _: self.page_spoke()) or False
-            self._close_probe()  # The page may have answered before there was a name for it.
+            self._probe = self._make("Probe", lambda _: self.on_page_message()) or False
+            self._close_probe()  # The page may have replied before `_probe` was assigned.
 
     def wants_restores(self) -> bool:
         return any(panel.is_live for panel in list(self._panels))
 
     def restore_failed(self, page: str) -> None:
-        if self.cells.latest.running:  # Else the kernel is free to serve the page itself.
+        if self.cells.latest.running:  # An idle kernel replies to the page itself.
             for panel in list(self._panels):
-                panel.reach(page)
+                panel.show_on(page)
 
     def _close_probe(self) -> None:
         with self._lock:
@@ -169,11 +169,11 @@ class NotebookFrontend(ShellFrontend):
         return True
 
     def _obstacle(self, panel: Panel) -> str | None:
-        """What would keep a click from arriving. A page that is merely away is no obstacle."""
-        if self._widget_fault is not None:
-            return f"Widgets cannot be made here ({self._widget_fault})."
+        """Why a click could not arrive, if so. A page that is only disconnected does not count."""
+        if self._widget_error is not None:
+            return f"Widgets cannot be made here ({self._widget_error})."
         if self._tap is None and panel.cell.running:
-            cause = self._tap_fault or "run %load_ext agentnotify_nb before starting threads"
+            cause = self._tap_error or "run %load_ext agentnotify_nb before starting threads"
             return f"Clicks cannot reach this kernel while it is busy ({cause})."
         if not self._page_seen.is_set():
             return (
@@ -213,24 +213,24 @@ class NotebookFrontend(ShellFrontend):
 
             return getattr(widgets, kind)(uuid.uuid4().hex, listener, self._tap)
         except Exception as error:
-            self._widget_fault = describe(error)
+            self._widget_error = describe(error)
             return None
 
     def redraw(self, panel: Panel, *, urgent: bool = False) -> None:
         if panel not in self._panels:
-            self.adopt(panel)
+            self.register(panel)
         self._redraws.request(panel, urgent=urgent)
 
-    def adopt(self, panel: Panel) -> None:
+    def register(self, panel: Panel) -> None:
         with self._lock:
             kept = [p for p in self._panels if p.is_live or p.has_widget]
             self._panels = dict.fromkeys([*kept, panel])
         over = [p for p in kept if not p.is_live]
-        browsable = [p for p in over if p.stays_on]
-        for old in (*over[:-_UNCLAIMED_WIDGETS], *browsable[:-_BROWSABLE]):
+        browsable = [p for p in over if p.is_browsable]
+        for old in (*over[:-_MAX_OLD_WIDGETS], *browsable[:-_BROWSABLE]):
             old.close_widget()
 
-    def page_spoke(self) -> None:
+    def on_page_message(self) -> None:
         self._page_seen.set()
         self._close_probe()
 
@@ -238,6 +238,6 @@ class NotebookFrontend(ShellFrontend):
         request = self.cells.latest.request
         if request is None or not request.is_attended:
             return PromptLocation("nowhere: this notebook runs unattended")
-        if fault := self._widget_fault or self._tap_fault:
-            return PromptLocation(f"in an input box ({fault})")
+        if error := self._widget_error or self._tap_error:
+            return PromptLocation(f"in an input box ({error})")
         return PromptLocation("in the cell", is_usual=True)

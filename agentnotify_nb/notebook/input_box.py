@@ -1,4 +1,4 @@
-"""The last resort in a notebook: the front end's plain input box."""
+"""Asks through Jupyter's plain input box, as the fallback when widgets do not work."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -21,7 +21,7 @@ class InputBox:
         self._kernel.publish(self._request, "stream", {"name": "stdout", "text": text})
 
     def read(self, label: str, prompt: Prompt) -> str:
-        # A front end takes input for a cell only while that cell runs.
+        # Jupyter accepts input for a cell only while that cell runs.
         line = self._kernel.read_line(
             self._request,
             label,

@@ -1,8 +1,9 @@
-"""All that reaches into ipykernel, its private attributes included.
+"""All access to ipykernel, including its private attributes.
 
-A busy kernel reads no shell message until its cell ends, so a button's click would wait behind the
-very call that waits for it. The tap looks at each message before the kernel queues it, on another
-thread. It takes those for our widgets and passes all others on, untouched and in order.
+A busy kernel reads no shell message until its cell ends, so a click on Approve would be queued
+behind the call that is waiting for it (https://github.com/ipython/ipykernel/issues/65). The kernel
+tap inspects each message on another thread, before the kernel queues it. The tap handles messages
+for this package's widgets, and forwards all others unchanged and in order.
 """
 
 import atexit
@@ -24,7 +25,7 @@ _WIDGET_TARGET, _RESTORE_TARGET = "jupyter.widget", "jupyter.widget.control"
 
 
 class Request(Struct, frozen=True):
-    """The shell message that some work runs under. Output sent with it lands in its cell."""
+    """The shell message that started some code. Output with it as parent appears in its cell."""
 
     message: Message
     sender: Any
@@ -43,12 +44,12 @@ class Request(Struct, frozen=True):
 
     @property
     def is_attended(self) -> bool:
-        """nbconvert, papermill and nbval allow no input. A widget's message means a person."""
+        """nbconvert, papermill and nbval allow no input. A widget message implies a person."""
         return self.allows_input or not self.is_cell
 
 
 class Pages(Protocol):
-    """What the tap needs for a page that has just loaded. Neither may block."""
+    """Callbacks from the tap about a page that has just loaded. Neither may block."""
 
     def wants_restores(self) -> bool: ...
 
@@ -81,7 +82,7 @@ class Kernel:
     def read_line(
         self, request: Request, label: str, keep_waiting: Callable[[], bool], *, hidden: bool
     ) -> str | None:
-        """What `input()` does, but this can be given up, and then returns `None`."""
+        """Like `input()`, but returns `None` as soon as `keep_waiting()` is false."""
         session, socket = self._kernel.session, self._kernel.stdin_socket
         while socket.poll(0):
             socket.recv_multipart()  # A late reply to an earlier box must not answer this one.
@@ -96,7 +97,7 @@ class Kernel:
         return None
 
     def tap(self, pages: Pages) -> "Tap | None":
-        """Install the tap. `None` means not yet; an error, that this kernel has no place for it."""
+        """Install the tap. Returns `None` to be retried later; raises on an unsupported kernel."""
         kernel = self._kernel
         tap = Tap(kernel, pages)
         if getattr(kernel, "shell_channel_thread", None) is not None:
@@ -110,22 +111,23 @@ class Kernel:
 
 class Tap:
     def __init__(self, kernel: Any, pages: Pages) -> None:
-        # By comm. Each gets the content and the page that sent it, and must not block.
+        # By comm id. Each is called with the content and the sending page's id, and must not block.
         self.listeners: dict[str, Callable[[Any, str], None]] = {}
         self._pages = pages
         self._kernel, self._session = kernel, kernel.session
         self._restoring: set[str] = set()
 
     def take(self, frames: Frames) -> bool:
-        """Deal with a message if it is ours."""
+        """Handle a message if it is for the tap. If this returns false, the kernel must get it."""
         try:
             sender, parts = self._session.feed_identities(frames, copy=False)
             handle = self._handler(sender, parts)
         except Exception:
-            return False  # The kernel will say what is wrong with it.
+            return False  # The kernel will report the malformed message.
         if handle is not None:
             try:
-                # This checks the signature. It also marks the message as seen, so it comes last.
+                # This checks the signature, and records it so that the kernel would reject the
+                # message as a replay. So only deserialize a message that the tap keeps.
                 handle(self._session.deserialize(parts, content=True, copy=False))
             except Exception:
                 self._kernel.log.warning("agentnotify dropped a widget message", exc_info=True)
@@ -138,7 +140,8 @@ class Tap:
             return None
         content = self._session.unpack(parts[4].bytes)
         if kind == "comm_info_request":
-            # After four seconds with no state, a page asks this. Only the kernel can reply.
+            # A page falls back to this request after four seconds without widget state, and only
+            # the kernel can reply: https://github.com/jupyter-widgets/ipywidgets/issues/3633
             if content.get("target_name") == _WIDGET_TARGET:
                 self._pages.restore_failed(page)
             return None
@@ -160,24 +163,25 @@ class Tap:
 
 
 def _hook_shell_thread(kernel: Any, tap: Tap) -> None:
-    """ipykernel 7 reads the shell socket on a thread of its own: step in there."""
+    """ipykernel 7 reads the shell socket on a dedicated thread. Wrap that thread's receiver."""
     import zmq
     from ipykernel._version import version_info
     from tornado.ioloop import PeriodicCallback
 
     stream = kernel.shell_stream
-    route = stream._recv_callback
-    if not callable(route):
+    forward = stream._recv_callback
+    if not callable(forward):
         raise AttributeError("the shell stream has no receiver")
     installed = threading.Event()
 
     async def receive(frames: Frames) -> None:
-        if not tap.take(frames) and inspect.isawaitable(routed := route(frames)):
-            await routed
+        if not tap.take(frames) and inspect.isawaitable(result := forward(frames)):
+            await result
 
     def install() -> None:
         stream.on_recv(receive, copy=False)
-        if version_info < (7, 4):  # These can leave a message unread on the socket.
+        # Before 7.4 a message can be left unread: https://github.com/ipython/ipykernel/pull/1529
+        if version_info < (7, 4):
             PeriodicCallback(lambda: stream.flush(zmq.POLLIN), 200).start()
         installed.set()
 
@@ -187,16 +191,19 @@ def _hook_shell_thread(kernel: Any, tap: Tap) -> None:
 
 
 class _Relay:
-    """ipykernel 6 reads the socket on the main thread. Move it to ours, and give it a pipe."""
+    """ipykernel 6 reads the shell socket on the main thread, so move the socket to a new thread.
+
+    The kernel gets one end of an in-process pipe instead, over which that thread relays both ways.
+    """
 
     def __init__(self, stream: Any, tap: Tap) -> None:
         import zmq
 
-        # Look everything up first, so that a kernel that differs is left as it was.
+        # Look everything up first, so that an unsupported kernel fails before anything is changed.
         restart = (stream._init_io_state, stream._rebuild_io_state)
         poller, loop = stream.poller, stream.io_loop
         self._tap, self._outside = tap, stream.socket
-        # The kernel's own context could not end at exit while our sockets were open in it.
+        # Sockets left open in the kernel's own ZMQ context would block its termination at exit.
         self._context = zmq.Context()
         kernel_end, self._inside = self._pipe()
         self._quit, self._quitting = self._pipe()
@@ -209,7 +216,7 @@ class _Relay:
             step()
         untraced = {"pydev_do_not_trace": True, "is_pydev_daemon_thread": True}  # For the debugger.
         self._thread = start_thread("tap", self._relay, **untraced)
-        atexit.register(self._stop)  # Runs before the kernel closes the socket that we hold.
+        atexit.register(self._stop)  # Runs before the kernel closes the shell socket.
 
     def _pipe(self) -> tuple[Any, Any]:
         import zmq

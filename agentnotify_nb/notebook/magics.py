@@ -1,4 +1,4 @@
-"""`%agentnotify` and `%%agentnotify`."""
+"""The `%agentnotify` and `%%agentnotify` magics."""
 
 import ast
 import inspect
@@ -21,13 +21,14 @@ _LOADED = "_agentnotify_magics"
 
 
 class _Magics:
-    """A cell magic gets its cell as text, and so breaks `await`, the last value and tracebacks.
+    """The magics, and the input transformer that implements `%%agentnotify`.
 
-    Here the first line is blanked before IPython compiles the cell, which then runs as any other.
-    The task is opened and closed from the shell's events.
+    A real cell magic gets its cell as text, which breaks `await`, the last value and tracebacks. So
+    the transformer blanks the first line, the cell runs normally, and the shell's events open and
+    close the task.
     """
 
-    # Else the terminal's "is this input complete?" would run the cell after its first line.
+    # Without this, terminal IPython's completeness check would run the cell after its first line.
     has_side_effects = True
 
     def __init__(self, shell: Any) -> None:
@@ -35,7 +36,7 @@ class _Magics:
         self._open: tuple[Any, CellContext, Run] | None = None
 
     def _title_of(self, source: str) -> str | None:
-        """The title, if this is a whole cell under our magic."""
+        """The title, if `source` is a top-level cell that starts with `%%agentnotify`."""
         match = _FIRST_LINE.match(source)
         is_nested = self._shell.displayhook.exec_result is not None  # As under `%%time`.
         if not match or is_nested or _takes_rules(match["title"]):
@@ -52,12 +53,12 @@ class _Magics:
         if title is not None and (context := session.cell_context()) is not None:
             context.run = Run(session, "task", name=title)
             self._open = info, context, context.run
-            # Not `open`, which ends a run whose hook fails: this cell runs regardless, so its run
-            # has to stay, halted, and refuse the cell's tools.
+            # Not `open`, which ends the run if a hook fails. The cell runs regardless, so the
+            # halted run has to stay open to refuse the cell's tool calls.
             run_sync(context.run.announce())
 
     def after_cell(self, result: Any) -> None:
-        # There is no result if an awaiting cell was cancelled before it could make one.
+        # `result` is `None` if a cell with top-level `await` was cancelled early.
         if self._open is None or (result and result.info.raw_cell != self._open[0].raw_cell):
             return
         (_, context, run), self._open = self._open, None
@@ -121,7 +122,7 @@ def _manual() -> str:
     return f"{inspect.getdoc(_Magics.line_magic)}\n\n{help_text(in_shell=True)}"
 
 
-vars(_Magics.line_magic)["getdoc"] = _manual  # IPython asks for it at `%agentnotify?`.
+vars(_Magics.line_magic)["getdoc"] = _manual  # IPython calls this for `%agentnotify?`.
 
 
 def _takes_rules(title: str | None) -> bool:
@@ -135,7 +136,7 @@ def _title(typed: str | None) -> str:
 def load(shell: Any) -> None:
     unload(shell)
     if _LOADED not in vars(shell):
-        # These stay, so that a cell that reloads or unloads the extension still ends its task.
+        # Never unregistered, so that a cell that reloads or unloads the extension ends its task.
         magics = vars(shell)[_LOADED] = _Magics(shell)
         shell.events.register("pre_run_cell", magics.before_cell)
         shell.events.register("post_run_cell", magics.after_cell)

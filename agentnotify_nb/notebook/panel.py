@@ -28,12 +28,12 @@ from .windows import Window, WindowQuery, nested
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
-_MOST_PAGES = 4
-_LINGER = 1.5  # Seconds of quiet after which a finished cell's background work counts as over.
+_MAX_PAGES = 4
+_LINGER = 1.5  # Seconds without events before a finished cell's background work counts as over.
 
 
 class PanelOwner(Protocol):
-    """What a panel needs from its surface."""
+    """What a panel needs from the notebook front end."""
 
     kernel: Kernel
 
@@ -42,11 +42,11 @@ class PanelOwner(Protocol):
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
 
-    def adopt(self, panel: "Panel") -> None: ...
+    def register(self, panel: "Panel") -> None: ...
 
     def redraw(self, panel: "Panel", *, urgent: bool = False) -> None: ...
 
-    def page_spoke(self) -> None: ...
+    def on_page_message(self) -> None: ...
 
 
 class Panel:
@@ -55,10 +55,10 @@ class Panel:
         self.is_live = False
         self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._timeline, self._toasts = Timeline(), Toasts()
-        self._controls = Controls(cell, owner.session, lambda: self._touch(urgent=True))
+        self._controls = Controls(cell, owner.session, lambda: self._invalidate(urgent=True))
         self._windows = {
             "*": Window(WindowQuery())
-        }  # By page. A page with no query reads the first.
+        }  # By page id. A page that has sent no query uses "*".
         self._is_past = False
         self._prompts: dict[str, Prompt] = {}
         self._cards_sent: set[str] = set()
@@ -78,10 +78,10 @@ class Panel:
                 self._timeline.add(event, run.masker)
                 self._controls.note(event, run)
             self._toasts.add(event, style)
-        self._touch()
+        self._invalidate()
 
     def show_past(self, events: Iterable[AgentEvent]) -> None:
-        """Be the view of these events, and of no later ones."""
+        """Show a timeline of past events. The panel gets no further events."""
         masker, self._is_past = Masker(), True
         for event in events:
             self._timeline.add(event, masker)
@@ -91,35 +91,35 @@ class Panel:
         self._owner.redraw(self)
 
     @property
-    def stays_on(self) -> bool:
-        """Whether it has more to show than its record does, for as long as it has its widget."""
+    def is_browsable(self) -> bool:
+        """Whether the widget has more to show than the saved record, and so should stay open."""
         return self._is_past or self._timeline.row_count > RECORD_ROWS
 
     def ask(self, prompt: Prompt) -> None:
         with self._lock:
             self._prompts[prompt.ticket] = prompt
-        prompt.when_settled(lambda: self._touch(urgent=True))
-        self._touch(urgent=True)
+        prompt.when_settled(lambda: self._invalidate(urgent=True))
+        self._invalidate(urgent=True)
 
     def knows(self, task_id: str | None) -> bool:
         with self._lock:
             return task_id is None or task_id in self._timeline.runs
 
     def withdraw_prompts(self, cause: str) -> None:
-        """A prompt that may not have been shown must not wait."""
+        """Deny the open prompts. A prompt that may not have been shown must not keep waiting."""
         for prompt in list(self._prompts.values()):
             prompt.settle(Answer("unattended", cause))
 
-    def reach(self, page: str) -> None:
-        """A page that could not restore the widget does hear of a new one."""
+    def show_on(self, page: str) -> None:
+        """Replace the widget if `page` failed to restore it, since a new widget does reach it."""
         if self.is_live and (widget := self._widget) is not None and page not in widget.pages:
             self._wants_new_widget = True
             self._owner.redraw(self, urgent=True)
 
-    def _touch(self, *, urgent: bool = False) -> None:
+    def _invalidate(self, *, urgent: bool = False) -> None:
         was_stale, self._is_stale = self._is_stale, True
         if not self._is_displayed:
-            self._go_live()  # Now, so that the panel has its place among the cell's other output.
+            self._go_live()  # At once, to keep the panel in order with the cell's other output.
         if urgent or not was_stale:
             self._owner.redraw(self, urgent=urgent)
 
@@ -128,7 +128,9 @@ class Panel:
             if self.is_live:
                 return
             self.is_live = True
-            self._owner.adopt(self)  # First: a page that loads from now on must be served.
+            self._owner.register(
+                self
+            )  # First, so that the tap serves any page that loads from now.
             if self._widget is None and self.request.is_attended:
                 self._widget = self._owner.new_widget(self._on_message)
                 self._wants_all = True
@@ -138,7 +140,7 @@ class Panel:
         self._wants_new_widget, old = False, self._widget
         if self.is_live and old is not None and (new := self._owner.new_widget(self._on_message)):
             self._display(self._record(), {})  # Else JupyterLab hides the output with the old one.
-            new.succeed(old)
+            new.take_over_from(old)
             self._widget, self._wants_all = new, True
             self._display_live()
 
@@ -150,7 +152,7 @@ class Panel:
         kind = "update_display_data" if self._is_displayed else "display_data"
         if not self._is_displayed:
             self._is_displayed = True
-            sys.stdout.flush()  # What the cell printed earlier stands earlier.
+            sys.stdout.flush()  # So that earlier prints appear above the panel.
         content = {"data": data, "metadata": metadata, "transient": {"display_id": self._anchor}}
         self._owner.kernel.publish(self.request, kind, content)
 
@@ -166,11 +168,11 @@ class Panel:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
         is_going = self._timeline.is_busy or self._controls.has_paused_calls or self.cell.running
         steered = self._controls.state() if is_going and not self._is_past else None
-        doing, to_come = "waiting for you" if waiting else steered, self.cell.context.to_come()
-        return self._timeline.head(doing, is_past=self._is_past, to_come=to_come)
+        activity, to_come = "waiting for you" if waiting else steered, self.cell.context.to_come()
+        return self._timeline.head(activity, is_past=self._is_past, to_come=to_come)
 
     def draw(self, *, may_linger: bool = True) -> bool:
-        """Bring the output up to date. True if that will be due again with no further event."""
+        """Bring the output up to date. True if another draw is needed even without an event."""
         with self._drawing:
             was_stale, self._is_stale = self._is_stale, False
             if was_stale:
@@ -190,12 +192,12 @@ class Panel:
                 return True
             if self.is_live or self._wants_all:
                 self._finish()
-            elif self._seen_final == self._sequence and not self.stays_on:
+            elif self._seen_final == self._sequence and not self.is_browsable:
                 self.close_widget()
             return False
 
     def _finish(self) -> None:
-        """Show the record. The widget stays until a page has heard of that, as it may be away."""
+        """Show the record. The widget stays open until a page, perhaps offline now, confirms."""
         final = self._record()
         if self.is_live:
             self.is_live = False
@@ -229,12 +231,13 @@ class Panel:
                 "anchor": self._anchor,
                 "head": self._head(),
                 "controls": self._controls.view() if self.is_live else None,
-                "staysOn": self.stays_on and not self.is_live,
+                "staysOn": self.is_browsable and not self.is_live,
                 "open": list(self._prompts),
                 "refusals": refusals,
             }
             new = [prompt for ticket, prompt in self._prompts.items() if ticket not in sent]
-            # Toasts are sent once, and old anywidget drops what comes while a module loads.
+            # Toasts are sent only once, and older anywidget drops messages while a module loads:
+            # https://github.com/manzt/anywidget/pull/804
             is_early = self._widget is not None and self._widget.awaits_page
             toasts = (Toasts() if is_early else self._toasts).take()
         if self._widget is None:
@@ -253,17 +256,17 @@ class Panel:
             self._widget.send({**changes, "sequence": self._sequence})
 
     def _on_message(self, message: Any) -> None:
-        """Runs on the tap's thread, which all of the kernel's requests pass through."""
-        self._owner.page_spoke()
+        """Must not block: this runs on the tap's thread, which carries all kernel requests."""
+        self._owner.on_page_message()
         action, prompt = message.get("action"), self._prompts.get(message.get("ticket"))
         if action == "bye":
             self._seen_final = message.get("sequence")
         elif action == "look":
-            self._look(str(message["page"]), message["query"])
+            self._set_query(str(message["page"]), message["query"])
         elif "ticket" not in message and action != "hello" and self.is_live:
             self._controls.press(message)
             self._wants_rows = True
-        elif prompt is None:  # A hello, or a click from a page that is behind.
+        elif prompt is None:  # A hello, or a click on a prompt that is gone.
             self._wants_all = True
         elif card.has_edits(message):  # Checking an edit runs the user's hooks.
             start_thread("edit", self._press, prompt, message)
@@ -271,13 +274,13 @@ class Panel:
             self._press(prompt, message)
         self._owner.redraw(self, urgent=True)
 
-    def _look(self, page: str, query: object) -> None:
+    def _set_query(self, page: str, query: object) -> None:
         with self._lock:
             window = self._windows.pop(page, None) or Window(WindowQuery())
             if query is not None:
                 window.query = msgspec.convert(query, WindowQuery)
                 self._windows[page] = window
-            for other in list(self._windows)[1:-_MOST_PAGES]:
+            for other in list(self._windows)[1:-_MAX_PAGES]:
                 del self._windows[other]
             self._wants_rows = True
 
@@ -286,4 +289,4 @@ class Panel:
         if result.status == "refused":
             with self._lock:
                 self._refusals[prompt.ticket] = result.text
-            self._touch(urgent=True)
+            self._invalidate(urgent=True)

@@ -1,7 +1,7 @@
-"""What stays in the notebook file: plain HTML and text, readable with no kernel and no script.
+"""The record saved in the notebook file: HTML and text that need no kernel and no JavaScript.
 
 Styles are inline and optional, since GitHub and untrusted notebooks strip them. An agent's text
-stands inside `code` or `pre`, which MathJax leaves alone.
+goes inside `code` or `pre`, which MathJax leaves alone.
 """
 
 import json
@@ -31,7 +31,7 @@ _CODE = "background:none;padding:0;font-size:12px;white-space:pre-wrap;overflow-
 
 
 def bundle(anchor: str, head: View, rows: Sequence[View], row_count: int) -> dict[str, str]:
-    """The record, within `SIZE_LIMIT`. Details go first, then the oldest rows, decisions last."""
+    """The MIME bundle. To fit `SIZE_LIMIT` it drops details, then old rows, and decisions last."""
     for detail_limit in (2_000, 300, 0):
         drawn = {
             row["number"]: (_html_row(row, detail_limit, head["now"]), _text_row(row))

@@ -13,7 +13,7 @@ from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn_once
 from .panel import Panel
 
-_GATHERING = 0.1  # Events come in bursts.
+_BATCH_DELAY = 0.1  # Seconds to wait for the rest of a burst of events.
 _INTERVAL = 0.25
 _PAUSE_PER_PANEL = 0.01
 
@@ -33,7 +33,7 @@ class RedrawLoop:
     def _step(self) -> None:
         with self._thread.changed:
             self._thread.changed.wait_for(lambda: self._due)
-            due = max(time.monotonic() + _GATHERING, self._drawn + _INTERVAL)
+            due = max(time.monotonic() + _BATCH_DELAY, self._drawn + _INTERVAL)
             self._thread.wait_until(lambda: self._urgent, due)
             panels, self._due, self._urgent = self._due, {}, False
         self._drawn = time.monotonic()

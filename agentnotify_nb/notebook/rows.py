@@ -1,4 +1,4 @@
-"""One line of the panel's list, and the words for it."""
+"""One row of the panel's list, and the text that is shown for it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,12 +19,12 @@ _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
 
 class Row(Struct, eq=False):
-    """A run, a model call, a tool call, a question or a note. It holds redacted events only."""
+    """A run, a model call, a tool call, a question or a note. Its events are already redacted."""
 
     number: int
-    parent: "Row | None"  # The run that it is in.
+    parent: "Row | None"  # The row of the enclosing run.
     masker: Masker
-    event: AgentEvent  # The latest: the start, until there is an end.
+    event: AgentEvent  # The start event, until the end event replaces it.
     began: float  # Times are in seconds since the timeline's first event.
     ended: float | None = None
     asked: float | None = None
@@ -49,13 +49,13 @@ class Row(Struct, eq=False):
 
     @property
     def state(self) -> str:
-        """A run's."""
+        """For a run's row: one of `sweeps.STATES`."""
         if self.is_open:
             return "waiting" if self.prompts_inside else "running"
         return "done" if self.event.type == "task_completed" else "failed"
 
     @property
-    def has_trouble(self) -> bool:
+    def has_problem(self) -> bool:
         return not self.is_open and self._tone() in ("error", "warning")
 
     @property
@@ -82,7 +82,7 @@ class Row(Struct, eq=False):
         return (pair for pair in self._sections() if pair[1] not in (None, "", {}, [], ()))
 
     def _bar(self, kind: str) -> list[tuple[str, float, float | None]]:
-        """Its parts, the later drawn over the earlier. One with no end reaches to now."""
+        """The time bar's segments, later ones on top. A segment with no end extends to now."""
         whole = (kind if kind in ("model", "tool") else "run", self.began, self.ended)
         return [whole] if self.asked is None else [whole, ("wait", self.asked, self.answered)]
 
@@ -138,7 +138,7 @@ class Row(Struct, eq=False):
         return level_of(event) if level_of(event) in ("warning", "error") else ""
 
     def _answerer(self) -> str:
-        """Who it was, if not the person at this page or their own code."""
+        """Who answered, unless it was the notebook's user or their own code."""
         decision = self.decision
         if decision is None or decision.via in (None, "notebook", "input box", "code", "responder"):
             return ""

@@ -1,4 +1,4 @@
-"""Many runs in one cell: which of the runs they are, and how they stand."""
+"""Detects a sweep (many runs in one cell), and counts its runs by state."""
 
 from collections import Counter
 from typing import Any
@@ -12,7 +12,7 @@ _KEPT = 20_000
 
 
 class Sweep:
-    """Its runs are the outermost of which there are many. An agent's sub-agents never count."""
+    """The runs at the outermost depth that has at least `MANY`. Sub-agents' runs never count."""
 
     def __init__(self) -> None:
         self._levels: list[list[Row]] = [[] for _ in range(_LEVELS)]

@@ -18,7 +18,7 @@ from .sweeps import Sweep
 
 ROW_LIMIT = 25_000
 RECORD_ROWS = 100
-_NOTICEABLE = 0.25
+_MIN_PAUSE = 0.25
 _DECISION_LIMIT = 200
 _OPEN_LIMIT = 20_000
 
@@ -33,14 +33,14 @@ _STATES = {
 
 
 class Timeline:
-    """Adding is not thread-safe: its panel holds a lock."""
+    """`add` is not thread-safe: the panel calls it under its lock."""
 
     def __init__(self) -> None:
         self.rows: list[Row] = []
-        self.decisions: deque[Row] = deque(maxlen=_DECISION_LIMIT)  # Outlast other rows.
+        self.decisions: deque[Row] = deque(maxlen=_DECISION_LIMIT)  # Kept when `rows` is cut.
         self.row_count = self.event_count = self.call_count = 0
         self.totals, self.sweep = Totals(), Sweep()
-        self.is_tangled = False  # Whether the rows of two runs lie among each other.
+        self.is_interleaved = False  # Whether the rows of different runs are mixed.
         self.runs: dict[str | None, Row] = {}  # By task id.
         self._open: dict[Hashable, list[Row]] = {}
         self._names: dict[str, None] = {}
@@ -68,7 +68,7 @@ class Timeline:
         self._note_alarm(event, self._row_for(event, masker, at))
 
     def _note_alarm(self, event: AgentEvent, row: Row) -> None:
-        """One stands until its run does something else."""
+        """Show a stall alarm until its run does something different."""
         call = (event.tool_name, event.arguments) if isinstance(event, events.ToolStart) else None
         if isinstance(event, events.AgentStalled):
             self._alarm = row
@@ -92,11 +92,11 @@ class Timeline:
             self._state = "stopped"
 
     def _row_for(self, event: AgentEvent, masker: Masker, at: float) -> Row:
-        key = _pairing(event)
+        key = _pair_key(event)
         candidates = self._open.get(key, [])
         is_about_call = getattr(event, "ticket", None) and getattr(event, "tool_name", None)
         if candidates and (is_about_call or not isinstance(event, _STARTS)):
-            row = _best(candidates, event)
+            row = _best_match(candidates, event)
         else:
             row = self._new_row(event, masker, at)
             if key and isinstance(event, _STARTS) and len(self._open) < _OPEN_LIMIT:
@@ -110,8 +110,8 @@ class Timeline:
     def _new_row(self, event: AgentEvent, masker: Masker, at: float) -> Row:
         is_run = isinstance(event, events.AgentStart | events.AgentEnd)
         parent = self.runs.get(getattr(event, "parent_task_id", None) if is_run else event.task_id)
-        if parent and not self.is_tangled and (last := self.rows[-1]) is not parent:
-            self.is_tangled = last.parent is not parent and parent not in last.ancestors()
+        if parent and not self.is_interleaved and (last := self.rows[-1]) is not parent:
+            self.is_interleaved = last.parent is not parent and parent not in last.ancestors()
         self.row_count += 1
         row = Row(
             self.row_count, parent, masker, event, at, at, depth=parent.depth + 1 if parent else 0
@@ -129,7 +129,7 @@ class Timeline:
     def _close(self, row: Row, key: Hashable, event: AgentEvent, at: float) -> None:
         if isinstance(event, events.ToolEnd):
             row.seconds = None if event.status == "not_run" else event.elapsed_ms / 1000
-            if row.asked is None and at - row.began > (row.seconds or 0) + _NOTICEABLE:
+            if row.asked is None and at - row.began > (row.seconds or 0) + _MIN_PAUSE:
                 row.asked, row.answered = row.began, at - (row.seconds or 0)  # It was paused.
         elif row.is_open:
             row.seconds = max(0.0, at - row.began)
@@ -141,20 +141,22 @@ class Timeline:
         if row.decision or getattr(event, "outcome", None) == "blocked":
             self.decisions.append(row)
 
-    def head(self, doing: str | None, *, is_past: bool = False, to_come: int = 0) -> dict[str, Any]:
-        """`doing` is the state, if it is not simply running or over."""
-        running = not is_past and (self.is_busy or doing is not None)
+    def head(
+        self, activity: str | None, *, is_past: bool = False, to_come: int = 0
+    ) -> dict[str, Any]:
+        """The panel's header. `activity` overrides the state, as "paused" does."""
+        running = not is_past and (self.is_busy or activity is not None)
         seconds = (time.monotonic() if running else self.last_active) - self._began
         seconds = self._latest if is_past else seconds
         sweep = self.sweep.view(to_come)
         ended = "finished" if sweep and self._state == "failed" and sweep["done"] else self._state
-        state = doing or ("running" if running else "unfinished" if self.is_busy else ended)
+        state = activity or ("running" if running else "unfinished" if self.is_busy else ended)
         names = list(self._names)
         title = shorten(", ".join(names[:3]) + (", …" if names[3:] else ""), 80)
         return {
             "title": title or "This cell",
             "state": state.capitalize(),
-            "tone": "waiting" if doing else _STATES.get(state, "running"),
+            "tone": "waiting" if activity else _STATES.get(state, "running"),
             "seconds": seconds,
             "time": duration(seconds),
             "now": self._latest + (time.monotonic() - self.last_active if running else 0),
@@ -178,7 +180,7 @@ class Timeline:
         return [part for part in parts if part]
 
     def shrink(self) -> None:
-        """Nobody can scroll any more."""
+        """Drop the rows that only the widget could show, once it is closed."""
         self.rows = self.rows[-RECORD_ROWS:]
 
     def kept_rows(self) -> list[Row]:
@@ -201,8 +203,8 @@ def _note_wait(row: Row, event: AgentEvent, at: float) -> None:
         row.decision, row.answered = event, at
 
 
-def _pairing(event: AgentEvent) -> Hashable:
-    """The same for a start, its end, and any prompt between them."""
+def _pair_key(event: AgentEvent) -> Hashable:
+    """A key that is equal for a start event, its end event, and any prompt between them."""
     if isinstance(event, events.AgentStart | events.AgentEnd):
         return "run", event.task_id
     if isinstance(event, events.GenerationStart | events.GenerationEnd):
@@ -216,8 +218,8 @@ def _pairing(event: AgentEvent) -> Hashable:
     return None
 
 
-def _best(rows: list[Row], event: AgentEvent) -> Row:
-    """Models reuse call ids, even for parallel calls; then the arguments tell them apart."""
+def _best_match(rows: list[Row], event: AgentEvent) -> Row:
+    """Pick a row by its arguments, since models reuse call ids, even for parallel calls."""
 
     def fit(row: Row) -> tuple[bool, bool]:
         edited = row.decision and row.decision.edited_arguments

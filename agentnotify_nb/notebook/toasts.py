@@ -1,4 +1,4 @@
-"""The toasts that a panel owes the page. However many events come, few are put in words."""
+"""The toasts that a panel has yet to send. Only a few are formatted, however many events come."""
 
 from collections import deque
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ class _Toast(NamedTuple):
 
 
 class Toasts:
-    """Not thread-safe: its panel holds a lock."""
+    """Not thread-safe: the panel calls this under its lock."""
 
     def __init__(self) -> None:
         self._lines: deque[_Toast] = deque(maxlen=_LINES)
@@ -46,7 +46,7 @@ class Toasts:
             self._lines.append(_Toast(event, style.formatter))
             self._line_count += 1
             return
-        # One error is reported by its tool, by itself and by its run. It gets one toast.
+        # One error can appear in a tool's end, an error event and a run's end. Show one toast.
         key = str(getattr(event, "error", None) or getattr(event, "text", event.id))[:300]
         key = f"stalled {event.agent}" if is_alarm else key
         if len(self._repeats) > _ERRORS_REMEMBERED:
@@ -57,19 +57,19 @@ class Toasts:
             del self._errors[next(iter(self._errors))]
             self._errors_merged += 1
 
-    def take(self) -> "Owed":
+    def take(self) -> "ToastBatch":
         errors = [
             (key, toast, self._repeats.get((key, toast.event.type), 1))
             for key, toast in self._errors.items()
         ]
-        owed = Owed(list(self._lines), self._line_count, errors, self._errors_merged)
+        batch = ToastBatch(list(self._lines), self._line_count, errors, self._errors_merged)
         self._lines.clear()
         self._errors.clear()
         self._line_count = self._errors_merged = 0
-        return owed
+        return batch
 
 
-class Owed(NamedTuple):
+class ToastBatch(NamedTuple):
     lines: list[_Toast]
     line_count: int
     errors: list[tuple[str, _Toast, int]]

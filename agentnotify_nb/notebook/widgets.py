@@ -1,4 +1,4 @@
-"""The widgets. They hold no state: a page asks for it, so none is ever saved with a notebook."""
+"""The widgets. They sync no panel state (a page asks for it), so none is saved in a notebook."""
 
 from collections.abc import Callable
 from importlib.resources import files
@@ -20,23 +20,23 @@ class _Listening(anywidget.AnyWidget):
 
     def __init__(self, comm_id: str, listener: Callable[[Any], None], tap: Tap | None) -> None:
         self._tap, self._listener, self._comm_ids = tap, listener, [comm_id]
-        self.pages: set[str] = set()  # Those that have spoken through the tap.
+        self.pages: set[str] = set()  # The pages that have sent a message through the tap.
         if tap is not None:
-            tap.listeners[comm_id] = self._hear  # First: the page may speak at once.
+            tap.listeners[comm_id] = self._receive  # First: the page may send at once.
         super().__init__(model_id=comm_id, comm_id=comm_id)
         self.on_msg(lambda _, content, buffers: listener(content))
 
-    def _hear(self, content: Any, page: str) -> None:
+    def _receive(self, content: Any, page: str) -> None:
         self.pages.add(page)
         self._listener(content)
 
     @property
     def awaits_page(self) -> bool:
-        """Whether no page has spoken yet, though one would be heard at once."""
+        """Whether the tap is installed, but no page has sent this widget a message yet."""
         return self._tap is not None and not self.pages
 
-    def succeed(self, old: "_Listening") -> None:
-        """Close `old`, but still take a click that is on its way from it."""
+    def take_over_from(self, old: "_Listening") -> None:
+        """Close `old`, but still accept a click on it that is already in transit."""
         self._comm_ids, old._comm_ids = self._comm_ids + old._comm_ids, []
         old.close()
 

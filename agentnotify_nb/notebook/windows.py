@@ -1,4 +1,4 @@
-"""The part of a timeline that one page is looking at. No page ever holds more than that."""
+"""The slice of a timeline that one page is showing. A page is never sent more rows than that."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,18 +14,18 @@ _LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one 
 
 
 class WindowQuery(msgspec.Struct, frozen=True):
-    """`start` is the first row wanted, if not the list's usual end. `open` rows get details."""
+    """`start` is the first row wanted, or `None` for the default. Rows in `open` get details."""
 
     text: str = ""
     errors: bool = False
-    calls: bool = False  # All calls, although there are many runs.
+    calls: bool = False  # List all calls, even in a sweep.
     run: int | None = None
     start: int | None = None
     open: tuple[int, ...] = ()
 
 
 class Window:
-    """It reads the timeline with no lock held, since a filter can take long."""
+    """Reads the timeline without the panel's lock, since filtering can be slow."""
 
     def __init__(self, query: WindowQuery) -> None:
         self.query = query
@@ -66,11 +66,11 @@ def _calls(timeline: Timeline, run: Row | None) -> list[Row]:
     rows = timeline.rows
     if run is not None:
         rows = [run, *(row for row in list(rows) if run in row.ancestors())]
-    return list(nested(rows)) if timeline.is_tangled else rows
+    return list(nested(rows)) if timeline.is_interleaved else rows
 
 
 def nested(rows: list[Row]) -> Iterator[Row]:
-    """Each run's rows directly under it, though runs went on side by side."""
+    """Reorder rows so that each run's rows follow it directly, even if runs were concurrent."""
     present, children = set(rows := list(rows)), defaultdict[Row | None, list[Row]](list)
     for row in reversed(rows):
         children[row.parent if row.parent in present else None].append(row)
@@ -83,5 +83,5 @@ def nested(rows: list[Row]) -> Iterator[Row]:
 def _filtered(rows: list[Row], query: WindowQuery) -> list[Row]:
     words = query.text.casefold().split()
     if query.errors:
-        rows = [row for row in list(rows) if row.has_trouble]
+        rows = [row for row in list(rows) if row.has_problem]
     return [row for row in list(rows) if all(w in row.text for w in words)] if words else rows

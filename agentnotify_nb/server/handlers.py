@@ -59,16 +59,17 @@ def routes(base_url: str) -> list[tuple[Any, ...]]:
 
 
 class Static(web.StaticFileHandler):
-    """The page's code, which holds nothing of the user's."""
+    """The page's scripts and styles. They contain no user data, so they need no login."""
 
     def set_extra_headers(self, path: str) -> None:
         self.set_header("Cache-Control", "no-cache")
-        if path.endswith(".js"):  # Windows' registry may say otherwise, and modules then fail.
+        # Windows may map .js to a wrong type: https://github.com/python/cpython/issues/88141
+        if path.endswith(".js"):
             self.set_header("Content-Type", "text/javascript")
 
 
 async def _require(handler: Any, action: str) -> None:
-    """A prompt is a kernel's affair: who may only read kernels sees it, but cannot answer."""
+    """Prompts use the permissions of kernels: "read" to see a prompt, "execute" to answer it."""
     asked = handler.authorizer.is_authorized(handler, handler.current_user, action, "kernels")
     if not await ensure_async(asked):
         raise web.HTTPError(403, f"You may not {action} kernels on this server.")
@@ -97,8 +98,8 @@ class _Api(APIHandler):
     def refuse(self, message: str, code: int = 400) -> None:
         self.reply({"success": False, "message": Masker().mask(message)}, code)
 
-    def object_sent(self, limit: int) -> dict[str, Any] | None:
-        """Or else the refusal has been sent. Jupyter's own reader would log a bad body."""
+    def json_body(self, limit: int) -> dict[str, Any] | None:
+        """The JSON body, or `None` after sending an error. Jupyter's reader logs a bad body."""
         if len(self.request.body) > limit:
             return self.refuse(f"The body is over {limit // 1_000_000} MB.", 413)  # type: ignore[func-returns-value]
         try:
@@ -119,7 +120,7 @@ class Prompts(_Api):
 
 
 def _prompts(known: frozenset[str]) -> list[object]:
-    """Of a prompt that the page has already, only the ticket."""
+    """The open prompts, with only the ticket for those that the page already has."""
     still_open = [{"ticket": ticket} for _, ticket in client.open_tickets() if ticket in known]
     return [*still_open, *map(msgspec.to_builtins, client.open_prompts(known))]
 
@@ -131,27 +132,27 @@ class OnePrompt(_Api):
         for prompt in await asyncio.to_thread(client.open_prompts):
             if prompt.ticket == ticket:
                 return self.reply(msgspec.to_builtins(prompt))
-        return self._tell(await asyncio.to_thread(client.outcome_of, ticket))
+        return self._send_result(await asyncio.to_thread(client.outcome_of, ticket))
 
     @web.authenticated
     async def post(self, ticket: str) -> None:
         await _require(self, "execute")
-        if (message := self.object_sent(50_000_000)) is None:
+        if (message := self.json_body(50_000_000)) is None:
             return None
-        if unknown := message.keys() - _ANSWER_KEYS:  # A misspelt edit must not become a plain yes.
+        if unknown := message.keys() - _ANSWER_KEYS:  # A misspelt key must not approve unedited.
             known = "action, arguments, reason, value"
             return self.refuse(f"There is no key {unknown.pop()!r}. Choose from: {known}.")
-        result = await asyncio.to_thread(client.answer, ticket, message, self._who(), "inbox")
-        return self._tell(result)
+        result = await asyncio.to_thread(client.answer, ticket, message, self._user_name(), "inbox")
+        return self._send_result(result)
 
-    def _tell(self, result: Result) -> None:
-        said = {"success": result.status == "accepted", "status": result.status}
+    def _send_result(self, result: Result) -> None:
+        status = {"success": result.status == "accepted", "status": result.status}
         self.reply(
-            {**said, "message": result.text, "outcome": result.outcome}, _CODES[result.status]
+            {**status, "message": result.text, "outcome": result.outcome}, _CODES[result.status]
         )
 
-    def _who(self) -> str | None:
-        """A token or a password names nobody, so Jupyter makes a name up. A hub knows."""
+    def _user_name(self) -> str | None:
+        """JupyterHub knows the user's name. For a token or a password, Jupyter invents one."""
         user = self.current_user
         is_made_up = str(getattr(user, "name", "")).startswith("Anonymous")
         return user_name() if is_made_up else getattr(user, "username", None) or user_name()
@@ -178,12 +179,12 @@ class ChannelTest(_Api):
     @web.authenticated
     async def post(self, kind: str) -> None:
         await _require(self, "execute")
-        if (section := self.object_sent(SIZE_LIMIT)) is None:
+        if (section := self.json_body(SIZE_LIMIT)) is None:
             return None
         with suppress(ConfigError):
             await asyncio.to_thread(load_and_mask)
         try:
-            section["enabled"] = True  # One may test a channel before switching it on.
+            section["enabled"] = True  # A channel can be tested before it is enabled.
             backend = await asyncio.to_thread(backend_for, kind, section, is_found=True)
         except ConfigError as error:
             return self.refuse(f"{kind}: {error}")

@@ -1,4 +1,4 @@
-"""The OpenAI and Anthropic SDK clients, for hand-written loops. They run no tools."""
+"""The adapter for OpenAI and Anthropic clients. It reports model calls; a client runs no tools."""
 
 import functools
 import inspect
@@ -19,11 +19,11 @@ from .replies import Reader, reader_for
 
 
 class ClientAdapter(Adapter):
-    patches = Patches("agentnotify-nb")  # Empty: each provider's client is a class of its own.
+    patches = Patches("agentnotify-nb")  # Empty: `attach` patches the client's own class.
 
     def __init__(self, agent: Any, session: SessionProtocol) -> None:
         super().__init__(agent, session)
-        self.scope = Scope(self.name_of(agent))  # An agent that runs inside a call is not its own.
+        self.scope = Scope(self.name_of(agent))  # Not an `AgentScope`: a client has no sub-agents.
 
     @staticmethod
     def name_of(agent: Any) -> str:
@@ -61,20 +61,20 @@ def _request(proceed: Any, client: Any, /, cast_to: Any, options: Any, **others:
 
 
 class _Exchange:
-    """One request. If it streams, it ends when the stream does: read, closed or dropped."""
+    """One model request. A streamed one ends when its stream is exhausted, closed or dropped."""
 
     def __init__(self, run: Run, reader: Reader, options: Any) -> None:
         body = options.json_data
         self._run, self._reader, self._is_reading = run, reader, False
         self._streams = bool(field_of(body, "stream"))
-        # With `with_streaming_response` the body is the caller's to read, and can be read once.
+        # With `with_streaming_response` the caller reads the body, which can be read only once.
         self._is_unread = field_of(options.headers, "X-Stainless-Raw-Response") == "stream"
-        said = field_of(body, "messages") or field_of(body, "input") or ()
+        messages = field_of(body, "messages") or field_of(body, "input") or ()
         self._generation = Generation(
             run,
             lambda _: reader.reply(),
             model=field_of(body, "model"),
-            messages=[said] if isinstance(said, str) else said,
+            messages=[messages] if isinstance(messages, str) else messages,
             tools=field_of(body, "tools") or (),
             unwind=lambda _: run.halted.exception(),  # type: ignore[union-attr]
         )
@@ -106,10 +106,10 @@ class _Exchange:
         return result
 
     def _receive(self, result: Any) -> Steps[Any]:
-        """The stream to follow, if there is one. Otherwise the call is over."""
-        with suppress(Exception):  # The caller meets the same error, if they parse it.
+        """Return the response's stream if it has one. Otherwise read the reply and end the call."""
+        with suppress(Exception):  # The caller gets the same error when parsing the response.
             if hasattr(result, "http_response") and (self._streams or not self._is_unread):
-                result = yield from call(result.parse)  # A raw response keeps what it parsed.
+                result = yield from call(result.parse)  # A raw response caches the result.
             if self._streams and hasattr(result, "_iterator"):
                 return result
             self._reader.take_whole(result)
@@ -118,7 +118,7 @@ class _Exchange:
 
     def _follow(self, items: Iterator[Any]) -> Generator[Any, None, None]:
         try:
-            yield None  # Started, so that it ends the call even if it is dropped unread.
+            yield None  # Primed by `send`, so that dropping the stream unread ends the call.
             self._is_reading = True
             for item in items:
                 yield self._seen(item)
@@ -143,11 +143,11 @@ class _Exchange:
 
     def _seen(self, item: Any) -> Any:
         self._is_reading = False
-        with suppress(Exception):  # An event that we do not know is still the caller's to read.
+        with suppress(Exception):  # An event in an unknown format must still reach the caller.
             self._reader.take(item)
         return item
 
-    # The SDK also closes the response from inside a read, before it raises that read's error.
+    # The SDK also closes the response during a failing read. That read then ends the call.
     def _close(self, proceed: Any) -> None:
         proceed()
         if not self._is_reading:
@@ -162,4 +162,4 @@ class _Exchange:
         before = self._run.halted
         yield from self._generation.close(None, None if isinstance(error, GeneratorExit) else error)
         if error is None and before is None:
-            self._run.raise_if_halted()  # A hook failed on this very event.
+            self._run.raise_if_halted()  # A hook failed on the end event.

@@ -1,4 +1,4 @@
-"""Reading a model's reply off the wire, whole or event by event."""
+"""Builds a `Reply` from an OpenAI or Anthropic response, either whole or from streamed events."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -37,10 +37,10 @@ class _ChatCompletions(Reader):
             self._reply.input_tokens = event.usage.prompt_tokens
             self._reply.output_tokens = event.usage.completion_tokens
         for choice in (choice for choice in event.choices if not choice.index):
-            said = field_of(choice, "delta") or field_of(choice, "message")
-            self._text.append(field_of(said, "content") or field_of(choice, "text") or "")
+            message = field_of(choice, "delta") or field_of(choice, "message")
+            self._text.append(field_of(message, "content") or field_of(choice, "text") or "")
             self._reply.finish_reason = choice.finish_reason or self._reply.finish_reason
-            for at, asked in enumerate(field_of(said, "tool_calls") or ()):
+            for at, asked in enumerate(field_of(message, "tool_calls") or ()):
                 call = self._calls[at if (index := field_of(asked, "index")) is None else index]
                 function = field_of(asked, "function")
                 call["id"] = asked.id or call.get("id")
@@ -113,6 +113,6 @@ _ENDPOINTS: dict[str, type[Reader]] = {
 
 
 def reader_for(method: str, url: str) -> Reader | None:
-    """`None` for a request that is no model call."""
+    """`None` for a request that is not a model call."""
     kind = _ENDPOINTS.get(url.partition("?")[0]) if method.lower() == "post" else None
     return kind() if kind else None

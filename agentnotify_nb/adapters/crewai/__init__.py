@@ -1,8 +1,8 @@
-"""CrewAI: a crew, or one agent.
+"""The adapter for a CrewAI crew or a single CrewAI agent.
 
-Its hooks are process-wide, and the tool runs if one fails, so the gate goes around the functions
-that the executor calls. It retries on most errors, and loses a `BaseException` in its threads, so
-a halt leaves by its own `HookAborted`.
+CrewAI's hooks are process-wide, and the tool runs if one fails, so the gate goes around the
+functions that the executor calls. CrewAI retries on most errors, and loses a `BaseException` in its
+threads, so a halted run exits by raising CrewAI's own `HookAborted`.
 """
 
 import functools
@@ -27,7 +27,7 @@ from ..patching import Patches
 from . import models, streams
 
 _patches = Patches("crewai")
-_patches.around("crewai.crew", "Crew.copy")(copy_watched)  # As `kickoff_for_each` does.
+_patches.around("crewai.crew", "Crew.copy")(copy_watched)  # `kickoff_for_each` calls this.
 _patches.around("crewai.agent.core", "Agent.copy")(copy_watched)
 _patches.around("crewai.llms.base_llm", "BaseLLM._track_token_usage_internal")(models.count)
 
@@ -40,8 +40,8 @@ class CrewAIAdapter(Adapter):
         return str((agent.name or "crew") if isinstance(agent, Crew) else agent.role).strip()
 
     def own_tools(self) -> list[Tool]:
-        holders = self.agent.tasks if isinstance(self.agent, Crew) else [self.agent]
-        return [_describe(tool) for holder in holders for tool in holder.tools or ()]
+        owners = self.agent.tasks if isinstance(self.agent, Crew) else [self.agent]
+        return [_describe(tool) for holder in owners for tool in holder.tools or ()]
 
     def sub_agents(self) -> list[object]:
         return _members(self.agent)
@@ -69,8 +69,8 @@ def _look_up(agent: Any, task: object = None) -> GatedAgent | None:
     return gated
 
 
-def _at_work() -> AgentRun | None:
-    """The run that CrewAI's own code is in here. `None` inside a tool, which may start another."""
+def _crewai_run() -> AgentRun | None:
+    """The current run, if a CrewAI patch started it. `None` in a tool, which may start another."""
     run, call = run_here(), enclosing_call()
     owner = run.owner if run else None
     is_in_tool = call is not None and call.run.owner is owner
@@ -94,13 +94,13 @@ def _as_run(
     "crewai.crew", "Crew.kickoff", "Crew.kickoff_async", "Crew.akickoff", "Crew.replay"
 )
 def _kickoff(proceed: Any, crew: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if (gated := _look_up(crew)) is None or field_of(_at_work(), "starter") is crew:
+    if (gated := _look_up(crew)) is None or field_of(_crewai_run(), "starter") is crew:
         return proceed(crew, *args, **kwargs)
-    if crew.stream and proceed.__name__ != "replay":  # It comes back here, on a thread or task.
-        return streams.opened(crew, proceed(crew, *args, **kwargs))
+    if crew.stream and proceed.__name__ != "replay":  # CrewAI calls this again, in the background.
+        return streams.unwrap_stop(crew, proceed(crew, *args, **kwargs))
     inputs = args[0] if args else kwargs.get("inputs")
     prompt = "\n".join(_filled(task, inputs) for task in crew.tasks)
-    return streams.carried(crew, lambda: _as_run(gated, prompt, proceed, crew, args, kwargs))
+    return streams.wrap_stop(crew, lambda: _as_run(gated, prompt, proceed, crew, args, kwargs))
 
 
 def _filled(task: Any, inputs: Any) -> str:
@@ -114,7 +114,11 @@ def _filled(task: Any, inputs: Any) -> str:
 def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
     # In a running loop, `kickoff` only returns the coroutine of `kickoff_async`.
     is_relay = is_inside_event_loop() and not inspect.iscoroutinefunction(proceed)
-    if is_relay or (gated := _look_up(agent)) is None or field_of(_at_work(), "starter") is agent:
+    if (
+        is_relay
+        or (gated := _look_up(agent)) is None
+        or field_of(_crewai_run(), "starter") is agent
+    ):
         return proceed(agent, *args, **kwargs)
     prompt = text_in(args[0] if args else kwargs.get("messages"))
     return _as_run(gated, prompt, proceed, agent, args, kwargs)
@@ -122,11 +126,11 @@ def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> An
 
 @_patches.around("crewai.agent.core", "Agent.execute_task", "Agent.aexecute_task")
 def _execute_task(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A member's turn in its crew's run; or a run of its own, as when work is delegated."""
+    """Run a task as a turn in the crew's run, or else (as when delegated) as its own run."""
     task = args[0] if args else kwargs.get("task")
     if (gated := _look_up(agent, task)) is None:
         return proceed(agent, *args, **kwargs)
-    if _at_work() is None:
+    if _crewai_run() is None:
         return _as_run(gated, field_of(task, "description"), proceed, agent, args, kwargs)
 
     async def in_turn() -> Any:
@@ -148,7 +152,7 @@ class _Call(FrameworkCall):
         return (None, result.message) if isinstance(result, ToolFailure) else (result, None)
 
     def refuse(self, text: str) -> Any:
-        return ToolFailure(message=text)  # Text would be cached, or taken as the final answer.
+        return ToolFailure(message=text)  # Plain text could be cached, or be the final answer.
 
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolFailure):
@@ -157,7 +161,7 @@ class _Call(FrameworkCall):
 
 
 class _Noted(str):
-    """A result with a person's words in it, which are about this call alone."""
+    """A result that includes a person's note. The note is for one call, so it is never cached."""
 
 
 @_patches.around("crewai.agents.cache.cache_handler", "CacheHandler.add")

@@ -1,4 +1,4 @@
-"""CrewAI's model calls. Its event bus would report them late, out of order and sometimes twice."""
+"""Reports CrewAI's model calls, which its event bus delivers late, out of order or even twice."""
 
 import inspect
 from typing import Any
@@ -15,7 +15,7 @@ from ...core.util.spans import await_within, call_within
 
 
 def patch_all(kind: Any = BaseLLM) -> None:
-    """Each provider is a class of its own, loaded when a model of that provider is first made."""
+    """Patch every provider's class. CrewAI imports each one when its first model is created."""
     for subclass in kind.__subclasses__():
         for name in vars(subclass).keys() & {"call", "acall"}:
             patch(subclass, name, _call)
@@ -58,7 +58,7 @@ def _call(proceed: Any, llm: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def count(proceed: Any, llm: Any, /, usage_data: Any) -> Any:
-    """A tap for where each provider records its tokens. A call returns only the answer."""
+    """A patch for the method that records token usage, since a call returns only the answer."""
     if isinstance(generation := current_generation.get(), _Generation):
         generation.usage.append(usage_data)
     return proceed(llm, usage_data)

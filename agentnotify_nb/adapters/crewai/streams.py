@@ -1,4 +1,4 @@
-"""Stop, for a crew that streams. It works apart, and only an `Exception` reaches its reader."""
+"""Stop for a streaming crew. It runs in the background, and only passes on an `Exception`."""
 
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator
@@ -7,25 +7,25 @@ from typing import Any
 
 from ...core.errors import RunStopped
 
-_streaming: set[int] = set()  # The crews whose next kickoff is a stream's own.
+_streaming: set[int] = set()  # Ids of the crews whose next kickoff feeds a stream.
 
 
-class _Carrier(Exception):
-    """Holds a `RunStopped`."""
+class _WrappedStop(Exception):
+    """Wraps a `RunStopped`, which is not an `Exception`, on its way to the stream's reader."""
 
 
-def opened(crew: object, output: Any) -> Any:
-    """The stream that `kickoff` returned, made to raise `RunStopped`."""
+def unwrap_stop(crew: object, output: Any) -> Any:
+    """Make the stream that `kickoff` returned raise `RunStopped` in place of the wrapper."""
 
     async def awaited() -> Any:
-        return opened(crew, await output)
+        return unwrap_stop(crew, await output)
 
     def chunks(inner: Any) -> Generator[Any, None, None]:
         _streaming.add(id(crew))
         try:
             yield from inner
-        except _Carrier as carrier:
-            raise carrier.args[0] from None
+        except _WrappedStop as wrapped:
+            raise wrapped.args[0] from None
         finally:
             _streaming.discard(id(crew))
 
@@ -35,8 +35,8 @@ def opened(crew: object, output: Any) -> Any:
             async with aclosing(inner):
                 async for chunk in inner:
                     yield chunk
-        except _Carrier as carrier:
-            raise carrier.args[0] from None
+        except _WrappedStop as wrapped:
+            raise wrapped.args[0] from None
         finally:
             _streaming.discard(id(crew))
 
@@ -48,19 +48,19 @@ def opened(crew: object, output: Any) -> Any:
     return output
 
 
-def carried(crew: object, kickoff: Callable[[], Any]) -> Any:
-    """Call `kickoff`. If a stream's reader is waiting for it, a stop leaves as an `Exception`."""
+def wrap_stop(crew: object, kickoff: Callable[[], Any]) -> Any:
+    """Call `kickoff`. If it feeds a stream, wrap a `RunStopped` so that the reader receives it."""
 
     async def awaited(result: Any) -> Any:
         try:
             return await result
         except RunStopped as stop:
-            raise _Carrier(stop) from None
+            raise _WrappedStop(stop) from None
 
     if id(crew) not in _streaming:
         return kickoff()
     try:
         result = kickoff()
     except RunStopped as stop:
-        raise _Carrier(stop) from None
+        raise _WrappedStop(stop) from None
     return awaited(result) if inspect.iscoroutine(result) else result

@@ -1,4 +1,4 @@
-"""LangGraph graphs, and the LangChain agents that are built on them.
+"""The adapter for LangGraph graphs, and the LangChain agents that are built on them.
 
 Middleware is compiled into a graph and callbacks cannot gate, so the gate goes around the two
 methods of `ToolNode` that finally invoke a tool. That puts it inside the user's own middleware.
@@ -26,7 +26,7 @@ from .tools import SingleInput, describe
 
 _patches = Patches("langgraph")
 _patches.need("langgraph.prebuilt", "ToolNode._inject_tool_args")
-_patches.around("langgraph.pregel", "Pregel.copy")(copy_watched)  # As `with_config` does.
+_patches.around("langgraph.pregel", "Pregel.copy")(copy_watched)  # `with_config` calls this.
 
 
 class LangGraphAdapter(Adapter):
@@ -107,7 +107,7 @@ def _aexecute(proceed: Any, node: Any, /, request: Any, *args: Any, **kwargs: An
 
 def _call_for(node: Any, request: Any) -> "_Call | None":
     run, sharing = delegating_run(), watchers(node)
-    # Graphs share nodes. One that is watched keeps to its own options; any other obeys them all.
+    # Graphs can share a node. A watched graph uses its own options; any other gets every watcher's.
     if sharing and not (run and any(adapter.scope in run.scopes for adapter in sharing)):
         run = GatedAgent(sharing[0].session, sharing[0].scope, [a.scope for a in sharing[1:]]).run()
     return None if run is None else _Call(run, node, request)
@@ -168,7 +168,7 @@ def _tool_nodes(graph: Any, seen: tuple[int, ...] = ()) -> Iterator[ToolNode]:
 
 
 def _parts(runnable: Any, depth: int = 0) -> Iterator[Any]:
-    """What a node is made of: through retries, fallbacks, pipes and what its function names."""
+    """The `ToolNode`s and graphs in a node, behind retries, fallbacks, pipes and closures."""
     if isinstance(runnable, ToolNode | Pregel):
         yield runnable
     elif depth < 5 and isinstance(runnable, Runnable):

@@ -1,4 +1,4 @@
-"""A LangGraph run, followed through LangChain's callbacks."""
+"""Reports the model calls of a LangGraph run, using LangChain's callbacks."""
 
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -45,7 +45,7 @@ class Reporter(BaseCallbackHandler):
         return self._run.close(None, error)
 
     def on_chain_start(self, *args: Any, metadata: Any = None, **kwargs: Any) -> None:
-        """After a halt the graph's current step may finish, so each call has a result; no more."""
+        """A halted graph finishes its current step, so each call has a result, and then stops."""
         if metadata and "langgraph_step" in metadata:
             graph = metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0]
             step = (graph, metadata["langgraph_step"])
@@ -83,11 +83,11 @@ class Reporter(BaseCallbackHandler):
         self, response: LLMResult | None, error: BaseException | None, *, run_id: UUID, **_: Any
     ) -> Steps[None]:
         if run_id not in self._models or isinstance(error, RunStopped):
-            return  # In the second case, the run ends its open calls as it closes.
+            return  # After `RunStopped`, the run ends its open model calls when it closes.
         first = next((g for each in response.generations for g in each), None) if response else None
         message: Any = getattr(first, "message", None)
         usage = getattr(message, "usage_metadata", None) or {}
-        said = {
+        info = {
             **getattr(message, "response_metadata", {}),
             **((first and first.generation_info) or {}),
         }
@@ -99,7 +99,7 @@ class Reporter(BaseCallbackHandler):
                 tool_calls=_tool_calls(message),
                 input_tokens=usage.get("input_tokens"),
                 output_tokens=usage.get("output_tokens"),
-                finish_reason=said.get("finish_reason") or said.get("stop_reason"),
+                finish_reason=info.get("finish_reason") or info.get("stop_reason"),
                 error=error,
             )
         )
@@ -130,7 +130,7 @@ def prompt_in(input: Any) -> str:
         last = messages[-1:] if isinstance(messages, list) else [messages]
         return text_of(convert_to_messages(last)[0])
     except Exception:
-        return ""  # The graph's own state may mean anything by "messages".
+        return ""  # A custom state may use "messages" for anything.
 
 
 def text_of(message: BaseMessage) -> str:

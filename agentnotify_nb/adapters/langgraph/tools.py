@@ -1,4 +1,4 @@
-"""What a LangChain tool will receive, for each of the ways to define one."""
+"""Describes a LangChain tool's arguments to the gate, for each way of defining a tool."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ _FILLED_IN = ("run_manager", "callbacks", "config")
 
 
 class SingleInput(SignatureTool):
-    """`Tool(func=...)` passes on one value, whatever the model calls it: mostly `__arg1`."""
+    """`Tool(func=...)` takes one value, under whatever name the model uses (usually `__arg1`)."""
 
     def named(self, given: Arguments) -> Arguments:
         return dict(zip(self.names, given.values(), strict=False)) if len(given) == 1 else given
@@ -22,7 +22,7 @@ class SingleInput(SignatureTool):
 def describe(
     tool: Any, injected: Callable[[Arguments], Any] = dict, call_id: str | None = None
 ) -> Tool:
-    """`injected` adds what the graph gives the tool, which its validators may need to see."""
+    """`injected` adds the arguments that the graph supplies, which validators may need to see."""
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
     if tool.args_schema is None:  # LangChain then checks nothing.
         if not isinstance(tool, langchain.Tool):
@@ -38,6 +38,6 @@ def describe(
         whole = tool._parse_input(dict(injected(given)), call_id or "")
         return {name: whole[name] for name in names if name in whole}
 
-    # The model's view leaves out injected arguments, but it also loses aliases.
+    # `tool_call_schema` leaves out injected arguments, but it also loses aliases.
     is_whole = field_names(tool.args_schema).keys() == names.keys()
     return ModelTool(tool.name, tool.args_schema if is_whole else visible, validate, function)

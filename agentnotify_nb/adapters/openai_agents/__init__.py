@@ -1,7 +1,7 @@
-"""The OpenAI Agents SDK.
+"""The adapter for the OpenAI Agents SDK.
 
-It has no event for an error, so a run is the call of the runner itself. The gate stands after the
-tool's guardrails and approval, and outside its timeout.
+The SDK has no event for an error, so a run wraps the call of the runner itself. The gate comes
+after the tool's guardrails and the SDK's approval, and outside the tool's timeout.
 """
 
 import copy
@@ -74,15 +74,15 @@ def _reachable(agent: Any, seen: set[int]) -> Iterator[Any]:
 
 
 def _look_up_for_run(agent: Any, input: Any) -> GatedAgent | None:
-    resumed = getattr(input, "_current_agent", None)  # A `RunState` goes on where it was.
+    resumed = getattr(input, "_current_agent", None)  # A `RunState` resumes at this agent.
     above = [vars(agent).get(_TAKEN_OVER)]
     return look_up_agent(agent, agent.name, above=above, below=[resumed, *_reachable(agent, set())])
 
 
 def _hand_over(first: Any, target: Any) -> None:
-    """The conversation's next turn may begin at `target`, as `result.last_agent`."""
+    """Keep `first`'s rules on `target`, where the next turn may begin (`result.last_agent`)."""
     gates = share_gates(SimpleNamespace(), vars(first).get(_TAKEN_OVER), first)
-    if set(watchers(gates)).isdisjoint(watchers(target)):  # Else it is being handed back.
+    if set(watchers(gates)).isdisjoint(watchers(target)):  # Else this is a handoff back.
         vars(target)[_TAKEN_OVER] = gates
 
 
@@ -107,17 +107,17 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
     try:
         return await await_within(gated.new_run(text_in(input)), lambda: proceed(**options))
     finally:
-        if not stream.is_complete:  # The run ended before it began; its reader would wait for ever.
+        if not stream.is_complete:  # The run ended before it began; the reader would hang.
             stream.is_complete = True
             stream._event_queue.put_nowait(agents.result.QueueCompleteSentinel())
 
 
 def _with_reporting(own: Any, first: Any) -> Any:
-    """Run hooks that report each model call, and pass everything on to the user's `own`."""
+    """Run hooks that report each model call, and forward every hook to the user's `own`."""
     own = agents.run.validate_run_hooks(own)
     hooks = agents.RunHooks()
     vars(hooks).update({name: getattr(own, name) for name in dir(own) if name.startswith("on_")})
-    begun: list[Generation] = []  # The run ends one that fails.
+    begun: list[Generation] = []  # If a model call fails, the run ends it on closing.
 
     async def on_llm_start(context: Any, agent: Any, instructions: Any, items: Any) -> None:
         if gated := look_up_agent(agent, agent.name):
@@ -164,7 +164,7 @@ class _Call(FrameworkCall):
         return (None, result.output) if result.is_sdk_generated_error else (result.output, None)
 
     def refuse(self, text: str) -> Any:
-        # As an error of the SDK's own, it need not fit the tool's output schema.
+        # Marked as an SDK error, so that the text need not fit the tool's output schema.
         return agents.tool._FunctionToolInvocationResult(text, is_sdk_generated_error=True)
 
     def annotate(self, result: Any, note: str) -> Any:
@@ -205,7 +205,7 @@ def _ends_the_run(agent: Any, tool: Any) -> bool:
 
 
 async def _within_timeout(proceed: Any, run: Run, tool: Any, context: Any, text: str) -> Any:
-    """The tool's own timeout, less the time that a sub-agent or guard inside it waits for a yes."""
+    """Apply the tool's timeout, not counting time that a nested call waits for approval."""
     if (seconds := tool.timeout_seconds) is None:
         return await proceed(function_tool=tool, context=context, arguments=text)
     untimed = copy.copy(tool)
@@ -218,14 +218,14 @@ async def _within_timeout(proceed: Any, run: Run, tool: Any, context: Any, text:
     if tool.timeout_behavior == "raise_exception":
         raise error
     own = tool.timeout_error_function
-    said = await run_async(call_user(own, context, error)) if own else str(error)
+    output = await run_async(call_user(own, context, error)) if own else str(error)
     _record(context, error)
-    return agents.tool._FunctionToolInvocationResult(said, is_sdk_generated_error=own is None)
+    return agents.tool._FunctionToolInvocationResult(output, is_sdk_generated_error=own is None)
 
 
 @_patches.around("agents.tool", "maybe_invoke_function_tool_failure_error_function")
 def _on_failure(proceed: Any, /, *, context: Any, error: BaseException, **others: Any) -> Any:
-    """The SDK tells the model, and us, only that "an error occurred"."""
+    """Record a tool's real error, which the SDK replaces with "an error occurred" in the result."""
     if _record(context, error) and isinstance(error, ToolDenied):
         raise error
     return proceed(context=context, error=error, **others)
@@ -240,7 +240,7 @@ def _record(context: Any, error: BaseException) -> bool:
 
 def _describe(tool: Any) -> Tool:
     function = getattr(tool, "__wrapped__", None)
-    # The model that validates the arguments is kept nowhere but in a closure.
+    # The Pydantic model that validates the arguments is only reachable through a closure.
     invoker = getattr(tool.on_invoke_tool, "_invoke_tool_impl", None)
     code = getattr(invoker, "__code__", None)
     if invoker is not None and code is not None and "schema" in code.co_freevars:

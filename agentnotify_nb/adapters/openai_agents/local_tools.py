@@ -1,4 +1,4 @@
-"""The OpenAI Agents tools that are not functions, yet run on this machine: shell, patch, custom."""
+"""Gates the OpenAI Agents tools that run locally but are not functions: shell, patch and custom."""
 
 import copy
 import dataclasses
@@ -42,7 +42,7 @@ def register(patches: Patches) -> None:
 
 
 def _execute(proceed: Any, action: Any, /, *, agent: Any, call: Any, **others: Any) -> Any:
-    """Run the action on a copy of the tool, whose executor passes the gate first."""
+    """Run the action on a copy of the tool, whose executor goes through the gate first."""
     field = next(name for name in vars(call) if name.endswith("_tool"))
     tool = getattr(call, field)
     if (gated := look_up_agent(agent, agent.name)) and (described := describe(tool)):
@@ -64,7 +64,7 @@ class _Call(FrameworkCall):
 
 
 class _FailingCall(_Call):
-    """For the tools whose failures the SDK hands to the model. Text would count as success."""
+    """For tools whose errors the SDK reports to the model. Returned text would count as success."""
 
     def refuse(self, text: str) -> Any:
         raise RuntimeError(text)
