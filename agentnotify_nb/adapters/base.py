@@ -148,8 +148,7 @@ def named_by(function: Any) -> dict[str, Any]:
         for owner in owners:
             if not inspect.ismodule(owner):
                 fields = getattr(owner, "__dict__", {})
-                named.update(
-                    {f"{id(owner)}.{n}": fields[n] for n in inner.__code__.co_names if n in fields}
-                )
+                used = (name for name in inner.__code__.co_names if name in fields)
+                named.update({f"{id(owner)}.{name}": fields[name] for name in used})
         return named
     return {}

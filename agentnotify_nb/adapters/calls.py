@@ -91,6 +91,10 @@ def field_of(thing: Any, name: str) -> Any:
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
 
 
+def tokens_in(usage: Any) -> tuple[int | None, int | None]:
+    return field_of(usage, "input_tokens"), field_of(usage, "output_tokens")
+
+
 def text_in(content: Any) -> str:
     """The text of a message, of its parts, or of a conversation's last message."""
     if content is None or isinstance(content, str):

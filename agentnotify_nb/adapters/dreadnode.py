@@ -23,7 +23,7 @@ from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import run_async
 from ..core.util.values import loaded
 from .base import Adapter, copy_watched
-from .calls import NOT_AN_OBJECT, FrameworkCall, field_of, is_admitted
+from .calls import NOT_AN_OBJECT, FrameworkCall, is_admitted, tokens_in
 from .lookup import look_up_agent, refuse_if_gated
 from .patching import Patches
 
@@ -51,9 +51,8 @@ def _engine_problem(agent: Any) -> str | None:
     engine = type(agent._resolve_engine()).__name__ if hasattr(agent, "engine") else "NativeEngine"
     if engine == "NativeEngine":
         return None
-    return (
-        f"{engine} runs its tools, where they cannot be gated. Use the native engine, or no rules."
-    )
+    hint = "Use the native engine, or no rules."
+    return f"{engine} runs its tools, where they cannot be gated. {hint}"
 
 
 # `run` goes through this.
@@ -76,7 +75,8 @@ def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
         if isinstance(event, theirs.AgentStalled):
             await run_async(run.report(AgentStalled(reason=event._get_data()["reason"])))
         else:
-            run.stop_reason, run.failure = event.stop_reason, _as_error(event.error)
+            run.stop_reason = event.stop_reason
+            run.failure = RuntimeError(event.error) if isinstance(event.error, str) else event.error
         async with aclosing(proceed(agent, event)) as events:
             async for each in events:
                 yield each
@@ -86,36 +86,20 @@ def _dispatch(proceed: Any, agent: Any, /, event: Any) -> Any:
     return reported(gated.run()) if gated else proceed(agent, event)
 
 
-def _as_error(error: Any) -> BaseException | None:
-    return RuntimeError(error) if isinstance(error, str) else error
-
-
 @_patches.around("dreadnode.agents.agent", "Agent._generate")
 def _generate(proceed: Any, agent: Any, /, messages: Any) -> Any:
     if (gated := look_up_agent(agent, agent.name)) is None:
         return proceed(agent, messages)
-    generation = Generation(
-        gated.run(),
-        _reply,
-        model=agent.model_name,
-        messages=messages,
-        tools=agent.all_tools,
-        unwind=Fail,
-    )
+    run, model, tools = gated.run(), agent.model_name, agent.all_tools
+    generation = Generation(run, _reply, model=model, messages=messages, tools=tools, unwind=Fail)
     return await_within(generation, lambda: proceed(agent, messages))
 
 
 def _reply(chat: Any) -> Reply:
     if chat.failed:
         return Reply(error=chat.error or "The model call failed.")
-    calls = chat.last.tool_calls or ()
-    return Reply(
-        chat.last.content,
-        [asked_call(call.id, call.name, call.function.arguments) for call in calls],
-        field_of(chat.usage, "input_tokens"),
-        field_of(chat.usage, "output_tokens"),
-        chat.stop_reason,
-    )
+    calls = [asked_call(c.id, c.name, c.function.arguments) for c in chat.last.tool_calls or ()]
+    return Reply(chat.last.content, calls, *tokens_in(chat.usage), chat.stop_reason)
 
 
 @_patches.around("dreadnode.agents.agent", "Agent._process_tool_call")

@@ -26,9 +26,7 @@ class _Finder:
     """An import hook. A half-imported framework cannot be patched, so its first agent does that."""
 
     @staticmethod
-    def find_spec(
-        name: str, path: Sequence[str] | None, target: object = None
-    ) -> ModuleSpec | None:
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name in AGENT_CLASSES else None
         if spec is not None and spec.loader is not None:
             execute = spec.loader.exec_module

@@ -5,7 +5,7 @@ goes around `run_async` of each tool's class, which is patched just before the t
 """
 
 import inspect
-from collections.abc import AsyncGenerator, Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import aclosing
 from typing import Any
 
@@ -22,10 +22,8 @@ from ..core.util.patch import patch
 from ..core.util.spans import aiterate_within
 from .base import Adapter, watchers
 from .calls import FrameworkCall, field_of, is_admitted, text_in
-from .lookup import GatedAgent, Halted, look_up_agent
+from .lookup import GatedAgent, Halted, Stream, look_up_agent
 from .patching import Patches
-
-Stream = AsyncGenerator[Any, Any]
 
 _patches = Patches("google-adk")
 _patches.need("google.adk.tools", "FunctionTool._preprocess_args")
@@ -57,10 +55,8 @@ class GoogleADKAdapter(Adapter):
             yield "the tools of a remote agent"
 
     def _tools(self) -> list[Any]:
-        return [
-            *(field_of(self.agent, "tools") or ()),
-            *filter(None, [field_of(self.agent, "tool")]),
-        ]
+        tools, single = field_of(self.agent, "tools") or (), field_of(self.agent, "tool")
+        return [*tools, single] if single else list(tools)
 
 
 def _is_hosted(tool: Any) -> bool:
@@ -101,12 +97,11 @@ def _descendants(agent: Any) -> Iterator[Any]:
 
 def _look_up_in(invocation: Any) -> GatedAgent | None:
     agent = invocation.agent
-    above = [agent]
-    while (parent := field_of(above[0], "parent_agent")) is not None:
-        above.insert(0, parent)
-    return look_up_agent(
-        _original(agent), field_of(agent, "name"), above=map(_original, above[:-1])
-    )
+    parents: list[Any] = []
+    member = agent
+    while (member := field_of(member, "parent_agent")) is not None:
+        parents.insert(0, _original(member))
+    return look_up_agent(_original(agent), field_of(agent, "name"), above=parents)
 
 
 @_patches.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
@@ -136,19 +131,12 @@ def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, Non
 
 @_patches.around("google.adk.flows.llm_flows.base_llm_flow", "BaseLlmFlow._run_and_handle_error")
 def _call_model(
-    proceed: Any,
-    flow: Any,
-    responses: Any,
-    invocation: Any,
-    request: Any,
-    /,
-    *args: Any,
-    **kwargs: Any,
+    proceed: Any, flow: Any, responses: Any, ctx: Any, request: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
-    is_live = field_of(invocation.run_config, "support_cfc")  # One long request, tools included.
-    if not is_live and (gated := _look_up_in(invocation)):
+    is_live = field_of(ctx.run_config, "support_cfc")  # One long request, tools included.
+    if not is_live and (gated := _look_up_in(ctx)):
         responses = _reported(gated.run(), responses, request)
-    return proceed(flow, responses, invocation, request, *args, **kwargs)
+    return proceed(flow, responses, ctx, request, *args, **kwargs)
 
 
 async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
@@ -164,13 +152,9 @@ async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
                 while buffered:
                     yield buffered.pop(0)
 
+    model, messages, tools = request.model, request.contents, list(request.tools_dict.values())
     generation = Generation(
-        run,
-        lambda _: _reply(whole),
-        model=request.model,
-        messages=request.contents,
-        tools=list(request.tools_dict.values()),
-        unwind=Halted,
+        run, lambda _: _reply(whole), model=model, messages=messages, tools=tools, unwind=Halted
     )
     try:
         async with aclosing(responses), aclosing(aiterate_within(generation, body)) as partials:
@@ -187,20 +171,15 @@ async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
 
 def _reply(responses: list[Any]) -> Reply:
     parts = [part for each in responses for part in field_of(each.content, "parts") or ()]
-    calls = [part.function_call for part in parts if part.function_call]
+    text = "".join(part.text or "" for part in parts if not part.thought)
+    asked = [part.function_call for part in parts if part.function_call]
+    calls = [asked_call(call.id, call.name, call.args) for call in asked]
     usage = next((r.usage_metadata for r in reversed(responses) if r.usage_metadata), None)
     used, total = field_of(usage, "prompt_token_count"), field_of(usage, "total_token_count")
-    last = responses[-1]
-    return Reply(
-        "".join(part.text or "" for part in parts if not part.thought),
-        [asked_call(call.id, call.name, call.args) for call in calls],
-        used,
-        total - used
-        if total and used
-        else field_of(usage, "candidates_token_count"),  # Includes thinking tokens.
-        str(field_of(last.finish_reason, "value") or "").lower() or None,
-        None if parts else last.error_message,
-    )
+    # Prefer the total, which includes thinking tokens.
+    output = total - used if total and used else field_of(usage, "candidates_token_count")
+    reason = str(field_of(responses[-1].finish_reason, "value") or "").lower() or None
+    return Reply(text, calls, used, output, reason, None if parts else responses[-1].error_message)
 
 
 @_patches.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")

@@ -13,12 +13,13 @@ from ..core.runs.run import Run, SessionProtocol, delegating_run, run_here
 from ..core.util.context import open_hook_contexts
 from ..core.util.spans import aiterate_within, iterate_within
 from ..core.util.steps import Steps
-from .base import Adapter, watchers
+from .base import watchers
 from .registry import patch_loaded_frameworks
 
-sessions: list[
-    SessionProtocol
-] = []  # Contains the session once `watch_every_agent` has extended its rules to unwatched agents.
+Stream = AsyncGenerator[Any, Any]
+
+# Contains the session once `watch_every_agent` has extended its rules to unwatched agents.
+sessions: list[SessionProtocol] = []
 
 
 class Halted(Exception):
@@ -64,9 +65,7 @@ class GatedAgent(Struct, frozen=True):
         run = self.new_run(prompt)
         return (yield from iterate_within(run, lambda: body(run)))
 
-    async def aiterate(
-        self, prompt: object, body: Callable[[Run], Any]
-    ) -> AsyncGenerator[Any, Any]:
+    async def aiterate(self, prompt: object, body: Callable[[Run], Any]) -> Stream:
         run = self.new_run(prompt)
         async with aclosing(aiterate_within(run, lambda: body(run))) as items:
             async for item in items:
@@ -74,11 +73,7 @@ class GatedAgent(Struct, frozen=True):
 
 
 def look_up_agent(
-    agent: object,
-    name: str | None,
-    *,
-    above: Iterable[object] = (),
-    below: Iterable[object] = (),
+    agent: object, name: str | None, *, above: Iterable[object] = (), below: Iterable[object] = ()
 ) -> GatedAgent | None:
     """`None` unless the agent is watched, or is a copy or a sub-agent of a watched agent.
 
@@ -88,26 +83,21 @@ def look_up_agent(
     own = watchers(agent)
     adapters = [*(adapter for thing in above for adapter in watchers(thing)), *own]
     outer = joined([adapter.scope for adapter in adapters], ())
-    if own and (own[-1].agent is agent or own[-1].name_of(own[-1].agent) == name):
-        return _as_watched(own[-1], name, outer)
+    newest = own[-1] if own else None
+    if newest and (newest.agent is agent or newest.name_of(newest.agent) == name):
+        if isinstance(newest.scope, AgentScope):
+            newest.scope.learn_name(name)
+        return GatedAgent(newest.session, newest.scope, outer)
     run = delegating_run()
     session = run.session if run else next((each.session for each in adapters), None)
     around = run.scopes if run else ()
     if run is None and sessions and not open_hook_contexts():
         session, around = sessions[0], tuple(sessions[0].scopes())
-    scopes = [*around, *outer]
-    if session and (
-        parent := next((s for s in reversed(scopes) if isinstance(s, AgentScope)), None)
-    ):
-        return GatedAgent(session, parent.child(name or "sub-agent"), outer)
+    parents = [scope for scope in (*around, *outer) if isinstance(scope, AgentScope)]
+    if session and parents:
+        return GatedAgent(session, parents[-1].child(name or "sub-agent"), outer)
     member = next((adapter for thing in below for adapter in watchers(thing)), None)
     return None if member is None else GatedAgent(member.session, Scope(name), ())
-
-
-def _as_watched(adapter: Adapter, name: str | None, outer: Sequence[Scope]) -> GatedAgent:
-    if isinstance(adapter.scope, AgentScope):
-        adapter.scope.learn_name(name)
-    return GatedAgent(adapter.session, adapter.scope, outer)
 
 
 def refuse_if_gated(run: Run, cause: str | None) -> None:

@@ -23,7 +23,7 @@ from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import call as call_user
 from ..core.util.steps import run_sync
 from .base import Adapter
-from .calls import FrameworkCall, text_in
+from .calls import FrameworkCall, text_in, tokens_in
 from .lookup import Halted, look_up_agent
 from .patching import Patches
 
@@ -81,25 +81,17 @@ class _Reporter(AbstractCapability):  # type: ignore[misc]
     run: Run
 
     async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
+        model, messages = request_context.model.model_name, request_context.messages
+        tools = request_context.model_request_parameters.function_tools
         generation = Generation(
-            self.run,
-            _reply,
-            model=request_context.model.model_name,
-            messages=request_context.messages,
-            tools=request_context.model_request_parameters.function_tools,
-            unwind=Halted,
+            self.run, _reply, model=model, messages=messages, tools=tools, unwind=Halted
         )
         return await await_within(generation, lambda: handler(request_context))
 
 
 def _reply(response: Any) -> Reply:
-    return Reply(
-        response.text or "",
-        [asked_call(part.tool_call_id, part.tool_name, part.args) for part in response.tool_calls],
-        response.usage.input_tokens,
-        response.usage.output_tokens,
-        response.finish_reason,
-    )
+    calls = [asked_call(p.tool_call_id, p.tool_name, p.args) for p in response.tool_calls]
+    return Reply(response.text or "", calls, *tokens_in(response.usage), response.finish_reason)
 
 
 class _Call(FrameworkCall):
@@ -108,9 +100,8 @@ class _Call(FrameworkCall):
 
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolReturn):
-            return dataclasses.replace(
-                result, return_value=self.annotate(result.return_value, note)
-            )
+            noted = self.annotate(result.return_value, note)
+            return dataclasses.replace(result, return_value=noted)
         if isinstance(result, str):
             return super().annotate(result, note)
         return [note, *result] if isinstance(result, list) else [note, result]
@@ -139,9 +130,8 @@ async def _within_timeout(
     seconds = toolset.timeout if tool.tool_def.timeout is None else tool.tool_def.timeout
     if seconds is None or (run := delegating_run()) is None:
         return await proceed(toolset, name, tool_args, ctx, tool)
-    untimed = dataclasses.replace(
-        tool, tool_def=dataclasses.replace(tool.tool_def, timeout=math.inf)
-    )
+    definition = dataclasses.replace(tool.tool_def, timeout=math.inf)
+    untimed = dataclasses.replace(tool, tool_def=definition)
     try:
         return await limited(run, seconds, proceed(toolset, name, tool_args, ctx, untimed))
     except Overdue:
@@ -154,13 +144,10 @@ def _describe(validated: Any) -> Tool:
         source = source.source_tool
     name = validated.call.tool_name
     schema: Any = getattr(getattr(source, "call_func", None), "__self__", None)
-    if hasattr(schema, "function") and not _takes_anything(schema):
+    # After `Tool.from_schema`, the validator accepts anything.
+    if hasattr(schema, "function") and schema.validator.title != "any":
         return _FunctionTool(name, schema, validated)
     return SchemaTool(name, tool.tool_def.parameters_json_schema, getattr(schema, "function", None))
-
-
-def _takes_anything(schema: Any) -> bool:
-    return bool(schema.validator.title == "any")  # As after `Tool.from_schema`.
 
 
 class _FunctionTool(SignatureTool):
@@ -174,9 +161,8 @@ class _FunctionTool(SignatureTool):
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
         ctx, own_check = self._validated.ctx, self._validated.tool.args_validator_func
         changes = {name: rebuilt(name, new, given.get(name)) for name, new in changes.items()}
-        aliases = {
-            name: alias for alias, name in getattr(self._schema, "parameter_names", {}).items()
-        }
+        names = getattr(self._schema, "parameter_names", {})
+        aliases = {name: alias for alias, name in names.items()}
         whole = {aliases.get(name, name): value for name, value in {**given, **changes}.items()}
         try:
             checked = self._schema.validator.validate_python(whole, context=ctx.validation_context)

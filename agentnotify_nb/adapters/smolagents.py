@@ -26,7 +26,7 @@ from ..core.util.context import Binding
 from ..core.util.patch import patch
 from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
-from .calls import FrameworkCall, field_of, text_in
+from .calls import FrameworkCall, text_in, tokens_in
 from .lookup import look_up_agent, refuse_if_gated
 from .patching import Patches
 
@@ -110,13 +110,9 @@ def _prepare(agent: Any, run: Run) -> None:
 def _generation(read: Any, model: Any, args: Any, kwargs: Any) -> Generation | None:
     if (run := delegating_run()) is None or current_generation.get() is not None:
         return None
-    return Generation(
-        run,
-        read,
-        model=getattr(model, "model_id", None),
-        messages=args[0] if args else kwargs.get("messages", ()),
-        tools=kwargs.get("tools_to_call_from") or (),
-    )
+    name, tools = getattr(model, "model_id", None), kwargs.get("tools_to_call_from") or ()
+    messages = args[0] if args else kwargs.get("messages", ())
+    return Generation(run, read, model=name, messages=messages, tools=tools)
 
 
 def _generate(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -138,13 +134,9 @@ def _generate_stream(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> 
 
 
 def _reply(message: Any) -> Reply:
-    calls = message.tool_calls or ()
-    return Reply(
-        text_in(message.content),
-        [asked_call(call.id, call.function.name, call.function.arguments) for call in calls],
-        field_of(message.token_usage, "input_tokens"),
-        field_of(message.token_usage, "output_tokens"),
-    )
+    asked = message.tool_calls or ()
+    calls = [asked_call(call.id, call.function.name, call.function.arguments) for call in asked]
+    return Reply(text_in(message.content), calls, *tokens_in(message.token_usage))
 
 
 class _Tool(SignatureTool):
@@ -281,10 +273,8 @@ def _timeout(proceed: Any, /, timeout_seconds: float) -> Any:
                 in_context = contextvars.copy_context().run
             result = proceed(None)(in_context)(function, *args, **kwargs)
             if stopwatch.seconds > timeout_seconds:
-                raise ExecutionTimeoutError(
-                    "Code execution exceeded the maximum execution time of "
-                    f"{timeout_seconds} seconds"
-                )
+                limit = f"the maximum execution time of {timeout_seconds} seconds"
+                raise ExecutionTimeoutError(f"Code execution exceeded {limit}")
             return result
 
         return timed

@@ -6,7 +6,7 @@ which could still change the arguments or run the tool twice.
 
 import functools
 import json
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import aclosing
 from importlib import import_module
 from typing import Any
@@ -19,10 +19,8 @@ from ..core.util.spans import aiterate_within
 from ..core.util.steps import run_async
 from .base import Adapter
 from .calls import NOT_AN_OBJECT, FrameworkCall, text_in
-from .lookup import look_up_agent
+from .lookup import Stream, look_up_agent
 from .patching import Patches
-
-Stream = AsyncGenerator[Any, Any]
 
 _patches = Patches("strands-agents")
 _patches.need("strands.middleware", "ExecuteToolStage", "InvokeModelStage", "ToolResultEvent")
@@ -105,13 +103,10 @@ class _Call(FrameworkCall):
 async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
     use = context.tool_use
     given = use.get("input") or {}
-    call = _Call(
-        run,
-        Tool(use["name"]) if context.tool is None else _describe(context.tool),
-        given if isinstance(given, Mapping) else {},
-        call_id=use.get("toolUseId"),
-        is_cancelled=context.cancel_signal.is_set,
-    )
+    tool = Tool(use["name"]) if context.tool is None else _describe(context.tool)
+    arguments = given if isinstance(given, Mapping) else {}
+    is_cancelled = context.cancel_signal.is_set
+    call = _Call(run, tool, arguments, call_id=use.get("toolUseId"), is_cancelled=is_cancelled)
     if not isinstance(given, Mapping):
         yield call.refuse(NOT_AN_OBJECT)
         return
@@ -132,12 +127,9 @@ async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> St
 
 async def _reported(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
     stops: list[Any] = []
+    model, messages, tools = _model_name(context.model), context.messages, context.tool_specs
     generation = Generation(
-        run,
-        lambda _: _reply(*stops[-1][:3]),
-        model=_model_name(context.model),
-        messages=context.messages,
-        tools=context.tool_specs,
+        run, lambda _: _reply(*stops[-1][:3]), model=model, messages=messages, tools=tools
     )
 
     async def body() -> Stream:
@@ -170,16 +162,12 @@ def _model_name(model: Any) -> str:
 
 
 def _reply(stop_reason: str, message: Any, usage: Mapping[str, int]) -> Reply:
-    output = usage.get("outputTokens", 0)
     uses = (block["toolUse"] for block in message["content"] if "toolUse" in block)
-    return Reply(
-        _text(message["content"]),
-        [asked_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses],
-        # Only some providers count cached tokens in `inputTokens`. The total always has them.
-        max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output),
-        output,
-        stop_reason,
-    )
+    calls = [asked_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
+    output_tokens = usage.get("outputTokens", 0)
+    # Only some providers count cached tokens in `inputTokens`. The total always has them.
+    input_tokens = max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output_tokens)
+    return Reply(_text(message["content"]), calls, input_tokens, output_tokens, stop_reason)
 
 
 def _text(blocks: Iterable[Any]) -> str:

@@ -53,13 +53,9 @@ class Controls:
     def view(self) -> dict[str, Any]:
         steering, latest = self._cell.context.steering, self._latest
         meters = [m for run in latest.lineage for m in list(run.meters.values())] if latest else []
-        denials = [
-            d
-            for run in self._denying
-            if not run.is_over
-            for d in list(run.repeats.denials.values())
-        ]
-        grants = self._session.grants.all()
+        open_runs = (run for run in self._denying if not run.is_over)
+        denials = [denial for run in open_runs for denial in list(run.repeats.denials.values())]
+        grants = self._session.grants.all()[-_LISTED:]
         return {
             "isPaused": steering.is_paused,
             "notes": [shorten(note, 200) for note in steering.notes],
@@ -68,9 +64,7 @@ class Controls:
                 for meter in meters
                 for kind, limit in meter.limits.items()
             ],
-            "grants": [
-                {"number": g.number, "text": shorten(str(g), 160)} for g in grants[-_LISTED:]
-            ],
+            "grants": [{"number": g.number, "text": shorten(str(g), 160)} for g in grants],
             "denials": [
                 {"id": denial.id, "text": shorten(denial.call, 160), "repeats": denial.repeats}
                 for denial in denials[-_LISTED:]

@@ -21,13 +21,11 @@ class InputBox:
         self._kernel.publish(self._request, "stream", {"name": "stdout", "text": text})
 
     def read(self, label: str, prompt: Prompt) -> str:
-        # Jupyter accepts input for a cell only while that cell runs.
-        line = self._kernel.read_line(
-            self._request,
-            label,
-            lambda: self._cell.running and prompt.is_open(),
-            hidden=asks_for_secret(prompt),
-        )
+        def is_wanted() -> bool:  # Jupyter accepts input for a cell only while that cell runs.
+            return self._cell.running and prompt.is_open()
+
+        hidden = asks_for_secret(prompt)
+        line = self._kernel.read_line(self._request, label, is_wanted, hidden=hidden)
         if not prompt.is_open():
             raise Withdrawn
         if line is None or line == "\x04":  # A console sends that for Ctrl-D.

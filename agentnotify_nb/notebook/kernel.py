@@ -87,12 +87,10 @@ class Kernel:
         while socket.poll(0):
             socket.recv_multipart()  # A late reply to an earlier box must not answer this one.
         content = {"prompt": label, "password": hidden}
-        asked = session.send(
-            socket, "input_request", content, request.message, ident=request.sender
-        )
+        sent = session.send(socket, "input_request", content, request.message, ident=request.sender)
         while keep_waiting():
             reply = session.recv(socket)[1] if socket.poll(100) else None
-            if reply and reply["parent_header"].get("msg_id") in (None, asked["header"]["msg_id"]):
+            if reply and reply["parent_header"].get("msg_id") in (None, sent["header"]["msg_id"]):
                 return str(reply["content"]["value"])
         return None
 

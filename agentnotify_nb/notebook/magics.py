@@ -63,9 +63,9 @@ class _Magics:
             return
         (_, context, run), self._open = self._open, None
         context.run = None
-        error = (
-            (result.error_before_exec or result.error_in_exec) if result else KeyboardInterrupt()
-        )
+        error = KeyboardInterrupt()
+        if result:
+            error = result.error_before_exec or result.error_in_exec
         try:
             run_sync(run.close(None, error))
         finally:

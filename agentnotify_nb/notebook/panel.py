@@ -56,9 +56,7 @@ class Panel:
         self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._timeline, self._toasts = Timeline(), Toasts()
         self._controls = Controls(cell, owner.session, lambda: self._invalidate(urgent=True))
-        self._windows = {
-            "*": Window(WindowQuery())
-        }  # By page id. A page that has sent no query uses "*".
+        self._windows = {"*": Window()}  # By page id. A page that has sent no query uses "*".
         self._is_past = False
         self._prompts: dict[str, Prompt] = {}
         self._cards_sent: set[str] = set()
@@ -128,9 +126,7 @@ class Panel:
             if self.is_live:
                 return
             self.is_live = True
-            self._owner.register(
-                self
-            )  # First, so that the tap serves any page that loads from now.
+            self._owner.register(self)  # First, so that the tap serves pages that load from now on.
             if self._widget is None and self.request.is_attended:
                 self._widget = self._owner.new_widget(self._on_message)
                 self._wants_all = True
@@ -160,9 +156,8 @@ class Panel:
         with self._lock:
             head, rows = self._head(), self._timeline.kept_rows()
             row_count = self._timeline.row_count
-        return record.bundle(
-            self._anchor, head, [row.view(details=True) for row in nested(rows)], row_count
-        )
+        views = [row.view(details=True) for row in nested(rows)]
+        return record.bundle(self._anchor, head, views, row_count)
 
     def _head(self) -> dict[str, Any]:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
@@ -184,11 +179,8 @@ class Panel:
             is_waiting = self._prompts or self._controls.has_paused_calls
             if self.is_live and (self.cell.running or self._timeline.is_busy or is_waiting):
                 return False
-            if (
-                self.is_live
-                and may_linger
-                and time.monotonic() < self._timeline.last_active + _LINGER
-            ):
+            is_recent = time.monotonic() < self._timeline.last_active + _LINGER
+            if self.is_live and may_linger and is_recent:
                 return True
             if self.is_live or self._wants_all:
                 self._finish()
@@ -211,7 +203,7 @@ class Panel:
                 self._widget = None
                 with self._lock:
                     self._timeline.shrink()
-                    self._windows = {"*": Window(WindowQuery())}
+                    self._windows = {"*": Window()}
 
     @property
     def has_widget(self) -> bool:
@@ -276,7 +268,7 @@ class Panel:
 
     def _set_query(self, page: str, query: object) -> None:
         with self._lock:
-            window = self._windows.pop(page, None) or Window(WindowQuery())
+            window = self._windows.pop(page, None) or Window()
             if query is not None:
                 window.query = msgspec.convert(query, WindowQuery)
                 self._windows[page] = window

@@ -33,10 +33,7 @@ _CODE = "background:none;padding:0;font-size:12px;white-space:pre-wrap;overflow-
 def bundle(anchor: str, head: View, rows: Sequence[View], row_count: int) -> dict[str, str]:
     """The MIME bundle. To fit `SIZE_LIMIT` it drops details, then old rows, and decisions last."""
     for detail_limit in (2_000, 300, 0):
-        drawn = {
-            row["number"]: (_html_row(row, detail_limit, head["now"]), _text_row(row))
-            for row in rows
-        }
+        drawn = {r["number"]: (_html_row(r, detail_limit, head["now"]), _text_row(r)) for r in rows}
         sizes = {number: len(json.dumps(parts)) + 60 for number, parts in drawn.items()}
         excess = sum(sizes.values()) - SIZE_LIMIT
         if excess <= 0:
@@ -85,9 +82,8 @@ def _bar(row: View, span: float) -> str:
     for kind, start, end in reversed(row["bar"]):
         left = min(99, 100 * start / max(span, 0.001))
         right = max(left + 1, 100 * (span if end is None else end) / max(span, 0.001))
-        layers.append(
-            f"linear-gradient(90deg,#0000 {left:.0f}%,{_BARS[kind]} 0 {right:.0f}%,#0000 0)"
-        )
+        stops = f"#0000 {left:.0f}%,{_BARS[kind]} 0 {right:.0f}%,#0000 0"
+        layers.append(f"linear-gradient(90deg,{stops})")
     shape = "display:inline-block;width:120px;height:8px;margin-left:8px"
     return f'<span style="{shape};background:{",".join(layers)},#8882"></span>'
 
@@ -119,8 +115,7 @@ def _html_row(row: View, detail_limit: int, span: float) -> str:
 def _text_row(row: View) -> str:
     what = " ".join(filter(None, [row["kind"], row["title"], row["detail"]]))
     how = ", ".join(filter(None, [row["status"], row["time"]]))
-    why = "; ".join(
-        filter(None, (_section(row, label) for label in ("Decision", "Reason", "Error")))
-    )
+    reasons = (_section(row, label) for label in ("Decision", "Reason", "Error"))
+    why = "; ".join(filter(None, reasons))
     line = f"{what}{f' [{how}]' if how else ''}{f' {shorten(why, 300)}' if why else ''}"
     return "  " * int(row["depth"] + 1) + one_line(line)

@@ -14,7 +14,6 @@ from ..core.util.text import count, shorten
 from ..formatting import message_for
 
 _SECTION_LIMIT = 2_000
-_RUN_WORDS = {"completed": "finished"}
 _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
 
@@ -72,10 +71,8 @@ class Row(Struct, eq=False):
             cached = self._cached = key, self._view()
         if not details:
             return cached[1]
-        sections = [
-            [label, shorten(self.masker.mask(as_text(value)), _SECTION_LIMIT)]
-            for label, value in self._filled()
-        ]
+        masked = ((label, self.masker.mask(as_text(value))) for label, value in self._filled())
+        sections = [[label, shorten(text, _SECTION_LIMIT)] for label, text in masked]
         return {**cached[1], "sections": sections}
 
     def _filled(self) -> Iterator[tuple[str, Any]]:
@@ -169,20 +166,17 @@ class Row(Struct, eq=False):
             yield "Result", event.output
         elif isinstance(event, events.GenerationEnd):
             yield "Reply", event.content
-            yield "Tool calls", ", ".join(_call_name(call) for call in event.tool_calls)
+            names = (c.get("name") if isinstance(c, dict) else c for c in event.tool_calls)
+            yield "Tool calls", ", ".join(map(str, names))
         elif isinstance(event, events.AgentEnd):
             yield "Result", event.result
             yield "Reason", None if event.status == "completed" else event.stop_reason
-        elif self._heading()[0] == "note" and (
-            len(text := self._heading()[2]) > 60 or "\n" in text
-        ):
-            yield "Text", text
+        else:
+            kind, _, text = self._heading()
+            if kind == "note" and (len(text) > 60 or "\n" in text):
+                yield "Text", text
         yield "Error", getattr(event, "error", None)
 
 
-def _call_name(call: Any) -> str:
-    return str(call.get("name") if isinstance(call, dict) else call)
-
-
 def run_status(event: events.AgentEnd) -> str:
-    return _RUN_WORDS.get(event.status, event.status)
+    return "finished" if event.status == "completed" else event.status

@@ -23,13 +23,8 @@ _DECISION_LIMIT = 200
 _OPEN_LIMIT = 20_000
 
 _STARTS = (events.AgentStart, events.GenerationStart, events.ToolStart, events.HumanIntervention)
-_STATES = {
-    "finished": "success",
-    "stopped": "warning",
-    "interrupted": "warning",
-    "failed": "error",
-    "unfinished": "warning",
-}
+_TONES = {"finished": "success", "failed": "error"}
+_TONES |= dict.fromkeys(("stopped", "interrupted", "unfinished"), "warning")
 
 
 class Timeline:
@@ -113,9 +108,8 @@ class Timeline:
         if parent and not self.is_interleaved and (last := self.rows[-1]) is not parent:
             self.is_interleaved = last.parent is not parent and parent not in last.ancestors()
         self.row_count += 1
-        row = Row(
-            self.row_count, parent, masker, event, at, at, depth=parent.depth + 1 if parent else 0
-        )
+        depth = parent.depth + 1 if parent else 0
+        row = Row(self.row_count, parent, masker, event, at, at, depth=depth)
         self.rows.append(row)
         if isinstance(event, events.AgentStart) and event.task_id is not None:
             self.runs[event.task_id] = row
@@ -156,7 +150,7 @@ class Timeline:
         return {
             "title": title or "This cell",
             "state": state.capitalize(),
-            "tone": "waiting" if activity else _STATES.get(state, "running"),
+            "tone": "waiting" if activity else _TONES.get(state, "running"),
             "seconds": seconds,
             "time": duration(seconds),
             "now": self._latest + (time.monotonic() - self.last_active if running else 0),

@@ -1,16 +1,13 @@
 """The widgets. They sync no panel state (a page asks for it), so none is saved in a notebook."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import anywidget
 import traitlets
 
-from .bundle import bundle
+from .bundle import STATIC, bundle
 from .kernel import Tap
-
-_STATIC = files(__package__) / "static"
 
 
 class _Listening(anywidget.AnyWidget):
@@ -50,7 +47,7 @@ class _Listening(anywidget.AnyWidget):
 
 class PanelWidget(_Listening):
     _esm = bundle("panel.js")
-    _css = (_STATIC / "panel.css").read_text(encoding="utf-8")
+    _css = (STATIC / "panel.css").read_text(encoding="utf-8")
 
 
 class Probe(_Listening):

@@ -27,8 +27,8 @@ class WindowQuery(msgspec.Struct, frozen=True):
 class Window:
     """Reads the timeline without the panel's lock, since filtering can be slow."""
 
-    def __init__(self, query: WindowQuery) -> None:
-        self.query = query
+    def __init__(self) -> None:
+        self.query = WindowQuery()
         self._found: tuple[object, list[Row]] = (None, [])
 
     def view(self, timeline: Timeline) -> dict[str, Any]:
@@ -37,7 +37,10 @@ class Window:
         lists_runs = bool(runs) and chosen is None and not query.calls
         key = timeline.event_count, query.text, query.errors, query.calls, query.run
         if self._found[0] != key:
-            rows = _by_state(runs) if lists_runs else _calls(timeline, chosen)
+            if lists_runs:
+                rows = sorted(runs, key=lambda row: STATES.index(row.state))
+            else:
+                rows = _calls(timeline, chosen)
             self._found = key, _filtered(rows, query)
         rows = self._found[1]
         total, size = len(rows), _LATEST if query.start is None else _AROUND
@@ -56,10 +59,6 @@ class Window:
                 for row in rows[start : start + size]
             ],
         }
-
-
-def _by_state(runs: list[Row]) -> list[Row]:
-    return sorted(runs, key=lambda row: STATES.index(row.state))
 
 
 def _calls(timeline: Timeline, run: Row | None) -> list[Row]:

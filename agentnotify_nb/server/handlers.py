@@ -4,7 +4,6 @@ import asyncio
 import json
 from contextlib import suppress
 from html import escape
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -27,7 +26,7 @@ from ..inbox import client
 from ..journal.history.query import recent_runs
 from ..journal.paths import Home
 
-_PACKAGE = Path(str(files("agentnotify_nb")))
+_PACKAGE = Path(__file__).parents[1]
 _CODES = {
     "accepted": 200,
     "refused": 422,
@@ -146,10 +145,8 @@ class OnePrompt(_Api):
         return self._send_result(result)
 
     def _send_result(self, result: Result) -> None:
-        status = {"success": result.status == "accepted", "status": result.status}
-        self.reply(
-            {**status, "message": result.text, "outcome": result.outcome}, _CODES[result.status]
-        )
+        body = {"status": result.status, "message": result.text, "outcome": result.outcome}
+        self.reply({"success": result.status == "accepted", **body}, _CODES[result.status])
 
     def _user_name(self) -> str | None:
         """JupyterHub knows the user's name. For a token or a password, Jupyter invents one."""

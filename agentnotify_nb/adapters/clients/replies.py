@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from ...core.gate.model_call import Reply, asked_call
-from ..calls import field_of, text_in
+from ..calls import field_of, text_in, tokens_in
 
 
 class Reader(ABC):
@@ -50,8 +50,7 @@ class _ChatCompletions(Reader):
 
 class _Responses(Reader):
     def take_whole(self, response: Any) -> None:
-        self._reply.input_tokens = field_of(response.usage, "input_tokens")
-        self._reply.output_tokens = field_of(response.usage, "output_tokens")
+        self._reply.input_tokens, self._reply.output_tokens = tokens_in(response.usage)
         self._reply.finish_reason = response.status
         self._reply.error = field_of(response.error, "message")
         self._text = [text_in(item) for item in response.output if item.type == "message"]

@@ -5,9 +5,9 @@ functions that the executor calls. CrewAI retries on most errors, and loses a `B
 threads, so a halted run exits by raising CrewAI's own `HookAborted`.
 """
 
-import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from crewai import Crew
@@ -73,18 +73,13 @@ def _crewai_run() -> AgentRun | None:
     """The current run, if a CrewAI patch started it. `None` in a tool, which may start another."""
     run, call = run_here(), enclosing_call()
     owner = run.owner if run else None
-    is_in_tool = call is not None and call.run.owner is owner
-    return (
-        owner
-        if isinstance(owner, AgentRun) and owner.starter is not None and not is_in_tool
-        else None
-    )
+    if not isinstance(owner, AgentRun) or owner.starter is None:
+        return None
+    return None if call is not None and call.run.owner is owner else owner
 
 
-def _as_run(
-    gated: GatedAgent, prompt: str, proceed: Any, agent: Any, args: Any, kwargs: Any
-) -> Any:
-    run = gated.new_run(prompt)
+def _as_run(gated: GatedAgent, text: str, proceed: Any, agent: Any, args: Any, kwargs: Any) -> Any:
+    run = gated.new_run(text)
     run.starter = agent
     within: Any = await_within if inspect.iscoroutinefunction(proceed) else call_within
     return within(run, lambda: proceed(agent, *args, **kwargs))
@@ -174,9 +169,7 @@ def _cache(proceed: Any, cache: Any, /, tool: str, input: str, output: Any) -> A
 def _offer_tools(proceed: Any, /, *args: Any, **kwargs: Any) -> Any:
     schemas, functions, tools = proceed(*args, **kwargs)
     if delegating_run() is not None:
-        functions = {
-            name: functools.partial(_run_tool, tools[name], f) for name, f in functions.items()
-        }
+        functions = {name: partial(_run_tool, tools[name], f) for name, f in functions.items()}
     return schemas, functions, tools
 
 

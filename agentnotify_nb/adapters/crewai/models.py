@@ -27,32 +27,24 @@ class _Generation(Generation):
         self.usage: list[Any] = []
         messages = [messages] if isinstance(messages, str) else messages or ()
         super().__init__(
-            run,
-            self._read_answer,
-            model=model,
-            messages=messages,
-            tools=tools or (),
-            unwind=HookAborted,
+            run, self._reply_of, model=model, messages=messages, tools=tools, unwind=HookAborted
         )
 
-    def _read_answer(self, answer: Any) -> Reply:
+    def _reply_of(self, answer: Any) -> Reply:
         found = map(extract_tool_call_info, answer) if isinstance(answer, list) else ()
         calls = [asked_call(*call) for call in found if call]
         usage = [used for used in map(UsageMetrics.from_provider_dict, self.usage) if used]
-        return Reply(
-            answer if isinstance(answer, str) else "",
-            calls,
-            sum(used.prompt_tokens for used in usage),
-            sum(used.completion_tokens for used in usage),
-            "tool_calls" if calls else "stop",
-        )
+        text = answer if isinstance(answer, str) else ""
+        input_tokens = sum(used.prompt_tokens for used in usage)
+        output_tokens = sum(used.completion_tokens for used in usage)
+        return Reply(text, calls, input_tokens, output_tokens, "tool_calls" if calls else "stop")
 
 
 def _call(proceed: Any, llm: Any, /, *args: Any, **kwargs: Any) -> Any:
     if (run := delegating_run()) is None or current_generation.get() is not None:
         return proceed(llm, *args, **kwargs)
     messages = args[0] if args else kwargs.get("messages")
-    generation = _Generation(run, llm.model, messages, kwargs.get("tools"))
+    generation = _Generation(run, llm.model, messages, kwargs.get("tools") or ())
     within: Any = await_within if inspect.iscoroutinefunction(proceed) else call_within
     return within(generation, lambda: proceed(llm, *args, **kwargs))
 

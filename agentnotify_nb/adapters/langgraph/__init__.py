@@ -58,9 +58,8 @@ class LangGraphAdapter(Adapter):
         return [f"the hosted tool {name}" for name in _hosted_tools(self.agent)]
 
     def ungated(self) -> list[str]:
-        return super().ungated() + (
-            [] if self.parts() else ["any tool, as this graph has no ToolNode"]
-        )
+        found = super().ungated()
+        return found if self.parts() else [*found, "any tool, as this graph has no ToolNode"]
 
 
 # Every way to run a graph goes through one of these two.

@@ -21,7 +21,7 @@ from ...core.util.steps import Steps, run_async, run_sync
 _reporter: ContextVar[BaseCallbackHandler | None] = ContextVar("agentnotify_lc", default=None)
 register_configure_hook(_reporter, inheritable=True)
 
-_ROLES = {"human": "user", "ai": "assistant"}
+_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 
 
 class Reporter(BaseCallbackHandler):
@@ -72,11 +72,10 @@ class Reporter(BaseCallbackHandler):
         self._run.unwind_if_halted()
         model = self._models[run_id] = (details.get("metadata") or {}).get("ls_model_name")
         tools = (details.get("invocation_params") or {}).get("tools") or ()
-        yield from self._run.report(
-            events.GenerationStart(
-                generation_id=str(run_id), model=model, messages=messages, tools=tools
-            )
+        start = events.GenerationStart(
+            generation_id=str(run_id), model=model, messages=messages, tools=tools
         )
+        yield from self._run.report(start)
         self._run.unwind_if_halted()
 
     def _ended(
@@ -87,22 +86,19 @@ class Reporter(BaseCallbackHandler):
         first = next((g for each in response.generations for g in each), None) if response else None
         message: Any = getattr(first, "message", None)
         usage = getattr(message, "usage_metadata", None) or {}
-        info = {
-            **getattr(message, "response_metadata", {}),
-            **((first and first.generation_info) or {}),
-        }
-        yield from self._run.report(
-            events.GenerationEnd(
-                generation_id=str(run_id),
-                model=self._models.pop(run_id),
-                content=text_of(message) if message else getattr(first, "text", ""),
-                tool_calls=_tool_calls(message),
-                input_tokens=usage.get("input_tokens"),
-                output_tokens=usage.get("output_tokens"),
-                finish_reason=info.get("finish_reason") or info.get("stop_reason"),
-                error=error,
-            )
+        generation_info = (first and first.generation_info) or {}
+        info = {**getattr(message, "response_metadata", {}), **generation_info}
+        end = events.GenerationEnd(
+            generation_id=str(run_id),
+            model=self._models.pop(run_id),
+            content=text_of(message) if message else getattr(first, "text", ""),
+            tool_calls=_tool_calls(message),
+            input_tokens=usage.get("input_tokens"),
+            output_tokens=usage.get("output_tokens"),
+            finish_reason=info.get("finish_reason") or info.get("stop_reason"),
+            error=error,
         )
+        yield from self._run.report(end)
         if message is not None:
             yield from self._run.report(_added(message))
 
@@ -143,7 +139,5 @@ def _tool_calls(message: Any) -> list[dict[str, Any]]:
 
 
 def _added(message: BaseMessage) -> events.MessageAdded:
-    kind = "ai" if message.type == "AIMessageChunk" else message.type
-    return events.MessageAdded(
-        role=_ROLES.get(kind, kind), content=text_of(message), tool_calls=_tool_calls(message)
-    )
+    role = _ROLES.get(message.type, message.type)
+    return events.MessageAdded(role=role, content=text_of(message), tool_calls=_tool_calls(message))

@@ -24,7 +24,7 @@ from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
 from ...core.util.values import loaded
 from ..base import Adapter, copy_watched, share_gates, watchers
-from ..calls import FrameworkCall, field_of, text_in
+from ..calls import FrameworkCall, field_of, text_in, tokens_in
 from ..lookup import GatedAgent, Halted, look_up_agent
 from ..patching import Patches
 from . import local_tools as local
@@ -34,7 +34,7 @@ _TAKEN_OVER = "_agentnotify_taken_over"
 _patches = Patches("openai-agents")
 _patches.around("agents.agent", "Agent.clone")(copy_watched)
 _patches.need("agents.tool", "_FunctionToolInvocationResult")
-local.register(_patches)
+_patches.around("agents.run_internal.tool_actions", *local.ACTIONS)(local.execute)
 
 
 class OpenAIAgentsAdapter(Adapter):
@@ -88,14 +88,12 @@ def _hand_over(first: Any, target: Any) -> None:
 
 # `run_sync` goes through this too.
 @_patches.around("agents.run", "AgentRunner.run")
-async def _run(
-    proceed: Any, runner: Any, /, starting_agent: Any, input: Any, **options: Any
-) -> Any:
+async def _run(proceed: Any, self: Any, /, starting_agent: Any, input: Any, **options: Any) -> Any:
     if (gated := _look_up_for_run(starting_agent, input)) is None:
-        return await proceed(runner, starting_agent, input, **options)
+        return await proceed(self, starting_agent, input, **options)
     options["hooks"] = _with_reporting(options.get("hooks"), starting_agent)
     run = gated.new_run(text_in(input))
-    return await await_within(run, lambda: proceed(runner, starting_agent, input, **options))
+    return await await_within(run, lambda: proceed(self, starting_agent, input, **options))
 
 
 @_patches.around("agents.run", "start_streaming")
@@ -122,13 +120,9 @@ def _with_reporting(own: Any, first: Any) -> Any:
     async def on_llm_start(context: Any, agent: Any, instructions: Any, items: Any) -> None:
         if gated := look_up_agent(agent, agent.name):
             model = getattr(agent.model, "model", agent.model)
+            name = model if isinstance(model, str) else None
             generation = Generation(
-                gated.run(),
-                _reply,
-                model=model if isinstance(model, str) else None,
-                messages=items,
-                tools=agent.tools,
-                unwind=Halted,
+                gated.run(), _reply, model=name, messages=items, tools=agent.tools, unwind=Halted
             )
             await run_async(generation.open())
             begun.append(generation)
@@ -150,13 +144,8 @@ def _with_reporting(own: Any, first: Any) -> Any:
 def _reply(response: Any) -> Reply:
     kinds = [(field_of(item, "type"), item) for item in response.output]
     calls = [asked_call(i.call_id, i.name, i.arguments) for k, i in kinds if k == "function_call"]
-    return Reply(
-        "\n".join(text_in(item) for kind, item in kinds if kind == "message"),
-        calls,
-        response.usage.input_tokens,
-        response.usage.output_tokens,
-        "tool_calls" if calls else "stop",
-    )
+    text = "\n".join(text_in(item) for kind, item in kinds if kind == "message")
+    return Reply(text, calls, *tokens_in(response.usage), "tool_calls" if calls else "stop")
 
 
 class _Call(FrameworkCall):

@@ -14,8 +14,8 @@ from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
 from ..calls import FrameworkCall, field_of
 from ..lookup import look_up_agent
-from ..patching import Patches
 
+ACTIONS = [f"{kind}Action.execute" for kind in ("Shell", "LocalShell", "ApplyPatch", "CustomTool")]
 _TEXT = {"type": "string"}
 _WORDS = {"type": "array", "items": _TEXT}
 _MAYBE = {"type": ["string", "null"]}
@@ -36,12 +36,7 @@ def describe(tool: Any) -> Tool | None:
     return None
 
 
-def register(patches: Patches) -> None:
-    actions = ("ShellAction", "LocalShellAction", "ApplyPatchAction", "CustomToolAction")
-    patches.around("agents.run_internal.tool_actions", *(f"{a}.execute" for a in actions))(_execute)
-
-
-def _execute(proceed: Any, action: Any, /, *, agent: Any, call: Any, **others: Any) -> Any:
+def execute(proceed: Any, action: Any, /, *, agent: Any, call: Any, **others: Any) -> Any:
     """Run the action on a copy of the tool, whose executor goes through the gate first."""
     field = next(name for name in vars(call) if name.endswith("_tool"))
     tool = getattr(call, field)
