@@ -1,4 +1,4 @@
-"""The built-in backends that need no notebook. Each loads its libraries on first use."""
+"""The built-in backends that need no notebook. Each imports its libraries on first use."""
 
 from ..core.notifications import NotificationBackend
 from .apprise import AppriseNotificationBackend
@@ -9,7 +9,7 @@ from .slack import SlackNotificationBackend
 from .terminal import TerminalNotificationBackend
 from .webhook import WebhookNotificationBackend
 
-# By the name of their section in a config.
+# Keyed by the name of the backend's section in a config file.
 BACKENDS: dict[str, type[NotificationBackend]] = {
     "webhook": WebhookNotificationBackend,
     "slack": SlackNotificationBackend,

@@ -1,4 +1,4 @@
-"""Every other service, through Apprise."""
+"""The Apprise backend, for the services that have no backend of their own."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ from .http import Response, suppress_logs
 from .rendering import fit, render
 
 _TYPES = {"error": "failure"}
-# Apprise passes these on to chat services, which would ping everybody or the one named.
+# Apprise does not escape these mentions, so a chat service would notify a user or a whole room.
 _PING = re.compile(r"@(?=(?:channel|here|everyone|room|all)\b)|<(?=[!@])", re.IGNORECASE)
 
 
@@ -56,27 +56,27 @@ class AppriseNotificationBackend(PeopleChannel):
         service, rendered, url = sender[0], render(message), self._link_for(message)
         service.socket_connect_timeout = service.socket_read_timeout = timeout
         link = f"\n{url}" if url else ""
-        # A service with no title has it put before the body.
+        # For a service that has no titles, Apprise puts the title at the start of the body.
         room = service.body_maxlen - len(link) - (0 if service.title_maxlen else 110)
-        text, _ = rendered.text_within(max(room, 40), lambda part: len(_harmless(part)))
+        text, _ = rendered.text_within(max(room, 40), lambda part: len(_no_pings(part)))
         with suppress_logs() as warnings:
             if sender.notify(
-                body=_harmless(text) + link or "(no text)",
-                title=fit(_harmless(rendered.title), 100),
+                body=_no_pings(text) + link or "(no text)",
+                title=fit(_no_pings(rendered.title), 100),
                 notify_type=_TYPES.get(rendered.level, rendered.level),
                 body_format="text",
             ):
                 return None
-        # Apprise gives the cause only in its log, whose lines may hold the URL.
-        said = " ".join(record.getMessage() for record in warnings)
-        if status := re.search(r"error=([1-5]\d\d)\b", said):
+        # Apprise reports the cause only in its log, which may contain the secret URL.
+        logged = " ".join(record.getMessage() for record in warnings)
+        if status := re.search(r"error=([1-5]\d\d)\b", logged):
             return Response(int(status[1]), "", None).fault().about(service.service_name)
-        cause = "connection failed" if "onnection error" in said else "sending failed"
+        cause = "connection failed" if "onnection error" in logged else "sending failed"
         hint = "Try the URL with: apprise -vv -b test URL"
         return DeliveryError(f"{service.service_name}: {cause}", hint, is_transient=True)
 
 
-def _harmless(text: str) -> str:
+def _no_pings(text: str) -> str:
     return _PING.sub(lambda match: f"{match[0]}\u200b", text)
 
 
@@ -87,7 +87,7 @@ def _load(url: str, number: int) -> Any:
         raise ConfigError(
             "The apprise channel needs Apprise. Install it with: pip install apprise"
         ) from None
-    # With either of these, Apprise would send from a thread pool, which is shut at exit.
+    # Either default would make Apprise send from a thread pool, which is shut down at exit.
     sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))
     with suppress_logs():
         is_one = sender.add(url) and len(sender) == 1

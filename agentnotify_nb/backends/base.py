@@ -1,4 +1,4 @@
-"""What a built-in backend is sent: which events, and whether with the tools' arguments."""
+"""Filtering for built-in backends: which events they get, and whether with tool arguments."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ Events: TypeAlias = str | type[AgentEvent] | Iterable[str | type[AgentEvent]] | 
 
 
 class FilteringBackend(NotificationBackend):
-    # Defaults, for a subclass whose own `__init__` does not call this one.
+    # Defaults for a subclass whose `__init__` does not call `super().__init__`.
     _events: EventFilter | None = None
     _include_arguments = True
 
@@ -30,7 +30,7 @@ class FilteringBackend(NotificationBackend):
 
 
 def wants(backend: NotificationBackend, event: AgentEvent, option: EventFilter | None) -> bool:
-    """A backend's own `events` come first: an option meant for toasts must not mute a pager."""
+    """A backend's own `events` override `option`, so a filter for toasts cannot mute a pager."""
     if not isinstance(backend, FilteringBackend):
         return option is None or option.admits(event)
     chosen = backend._events or option
@@ -42,14 +42,14 @@ def hides_arguments(backend: NotificationBackend) -> bool:
 
 
 def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
-    """A redacted event as this backend may see it."""
-    if isinstance(event, kinds.InterventionResolved):  # The digest is for the journal alone.
+    """Remove from a redacted event the fields that this backend must not get."""
+    if isinstance(event, kinds.InterventionResolved):  # Only the journal gets `digest`.
         event = msgspec.structs.replace(event, digest=None)
     return _without_arguments(event) if hides_arguments(backend) else event
 
 
 def _without_arguments(event: Any) -> AgentEvent:
-    """Results, errors and a hook's reason to ask go too, as they commonly repeat arguments."""
+    """Also removes results, errors and a hook's reason to ask, as they often repeat arguments."""
     changes: dict[str, Any] = {}
     for name in ("arguments", "edited_arguments"):
         if getattr(event, name, None):
@@ -72,7 +72,7 @@ def _without_arguments(event: Any) -> AgentEvent:
 
 
 def message_to(backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None) -> str:
-    """`message_for`, which must not show a call as having no arguments if they were left out."""
+    """Like `message_for`, but states that hidden arguments were left out, rather than empty."""
     is_bare = isinstance(event, HumanIntervention) and event.tool_name and hides_arguments(backend)
     if is_bare and formatter is None:
         return f"Approval needed: {getattr(event, 'tool_name', '')} (arguments left out)"

@@ -1,4 +1,4 @@
-"""A channel: a backend that reaches another machine, and so is sent to from the journal."""
+"""Base classes for channels: backends that reach another machine and send from the journal."""
 
 import asyncio
 import hashlib
@@ -25,18 +25,18 @@ from ..core.util.text import one_line, shorten
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
 
-LONGEST_PAUSE = 60.0
+MAX_PAUSE = 60.0
 
-_random = random.Random()  # Not the user's, whose seeded sequence must stay as it is.
-is_routed: ContextVar[bool] = ContextVar("agentnotify_routed", default=False)
+_random = random.Random()  # A private generator leaves the user's seeded sequence unchanged.
+called_by_sender: ContextVar[bool] = ContextVar("agentnotify_routed", default=False)
 
 
 class DeliveryError(AgentNotifyError):
-    """A message did not arrive. The text is "kind (detail). hint", and holds no secret.
+    """A message was not delivered. The text is "kind (detail). hint", and contains no secret.
 
-    Each `kind` is reported once. A transient error is worth another try. If some recipients have
-    the message or have refused it for good, `remaining` names the rest, and `refusal` is the error
-    of those that refused.
+    Each `kind` is reported once. A transient error is retried. If some recipients accepted the
+    message or rejected it permanently, `remaining` names the others, and `refusal` is the error
+    from the recipients that rejected it.
     """
 
     remaining: tuple[str, ...] | None = None
@@ -51,13 +51,13 @@ class DeliveryError(AgentNotifyError):
         self.kind, self.hint, self.detail, self.is_transient = kind, hint, detail, is_transient
 
     def about(self, subject: str, hint: str = "") -> "DeliveryError":
-        """The same error, said of one part of a channel."""
+        """A copy of this error, prefixed with the part of the channel that failed."""
         kind, hint = f"{subject}: {self.kind}", hint or self.hint
         return DeliveryError(kind, hint, self.detail, is_transient=self.is_transient)
 
 
 def combined(faults: Mapping[str, DeliveryError | None]) -> DeliveryError | None:
-    """What became of one message, from what became of it at each recipient."""
+    """Merge the results for each recipient of a message into one error, or `None` if all got it."""
     later = {name: fault for name, fault in faults.items() if fault and fault.is_transient}
     never = [fault for fault in faults.values() if fault and not fault.is_transient]
     refusal = never[0] if never else None
@@ -71,12 +71,12 @@ def combined(faults: Mapping[str, DeliveryError | None]) -> DeliveryError | None
 
 
 class Message(Struct):
-    """A redacted event and its text. `only` names the recipients, if not all still need it."""
+    """A redacted event and its text. `only` limits a retry to the recipients that need it."""
 
     event: AgentEvent
     text: str
     only: tuple[str, ...] | None = None
-    prompt: Prompt | None = None  # The one that the event tells of, if it is this process's.
+    prompt: Prompt | None = None  # The event's prompt, if this process asked it.
 
 
 class Common(TypedDict, total=False):
@@ -90,36 +90,36 @@ class Common(TypedDict, total=False):
 
 
 class ChannelSpec(Struct):
-    """What delivery knows of a channel. Times are in seconds."""
+    """The settings of a channel that the delivery code needs. Times are in seconds."""
 
     kind: str
-    destination: str  # The same in every process, and holds no secret.
+    destination: str  # An id that is the same in every process and contains no secret.
     label: str
     timeout: float
     after: float
     retry_count: int
     retry_interval: float
     has_own_events: bool
-    batch_size: int = 1  # How many messages `_deliver` takes at once,
-    batch_from: int = 2  # and how many must be waiting before it is given more than one.
-    spacing: float = 0.0  # The least time between two deliveries.
-    digest: float = 0.0  # In a flood, the time between two digests. Zero for none.
+    batch_size: int = 1  # The most messages in one call of `_deliver`.
+    batch_from: int = 2  # Batching starts when this many messages are waiting.
+    spacing: float = 0.0  # The minimum time between two deliveries.
+    digest: float = 0.0  # The time between two digests during a flood. Zero turns digests off.
     has_buttons: bool = False
-    edits_messages: bool = False  # Whether it may put a prompt's outcome in place of the prompt.
+    edits_messages: bool = False  # Whether it can replace a prompt's message with the outcome.
 
     def pause_after(self, tries: int) -> float:
-        """The quick tries come at the interval. After them, each pause is twice the last."""
+        """Wait `retry_interval` for `retry_count` retries, then back off exponentially."""
         pause, beyond = self.retry_interval, tries - self.retry_count
         if beyond > 0:
-            pause = max(pause, min(LONGEST_PAUSE, max(pause, 0.5) * 2 ** min(beyond, 16)))
+            pause = max(pause, min(MAX_PAUSE, max(pause, 0.5) * 2 ** min(beyond, 16)))
         return pause * _random.uniform(1, 1.25)
 
 
 class Channel(FilteringBackend):
-    """A subclass sets `_kind`, adjusts `_spec` and writes `_deliver`.
+    """A subclass sets `_kind`, adjusts `_spec` and implements `_deliver`.
 
-    Channels are public classes, so all that is ours has an underscore. Other modules use the
-    functions below instead: `spec_of`, `attempt`, `amends` and `check`.
+    Channels are public classes, so every internal member starts with an underscore. Other modules
+    use this module's functions instead: `spec_of`, `attempt`, `amends` and `check`.
     """
 
     _kind: ClassVar[str]
@@ -151,35 +151,31 @@ class Channel(FilteringBackend):
 
     @abstractmethod
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
-        """One try, blocking. Raises `DeliveryError`."""
+        """Make one blocking attempt to send. Raises `DeliveryError`."""
 
     def _amends(self, event: AgentEvent) -> bool:
-        """Whether it changes an earlier message, which a digest would not do."""
+        """Whether the event edits an earlier message, and so must be sent alongside a digest."""
         return False
 
     def _check(self, timeout: float) -> None:
-        """For a test: what else must work, beside delivery. Raises `DeliveryError`."""
+        """For `agentnotify test`: check extras such as buttons. Raises `DeliveryError`."""
 
     def _release(self) -> None:
-        """Close what is open. A later delivery opens it again."""
+        """Close any connections. A later delivery reopens them."""
 
     async def send(self, event: AgentEvent, message: str) -> None:
         """Send one event now, with the quick tries. Raises `AgentNotifyError` if they all fail."""
-        if not is_routed.get():
+        if not called_by_sender.get():
             event, message = redact(event, Masker()), plain_text(message, Masker())
         outgoing = Message(view_for(self, event), message)
-        if is_routed.get():  # A subclass's `send` was called by its route, which does the retrying.
+        if called_by_sender.get():  # Via a subclass's `send`. The sender does the retries.
             if fault := attempt(self, [outgoing], 1):
                 raise fault
             return
         refusal, tries = None, 1
         while fault := await asyncio.to_thread(attempt, self, [outgoing], tries):
             pause = max(self._spec.pause_after(tries), fault.retry_after or 0)
-            if (
-                not fault.is_transient
-                or tries > self._spec.retry_count
-                or pause > 2 * LONGEST_PAUSE
-            ):
+            if not fault.is_transient or tries > self._spec.retry_count or pause > 2 * MAX_PAUSE:
                 raise fault
             outgoing.only, refusal = fault.remaining or outgoing.only, fault.refusal or refusal
             await asyncio.sleep(pause)
@@ -209,13 +205,13 @@ def amends(channel: Channel, event: AgentEvent) -> bool:
 def attempt(
     channel: Channel, messages: Sequence[Message], number: int, timeout: float = math.inf
 ) -> DeliveryError | None:
-    """One blocking try at delivery. Returns its error, and never raises."""
+    """Make one blocking attempt to send. Returns the error, if any, and never raises."""
     fault = None
     try:
         channel._deliver(messages, min(timeout, channel._spec.timeout))
     except DeliveryError as error:
         fault = error.with_traceback(None)
-        fault.__context__ = fault.__cause__ = None  # A library's error may hold the URL.
+        fault.__context__ = fault.__cause__ = None  # A library's error may contain the secret URL.
     except Exception as error:
         fault = DeliveryError(describe(error))
     if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
@@ -226,7 +222,7 @@ def attempt(
 
 
 def check(channel: Channel, message: Message) -> DeliveryError | None:
-    """Send a test message, and then try whatever else must work, such as buttons."""
+    """Send a test message, then check the channel's other features, such as buttons."""
     try:
         if (fault := attempt(channel, [message], 1)) is None:
             channel._check(channel._spec.timeout)
@@ -241,7 +237,7 @@ class ForPeople(Common, total=False):
 
 
 class PeopleChannel(Channel):
-    """One that people read: it is sent little by default, and told how its prompts ended."""
+    """A channel that people read. By default it gets prompts, their outcomes and run ends."""
 
     def __init__(
         self,
@@ -259,7 +255,7 @@ class PeopleChannel(Channel):
         self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None
 
     def _link_for(self, message: Message) -> str | None:
-        """The inbox scrolls to the ticket in its URL's fragment."""
+        """The dashboard URL. For the inbox page, a fragment makes it scroll to the prompt."""
         url, event = self._dashboard_url, message.event
         is_inbox = url is not None and url.rstrip("/").endswith("/agentnotify")
         return f"{url}#{event.ticket}" if is_inbox and isinstance(event, HumanIntervention) else url

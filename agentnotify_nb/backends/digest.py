@@ -1,4 +1,4 @@
-"""A digest, which people get in place of a flood."""
+"""Digests: one summary message that replaces a flood of events on a channel that people read."""
 
 import time
 from collections import Counter, deque
@@ -11,9 +11,9 @@ from ..core.events import AgentEvent, as_words
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import count, one_line, shorten
 
-FLOOD = 10  # More than this many in a channel's `digest` interval.
-MOST_SUMMED = 20_000
-_NAMED = 5
+FLOOD = 10  # More events than this within a channel's `digest` interval are a flood.
+MAX_DIGEST_EVENTS = 20_000
+_MAX_LISTED = 5
 
 
 class Digest(AgentEvent, frozen=True, kw_only=True):
@@ -30,20 +30,20 @@ class FloodDetector:
         self._times: deque[float] = deque(maxlen=FLOOD + 1)
 
     def note(self, number: int = 1) -> bool:
-        """Whether it is a flood by now."""
+        """Record `number` events, and return whether there is now a flood."""
         now = time.monotonic()
         self._times.extend([now] * min(number, FLOOD + 1))
         return len(self._times) > FLOOD and now - self._times[0] < self._interval
 
 
 def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
-    """`seen` are the events as the channel may see them, and `asked` the prompts among them."""
+    """Summarize `seen`, the events as filtered for the channel. `asked` are their prompts."""
     ends = [event for event in seen if isinstance(event, events.AgentEnd)]
     failed = [end for end in ends if end.status != "completed"]
     waiting = [prompt for prompt in asked if prompt.answer is None]
     settled = Counter(e.outcome for e in seen if isinstance(e, events.InterventionResolved))
-    summed = (events.AgentEnd, events.HumanIntervention, events.InterventionResolved)
-    others = [event for event in seen if not isinstance(event, summed)]
+    counted = (events.AgentEnd, events.HumanIntervention, events.InterventionResolved)
+    others = [event for event in seen if not isinstance(event, counted)]
     parts = [
         ends
         and f"{count(len(ends), 'run')} ended" + (f", {len(failed):,} failed" if failed else ""),
@@ -52,9 +52,9 @@ def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
         others and count(len(others), "other event"),
     ]
     headline = "; ".join(part for part in parts if isinstance(part, str))
-    lines = [f"{end.task_name}: {end.format_notification()}" for end in failed[:_NAMED]]
-    lines += (event.format_notification() for event in others[-_NAMED:])
+    lines = [f"{end.task_name}: {end.format_notification()}" for end in failed[:_MAX_LISTED]]
+    lines += (event.format_notification() for event in others[-_MAX_LISTED:])
     lines += ["To answer: agentnotify pending"] if waiting else []
     text = "\n".join([headline, *(one_line(shorten(line, 200)) for line in lines)])
     digest = Digest(headline=headline, text=f"{text}\nFor all of it: agentnotify history")
-    return msgspec.structs.replace(digest, id=f"{seen[0].id}_digest")  # The same on every try.
+    return msgspec.structs.replace(digest, id=f"{seen[0].id}_digest")  # Stable across retries.

@@ -1,4 +1,4 @@
-"""Email, as text and as HTML."""
+"""The email backend. Each message has a text part and an HTML part."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -98,7 +98,7 @@ class EmailNotificationBackend(PeopleChannel):
         mail["From"] = Address(_header(self._name), user, domain)
         mail["To"] = ", ".join(self._recipients)
         mail["Date"] = formatdate(event.timestamp.timestamp(), usegmt=True)
-        # The same on every try, so that a mailbox shows one copy.
+        # The id is the same on every retry, so that a mailbox shows only one copy.
         mail["Message-ID"] = f"<{re.sub(r'[^A-Za-z0-9_]', '_', event.id)}@{domain}>"
         mail["Auto-Submitted"] = "auto-generated"
         link = [f"\nOpen: {url}"] if url else []
@@ -108,7 +108,8 @@ class EmailNotificationBackend(PeopleChannel):
 
 
 def _header(text: str) -> str:
-    # Python decodes `=?...?=` in a header, and can then write out the line break that it hid.
+    # Python decodes `=?...?=` in a header, and may write out a line break that was encoded in it,
+    # which injects a header (https://github.com/python/cpython/pull/122233).
     return " ".join(text.split()).replace("=?", "= ?")
 
 
@@ -137,7 +138,7 @@ def _host(value: object) -> str:
 
 
 def _addresses(key: str, value: object) -> list[str]:
-    """As people paste them: with commas or semicolons between, and perhaps with names."""
+    """Parse addresses separated by commas or semicolons, with or without display names."""
     found = []
     for item in as_list(value):
         unquoted = re.sub(r'"[^"]*"', "", parsing.text(key, item))

@@ -1,4 +1,4 @@
-"""Posting to a URL that is itself a secret, and saying what went wrong without it."""
+"""An HTTP client for secret URLs, with errors and logs that never reveal the URL."""
 
 import ipaddress
 import logging
@@ -20,7 +20,7 @@ from .channel import DeliveryError
 if TYPE_CHECKING:
     import httpx
 
-_LONGEST_WISH = 3600.0
+_MAX_RETRY_AFTER = 3600.0
 _HINTS = {
     400: ("the message was refused", "Check that the receiver takes this format."),
     401: ("login failed", "Check the token, secret or headers."),
@@ -49,7 +49,7 @@ class Response(NamedTuple):
 
 
 class HttpClient:
-    """One client, made on first use and kept. It is sync, which is faster and needs no loop."""
+    """A reused httpx client, created on first use. Sync, which is faster and needs no loop."""
 
     def __init__(self, url: str, reply_limit: int = 4096) -> None:
         self._url, self._reply_limit = url, reply_limit
@@ -69,7 +69,7 @@ class HttpClient:
             return self._client
 
     def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Response:
-        """Raises `DeliveryError` if no reply came."""
+        """Raises `DeliveryError` if there is no response."""
         import httpx
 
         headers = {"Content-Type": "application/json", **headers}
@@ -80,9 +80,9 @@ class HttpClient:
                     "POST", self._url, content=body, headers=headers, timeout=timeout
                 ) as response,
             ):
-                wish = _retry_after(response.headers.get("Retry-After"))
+                retry_after = _retry_after(response.headers.get("Retry-After"))
                 text = _start_of(response, self._reply_limit, timeout)
-                return Response(response.status_code, text, wish)
+                return Response(response.status_code, text, retry_after)
         except httpx.TimeoutException:
             raise network_fault(TimeoutError(), "the URL") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
@@ -103,7 +103,7 @@ class HttpClient:
 
 
 def _start_of(response: "httpx.Response", limit: int, timeout: float) -> str:
-    """The status has come, so a body that is endless, slow or broken changes nothing."""
+    """Read the start of the body. The status is known, so a slow or broken body is no error."""
     import httpx
 
     data, deadline = b"", time.monotonic() + timeout
@@ -125,11 +125,11 @@ def _retry_after(value: str | None) -> float | None:
         wait = float(value) if is_number else parsedate_to_datetime(value).timestamp() - time.time()
     except (TypeError, ValueError):
         return None
-    return min(max(0.0, wait), _LONGEST_WISH)
+    return min(max(0.0, wait), _MAX_RETRY_AFTER)
 
 
 def place_of(url: str) -> str:
-    """Where a URL leads, for people. A subdomain can be the secret, so only the domain shows."""
+    """The URL's host and port, for display. Subdomains are hidden, as they can be the secret."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     try:
@@ -151,7 +151,7 @@ def keep_url_secret(url: str) -> None:
 
 
 def network_fault(error: BaseException, setting: str, *, tls_hint: str = "") -> DeliveryError:
-    """`setting` is what the user should check. A library's own text may hold a secret URL."""
+    """Explain `error` without its text, which may contain a secret URL. Hints name `setting`."""
     for each in _chain(error):
         if isinstance(each, ssl.SSLCertVerificationError):
             hint = f"Check {setting}. For a private authority, name its file in SSL_CERT_FILE."
@@ -174,7 +174,7 @@ def network_fault(error: BaseException, setting: str, *, tls_hint: str = "") -> 
 
 
 def _is_mismatch(error: ssl.SSLError) -> bool:
-    """Not a connection that broke, which TLS also reports."""
+    """Whether the two sides disagree on the protocol. A broken connection is an `SSLError` too."""
     words = ("VERSION", "PROTOCOL", "RECORD_LAYER", "TOO_LONG", "HANDSHAKE_FAILURE")
     return any(word in (getattr(error, "reason", None) or "") for word in words)
 
@@ -194,25 +194,28 @@ _LOGGERS = [
     "apprise",
     "urllib3.connectionpool",
 ]
-_held: ContextVar[list[logging.LogRecord] | None] = ContextVar("agentnotify_quiet", default=None)
+_logged: ContextVar[list[logging.LogRecord] | None] = ContextVar("agentnotify_logs", default=None)
 
 
-def _is_the_users(record: logging.LogRecord) -> bool:
-    held = _held.get()
-    if held is not None and record.levelno >= logging.WARNING:
-        held.append(record)
-    return held is None
+def _log_filter(record: logging.LogRecord) -> bool:
+    logged = _logged.get()
+    if logged is not None and record.levelno >= logging.WARNING:
+        logged.append(record)
+    return logged is None
 
 
 @contextmanager
 def suppress_logs() -> Iterator[list[logging.LogRecord]]:
-    """Nothing is logged from this context. The warnings are kept in the list."""
-    if _is_the_users not in logging.getLogger(_LOGGERS[-1]).filters:
+    """Drop the HTTP libraries' log records in this context, and yield a list of their warnings.
+
+    The records contain secret URLs (https://github.com/encode/httpx/issues/2760).
+    """
+    if _log_filter not in logging.getLogger(_LOGGERS[-1]).filters:
         for name in _LOGGERS:
-            logging.getLogger(name).addFilter(_is_the_users)
-    held: list[logging.LogRecord] = []
-    token = _held.set(held)
+            logging.getLogger(name).addFilter(_log_filter)
+    logged: list[logging.LogRecord] = []
+    token = _logged.set(logged)
     try:
-        yield held
+        yield logged
     finally:
-        _held.reset(token)
+        _logged.reset(token)

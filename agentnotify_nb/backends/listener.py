@@ -1,4 +1,4 @@
-"""The base of what hears clicks on a channel's buttons."""
+"""The base class for receiving clicks on a channel's buttons."""
 
 from abc import ABC, abstractmethod
 
@@ -19,7 +19,7 @@ class ClickListener(ABC):
 
     @abstractmethod
     def _listen(self) -> None:
-        """Connect and take clicks. Called again if it returns while a prompt is open."""
+        """Connect and handle clicks. Called again if it returns while a prompt is open."""
 
     def expect(self, prompt: Prompt) -> None:
         with self._thread.changed:

@@ -1,4 +1,4 @@
-"""Records for loguru."""
+"""The backend that logs events through loguru."""
 
 from ..core.errors import ConfigError
 from ..core.events import AgentEvent, fields_of, level_of
@@ -30,5 +30,5 @@ class LogNotificationBackend(FilteringBackend):
 
     async def send(self, event: AgentEvent, message: str) -> None:
         level = {"warning": "WARNING", "error": "ERROR"}.get(level_of(event), self._level)
-        # As an argument, the text is not read as a template or as colour markup.
+        # Passed as an argument, so that loguru does not parse the text as a template or markup.
         self._logger.bind(**fields_of(event)).log(level, "{}", one_line(message))

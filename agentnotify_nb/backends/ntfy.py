@@ -1,4 +1,4 @@
-"""A phone, through ntfy."""
+"""The ntfy backend, for push notifications on a phone."""
 
 import base64
 import re
@@ -20,10 +20,10 @@ from .http import HttpClient, Response, place_of
 from .ntfy_replies import Replies
 from .rendering import RenderedMessage, fit, render
 
-# A longer message would become an attachment. Counted as JSON, so the whole body fits in 8 kB too.
+# ntfy turns a longer message into an attachment. Measured as JSON, so the request fits in 8 kB too.
 _MESSAGE_BYTES = 4000
-_ACTIONS = 3
-_REFILL_SECONDS = 5.0  # Once the burst is spent, a server takes one request in this time.
+_MAX_ACTIONS = 3
+_REFILL_SECONDS = 5.0  # After the initial burst, an ntfy server allows one request per this time.
 _TAGS = {"success": "white_check_mark", "warning": "warning", "error": "rotating_light"}
 
 
@@ -51,7 +51,7 @@ class NtfyNotificationBackend(PeopleChannel):
         **common: Unpack[ForPeople],
     ) -> None:
         topic = parsing.text("topic", topic)
-        if "://" in topic:  # As the app shows it.
+        if "://" in topic:  # A full topic URL, as the ntfy app shows it.
             server, _, topic = topic.rstrip("/").rpartition("/")
         server = parsing.url("server", server).rstrip("/")
         replies = parsing.optional("reply_topic", reply_topic) or f"{topic[:58]}-reply"
@@ -68,7 +68,7 @@ class NtfyNotificationBackend(PeopleChannel):
         self._spec.has_buttons = parsing.flag("buttons", buttons)
         self._reply_url = f"{server}/{replies}"
         self._replies = Replies(self._reply_url, self._headers, self._spec.label)
-        # A short name is an everyday word, and no secret.
+        # A short topic name may be a common word, so it is not masked by itself.
         keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
@@ -98,7 +98,7 @@ class NtfyNotificationBackend(PeopleChannel):
         return {**body, "click": link} if link else body
 
     def _for_prompt(self, message: Message, is_whole: bool, link: str | None) -> dict[str, Any]:
-        """Under one `sequence_id`, a prompt's outcome takes its place on the phone."""
+        """A prompt's buttons, and a `sequence_id` so that its outcome replaces it on the phone."""
         ticket, prompt = getattr(message.event, "ticket", None), message.prompt
         extras: dict[str, Any] = {"sequence_id": ticket} if ticket and ticket.isalnum() else {}
         if not self._spec.has_buttons or prompt is None or prompt.answer is not None:
@@ -108,10 +108,10 @@ class NtfyNotificationBackend(PeopleChannel):
         press = {"action": "http", "url": self._reply_url, "clear": True}
         actions: list[dict[str, Any]] = [
             {**press, "label": visible(button.label), "body": button.token}
-            for button in offer(prompt, "ntfy", is_whole=is_whole, most=_ACTIONS)
+            for button in offer(prompt, "ntfy", is_whole=is_whole, most=_MAX_ACTIONS)
         ]
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
-        return {**extras, "actions": actions[:_ACTIONS]}
+        return {**extras, "actions": actions[:_MAX_ACTIONS]}
 
     def _check(self, timeout: float) -> None:
         if self._spec.has_buttons:

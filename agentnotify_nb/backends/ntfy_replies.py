@@ -1,4 +1,4 @@
-"""Hearing taps on ntfy's buttons. A phone posts a token to a topic that this process reads."""
+"""Receives ntfy button clicks. The phone posts a token to a topic that this process reads."""
 
 import json
 import time
@@ -11,8 +11,8 @@ from .channel import DeliveryError
 from .http import network_fault, suppress_logs
 from .listener import ClickListener
 
-_SILENCE = 100.0  # A server sends a keepalive every 45 s.
-_PAUSES = (0.5, 1.0, 2.0, 5.0)  # A server that is asked more often than that locks its visitor out.
+_READ_TIMEOUT = 100.0  # An ntfy server sends a keepalive every 45 s.
+_PAUSES = (0.5, 1.0, 2.0, 5.0)  # Between reconnects. ntfy bans clients that are faster.
 
 
 class Replies(ClickListener):
@@ -21,14 +21,14 @@ class Replies(ClickListener):
         self._url, self._headers, self._label = url, headers, label
 
     def check(self, timeout: float) -> None:
-        """Whether a phone could post a reply, and this process read it. Raises `DeliveryError`."""
+        """Check that a phone can post a reply and this process read it. Raises `DeliveryError`."""
         import httpx
 
-        tries = [
+        probes = [
             ("POST", "", {}, "everyone write"),
             ("GET", "/json?poll=1", self._headers, "this login read"),
         ]
-        for method, path, headers, right in tries:
+        for method, path, headers, permission in probes:
             try:
                 with suppress_logs():
                     status = httpx.request(
@@ -37,7 +37,7 @@ class Replies(ClickListener):
             except httpx.HTTPError as error:
                 raise network_fault(error, "server") from None
             if status != 200:
-                hint = f"Let {right} reply_topic."
+                hint = f"Let {permission} reply_topic."
                 raise DeliveryError("its buttons cannot work", hint, f"HTTP {status}")
 
     def _listen(self) -> None:
@@ -54,8 +54,8 @@ class Replies(ClickListener):
     def _read_stream(self) -> None:
         import httpx
 
-        # From the cache's start, so that a tap made during an outage counts. Old tokens are spent.
-        url, timeout = f"{self._url}/json?since=all", httpx.Timeout(10, read=_SILENCE)
+        # Read the whole cache, so that a click during an outage counts. Old tokens are ignored.
+        url, timeout = f"{self._url}/json?since=all", httpx.Timeout(10, read=_READ_TIMEOUT)
         with httpx.stream("GET", url, headers=self._headers, timeout=timeout) as response:
             if response.status_code != 200:
                 cause = f"{self._label} cannot read its replies (HTTP {response.status_code})"

@@ -1,4 +1,4 @@
-"""An event as people read it, in parts that each channel lays out in its own way."""
+"""Renders an event for people, as parts that each channel lays out in its own format."""
 
 import json
 from collections.abc import Callable
@@ -22,7 +22,7 @@ NOT_WHOLE = (
 
 
 class RenderedMessage(Struct, frozen=True):
-    """All of it is plain text that an agent may have written."""
+    """All the text is plain and untrusted, as an agent may have written it."""
 
     title: str  # One line.
     message: str
@@ -32,21 +32,19 @@ class RenderedMessage(Struct, frozen=True):
     cause: str = ""
     arguments: list[tuple[str, str]] = field(default_factory=list)
     is_prompt: bool = False
-    is_whole: bool = (
-        True  # False for a prompt that the event has cut, or left the arguments out of.
-    )
+    is_whole: bool = True  # False if a prompt's event was truncated or lacks the arguments.
 
     def details(self) -> list[tuple[str, str]]:
         cause = [("Cause", self.cause)] if self.cause else []
         return [*self.facts, *cause]
 
     def text(self) -> str:
-        """The message, then what it does not say already."""
+        """The message, followed by the details that it does not already contain."""
         more = (pair for pair in self.details() if pair[1] not in f"{self.title} {self.message}")
         return "\n".join([self.message, *(labelled(*pair) for pair in more)]).strip()
 
     def text_within(self, limit: int, size: Callable[[str], int] = len) -> tuple[str, bool]:
-        """`text`, cut to fit, and whether a person could say yes on the strength of it."""
+        """`text()` cut to `limit`, and whether it shows enough for a person to approve."""
         if not self.is_prompt:
             return fit(self.text(), limit, size), False
         call = f"({', '.join(f'{name}={value}' for name, value in self.arguments)})"
@@ -58,7 +56,7 @@ class RenderedMessage(Struct, frozen=True):
 
 
 def labelled(name: str, value: str) -> str:
-    """Indented, a value's later lines cannot pass for other labels."""
+    """Indents a value's later lines, so that they cannot be mistaken for other labels."""
     return f"{name}: {value}".replace("\n", "\n    ")
 
 
@@ -83,12 +81,12 @@ def render(message: Message) -> RenderedMessage:
 
 
 def _is_whole(message: Message) -> bool:
-    """An event's copy is bounded, and its wider masks could hide a command."""
+    """Whether the event matches its prompt. Truncation or extra masking could hide a command."""
     event, prompt = message.event, message.prompt
     if prompt is None or not isinstance(event, events.HumanIntervention):
         return True
-    said = (event.arguments, event.reason, list(event.choices or ()))
-    return said == (prompt.shown.arguments, prompt.reason, list(prompt.choices or ()))
+    in_event = (event.arguments, event.reason, list(event.choices or ()))
+    return in_event == (prompt.shown.arguments, prompt.reason, list(prompt.choices or ()))
 
 
 def _readable(text: str) -> str:
@@ -138,7 +136,7 @@ def _facts(event: AgentEvent) -> dict[str, object]:
 
 
 def fit(text: str, limit: int, size: Callable[[str], int] = len) -> str:
-    """The longest start of `text`, marked if cut, whose `size` is within the limit."""
+    """The longest prefix of `text`, marked if cut, whose `size` is within the limit."""
     if size(text) <= limit:
         return text
     low, high = 0, min(len(text), limit)

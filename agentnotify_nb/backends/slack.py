@@ -1,4 +1,4 @@
-"""Slack, through an incoming webhook or as an app with buttons."""
+"""The Slack backend, which posts through an incoming webhook or as an app with buttons."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -62,14 +62,14 @@ class SlackNotificationBackend(PeopleChannel):
         checked["icon_url"] = parsing.url("icon_url", icon_url) if icon_url else None
         self._overrides = {key: value for key, value in checked.items() if value is not None}
         self._app: SlackApp | None = None
-        self._posted: dict[str, dict[str, str] | None] = {}  # By ticket. `None` once it is updated.
+        self._posted: dict[str, dict[str, str] | None] = {}  # By ticket; `None` after the edit.
         if bot_token or app_token or approvers:
             self._app = _app(api_url, bot_token, app_token, approvers, checked["channel"])
             secret = str(bot_token).strip()
         else:
             self._http = HttpClient(secret := _webhook(webhook_url))
         super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)
-        self._spec.batch_size, self._spec.spacing = slack_blocks.MOST_MERGED, _SPACING
+        self._spec.batch_size, self._spec.spacing = slack_blocks.MAX_MERGED, _SPACING
         self._spec.has_buttons = self._spec.edits_messages = self._app is not None
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
@@ -85,12 +85,12 @@ class SlackNotificationBackend(PeopleChannel):
         return {**slack_blocks.message_of(renderings, link, buttons), **self._overrides}
 
     def _deliver_by(self, app: SlackApp, messages: Sequence[Message], timeout: float) -> None:
-        news = [message for message in messages if not self._update(app, message, timeout)]
-        if news:
-            buttons = self._buttons(app, news[0], timeout)
-            said = app.call("chat.postMessage", self._body(news, buttons), timeout)
-            if isinstance(event := news[0].event, HumanIntervention):
-                self._posted[event.ticket] = {"channel": said["channel"], "ts": said["ts"]}
+        to_post = [message for message in messages if not self._update(app, message, timeout)]
+        if to_post:
+            buttons = self._buttons(app, to_post[0], timeout)
+            posted = app.call("chat.postMessage", self._body(to_post, buttons), timeout)
+            if isinstance(event := to_post[0].event, HumanIntervention):
+                self._posted[event.ticket] = {"channel": posted["channel"], "ts": posted["ts"]}
         for message in messages:
             if isinstance(message.event, InterventionResolved):
                 self._posted.pop(message.event.ticket, None)
@@ -101,14 +101,14 @@ class SlackNotificationBackend(PeopleChannel):
         app.connect_for(prompt, timeout)
         fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
         is_whole = fit and slack_blocks.shows_whole(render(message))
-        most = slack_blocks.MOST_BUTTONS
+        most = slack_blocks.MAX_BUTTONS
         return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
 
     def _amends(self, event: AgentEvent) -> bool:
         return isinstance(event, InterventionResolved) and event.ticket in self._posted
 
     def _update(self, app: SlackApp, message: Message, timeout: float) -> bool:
-        """Put a prompt's outcome in place of its message, if this is one and that is there."""
+        """If `message` is the outcome of a posted prompt, edit that post and return True."""
         event = message.event
         if not isinstance(event, InterventionResolved) or event.ticket not in self._posted:
             return False
@@ -119,7 +119,7 @@ class SlackNotificationBackend(PeopleChannel):
             except DeliveryError as fault:
                 if fault.is_transient:
                     raise
-                return False  # Someone has deleted it.
+                return False  # The post was deleted.
             self._posted[event.ticket] = None
         return True
 
@@ -164,11 +164,11 @@ def _app(url: str, bot: object, app: object, approvers: object, channel: str | N
 
 
 def _fault(reply: Response) -> DeliveryError:
-    word = reply.text.strip()
-    if word in _ERRORS:
-        return DeliveryError(*_ERRORS[word], f"{word}, HTTP {reply.status}")
-    if reply.status in (302, 403, 404):  # Slack redirects a path that is no webhook to its site.
+    code = reply.text.strip()
+    if code in _ERRORS:
+        return DeliveryError(*_ERRORS[code], f"{code}, HTTP {reply.status}")
+    if reply.status in (302, 403, 404):  # Slack redirects an unknown webhook path to its site.
         return DeliveryError(*_INVALID, f"HTTP {reply.status}")
-    if reply.status == 400 and word.isidentifier():
-        return DeliveryError("the message was refused", "", f"{word}, HTTP 400")
+    if reply.status == 400 and code.isidentifier():
+        return DeliveryError("the message was refused", "", f"{code}, HTTP 400")
     return reply.fault()

@@ -1,4 +1,4 @@
-"""Slack as an app: messages by its Web API, and clicks by Socket Mode, which opens no port."""
+"""A Slack app: posts with the Web API, and gets clicks by Socket Mode, which opens no port."""
 
 import json
 import logging
@@ -20,8 +20,8 @@ from .http import HttpClient
 from .listener import ClickListener
 from .slack_blocks import ACTION, escape
 
-_LINGER = 30.0  # An app may have ten connections, so one is held only around a prompt.
-_PING = 3.0  # slack_sdk takes four of these to notice a connection that has died silently.
+_LINGER = 30.0  # Slack allows an app ten connections, so disconnect this long after a prompt.
+_PING = 3.0  # slack_sdk needs four ping intervals to detect a dead connection.
 _ELSEWHERE = (
     "No session on the machine that got your click has this prompt. If it is still waiting on "
     "another machine, click again."
@@ -50,7 +50,7 @@ class SlackApp(ClickListener):
 
     def _reset(self) -> None:
         super()._reset()
-        self._has_tried = False  # To connect, since the last connection was given up.
+        self._has_tried = False  # Whether the current client has tried to connect.
 
     def call(
         self, method: str, body: Mapping[str, Any], timeout: float, token: str | None = None
@@ -65,17 +65,17 @@ class SlackApp(ClickListener):
         if reply.status != 200:
             raise reply.fault()
         try:
-            said: dict[str, Any] = json.loads(reply.text)
-            word = None if said["ok"] else str(said.get("error"))
+            data: dict[str, Any] = json.loads(reply.text)
+            code = None if data["ok"] else str(data.get("error"))
         except (ValueError, KeyError, TypeError):
             raise DeliveryError("the reply is not Slack's", "Check api_url.") from None
-        if word is None:
-            return said
-        cause, hint = _ERRORS.get(word, ("the message was refused", ""))
-        raise DeliveryError(cause, hint, word, is_transient=word in _TRANSIENT)
+        if code is None:
+            return data
+        cause, hint = _ERRORS.get(code, ("the message was refused", ""))
+        raise DeliveryError(cause, hint, code, is_transient=code in _TRANSIENT)
 
     def check(self, timeout: float) -> None:
-        """Whether clicks could arrive. Raises `DeliveryError`."""
+        """Check that clicks can be received. Raises `DeliveryError`."""
         try:
             self.call("apps.connections.open", {}, timeout, self._app_token)
         except DeliveryError as fault:
@@ -83,7 +83,7 @@ class SlackApp(ClickListener):
             raise fault.about("Socket Mode", hint) from None
 
     def connect_for(self, prompt: Prompt, timeout: float) -> None:
-        """Connect before the buttons are posted, since Slack keeps no click for later."""
+        """Connect before the buttons are posted, as Slack drops clicks while disconnected."""
         self.expect(prompt)
         thread, deadline = self._thread, time.monotonic() + timeout
         thread.wait_until(lambda: self._has_tried or not thread.is_running, deadline)
@@ -107,12 +107,12 @@ class SlackApp(ClickListener):
         from slack_sdk import WebClient
         from slack_sdk.socket_mode import SocketModeClient
 
-        mute = logging.Logger(__name__, logging.CRITICAL + 1)  # Its lines hold the socket's URL.
+        silent = logging.Logger(__name__, logging.CRITICAL + 1)  # The logs contain the secret URL.
         client = SocketModeClient(
             self._app_token,
-            logger=mute,
-            web_client=WebClient(base_url=f"{self._url}/", logger=mute, timeout=10),
-            auto_reconnect_enabled=False,  # Ours also covers a first try that fails.
+            logger=silent,
+            web_client=WebClient(base_url=f"{self._url}/", logger=silent, timeout=10),
+            auto_reconnect_enabled=False,  # `_listen` reconnects, even if the first attempt fails.
             ping_interval=_PING,
         )
         client.socket_mode_request_listeners.append(self._on_request)
@@ -123,16 +123,16 @@ class SlackApp(ClickListener):
             if not client.is_connected():
                 client.connect_to_new_endpoint()
         except Exception as error:
-            word = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
+            code = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
             warn_once(
-                (id(self), word),
-                f"Slack's buttons cannot connect ({word or type(error).__name__}), and do nothing "
+                (id(self), code),
+                f"Slack's buttons cannot connect ({code or type(error).__name__}), and do nothing "
                 "until they can. Check with: agentnotify test slack",
             )
         return bool(client.is_connected())
 
     def _on_request(self, client: Any, request: Any) -> None:
-        with suppress(Exception):  # The click counts even if its connection has just closed.
+        with suppress(Exception):  # Handle the click even if the connection has just closed.
             client.send_socket_mode_response({"envelope_id": request.envelope_id})
         payload = request.payload
         if request.type == "interactive" and payload.get("type") == "block_actions":
@@ -141,7 +141,7 @@ class SlackApp(ClickListener):
                     self._on_click(str(action.get("value")), payload)
 
     def _on_click(self, token: str, payload: Mapping[str, Any]) -> None:
-        """Slack gives a click to any of an app's connections. Its owner's approvers decide."""
+        """Slack picks any of an app's connections, so forward a click meant for another process."""
         user = payload["user"]["id"]
         name = payload["user"].get("username") or payload["user"].get("name")
         by = f"{name} ({user})" if name else user

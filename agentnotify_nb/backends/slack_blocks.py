@@ -1,7 +1,7 @@
-"""Events as Block Kit, within Slack's limits.
+"""Lays out events as Slack Block Kit, within Slack's size limits.
 
-All that an agent wrote goes into `plain_text`, in which Slack neither links nor pings. It is
-escaped as well, and lengths are counted after escaping, in UTF-16 units.
+Text from an agent goes into `plain_text`, in which Slack makes no links or mentions. The text is
+also escaped, and lengths are counted after escaping, in UTF-16 units.
 """
 
 import re
@@ -12,12 +12,13 @@ from ..core.prompts.buttons import Button
 from ..core.util.text import visible
 from .rendering import NOT_WHOLE, RenderedMessage, fit
 
-MOST_MERGED = 40
-MOST_BUTTONS, LABEL = 25, 75
-ACTION = "agentnotify_"  # What our buttons' ids begin with.
+MAX_MERGED = 40
+MAX_BUTTONS, LABEL = 25, 75
+ACTION = "agentnotify_"  # The prefix of our buttons' action ids.
 _HEADER, _SECTION, _FIELD, _FIELDS, _FALLBACK = 150, 3000, 2000, 10, 1000
 _ARGUMENTS = 30
-_BUDGET = 9000  # Slack also limits all blocks together, but does not say to what.
+# Slack has an undocumented limit on all blocks (https://github.com/slackapi/bolt-js/issues/2509).
+_BUDGET = 9000
 _BROADCAST = re.compile(r"@(?=(?:channel|here|everyone)\b)", re.IGNORECASE)
 
 Block = dict[str, Any]
@@ -32,12 +33,12 @@ def _within(text: str, limit: int) -> str:
     return escape(fit(text, limit, lambda part: len(escape(part).encode("utf-16-le")) // 2))
 
 
-def _filled(text: str) -> str:
+def _non_empty(text: str) -> str:
     return text.strip() or "(no text)"  # Slack refuses an empty text.
 
 
 def plain(text: str, limit: int) -> Block:
-    return {"type": "plain_text", "text": _within(_filled(text), limit), "emoji": False}
+    return {"type": "plain_text", "text": _within(_non_empty(text), limit), "emoji": False}
 
 
 def section(text: str, limit: int = _SECTION) -> Block:
@@ -45,7 +46,7 @@ def section(text: str, limit: int = _SECTION) -> Block:
 
 
 def _fields(pairs: Sequence[tuple[str, str]], budget: int) -> list[Block]:
-    """Short values stand whole; the long ones share what is left."""
+    """Short values are shown in full, and long values share the rest of the budget."""
     texts = [f"{name}: {value}" for name, value in pairs]
     limit = _FIELD
     while limit > 100 and sum(min(len(escape(text)), limit) for text in texts) > budget:
@@ -66,17 +67,17 @@ def _context(words: str, link: str | None) -> Block:
 
 
 def shows_whole(rendered: RenderedMessage) -> bool:
-    """Whether a prompt's message has all that a person needs in order to say yes."""
+    """Whether a prompt's message shows everything that a person needs to approve it."""
     if rendered.arguments:
         shown = [field["text"] for block in _arguments(rendered) for field in block["fields"]]
         whole = [f"{name}: {value}" for name, value in rendered.arguments]
     else:
-        shown, whole = [section(_asking(rendered))["text"]["text"]], [_asking(rendered)]
-    return rendered.is_whole and shown == [escape(_filled(text)) for text in whole]
+        shown, whole = [section(_body_text(rendered))["text"]["text"]], [_body_text(rendered)]
+    return rendered.is_whole and shown == [escape(_non_empty(text)) for text in whole]
 
 
 def fits_a_button(label: str) -> bool:
-    return bool(plain(visible(label), LABEL)["text"] == escape(_filled(visible(label))))
+    return bool(plain(visible(label), LABEL)["text"] == escape(_non_empty(visible(label))))
 
 
 def _actions(buttons: Sequence[Button]) -> list[Block]:
@@ -112,7 +113,7 @@ def message_of(
 
 def _one(rendered: RenderedMessage) -> list[Block]:
     facts = [pair for pair in rendered.facts if pair[0] != "Question"] or [("Time", rendered.when)]
-    blocks = [section(_asking(rendered)), *_fields(facts, 1500)]
+    blocks = [section(_body_text(rendered)), *_fields(facts, 1500)]
     if rendered.cause and rendered.cause not in rendered.message:
         blocks.append(section(f"Cause: {rendered.cause}"))
     if rendered.arguments:
@@ -122,8 +123,8 @@ def _one(rendered: RenderedMessage) -> list[Block]:
     return blocks
 
 
-def _asking(rendered: RenderedMessage) -> str:
-    """The message, and a question that the user's own words for it leave out."""
+def _body_text(rendered: RenderedMessage) -> str:
+    """The message, plus the prompt's question if a custom formatter left that out."""
     question = dict(rendered.facts).get("Question", "")
     return rendered.message if question in rendered.message else f"{rendered.message}\n{question}"
 

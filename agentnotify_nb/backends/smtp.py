@@ -1,4 +1,4 @@
-"""One message to a mail server, with each failure as a cause and a mend."""
+"""Sends a message over SMTP, and turns each failure into a `DeliveryError` with a hint."""
 
 import base64
 import selectors
@@ -14,7 +14,7 @@ from .channel import DeliveryError, combined
 from .http import network_fault
 
 _SETTINGS = "smtp_host and smtp_port"
-_SILENCE = 1.0  # Seconds with no greeting after which we ask whether the port speaks TLS.
+_GREETING_WAIT = 1.0  # Seconds to wait for a greeting before probing the port for TLS.
 
 
 @dataclass
@@ -28,7 +28,7 @@ class MailServer:
     _has_greeted: bool = False
 
     def context(self) -> ssl.SSLContext:
-        # smtplib's own default checks no certificate.
+        # By default, smtplib checks no certificate (https://github.com/python/cpython/issues/91826).
         self._context = self._context or ssl.create_default_context()
         return self._context
 
@@ -41,17 +41,18 @@ class MailServer:
             refused: Mapping[str, tuple[int, bytes]] = client.sendmail(sender, recipients, message)
         except smtplib.SMTPRecipientsRefused as error:
             refused = error.recipients
-            # A server that hangs up midway has not been asked about the rest.
+            # If the server disconnected midway, the other recipients were not tried.
             refused = {name: refused.get(name, (421, b"closed")) for name in recipients}
         except smtplib.SMTPResponseException as error:
-            raise _refusal(error) from None
+            raise _reply_error(error) from None
         except OSError as error:
             hint = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
             raise network_fault(error, _SETTINGS, tls_hint=hint) from None
         finally:
-            _hang_up(client)
+            _disconnect(client)
         faults = {
-            name: _for(name, *refused[name]) if name in refused else None for name in recipients
+            name: _recipient_error(name, *refused[name]) if name in refused else None
+            for name in recipients
         }
         if fault := combined(faults):
             raise fault
@@ -72,11 +73,11 @@ class MailServer:
         return client
 
     def _refuse_tls_port(self, connection: socket.socket, timeout: float) -> None:
-        """A TLS port never greets a plain client, which would wait out its whole timeout."""
-        # The standard ports are plain, and some of their servers punish a client that speaks first.
+        """Fail early on a TLS port, where a plain client would time out waiting for a greeting."""
+        # Ports 25 and 587 are never TLS, and some servers there block a client that sends first.
         if self._has_greeted or self.port in (25, 587):
             return
-        if _has_input(connection, min(_SILENCE, timeout / 2)):
+        if _has_input(connection, min(_GREETING_WAIT, timeout / 2)):
             return
         try:
             with socket.create_connection((self.host, self.port), min(timeout, 3)) as other:
@@ -108,8 +109,9 @@ class MailServer:
         if (self.user + self.password).isascii():
             client.login(self.user, self.password)
             return
+        # smtplib's login takes only ASCII (https://github.com/python/cpython/issues/73936).
         login = base64.b64encode(f"\0{self.user}\0{self.password}".encode()).decode()
-        code, text = client.docmd("AUTH", f"PLAIN {login}")  # smtplib takes only ASCII.
+        code, text = client.docmd("AUTH", f"PLAIN {login}")
         if code != 235:
             raise smtplib.SMTPAuthenticationError(code, text)
 
@@ -120,44 +122,47 @@ def _has_input(connection: socket.socket, timeout: float) -> bool:
         return bool(selector.select(timeout))
 
 
-def _hang_up(client: smtplib.SMTP | None) -> None:
+def _disconnect(client: smtplib.SMTP | None) -> None:
     if client is not None:
-        with suppress(OSError):  # The message is sent or not; a failed goodbye changes nothing.
+        with suppress(OSError):  # A failed QUIT does not affect whether the message was sent.
             client.putcmd("quit")
         client.close()
 
 
-def _said(code: int, text: bytes | str) -> str:
+def _reply_text(code: int, text: bytes | str) -> str:
     words = text.decode(errors="replace") if isinstance(text, bytes) else text
     return f"{code} {' '.join(words.split())[:150]}"
 
 
-def _refusal(error: smtplib.SMTPResponseException) -> DeliveryError:
-    said, is_transient = _said(error.smtp_code, error.smtp_error), not 500 <= error.smtp_code < 600
+def _reply_error(error: smtplib.SMTPResponseException) -> DeliveryError:
+    reply, is_transient = (
+        _reply_text(error.smtp_code, error.smtp_error),
+        not 500 <= error.smtp_code < 600,
+    )
     if isinstance(error, smtplib.SMTPAuthenticationError):
         hint = "Check smtp_user and smtp_password. Many providers need an app password."
-        return DeliveryError("login failed", hint, said, is_transient=is_transient)
-    if fault := _demand(error.smtp_code, said):
+        return DeliveryError("login failed", hint, reply, is_transient=is_transient)
+    if fault := _setup_error(error.smtp_code, reply):
         return fault
     if isinstance(error, smtplib.SMTPSenderRefused):
         return DeliveryError(
-            "the sender was refused", "Check from_email.", said, is_transient=is_transient
+            "the sender was refused", "Check from_email.", reply, is_transient=is_transient
         )
     if is_transient:
-        return DeliveryError("the server is busy or rate limited", "", said, is_transient=True)
-    return DeliveryError("the message was refused", "See the mail server's log.", said)
+        return DeliveryError("the server is busy or rate limited", "", reply, is_transient=True)
+    return DeliveryError("the message was refused", "See the mail server's log.", reply)
 
 
-def _demand(code: int, said: str) -> DeliveryError | None:
-    if code >= 500 and "TLS" in said.upper():
-        return DeliveryError("TLS mismatch", "Set use_tls true.", said)
+def _setup_error(code: int, reply: str) -> DeliveryError | None:
+    if code >= 500 and "TLS" in reply.upper():
+        return DeliveryError("TLS mismatch", "Set use_tls true.", reply)
     if code == 530:
-        return DeliveryError("login failed", "Set smtp_user and smtp_password.", said)
+        return DeliveryError("login failed", "Set smtp_user and smtp_password.", reply)
     return None
 
 
-def _for(recipient: str, code: int, text: bytes) -> DeliveryError:
-    said = _said(code, text)
-    return _demand(code, said) or DeliveryError(
-        f"{recipient} was refused", "Check to_emails.", said, is_transient=code < 500
+def _recipient_error(recipient: str, code: int, text: bytes) -> DeliveryError:
+    reply = _reply_text(code, text)
+    return _setup_error(code, reply) or DeliveryError(
+        f"{recipient} was refused", "Check to_emails.", reply, is_transient=code < 500
     )

@@ -1,4 +1,4 @@
-"""Lines on stderr."""
+"""The backend that prints events to stderr."""
 
 import sys
 
@@ -15,7 +15,7 @@ class TerminalNotificationBackend(FilteringBackend):
         if isinstance(event, HumanIntervention) and TERMINAL.was_asked(event.ticket):
             return
         prefix = f"[{one_line(event.agent)}] " if event.agent else ""
-        # Indented, so that an agent's text cannot pass for a line of ours.
+        # Indent later lines, so that an agent's text cannot imitate this package's output.
         text = visible(message, keep_emoji=True).replace("\n", "\n    ")
         with TERMINAL.screen:
             sys.stderr.write(f"{prefix}{text}\n")

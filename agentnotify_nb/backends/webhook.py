@@ -1,4 +1,4 @@
-"""JSON, posted to a URL of the user's."""
+"""The webhook backend, which posts events as JSON to the user's URL."""
 
 import base64
 import binascii
@@ -76,7 +76,7 @@ class WebhookNotificationBackend(Channel):
             raise reply.fault()
 
     def _sign(self, messages: Sequence[Message], body: bytes) -> dict[str, str]:
-        """At each try, since a receiver refuses an old timestamp."""
+        """The signature headers. Made for each attempt, as receivers reject old timestamps."""
         if self._secret is None or self._standard_key is None:
             return {}
         name = " ".join(message.event.id for message in messages)

@@ -1,1 +1,1 @@
-"""Getting events to people, off the agent's thread."""
+"""Delivers events to backends on background threads, so that the agent never waits."""

@@ -1,4 +1,4 @@
-"""From an event to the journal, and to the backends that should get it."""
+"""Dispatches each event to the journal, the backends that want it, and the front end."""
 
 import gc
 import threading
@@ -39,11 +39,11 @@ from .routing import RoutingPlan, latest_style, style_of
 from .sender import Sender
 from .worker import MemoryWorker, Worker
 
-_MOST_PLANS = 256
-_COLLECT_EVERY = 50  # New workers. An agent that was dropped holds its backends until collected.
+_MAX_PLANS = 256
+_COLLECT_EVERY = 50  # Run `gc` per this many new workers, to free discarded agents' backends.
 _RELEASE_SECONDS = 5.0
 _OPTIONS = attrgetter("options")
-_USUAL = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
+_SIMPLE_EVENTS = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
 
 
 class Dispatcher:
@@ -52,13 +52,13 @@ class Dispatcher:
         self.configured: tuple[NotificationBackend, ...] = ()
 
     def begin(self, start: SessionStart, folder: JournalLocation) -> None:
-        """Begin a session. After a fork, the queues and files are the parent's to deal with."""
+        """Begin a session. After a fork, the old queues and files are left to the parent."""
         self.outbox, self._start = Outbox(start, folder), start
         self.frontend: Frontend = ScriptFrontend(self.catch_up)
-        self._memory_workers: dict[int, MemoryWorker] = {}  # By their backends' ids.
+        self._memory_workers: dict[int, MemoryWorker] = {}  # Keyed by `id(backend)`.
         self._plans: dict[tuple[object, ...], RoutingPlan] = {}
         self._registered: dict[Worker, Callable[[], Style]] = {}
-        self._started: set[str] = set()  # The destinations that have had the session's start.
+        self._started: set[str] = set()  # Destinations that were sent `SessionStart`.
         self._releasing: list[threading.Thread] = []
         self._collect_at = _COLLECT_EVERY
 
@@ -68,12 +68,12 @@ class Dispatcher:
 
     @property
     def channels(self) -> list[Channel]:
-        """Those that options have named, the latest for each destination."""
+        """The channels given in options; only the latest for each destination."""
         senders = (each for each in list(self._registered) if isinstance(each, Sender))
         return list({each.spec.destination: each.backend for each in senders}.values())
 
     def configure(self, backends: Sequence[NotificationBackend]) -> None:
-        """Replace the config's backends. What waits for the old ones is still sent."""
+        """Replace the config's backends. Events queued for the old backends are still sent."""
         for old in self.configured:
             self._registered.pop(self._worker(old), None)
         self.configured, self._plans = tuple(backends), {}
@@ -82,7 +82,7 @@ class Dispatcher:
         key = (self.frontend, *map(_OPTIONS, scopes))
         plan = (plans := self._plans).get(key)
         if plan is None:
-            if len(plans) > _MOST_PLANS:
+            if len(plans) > _MAX_PLANS:
                 plans.clear()
             plan = RoutingPlan(scopes, self.configured, self.terminal, self.frontend)
             plans[(self.frontend, *plan.options)] = plan
@@ -94,19 +94,19 @@ class Dispatcher:
         return any(spec_of(channel).has_buttons for channel in channels)
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        """Never raises, and never waits."""
+        """Redact, journal, queue and show an event. Never raises or waits for delivery."""
         try:
             copy = redact(event, run.masker)
             plan = self._plan(scopes)
             recipients, formatter = plan.recipients(copy), plan.style.formatter
             try:
-                if formatter is None and type(event) in _USUAL:
-                    self.outbox.post_usual(copy, recipients)
+                if formatter is None and type(event) in _SIMPLE_EVENTS:
+                    self.outbox.post_simple(copy, recipients)
                 else:
-                    told = (*recipients.channels, *self.outbox.followers(copy))
-                    messages = _messages(told, copy, formatter, run.masker)
+                    channels = (*recipients.channels, *self.outbox.settle_prompt(copy))
+                    messages = _messages(channels, copy, formatter, run.masker)
                     self.outbox.post(
-                        copy, messages, recipients.crash_recipients, prompt=_asked(event, run)
+                        copy, messages, recipients.crash_recipients, prompt=_prompt_of(event, run)
                     )
             finally:
                 for backend in recipients.local:
@@ -116,7 +116,7 @@ class Dispatcher:
             _report(event, error)
 
     def send_to_own(self, event: AgentEvent, masker: Masker, scopes: Sequence[Scope]) -> None:
-        """In a process that reports to another: the backends that were given here, and no more."""
+        """In a child process: send only to the backends that were given in this process."""
         style = style_of(scopes)
         for item in (item for scope in scopes for item in scope.options.notifications or ()):
             backend = self.terminal if item is True else item
@@ -130,10 +130,10 @@ class Dispatcher:
         masker: Masker,
         formatter: Formatter | None,
     ) -> None:
-        """One more message about an event, whatever the options say. Never raises or waits."""
+        """Send an extra message about an event, ignoring the options. Never raises or waits."""
         try:
             copy = redact(event, masker)
-            if isinstance(backend, Channel):  # Its receiver drops a second message of the same id.
+            if isinstance(backend, Channel):  # Receivers drop a message with a repeated id.
                 copy = msgspec.structs.replace(copy, id=new_id("evt"))
             self._repeat(backend or self.terminal, copy, formatter, masker)
         except Exception as error:
@@ -166,7 +166,7 @@ class Dispatcher:
         return self._memory_worker(backend)
 
     def register(self, scopes: Sequence[Scope]) -> None:
-        """Give the innermost scope's new backends the session's start, and later its end."""
+        """Send `SessionStart` to the scopes' new backends, and register them for `SessionEnd`."""
         plan, prints = self._plan(scopes), self.frontend.prints_events
         named = [each for each in plan.backends if each is not self.terminal or not prints]
         self.outbox.open(b for b in (*self.configured, *named) if isinstance(b, Channel))
@@ -177,7 +177,7 @@ class Dispatcher:
 
     def _send_start(self, worker: Worker, style: Style) -> None:
         wants_start = wants(worker.backend, self._start, style.events)
-        # Running a cell again makes a new channel, but its receiver has had this session's start.
+        # Re-running a cell creates a new channel, but its destination already got `SessionStart`.
         if wants_start and isinstance(worker, Sender):
             wants_start = worker.spec.destination not in self._started
             self._started.add(worker.spec.destination)
@@ -187,7 +187,7 @@ class Dispatcher:
             self.outbox.post(self._start, (), [worker.backend], repeat=True)
 
     def release_unused(self) -> None:
-        """Close the backends that nothing refers to any more, on a thread. Callers take turns."""
+        """Close backends that have no references left, in the background. Not thread-safe."""
         self._plans = {}
         if is_due := len(self.workers) >= self._collect_at:
             gc.collect()
@@ -200,7 +200,7 @@ class Dispatcher:
             self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
         self._releasing = [thread for thread in self._releasing if thread.is_alive()]
         for worker in unused:
-            with suppress(RuntimeError):  # At exit.
+            with suppress(RuntimeError):  # No thread can be started at exit.
                 deadline = time.monotonic() + _RELEASE_SECONDS
                 self._releasing.append(start_thread("release", worker.close, deadline))
 
@@ -214,9 +214,10 @@ class Dispatcher:
             return all(worker.flush(deadline) for worker in self.workers)
 
     def catch_up(self) -> None:
-        """Give stderr a moment, so that its lines stand before a prompt, or in their own cell.
+        """Wait briefly for queued stderr lines, so they appear before a prompt or in their cell.
 
-        Its thread ends too, as some kernels show a thread's output in the cell that started it.
+        The worker's thread is ended too, as some kernels show a thread's output in the cell that
+        started the thread (https://github.com/ipython/ipykernel/pull/1186).
         """
         deadline = time.monotonic() + 0.5
         for worker in list(self._memory_workers.values()):
@@ -225,9 +226,9 @@ class Dispatcher:
 
     def close(self, end: SessionEnd, deadline: float) -> None:
         styled = ((worker.backend, style()) for worker, style in list(self._registered.items()))
-        owed = (pair for pair in styled if wants(pair[0], end, pair[1].events))
+        wanted = (pair for pair in styled if wants(pair[0], end, pair[1].events))
         messages: list[tuple[Channel, str | None]] = []
-        for backend, style in {_place(pair[0]): pair for pair in owed}.values():
+        for backend, style in {_destination(pair[0]): pair for pair in wanted}.values():
             if isinstance(backend, Channel):
                 messages += _messages([backend], end, style.formatter, Masker())
             else:
@@ -241,20 +242,20 @@ class Dispatcher:
         self.outbox.close(deadline)
 
 
-def _asked(event: AgentEvent, run: Run) -> Prompt | None:
+def _prompt_of(event: AgentEvent, run: Run) -> Prompt | None:
     if not isinstance(event, HumanIntervention):
         return None
     return next((each for each in list(run.session.prompts) if each.ticket == event.ticket), None)
 
 
-def _place(backend: NotificationBackend) -> object:
+def _destination(backend: NotificationBackend) -> object:
     return spec_of(backend).destination if isinstance(backend, Channel) else id(backend)
 
 
 def _messages(
     channels: Sequence[Channel], event: AgentEvent, formatter: Formatter | None, masker: Masker
 ) -> list[tuple[Channel, str | None]]:
-    """The user's own words are made now, for the journal: a later process lacks their code."""
+    """Format custom text now and journal it, as a later process will not have the user's code."""
     if formatter is None and type(event) in BUILTIN_EVENTS:
         return [(channel, None) for channel in channels]
     texts = (message_to(channel, view_for(channel, event), formatter) for channel in channels)

@@ -24,7 +24,7 @@ class Notify(AgentHook):
         self._formatter = (lambda _: message) if isinstance(message, str) else message
 
     def on_session_start(self, event: SessionStart) -> None:
-        if isinstance(self._backend, Channel):  # Now, so that it takes over from dead sessions.
+        if isinstance(self._backend, Channel):  # Open early, to recover dead sessions' events.
             self._dispatcher.outbox.open([self._backend])
 
     def on_event(self, event: AgentEvent) -> None:

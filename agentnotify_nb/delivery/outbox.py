@@ -1,4 +1,4 @@
-"""Writing an event to the journal, and telling its channels' couriers where it lies."""
+"""Writes each event to the journal, and gives its position to the senders of its channels."""
 
 import time
 from collections import Counter
@@ -24,7 +24,7 @@ _HEARTBEATS_BETWEEN_PRUNINGS = 180
 class Outbox:
     def __init__(self, start: SessionStart, folder: JournalLocation) -> None:
         self.journal = Journal(start, folder)
-        self.senders: dict[int, Sender] = {}  # By their channels' ids.
+        self.senders: dict[int, Sender] = {}  # Keyed by `id(channel)`.
         self._start = start
         self._earlier: list[Journal] = []
         self._numbers: Counter[str] = Counter()
@@ -32,7 +32,7 @@ class Outbox:
         self._beats = 0
 
     def move(self, folder: JournalLocation) -> None:
-        """Write elsewhere from now on. What the last journal holds is still sent from there."""
+        """Switch to a journal in `folder`. Unsent events are still sent from the old journal."""
         if folder == self.journal.folder:
             return
         with self.journal.lock:
@@ -48,7 +48,7 @@ class Outbox:
         return [*self._earlier, self.journal]
 
     def open(self, channels: Iterable[Channel]) -> None:
-        """Give each a courier. All are named before any looks for a dead route to stand in for."""
+        """Give each channel a sender. All get their route keys before any adopts dead routes."""
         with self.journal.lock:
             new = [self._add_sender(each) for each in channels if id(each) not in self.senders]
         for sender in new:
@@ -71,13 +71,13 @@ class Outbox:
         same = (
             each for each in list(self.senders.values()) if each.spec.destination == destination
         )
-        predecessors = [each for each in same if each.is_behind]  # As when a cell is run again.
+        predecessors = [each for each in same if each.is_behind]  # As when a cell is re-run.
         sender = self.senders[id(channel)] = Sender(channel, key, self.journal, wants)
         sender.predecessors = predecessors
         return sender
 
-    def followers(self, event: AgentEvent) -> list[Channel]:
-        """The channels that were sent the prompt that this event settles."""
+    def settle_prompt(self, event: AgentEvent) -> list[Channel]:
+        """If the event is a prompt's outcome, tell the senders. Returns the channels to notify."""
         if not isinstance(event, InterventionResolved):
             return []
         return [each.backend for each in list(self.senders.values()) if each.settle(event.ticket)]
@@ -91,10 +91,10 @@ class Outbox:
         repeat: bool = False,
         prompt: Prompt | None = None,
     ) -> None:
-        """The journal has the event when this returns."""
+        """Write the event to the journal before returning, and queue it for its channels."""
         targets = {self.sender(channel): message for channel, message in messages}
         end_routes = tuple(self.sender(each).key for each in crash_recipients)
-        if isinstance(event, HumanIntervention):  # It has its own lane, and dies with its process.
+        if isinstance(event, HumanIntervention):  # Queued in memory, as it dies with the process.
             self._write(event, Routing({}, end_routes, repeat), ())
             for sender, message in targets.items():
                 sender.put_prompt(event, message, prompt)
@@ -102,8 +102,8 @@ class Outbox:
             routes = {each.key: text for each, text in targets.items()}
             self._write(event, Routing(routes, end_routes, repeat), targets.items())
 
-    def post_usual(self, event: AgentEvent, recipients: Recipients) -> None:
-        """`post`, for an event that is about no prompt and has its own words."""
+    def post_simple(self, event: AgentEvent, recipients: Recipients) -> None:
+        """A faster `post` with cached routing, for non-prompt events with the default text."""
         if recipients.routes is None:
             targets = dict.fromkeys(map(self.sender, recipients.channels))
             crash_recipients = tuple(self.sender(each).key for each in recipients.crash_recipients)
@@ -131,7 +131,7 @@ class Outbox:
         return self.senders[id(channel)]
 
     def _beat(self) -> None:
-        """Show that this session is alive, and take over from those that are not."""
+        """Mark this session as alive, and recover dead sessions."""
         try:
             for journal in self.journals:
                 journal.maintain(prune=self._beats % _HEARTBEATS_BETWEEN_PRUNINGS == 0)

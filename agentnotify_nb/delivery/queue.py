@@ -1,4 +1,4 @@
-"""What waits for one channel, in order: stretches of journals, and events that no file took."""
+"""One channel's queues: the backlog of unsent events, and the schedule of batches to send."""
 
 import math
 import threading
@@ -13,27 +13,27 @@ from ..core.events import AgentEvent
 from ..core.prompts.prompt import Prompt
 from ..journal.cursor import Cursor, RecordRange
 from ..journal.records import event_of
-from .worker import PROMPT_PATIENCE
+from .worker import PROMPT_MAX_WAIT
 
 
 class Entry(NamedTuple):
-    """An event for a channel, and where the journal has it, if it does."""
+    """An event for a channel, with its position in the journal if it was written there."""
 
     event: AgentEvent
-    message: str | None  # If it is not the event's own.
+    message: str | None  # `None` means the event's default text.
     cursor: Cursor | None = None
     start: int = 0
     end: int = 0
-    prompt: Prompt | None = None  # The one that the event tells of.
+    prompt: Prompt | None = None  # The event's prompt.
 
 
 class Backlog:
-    """Any thread adds; one takes. No file is read under the lock."""
+    """Journal ranges and in-memory events. Many threads add, one takes; reads are not locked."""
 
-    def __init__(self, on_loss: Callable[[int, str], None]) -> None:
+    def __init__(self, on_unreadable: Callable[[int, str], None]) -> None:
         self._entries: deque[RecordRange | Entry] = deque()
         self._lock = threading.RLock()
-        self._on_loss = on_loss
+        self._on_unreadable = on_unreadable
         self.count = self.in_memory = 0
 
     def add_written(self, cursor: Cursor, start: int, end: int) -> None:
@@ -47,7 +47,7 @@ class Backlog:
             self.count += 1
 
     def add_unwritten(self, entry: Entry, limit: int) -> bool:
-        """True if the oldest in memory was dropped to make room: how a run ended matters most."""
+        """Returns True if the oldest in-memory event was dropped; a run's end matters more."""
         with self._lock:
             self._entries.append(entry)
             if self.in_memory >= limit:
@@ -57,7 +57,7 @@ class Backlog:
             return False
 
     def add_adopted(self, ranges: Iterable[RecordRange]) -> int:
-        """They are older than all else. Returns how many events they hold."""
+        """Put a dead session's ranges first, as they are oldest. Returns their event count."""
         adopted = list(ranges)
         with self._lock:
             self._entries.extendleft(reversed(adopted))
@@ -77,20 +77,22 @@ class Backlog:
                     taken.append(first)
                     continue
                 end, known = first.end, first.count
-            entry, gone = _read(first, end, known)
+            entry, consumed = _read(first, end, known)
             with self._lock:
-                first.count, self.count = first.count - gone, self.count - gone
+                first.count, self.count = first.count - consumed, self.count - consumed
                 if not first.count:
                     self._entries.popleft()
             if entry is None:
-                self._on_loss(gone, f"{first.cursor.file.path} was changed or cannot be read")
+                self._on_unreadable(
+                    consumed, f"{first.cursor.file.path} was changed or cannot be read"
+                )
             else:
                 taken.append(entry)
         return taken
 
 
 def _read(unread: RecordRange, end: int, known: int) -> tuple[Entry | None, int]:
-    """The next posting, if it can be read, and how many of the `known` records that used up."""
+    """The next entry, or `None` if unreadable, and how many of `known` records were consumed."""
     cursor = unread.cursor
     try:
         found = next(unread.reading, None)
@@ -108,58 +110,58 @@ def _read(unread: RecordRange, end: int, known: int) -> tuple[Entry | None, int]
         return None, 1
 
 
-_MOST_DEFERRED = 100
-_PAUSE_IN_FLUSH = 1.0  # The longest pause of our own choosing while someone waits in `flush`.
+_MAX_DEFERRED = 100
+_PAUSE_IN_FLUSH = 1.0  # The longest retry backoff while a `flush` is waiting.
 
 
 class Batch(Struct, eq=False):
-    """What goes out in one try: one event, or a batch that stays the same on every retry."""
+    """The events that are sent in one attempt. They stay the same on every retry."""
 
     entries: list[Entry]
-    only: tuple[str, ...] | None = None  # The recipients, if not all.
+    only: tuple[str, ...] | None = None  # The recipients that still need it; `None` for all.
     tries: int = 0
     made: float = field(default_factory=time.monotonic)
     tried: float = 0.0
     due: float = 0.0
-    ahead: int = 0  # For a prompt, how many events came before it and still wait.
+    ahead: int = 0  # For a prompt: how many earlier events are still unsent.
     is_closed: bool = False  # For a prompt, whether it has been settled.
     is_digest: bool = False
 
 
 class Schedule:
-    """Events keep their order. A prompt may go ahead of them, but none overtakes a prompt.
+    """Decides what to send next. Events keep their order, and only prompts may overtake them.
 
-    A parcel that only some recipients still need is set aside, so as not to hold up the others.
-    Not thread-safe: its courier holds a lock.
+    No event overtakes a prompt. A batch that only some recipients still need is deferred, so that
+    it does not delay the other recipients. Not thread-safe: the sender holds a lock.
     """
 
     def __init__(self) -> None:
-        self.line: deque[Batch] = deque()
+        self.queue: deque[Batch] = deque()
         self.prompts: dict[str, Batch] = {}  # By ticket.
         self.deferred: list[Batch] = []
-        self.not_before = 0.0  # The receiver's own wish, which binds every parcel.
+        self.not_before = 0.0  # From Retry-After or the channel's spacing. Applies to all batches.
         self.flushing = 0
-        self.digest_at: float | None = None  # In a flood, the backlog waits until then.
-        self.owes_outcome = False  # Then it does not, as buttons must not outlive their prompt.
+        self.digest_at: float | None = None  # In a flood, the backlog waits until this time.
+        self.has_outcome = False  # A queued outcome overrides `digest_at`, to remove stale buttons.
 
     def __len__(self) -> int:
-        return self.in_line + len(self.prompts) + len(self.deferred)
+        return self.queued + len(self.prompts) + len(self.deferred)
 
     @property
-    def in_line(self) -> int:
-        return sum(len(batch.entries) for batch in self.line)
+    def queued(self) -> int:
+        return sum(len(batch.entries) for batch in self.queue)
 
     def choose(self, has_backlog: bool) -> tuple[Batch | None, float]:
-        """What is next and when. `None` at a finite time means a new parcel from the backlog."""
+        """The next batch and when it is due. `None` with a finite time means the backlog."""
         options: list[tuple[Batch | None, float]] = []
         for prompt in self.prompts.values():
-            turn = prompt.made + PROMPT_PATIENCE if prompt.ahead else 0.0
+            turn = prompt.made + PROMPT_MAX_WAIT if prompt.ahead else 0.0
             options.append((prompt, max(turn, self._due(prompt))))
         options += ((batch, self._due(batch)) for batch in self.deferred)
-        packing = 0.0 if self.flushing or self.owes_outcome else self.digest_at or 0.0
-        if all(prompt.ahead for prompt in self.prompts.values()) and (self.line or has_backlog):
+        batch_at = 0.0 if self.flushing or self.has_outcome else self.digest_at or 0.0
+        if all(prompt.ahead for prompt in self.prompts.values()) and (self.queue or has_backlog):
             options.append(
-                (self.line[0], self._due(self.line[0])) if self.line else (None, packing)
+                (self.queue[0], self._due(self.queue[0])) if self.queue else (None, batch_at)
             )
         soonest = max(self.not_before, time.monotonic())
         batch, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
@@ -169,7 +171,7 @@ class Schedule:
         return min(batch.due, batch.tried + _PAUSE_IN_FLUSH) if self.flushing else batch.due
 
     def room(self, most: int) -> int:
-        """A batch ends where a prompt stands."""
+        """The size limit for the next batch, which must not extend past a queued prompt."""
         return min([most, *(prompt.ahead for prompt in self.prompts.values() if prompt.ahead)])
 
     def shift(self, events: int) -> None:
@@ -177,20 +179,20 @@ class Schedule:
             prompt.ahead = max(0, prompt.ahead + events)
 
     def remove(self, batch: Batch) -> None:
-        if self.line and self.line[0] is batch:
-            self.shift(-len(self.line.popleft().entries))
+        if self.queue and self.queue[0] is batch:
+            self.shift(-len(self.queue.popleft().entries))
         elif batch in self.deferred:
             self.deferred.remove(batch)
         else:
             self.prompts = {key: each for key, each in self.prompts.items() if each is not batch}
 
     def defer(self, batch: Batch) -> bool:
-        if batch not in self.deferred and len(self.deferred) < _MOST_DEFERRED:
+        if batch not in self.deferred and len(self.deferred) < _MAX_DEFERRED:
             self.remove(batch)
             self.deferred.append(batch)
         return batch in self.deferred
 
     def split(self, batch: Batch) -> None:
-        """A batch was refused: send its events singly, so that one spoils no other."""
-        self.line.popleft()
-        self.line.extendleft(Batch([entry]) for entry in reversed(batch.entries))
+        """Requeue a rejected batch as single events, so one bad event cannot fail the rest."""
+        self.queue.popleft()
+        self.queue.extendleft(Batch([entry]) for entry in reversed(batch.entries))

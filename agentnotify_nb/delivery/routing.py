@@ -1,4 +1,4 @@
-"""Who is sent what, under one set of options. Worked out once, since options seldom change."""
+"""Decides which backends get which events. Cached per set of options, which seldom change."""
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -21,8 +21,8 @@ from ..journal.recovery import STARTS, lost_end
 class Recipients(Struct):
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
-    crash_recipients: tuple[Channel, ...]  # Of a start: told if the process dies before its end.
-    routes: Any = None  # For `Outbox` to keep what it makes of those.
+    crash_recipients: tuple[Channel, ...]  # Notified if the process dies before the matching end.
+    routes: Any = None  # `Outbox` caches the routing and senders for these channels here.
 
 
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
@@ -31,7 +31,7 @@ def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
 
 
 def latest_style(scopes: Sequence[Scope]) -> Callable[[], Style]:
-    """Gives their style at a later time, without keeping them, and so their backends, alive."""
+    """A getter for the scopes' current style that keeps neither them nor their backends alive."""
     references, first = list(map(weakref.ref, scopes)), style_of(scopes)
 
     def style() -> Style:
@@ -79,13 +79,13 @@ class RoutingPlan:
         ]
 
     def _crash_recipients(
-        self, start: AgentEvent, told: list[NotificationBackend]
+        self, start: AgentEvent, chosen: list[NotificationBackend]
     ) -> tuple[Channel, ...]:
         if start.type not in STARTS:
             return ()
         found = self._choose(lost_end(start, start.timestamp))
         if isinstance(start, HumanIntervention):
-            found += (c for c in told if isinstance(c, PeopleChannel) and not spec_of(c).after)
+            found += (c for c in chosen if isinstance(c, PeopleChannel) and not spec_of(c).after)
         return tuple({id(each): each for each in found if isinstance(each, Channel)}.values())
 
 
@@ -94,7 +94,11 @@ def _gather(
     configured: Sequence[NotificationBackend],
     terminal: NotificationBackend,
 ) -> tuple[list[NotificationBackend], list[NotificationBackend], bool]:
-    """Each scope adds to those around it, unless it silences them. Channels still get prompts."""
+    """Returns the active backends, the silenced channels, and whether output is silenced.
+
+    A scope adds to the outer scopes' backends, or silences them. Silenced channels still get
+    prompts.
+    """
     found = {id(backend): backend for backend in configured}
     silenced: dict[int, NotificationBackend] = {}
     silent = False

@@ -1,4 +1,4 @@
-"""A channel's worker: it sends from the journal, tries again, and takes over dead sessions."""
+"""A channel's worker: sends from the journal, retries, and adopts dead sessions' events."""
 
 import math
 import time
@@ -13,10 +13,10 @@ from ..backends.channel import (
     PeopleChannel,
     amends,
     attempt,
-    is_routed,
+    called_by_sender,
     spec_of,
 )
-from ..backends.digest import FLOOD, MOST_SUMMED, FloodDetector, digest_of
+from ..backends.digest import FLOOD, MAX_DIGEST_EVENTS, FloodDetector, digest_of
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention, InterventionResolved
 from ..core.prompts.prompt import Prompt
@@ -29,11 +29,11 @@ from ..journal.writer import Journal
 from . import worker
 from .queue import Backlog, Batch, Entry, Schedule
 
-_MOST_REPORTS = 10
+_MAX_REPORTS = 10
 
 
 class Sender(worker.Worker):
-    """`key` names the route in the journal. `wants` says which dead routes it stands in for."""
+    """`key` is the channel's route in the journal. `wants` picks the dead routes to adopt."""
 
     backend: Channel
 
@@ -43,14 +43,14 @@ class Sender(worker.Worker):
         self.spec = spec_of(channel)
         super().__init__(channel, self.spec.label)
         self.key, self._wants = key, wants
-        self._backlog, self._schedule = Backlog(self._note_loss), Schedule()
+        self._backlog, self._schedule = Backlog(self._report_lost), Schedule()
         self._ends = FloodDetector(self.spec.digest)
         self.predecessors: list[Sender] = []  # Same destination; their events go first.
-        self._followed: set[str] = set()
-        self._later: dict[str, tuple[float, Entry]] = {}  # By ticket, soonest first.
+        self._open_tickets: set[str] = set()
+        self._delayed: dict[str, tuple[float, Entry]] = {}  # By ticket, soonest first.
         self._causes: set[tuple[str, bool]] = set()
         self._cursors: list[Cursor] = []
-        self._is_troubled = self._is_busy = self._is_asleep = self._should_adopt = False
+        self._is_failing = self._is_busy = self._is_asleep = self._should_adopt = False
         self.use(journal)
 
     def use(self, journal: Journal) -> None:
@@ -66,37 +66,37 @@ class Sender(worker.Worker):
 
     @property
     def is_behind(self) -> bool:
-        """Takes no lock, as another courier asks."""
-        return self._backlog.count > 0 or bool(self._schedule.line)
+        """Takes no lock, because other senders call this while they hold their own."""
+        return self._backlog.count > 0 or bool(self._schedule.queue)
 
     def is_unused(self) -> bool:
-        return not self._followed and super().is_unused()
+        return not self._open_tickets and super().is_unused()
 
     def _has_work(self) -> bool:
-        return bool(self._later) or not self._is_done()
+        return bool(self._delayed) or not self._is_done()
 
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
     def put(self, event: AgentEvent, message: str | None, place: tuple[int, int] | None) -> None:
-        """`place` is where the journal has the event."""
+        """Queue an event. `place` is its start and end in the journal, if it was written."""
         if self.spec.digest and isinstance(event, AgentEnd) and self._ends.note():
-            self._hold_for_digest()
+            self._schedule_digest()
         if place is not None and (cursor := self._cursor) is not None:
-            if not cursor.is_saved:  # An exit handler that runs after ours is emitting.
+            if not cursor.is_saved:  # An exit handler is emitting after this sender was closed.
                 cursor.save()
             self._backlog.add_written(cursor, place[0], place[1])
         elif self._backlog.add_unwritten(Entry(event, message), worker.BACKLOG_LIMIT):
             self._note_drop()
         if self.spec.edits_messages and isinstance(event, InterventionResolved):
             with self._changed:
-                self._schedule.owes_outcome = True
+                self._schedule.has_outcome = True
                 self.thread.wake()
-        # No lock is needed to read these: the worker clears each before it looks at the backlog.
+        # These flags need no lock: the worker clears each before it checks the backlog.
         if not (self._is_asleep or self._is_busy):
             self.thread.wake()
 
-    def _hold_for_digest(self) -> None:
+    def _schedule_digest(self) -> None:
         with self._changed:
             due = time.monotonic() + self.spec.digest
             self._schedule.digest_at = self._schedule.digest_at or due
@@ -107,38 +107,38 @@ class Sender(worker.Worker):
         entry, ticket = Entry(event, message, prompt=prompt), event.ticket
         with self._changed:
             if self.spec.after and entry.prompt is not None:
-                self._later[ticket] = time.monotonic() + self.spec.after, entry
+                self._delayed[ticket] = time.monotonic() + self.spec.after, entry
             elif not self.spec.after:
-                self._line_up(entry, ticket)
+                self._queue_prompt(entry, ticket)
             self.thread.wake()
 
-    def _line_up(self, entry: Entry, ticket: str) -> None:
-        if self.spec.digest and not self.spec.has_buttons and len(self._followed) >= FLOOD:
-            self._hold_for_digest()
+    def _queue_prompt(self, entry: Entry, ticket: str) -> None:
+        if self.spec.digest and not self.spec.has_buttons and len(self._open_tickets) >= FLOOD:
+            self._schedule_digest()
             self._backlog.add_unwritten(entry, worker.BACKLOG_LIMIT)
             return
-        ahead, prompts = self._backlog.count + self._schedule.in_line, self._schedule.prompts
+        ahead, prompts = self._backlog.count + self._schedule.queued, self._schedule.prompts
         prompts[entry.event.id if ticket in prompts else ticket] = Batch([entry], ahead=ahead)
         if isinstance(self.backend, PeopleChannel):
-            self._followed.add(ticket)
+            self._open_tickets.add(ticket)
 
     def _escalate(self) -> float:
-        """Line up the prompts that have waited for `after`. Returns when the next will have."""
-        for ticket, (due, entry) in list(self._later.items()):
+        """Queue the prompts whose `after` delay is over. Returns when the next delay ends."""
+        for ticket, (due, entry) in list(self._delayed.items()):
             if due > time.monotonic():
                 return due
-            del self._later[ticket]
+            del self._delayed[ticket]
             if entry.prompt is not None and entry.prompt.answer is None:
-                self._line_up(entry, ticket)
+                self._queue_prompt(entry, ticket)
         return math.inf
 
     def settle(self, ticket: str) -> bool:
-        """A prompt has closed. True if this channel's readers are owed the outcome."""
+        """Record that a prompt was settled. Returns whether this channel needs the outcome."""
         with self._changed:
-            self._later.pop(ticket, None)
-            if ticket not in self._followed:
+            self._delayed.pop(ticket, None)
+            if ticket not in self._open_tickets:
                 return False
-            self._followed.remove(ticket)
+            self._open_tickets.remove(ticket)
             if batch := self._schedule.prompts.get(ticket):
                 batch.is_closed = True
             return True
@@ -163,7 +163,7 @@ class Sender(worker.Worker):
                 self._changed.notify_all()  # For `flush`.
 
     def _next_job(self, deadline: float | None) -> Callable[[], None] | None:
-        """What is due. If nothing is, this waits until something may be."""
+        """The job that is due. If there is none, waits until one may be, and returns `None`."""
         if self._should_adopt:
             self._should_adopt = False
             return self._adopt
@@ -173,17 +173,17 @@ class Sender(worker.Worker):
             escalation = min(escalation, time.monotonic() + 0.1)
         batch, due = self._schedule.choose(self._backlog.count > 0 and not self.predecessors)
         if due <= (now := time.monotonic()):
-            return lambda: self._send(batch or self._pack(), deadline)
+            return lambda: self._send(batch or self._next_batch(), deadline)
         if (due := min(due, escalation, deadline or math.inf)) < math.inf:
-            # Behind a batch that is backing off, a new event changes nothing.
-            self._is_asleep = bool(self._schedule.line) and deadline is None
+            # While the first batch is backing off, a new event need not wake this thread.
+            self._is_asleep = bool(self._schedule.queue) and deadline is None
             self._changed.wait(min(due - now, DAY))
             self._is_asleep = False
         return None
 
     def _adopt(self) -> None:
         def expired(number: int) -> None:
-            self._note_loss(number, "a dead session left them more than a day ago")
+            self._report_lost(number, "a dead session left them more than a day ago")
 
         if ranges := self._journal.adopt(self._wants, expired):
             with self._changed:
@@ -191,35 +191,35 @@ class Sender(worker.Worker):
                 if self.spec.digest and not self.spec.has_own_events and added > FLOOD:
                     self._schedule.digest_at = time.monotonic()
 
-    def _pack(self) -> Batch | None:
+    def _next_batch(self) -> Batch | None:
         with self._changed:
             is_plain = type(self.backend).send is Channel.send
             may_batch = is_plain and self._backlog.count >= self.spec.batch_from
             is_flood, self._schedule.digest_at = self._schedule.digest_at is not None, None
             room = self._schedule.room(self.spec.batch_size if may_batch else 1)
-            room = MOST_SUMMED if is_flood else room
-            self._schedule.owes_outcome &= self._backlog.count > room
+            room = MAX_DIGEST_EVENTS if is_flood else room
+            self._schedule.has_outcome &= self._backlog.count > room
         entries = self._backlog.take(room)
-        owed = [p.cursor.deferred.get(p.start) if p.cursor else None for p in entries]
-        batches = [Batch([p], only) for p, only in zip(entries, owed, strict=True)]
-        if entries and not any(owed):
+        remaining = [e.cursor.deferred.get(e.start) if e.cursor else None for e in entries]
+        batches = [Batch([e], only) for e, only in zip(entries, remaining, strict=True)]
+        if entries and not any(remaining):
             is_many = len(entries) > 1 or entries[0].prompt is not None
             batches = [Batch(entries, is_digest=is_flood and is_many)]
         with self._changed:
-            self._schedule.line += batches
+            self._schedule.queue += batches
         return batches[0] if batches else None
 
     def _send(self, batch: Batch | None, deadline: float | None) -> None:
         if batch is None:
             return None
-        if batch.is_closed and self._is_troubled:  # Nobody should be asked it now.
+        if batch.is_closed and self._is_failing:  # Do not retry a settled prompt.
             return self._finish(batch)
         batch.tries += 1
         fault = self._try(batch, deadline)
         batch.tried = now = time.monotonic()
-        wished = fault.retry_after or 0.0 if fault else 0.0
-        self._schedule.not_before = now + max(wished, self.spec.spacing)
-        self._is_troubled = fault is not None and fault.is_transient and fault.remaining is None
+        retry_after = fault.retry_after or 0.0 if fault else 0.0
+        self._schedule.not_before = now + max(retry_after, self.spec.spacing)
+        self._is_failing = fault is not None and fault.is_transient and fault.remaining is None
         if fault is None:
             self.sent += len(batch.entries)
             return self._finish(batch)
@@ -227,7 +227,7 @@ class Sender(worker.Worker):
         if fault.is_transient and now - batch.made < DAY:
             return self._retry(batch, fault)
         is_batch = len(batch.entries) > 1 and not batch.is_digest
-        if is_batch and not fault.is_transient and batch in self._schedule.line:
+        if is_batch and not fault.is_transient and batch in self._schedule.queue:
             with self._changed:
                 return self._schedule.split(batch)
         self._record(batch, fault)
@@ -247,9 +247,9 @@ class Sender(worker.Worker):
         if type(channel).send is Channel.send:
             left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
             return attempt(channel, messages, batch.tries, left)
-        is_routed.set(True)
+        called_by_sender.set(True)
         error = self._run(lambda: channel.send(messages[0].event, messages[0].text), deadline)
-        is_routed.set(False)
+        called_by_sender.set(False)
         return error if isinstance(error, DeliveryError | None) else DeliveryError(describe(error))
 
     def _retry(self, batch: Batch, fault: DeliveryError) -> None:
@@ -269,13 +269,13 @@ class Sender(worker.Worker):
         with self._changed:
             self._schedule.remove(batch)
 
-    def _mark(self, batch: Batch, still_owed: tuple[str, ...] | None) -> None:
+    def _mark(self, batch: Batch, remaining: tuple[str, ...] | None) -> None:
         moved: dict[Cursor, None] = {}
         for _, _, cursor, start, end, _ in batch.entries:
             if cursor is not None:
                 moved[cursor], cursor.offset = None, max(cursor.offset, end)
                 cursor.deferred.pop(start, None)
-                cursor.deferred.update({start: still_owed} if still_owed else {})
+                cursor.deferred.update({start: remaining} if remaining else {})
         for cursor in moved:
             cursor.save()
 
@@ -287,19 +287,19 @@ class Sender(worker.Worker):
 
     def _report(self, fault: DeliveryError, consequence: str) -> None:
         kind = fault.kind, fault.is_transient
-        is_new = kind not in self._causes and len(self._causes) < _MOST_REPORTS
+        is_new = kind not in self._causes and len(self._causes) < _MAX_REPORTS
         if is_new and not self.thread.is_closed:  # `close` has reported all that is left.
             self._causes.add(kind)
             warn(f"{self.label}: {fault} {consequence} The agent is not affected.")
 
-    def _note_loss(self, number: int, cause: str) -> None:
+    def _report_lost(self, number: int, cause: str) -> None:
         self.dropped += number
         self.last_cause = cause
         warn(f"{count(number, 'event')} will not reach {self.label}: {cause}.")
 
     @contextmanager
     def flushing(self) -> Iterator[None]:
-        """While someone waits for delivery, back-off is cut short."""
+        """Shorten retry backoff while a caller waits for delivery."""
         with self._changed:
             self._schedule.flushing += 1
         try:
@@ -317,15 +317,15 @@ class Sender(worker.Worker):
         self.thread.close()
         with self._changed:
             schedule = self._schedule
-            batches = (*schedule.line, *schedule.deferred, *schedule.prompts.values())
-            fleeting = sum(p.cursor is None for batch in batches for p in batch.entries)
-            fleeting += self._backlog.in_memory
-            kept = self.waiting - fleeting
+            batches = (*schedule.queue, *schedule.deferred, *schedule.prompts.values())
+            in_memory = sum(e.cursor is None for batch in batches for e in batch.entries)
+            in_memory += self._backlog.in_memory
+            kept = self.waiting - in_memory
         cause = f" ({self.last_cause})" if self.last_cause else ""
         if kept:
             warn(
                 f"{count(kept, 'event')} left for {self.label}{cause}. The next process with this "
                 "channel sends them, within a day."
             )
-        if lost := fleeting + self.dropped + self.failed:
+        if lost := in_memory + self.dropped + self.failed:
             warn(f"{count(lost, 'event')} never reached {self.label}{cause}.")

@@ -1,4 +1,4 @@
-"""A backend's own thread and event loop, so that it delays neither the agent nor another."""
+"""Workers give each backend a thread and an event loop, so a slow backend delays only itself."""
 
 import asyncio
 import inspect
@@ -18,7 +18,7 @@ from ..diagnostics import warn
 from ..formatting import Formatter
 
 BACKLOG_LIMIT = 100_000
-PROMPT_PATIENCE = 0.25  # Seconds that a prompt keeps its place in line before it goes first.
+PROMPT_MAX_WAIT = 0.25  # Seconds that a prompt waits behind earlier events before overtaking.
 IDLE_EXIT = 5.0
 
 
@@ -31,7 +31,7 @@ class Worker(ABC):
         self.last_cause: str | None = None
         self.thread = BackgroundLoop(label, self._step, self._has_work, linger=IDLE_EXIT)
         self._changed = self.thread.changed
-        # It outlives idle threads, since a backend may keep a client that is bound to it.
+        # The loop outlives idle threads, as a backend may keep a client that is bound to it.
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @property
@@ -40,18 +40,19 @@ class Worker(ABC):
 
     @abstractmethod
     def _step(self, deadline: float | None = None) -> None:
-        """Do the next thing, or wait for it to be due. There is a deadline only in `flush`."""
+        """Do the next job, or wait until it is due. Only `flush` passes a deadline."""
 
     @abstractmethod
     def close(self, deadline: float) -> None:
         """Send what can be sent by the deadline, close the backend, and report what is left."""
 
     def is_unused(self) -> bool:
-        """Whether nothing waits, and nothing but this worker refers to the backend.
+        """Whether the queue is empty and only this worker refers to the backend.
 
-        A weak reference would tell that only once the backend is gone, too late for its `aclose`.
+        A weak reference would report that only after the backend is gone, too late to call
+        `aclose`.
         """
-        return sys.getrefcount(self.backend) == 2 and not self._has_work()  # One is the argument.
+        return sys.getrefcount(self.backend) == 2 and not self._has_work()  # Self and argument.
 
     def _has_work(self) -> bool:
         return not self._is_done()
@@ -60,7 +61,7 @@ class Worker(ABC):
         return not self.waiting
 
     def _run(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
-        """Call the backend's own code. Not even `sys.exit` in it may end the worker."""
+        """Run the backend's code, and return any exception, even `SystemExit`."""
 
         async def main() -> None:
             if inspect.isawaitable(result := job()):
@@ -83,13 +84,13 @@ class Worker(ABC):
             )
 
     def flush(self, deadline: float) -> bool:
-        """With no thread, as at exit or after `close`, the caller does the work."""
+        """Wait for the queue to empty. With no thread, as at exit, send from the caller's."""
         while not self._is_done() and not self.thread.wake() and time.monotonic() < deadline:
             self._step(deadline)
         return self.thread.wait_until(self._is_done, deadline)
 
     def _release(self, deadline: float) -> BaseException | None:
-        """Close the backend and its loop. Only once nothing is left to send."""
+        """Close the backend and its event loop. Call only when nothing is left to send."""
         error = None
         if type(self.backend).aclose is not NotificationBackend.aclose:
             error = self._run(self.backend.aclose, max(deadline, time.monotonic() + 1))
@@ -124,7 +125,7 @@ class MemoryWorker(Worker):
             lane.append(_Item(self._numbered, time.monotonic(), event, formatter))
             overflows = len(self._events) > BACKLOG_LIMIT
             if overflows:
-                self._events.popleft()  # The oldest: how a run ended matters most.
+                self._events.popleft()  # Drop the oldest, as a run's end matters more.
             else:
                 self._waiting += 1
             self.thread.wake()
@@ -151,7 +152,7 @@ class MemoryWorker(Worker):
         if self._prompts and (
             not self._events
             or self._prompts[0].number < self._events[0].number
-            or time.monotonic() - self._prompts[0].queued_at > PROMPT_PATIENCE
+            or time.monotonic() - self._prompts[0].queued_at > PROMPT_MAX_WAIT
         ):
             return self._prompts.popleft()
         return self._events.popleft()

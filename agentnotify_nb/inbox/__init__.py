@@ -1,1 +1,1 @@
-"""Answers from elsewhere. Only the process that asked ever accepts one."""
+"""Answering prompts from other processes. Only the process that asked can accept an answer."""

@@ -1,4 +1,4 @@
-"""Another process's side: it reads open prompts, and asks their owners to settle them."""
+"""The answering side: reads open prompts, and sends answers to the processes that asked."""
 
 import secrets
 import time
@@ -11,13 +11,13 @@ from ..journal.paths import Home
 from . import files
 from .files import SessionFolder
 
-PATIENCE = 10.0  # Seconds for the owner to take a request,
-_CHECKING = 120.0  # and then to check an edit.
+TAKE_TIMEOUT = 10.0  # Seconds for the asking process to take a request.
+_REPLY_TIMEOUT = 120.0  # Seconds for it to reply, which may include validating an edit.
 _DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
 
 
 def open_prompts(skip: Collection[str] = ()) -> list[Card]:
-    """Those of every live session, oldest first, less the tickets to `skip`."""
+    """The open prompts of all live sessions, oldest first, except the tickets in `skip`."""
     cards = []
     for folder, ticket in open_tickets():
         path = folder.open / f"{ticket}.json"
@@ -49,11 +49,11 @@ def _closed(folder: SessionFolder, ticket: str) -> Result | None:
 
 
 def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) -> Result:
-    """Hand an answer to the prompt's owner, and wait for what it makes of it."""
+    """Send an answer to the process that asked, and wait for its reply."""
     if not files.is_ticket(ticket):
         return Result("unknown", "A ticket is 12 hex digits. List them with: agentnotify pending")
-    holders = (f for f in SessionFolder.every(Home()) if (f.open / f"{ticket}.json").exists())
-    folder = next((each for each in holders if each.is_alive()), None)
+    folders = (f for f in SessionFolder.every(Home()) if (f.open / f"{ticket}.json").exists())
+    folder = next((each for each in folders if each.is_alive()), None)
     if folder is None:
         return outcome_of(ticket)
     key, name = folder.key(), f"{secrets.token_hex(8)}.json"
@@ -79,10 +79,10 @@ def _await_reply(folder: SessionFolder, key: bytes, name: str, ticket: str) -> R
             result = Result(reply["status"], reply["text"], reply.get("outcome"))
             return (result.status == "settled" and _closed(folder, ticket)) or result
         closed = _closed(folder, ticket)
-        if (closed or waited > PATIENCE) and files.remove(folder.requests / name):
+        if (closed or waited > TAKE_TIMEOUT) and files.remove(folder.requests / name):
             stuck = "The process that asked does not respond, so the answer was withdrawn."
             return closed or Result("silent", f"{stuck} Is it suspended?")
-        if not is_alive or waited > _CHECKING:
+        if not is_alive or waited > _REPLY_TIMEOUT:
             lost = "The process that asked took the answer, but did not confirm it."
             return Result("silent", f"{lost} See: agentnotify history")
         time.sleep(0.01)

@@ -1,7 +1,7 @@
-"""One session's folder of open prompts and of requests to answer them. See docs/answering.md.
+"""A session's folder of open prompts and of requests to answer them. See docs/answering.md.
 
-Prompts, requests and replies are signed with the session's key. Its owner goes by the copy in its
-memory, so whoever can only write files can neither answer nor change what a person is shown.
+Prompts, requests and replies are signed with the session's key. The asking process uses the key in
+its memory, so someone who can only write files can neither answer nor alter a prompt.
 """
 
 import hmac
@@ -18,7 +18,7 @@ from ..journal.paths import SESSION, Home, names_in, write_private
 
 TICKET = r"[0-9a-f]{12}"
 REQUEST = r"[0-9a-f]{16}\.json"
-LARGEST = 200_000_000  # Arguments may have 10 MB, twice over and escaped.
+MAX_FILE_BYTES = 200_000_000  # Arguments can be 10 MB, and are stored twice and escaped.
 
 
 class SessionFolder:
@@ -57,13 +57,13 @@ def is_ticket(text: object) -> bool:
 
 
 def _signature(key: bytes, path: Path, body: bytes) -> bytes:
-    """It covers the file's place too, so that no signed file can be used as another."""
+    """The signature covers the path too, so that one signed file cannot replace another."""
     place = f"{path.parent.name}/{path.name}\n".encode()
     return hmac.digest(key, place + body, "sha256").hex().encode()
 
 
 def put(path: Path, key: bytes, content: dict[str, Any]) -> None:
-    """The file appears whole or not at all."""
+    """Sign and write a file atomically."""
     body = json.dumps(content).encode()
     draft = path.with_name(f".{secrets.token_hex(8)}")
     try:
@@ -78,7 +78,7 @@ def put(path: Path, key: bytes, content: dict[str, Any]) -> None:
 def get(path: Path, key: bytes | None, *, signed_as: Path | None = None) -> dict[str, Any] | None:
     """`None` if the file is missing, or was not signed with that key."""
     try:
-        if key is None or not path.is_file() or path.stat().st_size > LARGEST:
+        if key is None or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             return None
         signature, _, body = path.read_bytes().partition(b"\n")
         if hmac.compare_digest(signature, _signature(key, signed_as or path, body)):

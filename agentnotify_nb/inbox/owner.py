@@ -1,4 +1,4 @@
-"""The asking process's side: it shows its open prompts in files, and takes requests from files."""
+"""The asking side: publishes this process's open prompts as files, and handles answer requests."""
 
 import secrets
 import shutil
@@ -26,7 +26,7 @@ _OUTCOMES_KEPT = 1_000
 
 
 class PromptServer:
-    """All of its I/O is on a thread of its own, which runs only while a prompt is open."""
+    """Does its file I/O on its own thread, which runs only while a prompt is open."""
 
     def __init__(self, session: str) -> None:
         self._session, self._key = session, secrets.token_bytes(32)
@@ -37,7 +37,7 @@ class PromptServer:
         self._renewed = 0.0
         self._thread = BackgroundLoop("prompts", self._step, lambda: self._prompts)
         self._files = threading.RLock()
-        self._in_hand = 0
+        self._in_progress = 0
 
     def add(self, prompt: Prompt) -> None:
         self._prompts[prompt.ticket] = prompt
@@ -106,7 +106,7 @@ class PromptServer:
             files.remove(self._settled.popleft())
 
     def _take(self, name: str) -> None:
-        """The rename decides whether the request counts, or its sender has given up first."""
+        """Handle a request. The rename fails if the client has already withdrawn it."""
         assert self._folder is not None
         path = self._folder.requests / name
         if not take_by_rename(path, taken := path.with_suffix(".taken")):
@@ -121,7 +121,7 @@ class PromptServer:
             )
             return
         with self._thread.changed:
-            self._in_hand += 1
+            self._in_progress += 1
         if card.has_edits(request):
             start_thread("edit", self._reply, name, request)
         else:
@@ -131,12 +131,12 @@ class PromptServer:
         assert self._folder is not None
         try:
             result = self._decide(request)
-            self.sync()  # So that whoever has the reply no longer finds the prompt open.
+            self.sync()  # First, so that a client with the reply does not see the prompt open.
             with suppress(OSError):
                 files.put(self._folder.replies / name, self._key, result._asdict())
         finally:
             with self._thread.changed:
-                self._in_hand -= 1
+                self._in_progress -= 1
                 self._thread.changed.notify_all()
 
     def _decide(self, request: dict[str, Any]) -> Result:
@@ -150,14 +150,14 @@ class PromptServer:
         return result or Result("forbidden", "That is not one of this prompt's buttons.")
 
     def close(self) -> None:
-        """At exit, which an answer may have brought about: its sender is owed the reply."""
-        self._thread.wait_until(lambda: not self._in_hand, time.monotonic() + 2)
+        """Finish pending replies at exit, as an answer may be what caused the exit."""
+        self._thread.wait_until(lambda: not self._in_progress, time.monotonic() + 2)
         if self._prompts:
             self.sync()
 
 
 def _prune(home: Home) -> None:
-    """A dead session's folder stays for a day, to say what became of its tickets."""
+    """Remove dead sessions' folders after a day. Until then, clients can look up outcomes."""
     for folder in SessionFolder.every(home):
         with suppress(OSError):
             is_old = time.time() - folder.owner.stat().st_mtime > DAY

@@ -1,4 +1,4 @@
-"""A route's position in a journal, and the records that lie beyond it."""
+"""Cursors, which record how far a route (a channel's key) has been sent in a journal."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,16 +18,16 @@ class _Saved(msgspec.Struct):
 
 
 class Cursor:
-    """A file in `outbox/`. While it exists, its journal may owe the route something.
+    """A file in `outbox/`. While it exists, the journal may have unsent records for the route.
 
-    All before `offset` is dealt with, but for the records set `deferred`, which some of their
-    recipients have yet to get.
+    Every record before `offset` is done, except for those in `deferred`, which some recipients
+    still need.
     """
 
     def __init__(self, path: Path, key: str, file: JournalFile, offset: int) -> None:
         self.path, self.key, self.file, self.offset = path, key, file, offset
-        self.deferred: dict[int, tuple[str, ...]] = {}  # By the position of the record.
-        self.last: int | None = None  # In a dead session's journal, where the route's records end.
+        self.deferred: dict[int, tuple[str, ...]] = {}  # Recipients, by record position.
+        self.last: int | None = None  # For a dead session: the end of the route's last record.
         self.is_saved = False
 
     @classmethod
@@ -35,16 +35,16 @@ class Cursor:
         try:
             saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
         except msgspec.DecodeError:
-            saved = _Saved()  # Better twice than never.
+            saved = _Saved()  # Start over: duplicates are better than lost events.
         cursor = cls(path, key, file, saved.offset)
         cursor.deferred = saved.deferred
         return cursor
 
     def records(self, start: int, end: int) -> Iterator[tuple[int, int, Record]]:
         """This route's records, each with its start and end."""
-        hint = f'"{self.key}":'.encode()
+        marker = f'"{self.key}":'.encode()
         for position, line in self.file.lines(start, end):
-            record = parse(line) if hint in line else None
+            record = parse(line) if marker in line else None
             if record is not None and self.key in record.get("_routes", ()):
                 yield position, position + len(line) + 1, record
 
@@ -63,7 +63,7 @@ class Cursor:
 
 
 class RecordRange(Struct):
-    """Part of a journal, in which a route has `count` records yet to read."""
+    """A byte range of a journal that has `count` unread records for the cursor's route."""
 
     cursor: Cursor
     start: int

@@ -12,7 +12,7 @@ _CHUNK = 1 << 16
 
 
 class JournalFile:
-    """It stays open, so it can be read even after someone has deleted it."""
+    """The file stays open, so it can be read even after it is deleted."""
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         flags = os.O_RDWR | os.O_APPEND | BINARY | (os.O_CREAT if create else 0)
@@ -20,22 +20,22 @@ class JournalFile:
         self._descriptor = os.open(path, flags, 0o600)
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self.size = os.fstat(self._descriptor).st_size
-        self._unsure = self.size > 0  # Whether the file may end in the middle of a line.
+        self._may_be_torn = self.size > 0  # Whether the file may end in the middle of a line.
 
     def append(self, line: bytes) -> int:
-        """Write a whole line and return where it starts, or raise `OSError`. Callers take turns."""
-        if self._unsure:
+        """Write a whole line and return its position, or raise `OSError`. Not thread-safe."""
+        if self._may_be_torn:
             self._end_last_line()
-        start, self._unsure = self.size, True  # In case an interrupt comes between these lines.
+        start, self._may_be_torn = self.size, True  # In case `KeyboardInterrupt` hits mid-write.
         written = os.write(self._descriptor, line)
         try:
-            while written < len(line):  # The disk has filled up, as the next write will say.
+            while written < len(line):  # The disk is full, so the next write should raise.
                 written += os.write(self._descriptor, line[written:])
         except OSError:
             with suppress(OSError):
                 os.ftruncate(self._descriptor, start)
             raise
-        self.size, self._unsure = start + written, False
+        self.size, self._may_be_torn = start + written, False
         return start
 
     def _end_last_line(self) -> None:
@@ -58,6 +58,6 @@ class JournalFile:
     def _read(self, position: int, size: int) -> bytes:
         if hasattr(os, "pread"):
             return os.pread(self._descriptor, size, position)
-        with self.path.open("rb") as file:  # Windows has no pread, and deletes no open file.
+        with self.path.open("rb") as file:  # Windows has no pread, but cannot delete an open file.
             file.seek(position)
             return file.read(size)

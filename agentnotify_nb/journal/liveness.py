@@ -1,7 +1,7 @@
-"""Whether a session's process still lives.
+"""Detects whether a session's process is still running.
 
-A session has a file in `live/`. On its own machine the process is looked up, so one that sleeps or
-holds the GIL is never taken for dead. From another machine only the file's age can tell.
+Each session has a file in `live/`. On the same machine the process is looked up by id, so a
+suspended or busy process is never considered dead. Other machines go by the file's age.
 """
 
 import functools
@@ -22,7 +22,7 @@ LEASE_SECONDS = 120.0
 class Owner(msgspec.Struct):
     host: str
     pid: int
-    started: str | None  # Tells the process from a later one that was given its id.
+    started: str | None  # The start time, which detects a reused process id.
 
 
 def path_of(home: Home, session: str) -> Path:
@@ -53,19 +53,19 @@ def is_alive_by(path: Path) -> bool:
         return True
     with suppress(msgspec.DecodeError):
         owner = msgspec.json.decode(data, type=Owner)
-        if owner.host == _this_host() and (runs := _runs(owner)) is not None:
-            return runs
+        if owner.host == _this_host() and (running := _is_running(owner)) is not None:
+            return running
     return is_leased
 
 
-def _runs(owner: Owner) -> bool | None:
+def _is_running(owner: Owner) -> bool | None:
     if sys.platform == "win32":
-        return None  # There, `os.kill` ends a process whatever the signal.
+        return None  # On Windows, `os.kill(pid, 0)` is not a harmless probe.
     if owner.started is not None:
         return _started(owner.pid) == owner.started
     try:
         os.kill(owner.pid, 0)
-    except OSError:  # Gone, or its id is another user's now.
+    except OSError:  # The process is gone, or another user's process has reused the id.
         return False
     return True
 
@@ -80,7 +80,7 @@ def _started(pid: int) -> str | None:
 
 @functools.cache
 def _this_host() -> str:
-    """Containers can share a name and a home while each has process ids of its own."""
+    """Identifies the pid namespace, as containers can share a host name and a home folder."""
     parts = [socket.gethostname()]
     with suppress(OSError):
         parts.append(Path("/proc/sys/kernel/random/boot_id").read_text().strip())

@@ -1,4 +1,4 @@
-"""Where the files lie, and clearing out old ones."""
+"""The layout of the state folder, pruning of old journals, and small file helpers."""
 
 import os
 import re
@@ -16,13 +16,12 @@ KEEP_SECONDS = 30 * DAY
 KEEP_BYTES = 500_000_000
 BINARY = getattr(os, "O_BINARY", 0)
 
-JournalLocation: TypeAlias = (
-    Path | Literal[False] | None
-)  # `None` is the usual place; `False`, no journal.
+# `None` is the default folder, and `False` turns the journal off.
+JournalLocation: TypeAlias = Path | Literal[False] | None
 
 
 def folder_of(option: object) -> JournalLocation:
-    """The `journal` option, checked."""
+    """Validate the `journal` option."""
     if option is None or isinstance(option, bool):
         return False if option is False else None
     if not isinstance(option, str | os.PathLike) or not str(option).strip() or "\0" in str(option):
@@ -31,7 +30,7 @@ def folder_of(option: object) -> JournalLocation:
 
 
 class Home:
-    """The folder may be the user's own, so nothing is touched whose name is not one of ours."""
+    """The state folder. The user may keep files there too, so only known names are touched."""
 
     def __init__(self, root: Path | None = None) -> None:
         self.root = Path(os.path.expanduser(root or _default_root())).absolute()
@@ -51,17 +50,17 @@ class Home:
         return [match[1] for match in names_in(self.journals, rf"({SESSION})\.jsonl")]
 
     def prune(self) -> None:
-        """Remove the oldest journals, but none that is in use or may still be sent from."""
+        """Remove the oldest journals, except any that are in use or may have unsent events."""
         now, kept = time.time(), 0
         in_use = {match[1] for match in names_in(self.live, rf"({SESSION})\..*")}
-        owed: dict[str, list[Path]] = {}
+        cursors: dict[str, list[Path]] = {}
         for match in names_in(self.outbox, rf"[\w-]+\.({SESSION})\.{SESSION}\.json"):
-            owed.setdefault(match[1], []).append(self.outbox / match[0])
+            cursors.setdefault(match[1], []).append(self.outbox / match[0])
         for changed, size, session in sorted(self.sizes(), reverse=True):
             kept += size
-            needed = session in in_use or (session in owed and now - changed < DAY)
+            needed = session in in_use or (session in cursors and now - changed < DAY)
             if not needed and (now - changed > KEEP_SECONDS or kept > KEEP_BYTES):
-                for path in (*owed.get(session, ()), self.journal_of(session)):
+                for path in (*cursors.get(session, ()), self.journal_of(session)):
                     with suppress(OSError):
                         path.unlink()
 
@@ -89,7 +88,7 @@ def names_in(folder: Path, pattern: str) -> list[re.Match[str]]:
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """One write over the file's start, which a kill cannot tear and a full disk seldom refuses."""
+    """Overwrite in place with one write, which is safe from a kill and rarely needs disk space."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o600)
     try:
         os.write(descriptor, data.ljust(os.fstat(descriptor).st_size))
@@ -98,7 +97,7 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 def take_by_rename(path: Path, mine: Path) -> bool:
-    """Take a file by renaming it. Of several processes that try, one succeeds."""
+    """Take ownership of a file by renaming it. If several processes try, only one succeeds."""
     with suppress(OSError):  # NFS can report a rename as failed although it was made.
         path.rename(mine)
     return mine.exists()

@@ -1,4 +1,4 @@
-"""An event as a line of the journal, and back."""
+"""Converts events to journal lines and back."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,20 +16,20 @@ Record = dict[str, Any]
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(dict).decode
-_OURS: dict[str, type[AgentEvent]] = {
+_BUILTINS: dict[str, type[AgentEvent]] = {
     kind: cls
     for cls in BUILTIN_EVENTS - {AgentEvent}
     for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
 }
-_STAND_IN = "_is_stand_in"  # Marks a class that was made up from a record.
+_STAND_IN = "_is_stand_in"  # Marks a class that was generated from a record.
 _users_classes: dict[str, type[AgentEvent]] = {}
 
 
 class Routing(NamedTuple):
     """What a later process needs, besides the event, to send it."""
 
-    routes: Mapping[str, str | None] = {}  # By route: its message, if that is not the default.
-    end_routes: tuple[str, ...] = ()  # Who is told if this start never gets its end.
+    routes: Mapping[str, str | None] = {}  # By route: custom text, or `None` for the default.
+    end_routes: tuple[str, ...] = ()  # Routes to notify if this start event never gets its end.
     repeat: bool = False  # Written again only to be sent; history leaves it out.
 
 
@@ -37,14 +37,14 @@ def header(session: str) -> bytes:
     return _encode({"type": "journal", "version": VERSION, "session_id": session}) + b"\n"
 
 
-def is_header_of_ours(line: bytes) -> bool:
-    """False only for a format that is newer than this release."""
+def is_supported_header(line: bytes) -> bool:
+    """False only if the header has a newer format version than this release reads."""
     version = (parse(line) or {}).get("version")
     return not isinstance(version, int) or version <= VERSION
 
 
 def line_for(event: AgentEvent, routing: Routing) -> bytes:
-    """`event` is a redacted copy."""
+    """Encode an event, which must already be redacted."""
     kind = type(event)
     record = {"type": event.type, **asdict(event)}
     del record["state"]
@@ -101,14 +101,14 @@ _BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class"})
 
 
 def event_of(record: Record) -> AgentEvent:
-    """The event again. A class that this process lacks is made up from the record's fields."""
+    """Rebuild an event. If this process lacks its class, one is generated from the fields."""
     fields = {**fields_in(record), "timestamp": time_of(record)}
     kind = fields.pop("type")
-    cls = _users_classes.get(record.get("_class", "")) or _OURS.get(kind) or _defined(kind)
+    cls = _users_classes.get(record.get("_class", "")) or _BUILTINS.get(kind) or _defined(kind)
     if cls is not AgentEvent:
         try:
             return cls(**fields)
-        except (TypeError, ValueError):  # Its class has changed, or refuses a masked value.
+        except (TypeError, ValueError):  # The class has changed, or rejects a masked value.
             pass
     return _stand_in(kind, tuple(fields))(**fields)
 
@@ -125,7 +125,7 @@ def _defined(kind: str, base: type[AgentEvent] = AgentEvent) -> type[AgentEvent]
 
 @functools.lru_cache(maxsize=256)
 def _stand_in(kind: str, names: tuple[str, ...]) -> type[AgentEvent]:
-    base = _OURS.get(kind, AgentEvent)
+    base = _BUILTINS.get(kind, AgentEvent)
     own = dict.fromkeys((name for name in names if name not in base.__struct_fields__), Any)
     make: Any = type(base)
     namespace = {"type": kind, _STAND_IN: True, "__annotations__": own}

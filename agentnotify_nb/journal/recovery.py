@@ -1,4 +1,4 @@
-"""Taking over what dead sessions have left."""
+"""Recovers dead sessions: writes their missing end events, and adopts their unsent events."""
 
 import time
 from collections import Counter
@@ -18,7 +18,7 @@ from .records import Record, Routing, event_of, time_of
 
 _LOST = "The process ended before this did."
 
-# By a record's type: the kind of span, and the fields that tell one from another.
+# By record type: the kind of span, and the fields that identify one span.
 _SESSION, _TASK = ("session",), ("task", "task_id")
 _TOOL, _PROMPT = ("tool", "task_id", "tool_call_id"), ("prompt", "ticket")
 _GENERATION = ("generation", "task_id", "generation_id")
@@ -44,7 +44,7 @@ def _span(record: Record, shape: tuple[str, ...]) -> Hashable:
 
 
 class OpenSpans:
-    """The starts, among the records that it is given, that have no end yet."""
+    """Tracks the start records that have no matching end record yet."""
 
     def __init__(self) -> None:
         self._starts: dict[Hashable, list[Record]] = {}  # Lists, as models reuse call ids.
@@ -63,7 +63,7 @@ class OpenSpans:
                 del unended[key]
 
     def ends(self, when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
-        """An end for each, innermost first. `when` is the last sign of life."""
+        """An end event for each, innermost first. `when` is when the process was last seen."""
         when = max(when, time_of(self._last)) if self._last else when
         starts = [start for same in self._starts.values() for start in same]
         waited = {_span(start, _TOOL) for start in starts if start["type"] == "human_intervention"}
@@ -106,8 +106,8 @@ def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEve
     return events.SessionEnd(**copied(), success=False)
 
 
-_LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and who is closing it.
-_CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, the journal, the sender.
+_LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and the session closing it.
+_CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, journal and sender.
 
 
 def cursor_path(home: Home, key: str, journal: str, sender: str) -> Path:
@@ -115,14 +115,14 @@ def cursor_path(home: Home, key: str, journal: str, sender: str) -> Path:
 
 
 def close_dead_sessions(home: Home, me: str) -> None:
-    """Write the ends that they lack. The rename makes this process their journal's one writer."""
+    """Write dead sessions' missing end events. The rename makes this process the only writer."""
     for match in names_in(home.live, _LIVE_FILE):
         session, closer = match[1], match[2]
         if session == me or (closer != me and liveness.is_alive(home, closer or session)):
             continue
         mine = home.live / f"{session}.{me}.json"
         if take_by_rename(home.live / match[0], mine):
-            with suppress(OSError):  # On a full disk, the claim stays, for a later try.
+            with suppress(OSError):  # On a full disk, the renamed file stays for a retry.
                 _write_ends(home.journal_of(session), mine.stat().st_mtime)
                 mine.unlink()
 
@@ -141,13 +141,13 @@ def _open_journal(path: Path) -> JournalFile | None:
     except FileNotFoundError:
         return None
     _, first = next(file.lines(0, file.size), (0, b""))
-    return file if records.is_header_of_ours(first) else None
+    return file if records.is_supported_header(first) else None
 
 
 def adopt(
     home: Home, me: str, wants: Callable[[str], bool], expired: Callable[[int], None]
 ) -> list[RecordRange]:
-    """Claim what dead sessions owe the routes that this one `wants`, oldest first."""
+    """Take over dead sessions' unsent events on the routes that `wants` accepts, oldest first."""
     found: list[tuple[float, list[RecordRange]]] = []
     closing = {m[1] for m in names_in(home.live, _LIVE_FILE) if m[2] not in (None, me)}
     for match in names_in(home.outbox, _CURSOR_FILE):
@@ -172,7 +172,7 @@ def adopt(
 
 
 def owed(home: Home) -> Counter[str]:
-    """By kind of channel, how many events wait for a process to adopt them. Changes nothing."""
+    """Count dead sessions' unsent events, by kind of channel. Changes no file."""
     found: Counter[str] = Counter()
     for match in names_in(home.outbox, _CURSOR_FILE):
         key, journal, sender = match.groups()
@@ -186,7 +186,7 @@ def owed(home: Home) -> Counter[str]:
 
 
 def _unsent(cursor: Cursor, expired: Callable[[int], object]) -> tuple[float, list[RecordRange]]:
-    """When the first of them was written, and where they lie."""
+    """The time of the cursor's first unsent record, and the ranges of all its unsent records."""
     ranges: list[RecordRange] = []
     began, too_old = 0.0, 0
     cursor.last = cursor.offset

@@ -1,4 +1,4 @@
-"""This session's journal. Whatever the disk does, appending never raises."""
+"""Writes this session's journal. On a disk error, records stay in memory and nothing raises."""
 
 import threading
 from collections import deque
@@ -16,7 +16,7 @@ from .paths import Home, JournalLocation
 from .recovery import ENDS, STARTS
 
 MEMORY_RECORDS = 10_000
-# A prompt does not count, as its end may come with no start.
+# The change in open spans per record type. Prompts are excluded: their end may have no start.
 _OPENS = {
     **{kind: 1 for kind in STARTS if kind != "human_intervention"},
     **{kind: -1 for kind in ENDS if kind != "intervention_resolved"},
@@ -24,18 +24,18 @@ _OPENS = {
 
 
 class Journal:
-    """It opens on first use."""
+    """One session's journal in one folder. The file is opened on first use."""
 
     def __init__(self, start: AgentEvent, folder: JournalLocation) -> None:
         self.folder, self._start, self._session = folder, start, str(start.session_id)
         self.file: JournalFile | None = None
         self.unwritten: deque[bytes] = deque(maxlen=MEMORY_RECORDS)
-        self.lock = threading.RLock()  # Held until the routes have a record, to keep their order.
+        self.lock = threading.RLock()  # Held until senders have queued a record, to keep order.
         self.fault: str | None = None
         self._home: Home | None = None
         self.is_begun = self._is_closed = False
         self._open_spans = 0
-        self._sweeping = threading.RLock()
+        self._recovery_lock = threading.RLock()
 
     @property
     def home(self) -> Home:
@@ -68,7 +68,7 @@ class Journal:
             self._note_fault(error)
 
     def write(self, event: AgentEvent, routing: records.Routing) -> tuple[int, int] | None:
-        """Append a redacted event, with `lock` held. Returns where it lies, unless in memory."""
+        """Append a redacted event, with `lock` held. Returns its byte range, if written."""
         line = records.line_for(event, routing)
         if not routing.repeat:
             self._open_spans += _OPENS.get(event.type, 0)
@@ -93,7 +93,7 @@ class Journal:
                     return self.file.append(line), self.file.size
                 except OSError as error:
                     self._note_fault(error)
-            # Its routes send it from memory, so they must not also find it in the file.
+            # Senders get this event from memory, so it is stored without routes, to avoid a resend.
             self.unwritten.append(for_later() if for_later else line)
             return None
 
@@ -108,7 +108,7 @@ class Journal:
         )
 
     def cursor(self, key: str) -> Cursor | None:
-        """A new route's position: the journal's present end."""
+        """A cursor for a new route, at the current end of the journal."""
         self.begin()
         if self.file is None:
             return None
@@ -120,25 +120,25 @@ class Journal:
     ) -> list[RecordRange]:
         if self.file is None or self._is_closed:
             return []
-        with self._sweeping:
+        with self._recovery_lock:
             recovery.close_dead_sessions(self.home, self._session)
             return recovery.adopt(self.home, self._session, wants, expired)
 
     def maintain(self, *, prune: bool) -> None:
-        """Renew the lease and tidy up. Not for the agent's thread."""
-        with self._sweeping, suppress(OSError):
+        """Renew the lease, close dead sessions and prune. Too slow for the agent's thread."""
+        with self._recovery_lock, suppress(OSError):
             if self.file is not None and not self._is_closed:
                 liveness.announce(self.home, self._session)
                 recovery.close_dead_sessions(self.home, self._session)
                 if prune:
                     self.home.prune()
 
-    def close(self, patience: float) -> None:
-        """If a daemon thread's run is still open, a later process finds that and ends it."""
-        is_quiet = self._sweeping.acquire(timeout=max(0.0, patience))
+    def close(self, timeout: float) -> None:
+        """If a run is still open, the live file stays, so that a later process ends the run."""
+        is_acquired = self._recovery_lock.acquire(timeout=max(0.0, timeout))
         self._is_closed = True
-        if is_quiet:
-            self._sweeping.release()
+        if is_acquired:
+            self._recovery_lock.release()
         if self._home is not None and self.is_begun and self._open_spans <= 0:
             with suppress(OSError):
                 liveness.path_of(self.home, self._session).unlink()

@@ -1,4 +1,4 @@
-"""A prompt as lines of text, for a terminal and for a notebook's input box."""
+"""Asks a prompt as a text dialogue, on a terminal or in a notebook's input box."""
 
 from collections import deque
 from contextlib import AbstractContextManager
@@ -24,7 +24,7 @@ class Console(Protocol):
     via: str
 
     def reserved(self) -> AbstractContextManager[object]:
-        """Kept for the length of one prompt."""
+        """Reserve the console for the duration of one prompt."""
 
     def write(self, text: str) -> None: ...
 
@@ -39,7 +39,7 @@ def asks_for_secret(prompt: Prompt) -> bool:
 
 
 class DialogueQueue:
-    """Puts prompts to a person one at a time, in order, from a thread of its own."""
+    """Asks prompts one at a time, in order, on its own thread."""
 
     def __init__(self) -> None:
         self._queue: deque[tuple[Prompt, Console]] = deque()
@@ -83,7 +83,7 @@ class _Dialogue:
     def _conclude(self) -> None:
         answer = self._prompt.answer
         if answer is not None:
-            gap = "" if answer.via == self._via else "\n"  # Else the person's Enter made one.
+            gap = "" if answer.via == self._via else "\n"  # Pressing Enter here ended the line.
             self._console.write(f"{gap}  {as_words(answer.outcome).capitalize()}.\n")
 
     def _introduction(self) -> str:
@@ -151,5 +151,5 @@ def _argument(name: str, text: str) -> str:
 
 
 def _block(text: str) -> str:
-    """Behind a bar, a value's later lines cannot pass for other arguments or for the prompt."""
+    """Prefix later lines with a bar, so that they cannot imitate other arguments or the prompt."""
     return visible(text).replace("\n", "\n      | ")

@@ -15,7 +15,7 @@ from .tty import TERMINAL
 
 class ScriptFrontend(Frontend):
     def __init__(self, catch_up: Callable[[], object]) -> None:
-        self._catch_up = catch_up  # Waits, briefly, for lines that are on their way to stderr.
+        self._catch_up = catch_up  # Waits briefly for queued stderr lines.
         self._ctrl_c = CtrlC()
 
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
@@ -27,7 +27,7 @@ class ScriptFrontend(Frontend):
             self._ctrl_c.cover(run, run)  # A sync call may run its whole agent on another thread.
 
     def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
-        """A channel's buttons alone make nothing wait, or adding Slack would hang CI."""
+        """Ignores `has_buttons`: if buttons made a prompt wait, adding Slack would hang CI."""
         attended = TERMINAL.is_attended()
         if (attended or wait) and run.cell_context is None:
             self._ctrl_c.cover(prompt, run)
@@ -48,7 +48,7 @@ class ScriptFrontend(Frontend):
 
 
 def _ctrl_c_raises() -> bool:
-    """A program with a handler of its own may mean to let its agents finish."""
+    """False if the program has its own SIGINT handler, which may want agents to finish."""
     return signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 

@@ -32,7 +32,7 @@ class CtrlC:
         with self._lock:
             if not self._runs:
                 faulthandler.register(signal.SIGINT, self._writer(), all_threads=False, chain=True)
-                signal.siginterrupt(signal.SIGINT, True)  # Else a blocked main thread sleeps on.
+                signal.siginterrupt(signal.SIGINT, True)  # Wakes a blocked main thread.
             self._runs[key] = run
 
     def release(self, key: object) -> None:

@@ -1,4 +1,4 @@
-"""Asking on the terminal without `input()`, which can be neither timed out nor withdrawn."""
+"""Asks on the terminal without `input()`, which cannot be timed out or cancelled."""
 
 import os
 import select
@@ -24,7 +24,7 @@ class Terminal:
         after_fork(self._reset)
 
     def _reset(self) -> None:
-        self.screen = threading.RLock()  # Held during a prompt, so that no line is written into it.
+        self.screen = threading.RLock()  # Held during a prompt, to keep other output out of it.
         self._dialogues = DialogueQueue()
         self._asked: deque[str] = deque(maxlen=1000)
 
@@ -32,13 +32,13 @@ class Terminal:
         try:
             if not (sys.stdin.isatty() and sys.stderr.isatty()):
                 return False
-        except (AttributeError, ValueError):  # None, or closed.
+        except (AttributeError, ValueError):  # The stream is `None` or closed.
             return False
         try:
-            # A background job would be suspended for reading.
+            # A background job would be suspended if it read from the terminal.
             return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
         except OSError:
-            return True  # It is not the controlling terminal, so job control does not apply.
+            return True  # Not the controlling terminal, so job control does not apply.
 
     def ask(self, prompt: Prompt, before: Callable[[], object]) -> None:
         self._before = before
@@ -52,7 +52,7 @@ class Terminal:
     def reserved(self) -> Iterator[None]:
         self._before()
         with self.screen:
-            _discard_typing()  # A "y" meant for something earlier must not answer this.
+            _discard_input()  # A "y" typed earlier must not answer this prompt.
             yield
 
     def write(self, text: str) -> None:
@@ -61,43 +61,43 @@ class Terminal:
 
     def read(self, label: str, prompt: Prompt) -> str:
         typed = b""
-        with _unechoed(prompt) if asks_for_secret(prompt) else nullcontext():
+        with _echo_off(prompt) if asks_for_secret(prompt) else nullcontext():
             self.write(label)
             while not typed.endswith(b"\n"):
                 if not prompt.is_open():
-                    _discard_typing()
+                    _discard_input()
                     raise Withdrawn
-                typed += _some_typing()
+                typed += _read_available()
         return typed.decode(sys.stdin.encoding or "utf-8", errors="replace").rstrip("\r\n")
 
 
 if sys.platform == "win32":
     import msvcrt
 
-    def _unechoed(prompt: Prompt) -> nullcontext[None]:
+    def _echo_off(prompt: Prompt) -> nullcontext[None]:
         return nullcontext()
 
-    def _discard_typing() -> None:
+    def _discard_input() -> None:
         while msvcrt.kbhit():
             msvcrt.getwch()
 
-    def _some_typing() -> bytes:
+    def _read_available() -> bytes:
         if not msvcrt.kbhit():
             time.sleep(_POLL)
             return b""
-        return sys.stdin.readline().encode(sys.stdin.encoding)  # The person has begun a line.
+        return sys.stdin.readline().encode(sys.stdin.encoding)  # Typing has started.
 
 else:
     import termios
 
-    def _reads_lines() -> bool:
-        """False while a line editor, such as IPython's prompt, has the keyboard."""
+    def _is_canonical() -> bool:
+        """False while a line editor, such as IPython's prompt, has the terminal in raw mode."""
         return bool(termios.tcgetattr(sys.stdin)[3] & termios.ICANON)
 
     @contextmanager
-    def _unechoed(prompt: Prompt) -> Iterator[None]:
+    def _echo_off(prompt: Prompt) -> Iterator[None]:
         before = termios.tcgetattr(sys.stdin)
-        if not _reads_lines():
+        if not _is_canonical():
             yield
             return
 
@@ -112,15 +112,15 @@ else:
         finally:
             restore()
 
-    def _discard_typing() -> None:
-        if _reads_lines():
+    def _discard_input() -> None:
+        if _is_canonical():
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
-    def _some_typing() -> bytes:
-        if not _reads_lines():
+    def _read_available() -> bytes:
+        if not _is_canonical():
             time.sleep(_POLL)
             return b""
-        if not select.select([sys.stdin], [], [], _POLL)[0] or not _reads_lines():
+        if not select.select([sys.stdin], [], [], _POLL)[0] or not _is_canonical():
             return b""
         if data := os.read(sys.stdin.fileno(), 65536):
             return data

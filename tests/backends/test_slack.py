@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import agentnotify_nb as an
 from agentnotify_nb.backends.channel import Message
 from agentnotify_nb.backends.rendering import render
-from agentnotify_nb.backends.slack_blocks import MOST_MERGED, message_of
+from agentnotify_nb.backends.slack_blocks import MAX_MERGED, message_of
 
 from ..support import until
 from ..support.receivers import block_faults
@@ -40,7 +40,7 @@ def test_awkward_messages_are_accepted_marked_and_ping_nobody(slack, event, mark
 TEXT = st.builds(lambda unit, n: unit * n, st.text("&<>@!a🙂\n ", max_size=4), st.integers(0, 1000))
 
 
-@given(TEXT, TEXT, st.integers(1, MOST_MERGED), st.integers(0, 100))
+@given(TEXT, TEXT, st.integers(1, MAX_MERGED), st.integers(0, 100))
 def test_any_message_keeps_to_the_limits(name, text, merged, arguments):
     prompt = an.HumanIntervention(
         agent=name,

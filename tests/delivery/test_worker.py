@@ -56,7 +56,7 @@ def test_a_backend_that_fails_is_reported_once_and_the_tool_runs(error, capsys):
 
 
 def test_a_prompt_overtakes_a_backlog(waits, monkeypatch):
-    monkeypatch.setattr(worker, "PROMPT_PATIENCE", 0)
+    monkeypatch.setattr(worker, "PROMPT_MAX_WAIT", 0)
     an.configure(notifications=(backend := Held()))
     backend.entered.wait()
     for _ in range(50):

@@ -112,7 +112,7 @@ def test_the_prompt_of_a_killed_process_is_not_listed_and_cannot_be_answered():
 
 
 def test_an_answer_that_was_given_up_on_does_not_count_later(monkeypatch):
-    monkeypatch.setattr(client, "PATIENCE", 0.05)
+    monkeypatch.setattr(client, "TAKE_TIMEOUT", 0.05)
     with running(WAITING) as script:
         ticket = only_ticket()
         script.send_signal(signal.SIGSTOP)

@@ -1,4 +1,4 @@
-"""Reading journals back, through filters."""
+"""Searches and follows journals, with the filters that `history` takes."""
 
 import fnmatch
 import heapq
@@ -49,8 +49,8 @@ class Query(Struct, frozen=True):
         return cls(task, tool, types, _moment("since", since), _moment("until", until), session)
 
     def select(self, found: Iterable[Record], tasks: set[str]) -> Iterator[tuple[float, Record]]:
-        """`tasks` gathers the ids of those that match, and of those inside them."""
-        begun: set[str] = set()  # Each journal that a session has moved to opens with its start.
+        """Filter records. Adds the ids of matching tasks and their subtasks to `tasks`."""
+        begun: set[str] = set()  # A session that changed folders has a start in each journal.
         for record in found:
             if record["type"] == "session_started":
                 if record["id"] in begun:
@@ -91,14 +91,14 @@ def _types(value: object) -> Iterator[str]:
             is_named = isinstance(item.type, str)
             yield from [item.type] if is_named else ["task_completed", "task_failed"]
             continue
-        # Another process may have written a type of its own, so only a near miss is refused.
+        # Other processes may define their own types, so only a likely typo is rejected.
         if not isinstance(item, str) or (item not in known and get_close_matches(item, known)):
             raise ConfigError(f"type: {item!r} is not an event type.{suggest(str(item), known)}")
         yield item
 
 
 def _moment(key: str, value: Moment | None) -> float | None:
-    """A time, or a duration that means so long ago. A bare date as `until` includes its day."""
+    """Parse a time, or a duration before now. A bare date as `until` includes that whole day."""
     if isinstance(value, str) and re.match(r"\s*\d{4}-", value):
         text = re.sub(r"[Zz]$", "+00:00", value.strip())
         with suppress(ValueError):
@@ -159,7 +159,7 @@ def _lines(path: Path, since: float | None) -> Iterator[bytes]:
         if since is not None and path.stat().st_mtime < since - 60:  # Clocks differ over NFS.
             return
         with path.open("rb") as file:
-            if records.is_header_of_ours(file.readline()):
+            if records.is_supported_header(file.readline()):
                 yield from file
             else:
                 warn(f"{path} is left out: a newer release wrote it. Upgrade agentnotify-nb.")
@@ -190,14 +190,14 @@ class Follower:
 
 def _part(path: Path, start: int) -> bytes:
     with suppress(OSError), path.open("rb") as file:
-        if records.is_header_of_ours(file.readline()):
+        if records.is_supported_header(file.readline()):
             file.seek(start)
             return file.read(_TAIL)
     return b""
 
 
 def recent_runs(home: Home, most: int) -> list[Record]:
-    """The outermost runs, latest first. One that has not ended is `running`, or `lost`."""
+    """The top-level runs, latest first. A run with no end has the status `running` or `lost`."""
     found: dict[Any, Record] = {}
     for _, size, session in sorted(home.sizes(), reverse=True)[:_JOURNALS]:
         lines = _part(home.journal_of(session), max(0, size - _TAIL)).split(b"\n")

@@ -1,4 +1,4 @@
-"""A responder that repeats recorded answers, each once, and only to the very same prompt."""
+"""A responder that replays recorded answers, each once, and only to an identical prompt."""
 
 import json
 import threading
@@ -24,7 +24,7 @@ _HINT = "Write it with: agentnotify history --answers > answers.jsonl"
 
 
 def answers_in(records: Iterable[Record]) -> list[Record]:
-    """Those that somebody gave, with what a replay needs of them."""
+    """The answers that somebody gave, reduced to the fields that a replay needs."""
     return [
         {"version": 1, **{key: record[key] for key in _KEPT if record.get(key) not in (None, "")}}
         for record in records
@@ -49,7 +49,7 @@ class Replay:
 
 
 def _repeat(record: Record, prompt: Prompt) -> None:
-    """A record's own copy of an edit or an answer may be masked or cut. Its digest tells."""
+    """Apply a recorded answer, unless `digest` shows that its value was masked or truncated."""
     outcome, content = record["outcome"], None
     value: Any = None
     if outcome == "edited" and prompt.check_edit is not None:
@@ -88,16 +88,16 @@ def _read(path: Path) -> list[Record]:
 def _record(line: str, place: str) -> Record:
     try:
         record: Record = json.loads(line)
-        is_whole = record["outcome"] in _OUTCOMES
-        is_whole &= record.get("digest") is None or hashing.is_salted_hash(record["digest"])
-        is_whole &= all(
+        is_valid = record["outcome"] in _OUTCOMES
+        is_valid &= record.get("digest") is None or hashing.is_salted_hash(record["digest"])
+        is_valid &= all(
             isinstance(record.get(k) or {}, dict) for k in ("arguments", "edited_arguments")
         )
     except (ValueError, KeyError, TypeError, RecursionError):
-        is_whole = False
-    if not is_whole:
+        is_valid = False
+    if not is_valid:
         raise ConfigError(f"{place}: this is not a recorded answer. {_HINT}")
     if record.get("version", 1) != 1:
         raise ConfigError(f"{place}: a newer release wrote this. Upgrade agentnotify-nb.")
     known = {key: value for key, value in record.items() if value is not None}
-    return {"always": record.get("reason") == ALWAYS, **known}  # Early files have only the reason.
+    return {"always": record.get("reason") == ALWAYS, **known}  # Old files lack `always`.

@@ -1,4 +1,4 @@
-"""Records as lists of dicts that show as tables, and export themselves."""
+"""Query results: lists of dicts that display as tables and export to CSV or JSON Lines."""
 
 import csv
 import io
@@ -28,7 +28,7 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 class Table(list[Record]):
     _noun = "record"
     _columns: tuple[str, ...] = ()
-    _first: tuple[str, ...] = ()  # The keys that lead in CSV.
+    _first: tuple[str, ...] = ()  # The keys of the first CSV columns.
 
     def _row(self, record: Record) -> tuple[str, ...]:
         raise NotImplementedError
@@ -43,7 +43,7 @@ class Table(list[Record]):
         writer = csv.writer(text := io.StringIO())
         writer.writerow(map(_cell, names))
         writer.writerows([_cell(record.get(name)) for name in names] for record in self)
-        return _put(text.getvalue(), path, "utf-8-sig")  # Excel needs the mark to read UTF-8.
+        return _put(text.getvalue(), path, "utf-8-sig")  # Excel needs a BOM to read UTF-8.
 
     def table(self, most: int | None = SHOWN_ROWS) -> str:
         rows, note = self._shown(most)
@@ -96,7 +96,7 @@ class History(Table):
 
     def runs(self) -> "Runs":
         """A row for each run that ends among these records, sub-agents counted in."""
-        return Runs(compared(self))
+        return Runs(_run_records(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self),)
@@ -168,8 +168,8 @@ _KEYS = (
 )
 
 
-def compared(records: Sequence[Record]) -> Iterator[Record]:
-    """A run with no cost budget was not priced as it ran, so its model calls are priced now."""
+def _run_records(records: Sequence[Record]) -> Iterator[Record]:
+    """One row per ended run. Runs without a cost budget have no cost yet, so are priced here."""
     runs = {r["task_id"]: r for r in records if r["type"].startswith("task_") and "task_name" in r}
     costs: dict[str, list[float | None]] = defaultdict(list)
     for call in (record for record in records if record["type"] == "generation_ended"):
@@ -186,7 +186,7 @@ def compared(records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _lineage(runs: dict[str, Record], task_id: str | None) -> Iterator[Record]:
-    for _ in runs:  # Bounded, as events of the user's own could name each other.
+    for _ in runs:  # Bounded, as user-defined events could form a cycle of parents.
         if task_id not in runs:
             return
         yield (run := runs[task_id])
