@@ -35,10 +35,9 @@ class AppriseNotificationBackend(PeopleChannel):
         given = [parsing.text("urls", url) for url in as_list(urls)]
         if not given:
             raise ConfigError("urls is empty. Give at least one Apprise URL.")
-        self._services = {
-            hashlib.sha256(url.encode()).hexdigest()[:8]: _load(url, number)
-            for number, url in enumerate(given, 1)
-        }
+        self._services = {}
+        for number, url in enumerate(given, 1):
+            self._services[hashlib.sha256(url.encode()).hexdigest()[:8]] = _load(url, number)
         names = ", ".join(str(each[0].service_name) for each in self._services.values())
         super().__init__(sorted(given), names, timeout, **common)
         for url in given:
@@ -84,9 +83,8 @@ def _load(url: str, number: int) -> Any:
     try:
         import apprise
     except ImportError:
-        raise ConfigError(
-            "The apprise channel needs Apprise. Install it with: pip install apprise"
-        ) from None
+        hint = "Install it with: pip install apprise"
+        raise ConfigError(f"The apprise channel needs Apprise. {hint}") from None
     # Either default would make Apprise send from a thread pool, which is shut down at exit.
     sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))
     with suppress_logs():

@@ -48,12 +48,10 @@ def view_for(backend: NotificationBackend, event: AgentEvent) -> AgentEvent:
     return _without_arguments(event) if hides_arguments(backend) else event
 
 
-def _without_arguments(event: Any) -> AgentEvent:
+def _without_arguments(event: AgentEvent) -> AgentEvent:
     """Also removes results, errors and a hook's reason to ask, as they often repeat arguments."""
-    changes: dict[str, Any] = {}
-    for name in ("arguments", "edited_arguments"):
-        if getattr(event, name, None):
-            changes[name] = {}
+    names = ("arguments", "edited_arguments")
+    changes: dict[str, Any] = {name: {} for name in names if getattr(event, name, None)}
     if isinstance(event, kinds.GenerationEnd | kinds.MessageAdded):
         calls = (call for call in event.tool_calls if isinstance(call, dict))
         changes["tool_calls"] = [{**call, "arguments": {}} for call in calls]
@@ -67,8 +65,7 @@ def _without_arguments(event: Any) -> AgentEvent:
         changes["error"] = f"{kind[0]} (details left out)" if kind else "details left out"
     elif isinstance(event, kinds.HumanIntervention) and event.tool_name:
         changes["reason"] = ""
-    bare: AgentEvent = msgspec.structs.replace(event, **changes)
-    return bare
+    return msgspec.structs.replace(event, **changes)
 
 
 def message_to(backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None) -> str:

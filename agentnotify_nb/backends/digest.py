@@ -44,9 +44,9 @@ def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
     settled = Counter(e.outcome for e in seen if isinstance(e, events.InterventionResolved))
     counted = (events.AgentEnd, events.HumanIntervention, events.InterventionResolved)
     others = [event for event in seen if not isinstance(event, counted)]
+    failures = f", {len(failed):,} failed" if failed else ""
     parts = [
-        ends
-        and f"{count(len(ends), 'run')} ended" + (f", {len(failed):,} failed" if failed else ""),
+        ends and f"{count(len(ends), 'run')} ended{failures}",
         asked and f"{len(waiting):,} of {count(len(asked), 'new prompt')} still open",
         settled and ", ".join(f"{n:,} {as_words(outcome)}" for outcome, n in settled.items()),
         others and count(len(others), "other event"),

@@ -42,19 +42,16 @@ class EmailNotificationBackend(PeopleChannel):
         timeout: Duration = 30.0,
         **common: Unpack[ForPeople],
     ) -> None:
-        from .smtp import MailServer
+        from .smtp import MailServer, Security
 
         host, port = _host(smtp_host), parsing.whole("smtp_port", smtp_port, 1, 65535)
         user = parsing.optional("smtp_user", smtp_user)
         password = parsing.optional("smtp_password", smtp_password, strip=False)
         starts_tls = parsing.flag("use_tls", use_tls)
-        if port == 465 if implicit_tls is None else parsing.flag("implicit_tls", implicit_tls):
-            self._server = MailServer(host, port, "implicit", user, password)
-        else:
-            self._server = MailServer(
-                host, port, "starttls" if starts_tls else "none", user, password
-            )
-        if password is not None and self._server.security == "none":
+        is_tls = port == 465 if implicit_tls is None else parsing.flag("implicit_tls", implicit_tls)
+        security: Security = "implicit" if is_tls else "starttls" if starts_tls else "none"
+        self._server = MailServer(host, port, security, user, password)
+        if password is not None and security == "none":
             raise ConfigError(
                 "smtp_password would be sent in clear. Set use_tls true, use smtp_port 465, or "
                 "remove the password for a relay that needs none."
@@ -84,12 +81,8 @@ class EmailNotificationBackend(PeopleChannel):
         from email.utils import formatdate
 
         rendered, event = render(message), message.event
-        rows = [
-            ("Event", event.type),
-            *rendered.details(),
-            ("Time", rendered.when),
-            *rendered.arguments,
-        ]
+        rows = [("Event", event.type), *rendered.details(), ("Time", rendered.when)]
+        rows += rendered.arguments
         rows += [] if rendered.is_whole else [("Note", NOT_WHOLE)]
         url = self._link_for(message)
         mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))

@@ -7,10 +7,10 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ..core.redaction.secrets import keep_secret
@@ -73,13 +73,9 @@ class HttpClient:
         import httpx
 
         headers = {"Content-Type": "application/json", **headers}
+        request: dict[str, Any] = {"content": body, "headers": headers, "timeout": timeout}
         try:
-            with (
-                suppress_logs(),
-                self._connect().stream(
-                    "POST", self._url, content=body, headers=headers, timeout=timeout
-                ) as response,
-            ):
+            with suppress_logs(), self._connect().stream("POST", self._url, **request) as response:
                 retry_after = _retry_after(response.headers.get("Retry-After"))
                 text = _start_of(response, self._reply_limit, timeout)
                 return Response(response.status_code, text, retry_after)
@@ -88,9 +84,8 @@ class HttpClient:
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
             raise DeliveryError("invalid URL or header", "Copy it again, whole.") from None
         except httpx.ProxyError:
-            raise DeliveryError(
-                "the proxy refused", "Check HTTPS_PROXY.", is_transient=True
-            ) from None
+            hint = "Check HTTPS_PROXY."
+            raise DeliveryError("the proxy refused", hint, is_transient=True) from None
         except httpx.TransportError as error:
             hint = "Does the URL need http:// in place of https://?"
             raise network_fault(error, "the URL", tls_hint=hint) from None
@@ -107,13 +102,11 @@ def _start_of(response: "httpx.Response", limit: int, timeout: float) -> str:
     import httpx
 
     data, deadline = b"", time.monotonic() + timeout
-    try:
+    with suppress(httpx.HTTPError):
         for chunk in response.iter_bytes():
             data += chunk
             if len(data) > limit or time.monotonic() > deadline:
                 break
-    except httpx.HTTPError:
-        pass
     return data[:limit].decode(errors="replace")
 
 
@@ -188,12 +181,8 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__ or next(inner, None)
 
 
-_LOGGERS = [
-    "httpx",
-    *(f"httpcore.{name}" for name in ("connection", "http11", "http2", "proxy", "socks")),
-    "apprise",
-    "urllib3.connectionpool",
-]
+_HTTPCORE = [f"httpcore.{name}" for name in ("connection", "http11", "http2", "proxy", "socks")]
+_LOGGERS = ["httpx", *_HTTPCORE, "apprise", "urllib3.connectionpool"]
 _logged: ContextVar[list[logging.LogRecord] | None] = ContextVar("agentnotify_logs", default=None)
 
 

@@ -80,11 +80,10 @@ class NtfyNotificationBackend(PeopleChannel):
         renderings = list(map(render, messages))
         levels = {rendered.level for rendered in renderings}
         is_urgent = "error" in levels or isinstance(messages[0].event, HumanIntervention)
+        title = fit(renderings[0].title, 200) if len(messages) == 1 else f"{len(messages)} updates"
         body: dict[str, Any] = {
             "topic": self._topic,
-            "title": fit(renderings[0].title, 200)
-            if len(renderings) == 1
-            else f"{len(renderings)} updates",
+            "title": title,
             "priority": self._priority or (4 if is_urgent else 3),
             "tags": [tag for level, tag in _TAGS.items() if level in levels][-1:],
         }
@@ -106,10 +105,8 @@ class NtfyNotificationBackend(PeopleChannel):
         self._replies.expect(prompt)
         is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
         press = {"action": "http", "url": self._reply_url, "clear": True}
-        actions: list[dict[str, Any]] = [
-            {**press, "label": visible(button.label), "body": button.token}
-            for button in offer(prompt, "ntfy", is_whole=is_whole, most=_MAX_ACTIONS)
-        ]
+        offered = offer(prompt, "ntfy", is_whole=is_whole, most=_MAX_ACTIONS)
+        actions = [{**press, "label": visible(each.label), "body": each.token} for each in offered]
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
         return {**extras, "actions": actions[:_MAX_ACTIONS]}
 
@@ -127,9 +124,7 @@ def _size(text: str) -> int:
 
 def _merged(renderings: Sequence[RenderedMessage]) -> str:
     share = _MESSAGE_BYTES // len(renderings)
-    return "\n".join(
-        fit(f"{rendered.title}: {rendered.message}", share, _size) for rendered in renderings
-    )
+    return "\n".join(fit(f"{each.title}: {each.message}", share, _size) for each in renderings)
 
 
 def _login(token: object, username: object, password: object) -> dict[str, str]:
@@ -141,9 +136,8 @@ def _login(token: object, username: object, password: object) -> dict[str, str]:
         raise ConfigError("token takes ASCII text only. Copy it again.")
     basic = base64.b64encode(f"{user}:{password}".encode()).decode() if user else None
     keep_secret(token, password, basic)
-    if token or basic:
-        return {"Authorization": f"Bearer {token}" if token else f"Basic {basic}"}
-    return {}
+    credentials = f"Bearer {token}" if token else f"Basic {basic}"
+    return {"Authorization": credentials} if token or basic else {}
 
 
 def _fault(reply: Response) -> DeliveryError:

@@ -25,20 +25,18 @@ class Replies(ClickListener):
         import httpx
 
         probes = [
-            ("POST", "", {}, "everyone write"),
-            ("GET", "/json?poll=1", self._headers, "this login read"),
+            ("POST", self._url, {}, "everyone write"),
+            ("GET", f"{self._url}/json?poll=1", self._headers, "this login read"),
         ]
-        for method, path, headers, permission in probes:
+        for method, url, headers, permission in probes:
             try:
                 with suppress_logs():
-                    status = httpx.request(
-                        method, self._url + path, headers=headers, timeout=timeout
-                    ).status_code
+                    reply = httpx.request(method, url, headers=headers, timeout=timeout)
             except httpx.HTTPError as error:
                 raise network_fault(error, "server") from None
-            if status != 200:
+            if reply.status_code != 200:
                 hint = f"Let {permission} reply_topic."
-                raise DeliveryError("its buttons cannot work", hint, f"HTTP {status}")
+                raise DeliveryError("its buttons cannot work", hint, f"HTTP {reply.status_code}")
 
     def _listen(self) -> None:
         failures = 0

@@ -1,6 +1,7 @@
 """Renders an event for people, as parts that each channel lays out in its own format."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
@@ -35,8 +36,7 @@ class RenderedMessage(Struct, frozen=True):
     is_whole: bool = True  # False if a prompt's event was truncated or lacks the arguments.
 
     def details(self) -> list[tuple[str, str]]:
-        cause = [("Cause", self.cause)] if self.cause else []
-        return [*self.facts, *cause]
+        return [*self.facts, ("Cause", self.cause)] if self.cause else self.facts
 
     def text(self) -> str:
         """The message, followed by the details that it does not already contain."""
@@ -139,8 +139,6 @@ def fit(text: str, limit: int, size: Callable[[str], int] = len) -> str:
     """The longest prefix of `text`, marked if cut, whose `size` is within the limit."""
     if size(text) <= limit:
         return text
-    low, high = 0, min(len(text), limit)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if size(text[:middle] + CUT) <= limit else (low, middle - 1)
-    return text[:low] + CUT
+    lengths = range(1, min(len(text), limit) + 1)
+    longest = bisect_right(lengths, limit, key=lambda length: size(text[:length] + CUT))
+    return text[:longest] + CUT

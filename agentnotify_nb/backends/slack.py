@@ -74,11 +74,11 @@ class SlackNotificationBackend(PeopleChannel):
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
         if self._app is not None:
-            return self._deliver_by(self._app, messages, timeout)
+            self._deliver_by(self._app, messages, timeout)
+            return
         reply = self._http.post(msgspec.json.encode(self._body(messages)), {}, timeout)
         if not 200 <= reply.status < 300:
             raise _fault(reply)
-        return None
 
     def _body(self, messages: Sequence[Message], buttons: Sequence[Button] = ()) -> dict[str, Any]:
         renderings, link = list(map(render, messages)), self._link_for(messages[0])
@@ -148,11 +148,9 @@ def _app(url: str, bot: object, app: object, approvers: object, channel: str | N
     given = {"bot_token": bot, "app_token": app, "channel": channel, "approvers": approvers}
     if missing := [key for key, value in given.items() if not value]:
         raise ConfigError(f"Slack's buttons also need {' and '.join(missing)}.")
-    tokens = [parsing.text(key, given[key]) for key in ("bot_token", "app_token")]
-    keep_secret(*tokens)
-    if not (
-        tokens[0].startswith("xox") and tokens[1].startswith("xapp-") and str(tokens).isascii()
-    ):
+    bot, app = parsing.text("bot_token", bot), parsing.text("app_token", app)
+    keep_secret(bot, app)
+    if not (bot.startswith("xox") and app.startswith("xapp-") and repr(bot + app).isascii()):
         raise ConfigError("bot_token begins with xoxb-, and app_token with xapp-. Copy them again.")
     users = [parsing.text("approvers", each) for each in parsing.names(approvers)]
     if not users or not all(re.fullmatch(r"[UW][A-Z0-9]+", user) for user in users):
@@ -160,7 +158,7 @@ def _app(url: str, bot: object, app: object, approvers: object, channel: str | N
             "approvers takes member ids such as U012AB3CD, since anyone can change their name. "
             'Use "Copy member ID" on a profile.'
         )
-    return SlackApp(parsing.url("api_url", url), tokens[0], tokens[1], users)
+    return SlackApp(parsing.url("api_url", url), bot, app, users)
 
 
 def _fault(reply: Response) -> DeliveryError:

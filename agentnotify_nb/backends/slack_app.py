@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -38,9 +38,7 @@ _TRANSIENT = ("ratelimited", "rate_limited", "internal_error", "service_unavaila
 
 
 class SlackApp(ClickListener):
-    def __init__(
-        self, api_url: str, bot_token: str, app_token: str, approvers: Collection[str]
-    ) -> None:
+    def __init__(self, api_url: str, bot_token: str, app_token: str, approvers: list[str]) -> None:
         if find_spec("slack_sdk") is None:
             raise ConfigError("Slack's buttons need slack_sdk. Install it: pip install slack_sdk")
         super().__init__("slack")
@@ -57,10 +55,8 @@ class SlackApp(ClickListener):
     ) -> dict[str, Any]:
         """Raises `DeliveryError`."""
         http = self._clients.setdefault(method, HttpClient(f"{self._url}/{method}", 1_000_000))
-        headers = {
-            "Authorization": f"Bearer {token or self._bot_token}",
-            "Content-Type": "application/json; charset=utf-8",
-        }
+        headers = {"Authorization": f"Bearer {token or self._bot_token}"}
+        headers["Content-Type"] = "application/json; charset=utf-8"
         reply = http.post(msgspec.json.encode(body), headers, timeout)
         if reply.status != 200:
             raise reply.fault()
@@ -124,11 +120,9 @@ class SlackApp(ClickListener):
                 client.connect_to_new_endpoint()
         except Exception as error:
             code = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
-            warn_once(
-                (id(self), code),
-                f"Slack's buttons cannot connect ({code or type(error).__name__}), and do nothing "
-                "until they can. Check with: agentnotify test slack",
-            )
+            cause = f"Slack's buttons cannot connect ({code or type(error).__name__})"
+            hint = "Check with: agentnotify test slack"
+            warn_once((id(self), code), f"{cause}, and do nothing until they can. {hint}")
         return bool(client.is_connected())
 
     def _on_request(self, client: Any, request: Any) -> None:

@@ -52,10 +52,8 @@ def _fields(pairs: Sequence[tuple[str, str]], budget: int) -> list[Block]:
     while limit > 100 and sum(min(len(escape(text)), limit) for text in texts) > budget:
         limit = limit * 3 // 4
     fields = [plain(text, limit) for text in texts]
-    return [
-        {"type": "section", "fields": fields[start : start + _FIELDS]}
-        for start in range(0, len(fields), _FIELDS)
-    ]
+    starts = range(0, len(fields), _FIELDS)
+    return [{"type": "section", "fields": fields[start : start + _FIELDS]} for start in starts]
 
 
 def _context(words: str, link: str | None) -> Block:
@@ -81,16 +79,12 @@ def fits_a_button(label: str) -> bool:
 
 
 def _actions(buttons: Sequence[Button]) -> list[Block]:
-    elements = [
-        {
-            "type": "button",
-            "action_id": f"{ACTION}{number}",
-            "text": plain(visible(button.label), LABEL),
-            "value": button.token,
-            **({"style": button.style} if button.style else {}),
-        }
-        for number, button in enumerate(buttons)
-    ]
+    elements = []
+    for number, button in enumerate(buttons):
+        text = plain(visible(button.label), LABEL)
+        element = {"type": "button", "action_id": f"{ACTION}{number}", "text": text}
+        style = {"style": button.style} if button.style else {}
+        elements.append({**element, "value": button.token, **style})
     return [{"type": "actions", "elements": elements}] if elements else []
 
 

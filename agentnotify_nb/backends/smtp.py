@@ -13,6 +13,7 @@ from typing import Literal
 from .channel import DeliveryError, combined
 from .http import network_fault
 
+Security = Literal["implicit", "starttls", "none"]
 _SETTINGS = "smtp_host and smtp_port"
 _GREETING_WAIT = 1.0  # Seconds to wait for a greeting before probing the port for TLS.
 
@@ -21,7 +22,7 @@ _GREETING_WAIT = 1.0  # Seconds to wait for a greeting before probing the port f
 class MailServer:
     host: str
     port: int
-    security: Literal["implicit", "starttls", "none"]
+    security: Security
     user: str | None
     password: str | None = field(repr=False)
     _context: ssl.SSLContext | None = None
@@ -40,9 +41,8 @@ class MailServer:
             self._secure(client)
             refused: Mapping[str, tuple[int, bytes]] = client.sendmail(sender, recipients, message)
         except smtplib.SMTPRecipientsRefused as error:
-            refused = error.recipients
             # If the server disconnected midway, the other recipients were not tried.
-            refused = {name: refused.get(name, (421, b"closed")) for name in recipients}
+            refused = {name: error.recipients.get(name, (421, b"closed")) for name in recipients}
         except smtplib.SMTPResponseException as error:
             raise _reply_error(error) from None
         except OSError as error:
@@ -50,11 +50,8 @@ class MailServer:
             raise network_fault(error, _SETTINGS, tls_hint=hint) from None
         finally:
             _disconnect(client)
-        faults = {
-            name: _recipient_error(name, *refused[name]) if name in refused else None
-            for name in recipients
-        }
-        if fault := combined(faults):
+        faults = {name: _recipient_error(name, *reply) for name, reply in refused.items()}
+        if fault := combined({name: faults.get(name) for name in recipients}):
             raise fault
 
     def _connect(self, timeout: float) -> smtplib.SMTP:
@@ -77,8 +74,10 @@ class MailServer:
         # Ports 25 and 587 are never TLS, and some servers there block a client that sends first.
         if self._has_greeted or self.port in (25, 587):
             return
-        if _has_input(connection, min(_GREETING_WAIT, timeout / 2)):
-            return
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection, selectors.EVENT_READ)
+            if selector.select(min(_GREETING_WAIT, timeout / 2)):
+                return
         try:
             with socket.create_connection((self.host, self.port), min(timeout, 3)) as other:
                 self.context().wrap_socket(other, server_hostname=self.host).close()
@@ -87,11 +86,8 @@ class MailServer:
         except OSError:
             return
         connection.close()
-        raise DeliveryError(
-            "TLS mismatch",
-            "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true.",
-            "the port begins with TLS",
-        )
+        hint = "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true."
+        raise DeliveryError("TLS mismatch", hint, "the port begins with TLS")
 
     def _secure(self, client: smtplib.SMTP) -> None:
         client.ehlo_or_helo_if_needed()
@@ -116,12 +112,6 @@ class MailServer:
             raise smtplib.SMTPAuthenticationError(code, text)
 
 
-def _has_input(connection: socket.socket, timeout: float) -> bool:
-    with selectors.DefaultSelector() as selector:
-        selector.register(connection, selectors.EVENT_READ)
-        return bool(selector.select(timeout))
-
-
 def _disconnect(client: smtplib.SMTP | None) -> None:
     if client is not None:
         with suppress(OSError):  # A failed QUIT does not affect whether the message was sent.
@@ -135,19 +125,16 @@ def _reply_text(code: int, text: bytes | str) -> str:
 
 
 def _reply_error(error: smtplib.SMTPResponseException) -> DeliveryError:
-    reply, is_transient = (
-        _reply_text(error.smtp_code, error.smtp_error),
-        not 500 <= error.smtp_code < 600,
-    )
+    reply = _reply_text(error.smtp_code, error.smtp_error)
+    is_transient = not 500 <= error.smtp_code < 600
     if isinstance(error, smtplib.SMTPAuthenticationError):
         hint = "Check smtp_user and smtp_password. Many providers need an app password."
         return DeliveryError("login failed", hint, reply, is_transient=is_transient)
     if fault := _setup_error(error.smtp_code, reply):
         return fault
     if isinstance(error, smtplib.SMTPSenderRefused):
-        return DeliveryError(
-            "the sender was refused", "Check from_email.", reply, is_transient=is_transient
-        )
+        hint = "Check from_email."
+        return DeliveryError("the sender was refused", hint, reply, is_transient=is_transient)
     if is_transient:
         return DeliveryError("the server is busy or rate limited", "", reply, is_transient=True)
     return DeliveryError("the message was refused", "See the mail server's log.", reply)
@@ -163,6 +150,5 @@ def _setup_error(code: int, reply: str) -> DeliveryError | None:
 
 def _recipient_error(recipient: str, code: int, text: bytes) -> DeliveryError:
     reply = _reply_text(code, text)
-    return _setup_error(code, reply) or DeliveryError(
-        f"{recipient} was refused", "Check to_emails.", reply, is_transient=code < 500
-    )
+    kind, hint = f"{recipient} was refused", "Check to_emails."
+    return _setup_error(code, reply) or DeliveryError(kind, hint, reply, is_transient=code < 500)

@@ -1,7 +1,5 @@
 """The backend that prints events to stderr."""
 
-import sys
-
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.util.text import one_line, visible
 from ..terminal.tty import TERMINAL
@@ -18,5 +16,4 @@ class TerminalNotificationBackend(FilteringBackend):
         # Indent later lines, so that an agent's text cannot imitate this package's output.
         text = visible(message, keep_emoji=True).replace("\n", "\n    ")
         with TERMINAL.screen:
-            sys.stderr.write(f"{prefix}{text}\n")
-            sys.stderr.flush()
+            TERMINAL.write(f"{prefix}{text}\n")

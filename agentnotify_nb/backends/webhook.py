@@ -1,12 +1,12 @@
 """The webhook backend, which posts events as JSON to the user's URL."""
 
 import base64
-import binascii
 import hashlib
 import hmac
 import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import timezone
 from typing import Any
 
@@ -103,11 +103,9 @@ def _standard_key(secret: str) -> bytes:
     if not secret.startswith("whsec_"):
         return secret.encode()
     encoded = secret.removeprefix("whsec_").rstrip("=")
-    try:
+    with suppress(ValueError):
         if key := base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
             return key
-    except (binascii.Error, ValueError):
-        pass
     raise ConfigError(
         "secret begins with whsec_, so the rest must be base64. Copy it again, whole."
     )

@@ -12,16 +12,9 @@ import msgspec
 from ..backends.base import message_to, view_for, wants
 from ..backends.channel import Channel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
+from ..core import events
 from ..core.errors import describe
-from ..core.events import (
-    BUILTIN_EVENTS,
-    AgentEvent,
-    HumanIntervention,
-    InterventionResolved,
-    SessionEnd,
-    SessionStart,
-    new_id,
-)
+from ..core.events import BUILTIN_EVENTS, AgentEvent, HumanIntervention, SessionEnd, SessionStart
 from ..core.notifications import NotificationBackend
 from ..core.policy.scopes import Scope
 from ..core.prompts.prompt import Prompt
@@ -43,7 +36,7 @@ _MAX_PLANS = 256
 _COLLECT_EVERY = 50  # Run `gc` per this many new workers, to free discarded agents' backends.
 _RELEASE_SECONDS = 5.0
 _OPTIONS = attrgetter("options")
-_SIMPLE_EVENTS = BUILTIN_EVENTS - {HumanIntervention, InterventionResolved}
+_SIMPLE_EVENTS = BUILTIN_EVENTS - {HumanIntervention, events.InterventionResolved}
 
 
 class Dispatcher:
@@ -105,9 +98,8 @@ class Dispatcher:
                 else:
                     channels = (*recipients.channels, *self.outbox.settle_prompt(copy))
                     messages = _messages(channels, copy, formatter, run.masker)
-                    self.outbox.post(
-                        copy, messages, recipients.crash_recipients, prompt=_prompt_of(event, run)
-                    )
+                    prompt = _prompt_of(event, run)
+                    self.outbox.post(copy, messages, recipients.crash_recipients, prompt=prompt)
             finally:
                 for backend in recipients.local:
                     self._put(backend, copy, formatter)
@@ -134,22 +126,12 @@ class Dispatcher:
         try:
             copy = redact(event, masker)
             if isinstance(backend, Channel):  # Receivers drop a message with a repeated id.
-                copy = msgspec.structs.replace(copy, id=new_id("evt"))
-            self._repeat(backend or self.terminal, copy, formatter, masker)
+                copy = msgspec.structs.replace(copy, id=events.new_id("evt"))
+                self.outbox.post(copy, _messages([backend], copy, formatter, masker), repeat=True)
+            else:
+                self._put(backend or self.terminal, copy, formatter)
         except Exception as error:
             _report(event, error)
-
-    def _repeat(
-        self,
-        backend: NotificationBackend,
-        event: AgentEvent,
-        formatter: Formatter | None,
-        masker: Masker,
-    ) -> None:
-        if isinstance(backend, Channel):
-            self.outbox.post(event, _messages([backend], event, formatter, masker), repeat=True)
-        else:
-            self._put(backend, event, formatter)
 
     def _put(
         self, backend: NotificationBackend, event: AgentEvent, formatter: Formatter | None
@@ -177,13 +159,16 @@ class Dispatcher:
 
     def _send_start(self, worker: Worker, style: Style) -> None:
         wants_start = wants(worker.backend, self._start, style.events)
+        if not isinstance(worker, Sender):
+            if wants_start:
+                self._put(worker.backend, self._start, style.formatter)
+            return
         # Re-running a cell creates a new channel, but its destination already got `SessionStart`.
-        if wants_start and isinstance(worker, Sender):
-            wants_start = worker.spec.destination not in self._started
+        if wants_start and worker.spec.destination not in self._started:
             self._started.add(worker.spec.destination)
-        if wants_start:
-            self._repeat(worker.backend, self._start, style.formatter, Masker())
-        if isinstance(worker, Sender) and wants(worker.backend, SessionEnd(), style.events):
+            messages = _messages([worker.backend], self._start, style.formatter, Masker())
+            self.outbox.post(self._start, messages, repeat=True)
+        if wants(worker.backend, SessionEnd(), style.events):
             self.outbox.post(self._start, (), [worker.backend], repeat=True)
 
     def release_unused(self) -> None:
@@ -191,18 +176,16 @@ class Dispatcher:
         self._plans = {}
         if is_due := len(self.workers) >= self._collect_at:
             gc.collect()
-        unused = [worker for worker in self.workers if worker.is_unused()]
-        for worker in unused:
+        self._releasing = [thread for thread in self._releasing if thread.is_alive()]
+        for worker in [each for each in self.workers if each.is_unused()]:
             self._registered.pop(worker, None)
             self._memory_workers.pop(id(worker.backend), None)
             self.outbox.senders.pop(id(worker.backend), None)
-        if is_due:
-            self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
-        self._releasing = [thread for thread in self._releasing if thread.is_alive()]
-        for worker in unused:
             with suppress(RuntimeError):  # No thread can be started at exit.
                 deadline = time.monotonic() + _RELEASE_SECONDS
                 self._releasing.append(start_thread("release", worker.close, deadline))
+        if is_due:
+            self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
 
     def _wait_for_releases(self, deadline: float) -> None:
         for thread in self._releasing:
@@ -259,14 +242,9 @@ def _messages(
     if formatter is None and type(event) in BUILTIN_EVENTS:
         return [(channel, None) for channel in channels]
     texts = (message_to(channel, view_for(channel, event), formatter) for channel in channels)
-    return [
-        (channel, plain_text(text, masker)) for channel, text in zip(channels, texts, strict=True)
-    ]
+    return [(each, plain_text(text, masker)) for each, text in zip(channels, texts, strict=True)]
 
 
 def _report(event: AgentEvent, error: Exception) -> None:
-    warn_once(
-        (type(event), type(error)),
-        f"An event ({event.type}) could not be sent or shown ({describe(error)}). "
-        "The agent is not affected.",
-    )
+    problem = f"An event ({event.type}) could not be sent or shown ({describe(error)})."
+    warn_once((type(event), type(error)), f"{problem} The agent is not affected.")

@@ -24,9 +24,9 @@ _HEARTBEATS_BETWEEN_PRUNINGS = 180
 class Outbox:
     def __init__(self, start: SessionStart, folder: JournalLocation) -> None:
         self.journal = Journal(start, folder)
+        self.journals = [self.journal]  # One for each folder used, the current one last.
         self.senders: dict[int, Sender] = {}  # Keyed by `id(channel)`.
         self._start = start
-        self._earlier: list[Journal] = []
         self._numbers: Counter[str] = Counter()
         self._heartbeat = BackgroundLoop("heartbeat", self._beat, lambda: True)
         self._beats = 0
@@ -36,16 +36,12 @@ class Outbox:
         if folder == self.journal.folder:
             return
         with self.journal.lock:
-            self._earlier.append(self.journal)
-            again = next((each for each in self._earlier if each.folder == folder), None)
-            self.journal = again or Journal(self._start, folder)
-            self._earlier = [each for each in self._earlier if each is not again]
+            used = next((each for each in self.journals if each.folder == folder), None)
+            journal = used or Journal(self._start, folder)
+            self.journals = [*(each for each in self.journals if each is not journal), journal]
+            self.journal = journal
             for sender in list(self.senders.values()):
                 sender.use(self.journal)
-
-    @property
-    def journals(self) -> list[Journal]:
-        return [*self._earlier, self.journal]
 
     def open(self, channels: Iterable[Channel]) -> None:
         """Give each channel a sender. All get their route keys before any adopts dead routes."""
@@ -64,16 +60,12 @@ class Outbox:
             return other == key or (other.rpartition("-")[0] == destination and other not in ours)
 
         if self.journal.folder is False:
-            warn_once(
-                (self._start.session_id, "journal"),
-                "The journal is off, so unsent events wait in memory and die with this process.",
-            )
-        same = (
-            each for each in list(self.senders.values()) if each.spec.destination == destination
-        )
-        predecessors = [each for each in same if each.is_behind]  # As when a cell is re-run.
+            text = "The journal is off, so unsent events wait in memory and die with this process."
+            warn_once((self._start.session_id, "journal"), text)
+        # Re-running a cell can leave an earlier sender to this destination with unsent events.
+        behind = [each for each in list(self.senders.values()) if each.is_behind]
         sender = self.senders[id(channel)] = Sender(channel, key, self.journal, wants)
-        sender.predecessors = predecessors
+        sender.predecessors = [each for each in behind if each.spec.destination == destination]
         return sender
 
     def settle_prompt(self, event: AgentEvent) -> list[Channel]:

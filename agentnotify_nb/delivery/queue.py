@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -14,6 +14,9 @@ from ..core.prompts.prompt import Prompt
 from ..journal.cursor import Cursor, RecordRange
 from ..journal.records import event_of
 from .worker import PROMPT_MAX_WAIT
+
+_MAX_DEFERRED = 100
+_PAUSE_IN_FLUSH = 1.0  # The longest retry backoff while a `flush` is waiting.
 
 
 class Entry(NamedTuple):
@@ -56,12 +59,12 @@ class Backlog:
             self.count, self.in_memory = self.count + 1, self.in_memory + 1
             return False
 
-    def add_adopted(self, ranges: Iterable[RecordRange]) -> int:
+    def add_adopted(self, ranges: Sequence[RecordRange]) -> int:
         """Put a dead session's ranges first, as they are oldest. Returns their event count."""
-        adopted = list(ranges)
+        added = sum(unread.count for unread in ranges)
         with self._lock:
-            self._entries.extendleft(reversed(adopted))
-            self.count += (added := sum(unread.count for unread in adopted))
+            self._entries.extendleft(reversed(ranges))
+            self.count += added
         return added
 
     def take(self, most: int) -> list[Entry]:
@@ -83,9 +86,8 @@ class Backlog:
                 if not first.count:
                     self._entries.popleft()
             if entry is None:
-                self._on_unreadable(
-                    consumed, f"{first.cursor.file.path} was changed or cannot be read"
-                )
+                cause = f"{first.cursor.file.path} was changed or cannot be read"
+                self._on_unreadable(consumed, cause)
             else:
                 taken.append(entry)
         return taken
@@ -108,10 +110,6 @@ def _read(unread: RecordRange, end: int, known: int) -> tuple[Entry | None, int]
         return Entry(event_of(record), message, cursor, start, unread.start), 1
     except (KeyError, TypeError, ValueError):
         return None, 1
-
-
-_MAX_DEFERRED = 100
-_PAUSE_IN_FLUSH = 1.0  # The longest retry backoff while a `flush` is waiting.
 
 
 class Batch(Struct, eq=False):
@@ -160,9 +158,8 @@ class Schedule:
         options += ((batch, self._due(batch)) for batch in self.deferred)
         batch_at = 0.0 if self.flushing or self.has_outcome else self.digest_at or 0.0
         if all(prompt.ahead for prompt in self.prompts.values()) and (self.queue or has_backlog):
-            options.append(
-                (self.queue[0], self._due(self.queue[0])) if self.queue else (None, batch_at)
-            )
+            first = self.queue[0] if self.queue else None
+            options.append((first, self._due(first) if first else batch_at))
         soonest = max(self.not_before, time.monotonic())
         batch, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
         return batch, max(due, self.not_before)

@@ -17,6 +17,8 @@ from ..formatting import Style
 from ..frontend import Frontend
 from ..journal.recovery import STARTS, lost_end
 
+_Backends = Sequence[NotificationBackend]
+
 
 class Recipients(Struct):
     local: tuple[NotificationBackend, ...]
@@ -45,14 +47,14 @@ class RoutingPlan:
     def __init__(
         self,
         scopes: Sequence[Scope],
-        configured: Sequence[NotificationBackend],
+        configured: _Backends,
         terminal: TerminalNotificationBackend,
         frontend: Frontend,
     ) -> None:
         self.options = [scope.options for scope in scopes]
         self._recipients: dict[Hashable, Recipients] = {}
-        self.backends, self._silenced, silent = _gather(self.options, configured, terminal)
-        self.backends = [each for each in self.backends if not frontend.stands_for(each)]
+        active, self._silenced, silent = _gather(self.options, configured, terminal)
+        self.backends = [each for each in active if not frontend.stands_for(each)]
         has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in self.backends)
         if frontend.prints_events and not silent and not has_terminal:
             self.backends.append(terminal)
@@ -62,11 +64,9 @@ class RoutingPlan:
         key = type(event), event.type, getattr(event, "parent_task_id", None) is None
         if key not in self._recipients:
             chosen = self._choose(event)
-            self._recipients[key] = Recipients(
-                tuple(each for each in chosen if not isinstance(each, Channel)),
-                tuple(each for each in chosen if isinstance(each, Channel)),
-                self._crash_recipients(event, chosen),
-            )
+            local = tuple(each for each in chosen if not isinstance(each, Channel))
+            remote = tuple(each for each in chosen if isinstance(each, Channel))
+            self._recipients[key] = Recipients(local, remote, self._crash_recipients(event, chosen))
         return self._recipients[key]
 
     def _choose(self, event: AgentEvent) -> list[NotificationBackend]:
@@ -78,9 +78,7 @@ class RoutingPlan:
             or (is_prompt and isinstance(backend, TerminalNotificationBackend))
         ]
 
-    def _crash_recipients(
-        self, start: AgentEvent, chosen: list[NotificationBackend]
-    ) -> tuple[Channel, ...]:
+    def _crash_recipients(self, start: AgentEvent, chosen: _Backends) -> tuple[Channel, ...]:
         if start.type not in STARTS:
             return ()
         found = self._choose(lost_end(start, start.timestamp))
@@ -90,10 +88,8 @@ class RoutingPlan:
 
 
 def _gather(
-    chain: Sequence[Options],
-    configured: Sequence[NotificationBackend],
-    terminal: NotificationBackend,
-) -> tuple[list[NotificationBackend], list[NotificationBackend], bool]:
+    chain: Sequence[Options], configured: _Backends, terminal: NotificationBackend
+) -> tuple[_Backends, _Backends, bool]:
     """Returns the active backends, the silenced channels, and whether output is silenced.
 
     A scope adds to the outer scopes' backends, or silences them. Silenced channels still get

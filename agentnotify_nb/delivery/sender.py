@@ -4,18 +4,11 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
+from ..backends import channel as channels
 from ..backends.base import message_to, view_for
-from ..backends.channel import (
-    Channel,
-    DeliveryError,
-    Message,
-    PeopleChannel,
-    amends,
-    attempt,
-    called_by_sender,
-    spec_of,
-)
+from ..backends.channel import Channel, DeliveryError, Message, PeopleChannel, amends, attempt
 from ..backends.digest import FLOOD, MAX_DIGEST_EVENTS, FloodDetector, digest_of
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentEvent, HumanIntervention, InterventionResolved
@@ -25,6 +18,7 @@ from ..diagnostics import warn, warn_once
 from ..journal.cursor import Cursor
 from ..journal.paths import DAY
 from ..journal.records import failure_line
+from ..journal.recovery import KeyFilter
 from ..journal.writer import Journal
 from . import worker
 from .queue import Backlog, Batch, Entry, Schedule
@@ -37,10 +31,8 @@ class Sender(worker.Worker):
 
     backend: Channel
 
-    def __init__(
-        self, channel: Channel, key: str, journal: Journal, wants: Callable[[str], bool]
-    ) -> None:
-        self.spec = spec_of(channel)
+    def __init__(self, channel: Channel, key: str, journal: Journal, wants: KeyFilter) -> None:
+        self.spec = channels.spec_of(channel)
         super().__init__(channel, self.spec.label)
         self.key, self._wants = key, wants
         self._backlog, self._schedule = Backlog(self._report_lost), Schedule()
@@ -182,9 +174,7 @@ class Sender(worker.Worker):
         return None
 
     def _adopt(self) -> None:
-        def expired(number: int) -> None:
-            self._report_lost(number, "a dead session left them more than a day ago")
-
+        expired = partial(self._report_lost, cause="a dead session left them more than a day ago")
         if ranges := self._journal.adopt(self._wants, expired):
             with self._changed:
                 self._schedule.shift(added := self._backlog.add_adopted(ranges))
@@ -247,9 +237,9 @@ class Sender(worker.Worker):
         if type(channel).send is Channel.send:
             left = math.inf if deadline is None else max(0.01, deadline - time.monotonic())
             return attempt(channel, messages, batch.tries, left)
-        called_by_sender.set(True)
+        channels.called_by_sender.set(True)
         error = self._run(lambda: channel.send(messages[0].event, messages[0].text), deadline)
-        called_by_sender.set(False)
+        channels.called_by_sender.set(False)
         return error if isinstance(error, DeliveryError | None) else DeliveryError(describe(error))
 
     def _retry(self, batch: Batch, fault: DeliveryError) -> None:

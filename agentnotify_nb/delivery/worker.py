@@ -108,15 +108,13 @@ class _Item(NamedTuple):
 
 
 class MemoryWorker(Worker):
+    waiting = 0  # The queued events, and the one being sent.
+
     def __init__(self, backend: NotificationBackend) -> None:
         super().__init__(backend, name_of(backend))
-        self._waiting = self._numbered = 0
+        self._numbered = 0
         self._events: deque[_Item] = deque()
         self._prompts: deque[_Item] = deque()
-
-    @property
-    def waiting(self) -> int:
-        return self._waiting
 
     def put(self, event: AgentEvent, formatter: Formatter | None) -> None:
         with self._changed:
@@ -127,7 +125,7 @@ class MemoryWorker(Worker):
             if overflows:
                 self._events.popleft()  # Drop the oldest, as a run's end matters more.
             else:
-                self._waiting += 1
+                self.waiting += 1
             self.thread.wake()
         if overflows:
             self._note_drop()
@@ -144,8 +142,8 @@ class MemoryWorker(Worker):
         self.sent += error is None
         self._note(error)
         with self._changed:
-            self._waiting -= 1
-            if not self._waiting:
+            self.waiting -= 1
+            if not self.waiting:
                 self._changed.notify_all()
 
     def _take(self) -> _Item:

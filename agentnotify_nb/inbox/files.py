@@ -37,7 +37,7 @@ class SessionFolder:
         for folder in (*parents, self.open, self.settled, self.requests, self.replies):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         write_private(self.key_file, key.hex().encode())
-        liveness.announce_in(self.owner)
+        liveness.announce(self.owner)
 
     def key(self) -> bytes | None:
         try:
@@ -77,15 +77,13 @@ def put(path: Path, key: bytes, content: dict[str, Any]) -> None:
 
 def get(path: Path, key: bytes | None, *, signed_as: Path | None = None) -> dict[str, Any] | None:
     """`None` if the file is missing, or was not signed with that key."""
-    try:
+    with suppress(OSError, ValueError, RecursionError):
         if key is None or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
             return None
         signature, _, body = path.read_bytes().partition(b"\n")
         if hmac.compare_digest(signature, _signature(key, signed_as or path, body)):
             content = json.loads(body)
             return content if isinstance(content, dict) else None
-    except (OSError, ValueError, RecursionError):
-        pass
     return None
 
 

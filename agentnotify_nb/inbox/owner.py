@@ -15,7 +15,6 @@ from ..core.prompts.card import Card, Result
 from ..core.prompts.prompt import Prompt
 from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
-from ..journal import liveness
 from ..journal.paths import DAY, Home, names_in, take_by_rename
 from . import files
 from .files import SessionFolder
@@ -45,8 +44,9 @@ class PromptServer:
 
     def _step(self) -> None:
         self.sync()
-        for match in names_in(self._folder.requests, files.REQUEST) if self._folder else ():
-            self._take(match[0])
+        if (folder := self._folder) is not None:
+            for match in names_in(folder.requests, files.REQUEST):
+                self._take(folder, match[0])
         with self._thread.changed:
             self._thread.changed.wait(_POLL)
 
@@ -54,12 +54,12 @@ class PromptServer:
         """Bring the files up to date."""
         with self._files:
             try:
-                self._renew()
+                folder = self._renew()
                 for ticket, prompt in list(self._prompts.items()):
                     if prompt.answer is not None:
-                        self._close(prompt)
+                        self._close(folder, prompt)
                     elif ticket not in self._shown:
-                        self._show(prompt)
+                        self._show(folder, prompt)
             except OSError as error:
                 warn_once(
                     (self._session, PromptServer),
@@ -71,69 +71,60 @@ class PromptServer:
                     if prompt.answer is not None:
                         del self._prompts[ticket]
 
-    def _renew(self) -> None:
+    def _renew(self) -> SessionFolder:
         if self._folder is not None and time.monotonic() < self._renewed + _RENEWAL:
-            return
-        is_first, folder = (
-            self._folder is None,
-            self._folder or SessionFolder(Home(), self._session),
-        )
+            return self._folder
+        folder = self._folder or SessionFolder(Home(), self._session)
         if not folder.key_file.exists():  # Someone may have cleared the state folder.
             self._shown.clear()
         folder.make(self._key)
-        self._folder, self._renewed = folder, time.monotonic()
-        if is_first:
+        if self._folder is None:
             _prune(Home())
+        self._folder, self._renewed = folder, time.monotonic()
+        return folder
 
-    def _show(self, prompt: Prompt) -> None:
-        assert self._folder is not None
+    def _show(self, folder: SessionFolder, prompt: Prompt) -> None:
         content = Card.of(prompt, self._session).for_file()
-        files.put(self._folder.open / f"{prompt.ticket}.json", self._key, content)
+        files.put(folder.open / f"{prompt.ticket}.json", self._key, content)
         self._shown.add(prompt.ticket)
 
-    def _close(self, prompt: Prompt) -> None:
-        assert self._folder is not None
+    def _close(self, folder: SessionFolder, prompt: Prompt) -> None:
         name = f"{prompt.ticket}.json"
         try:
-            outcome = {"outcome": card.outcome_of(prompt)}
-            files.put(self._folder.settled / name, self._key, outcome)
-            self._settled.append(self._folder.settled / name)
+            files.put(folder.settled / name, self._key, {"outcome": card.outcome_of(prompt)})
+            self._settled.append(folder.settled / name)
         finally:
-            files.remove(self._folder.open / name)
+            files.remove(folder.open / name)
             self._shown.discard(prompt.ticket)
             del self._prompts[prompt.ticket]
         if len(self._settled) > _OUTCOMES_KEPT:
             files.remove(self._settled.popleft())
 
-    def _take(self, name: str) -> None:
+    def _take(self, folder: SessionFolder, name: str) -> None:
         """Handle a request. The rename fails if the client has already withdrawn it."""
-        assert self._folder is not None
-        path = self._folder.requests / name
+        path = folder.requests / name
         if not take_by_rename(path, taken := path.with_suffix(".taken")):
             return
         request = files.get(taken, self._key, signed_as=path)
         files.remove(taken)
         if request is None:
-            warn_once(
-                (self._session, "unsigned"),
-                "A request to answer a prompt was not signed with this session's key, and was "
-                f"ignored. Find out what wrote to {path.parent}.",
-            )
+            cause = "A request to answer a prompt was not signed with this session's key"
+            hint = f"Find out what wrote to {path.parent}."
+            warn_once((self._session, "unsigned"), f"{cause}, and was ignored. {hint}")
             return
         with self._thread.changed:
             self._in_progress += 1
         if card.has_edits(request):
-            start_thread("edit", self._reply, name, request)
+            start_thread("edit", self._reply, folder.replies / name, request)
         else:
-            self._reply(name, request)
+            self._reply(folder.replies / name, request)
 
-    def _reply(self, name: str, request: dict[str, Any]) -> None:
-        assert self._folder is not None
+    def _reply(self, path: Path, request: dict[str, Any]) -> None:
         try:
             result = self._decide(request)
             self.sync()  # First, so that a client with the reply does not see the prompt open.
             with suppress(OSError):
-                files.put(self._folder.replies / name, self._key, result._asdict())
+                files.put(path, self._key, result._asdict())
         finally:
             with self._thread.changed:
                 self._in_progress -= 1
@@ -161,5 +152,5 @@ def _prune(home: Home) -> None:
     for folder in SessionFolder.every(home):
         with suppress(OSError):
             is_old = time.time() - folder.owner.stat().st_mtime > DAY
-            if is_old and not liveness.is_alive_by(folder.owner):
+            if is_old and not folder.is_alive():
                 shutil.rmtree(folder.path, ignore_errors=True)

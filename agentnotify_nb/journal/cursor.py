@@ -12,7 +12,7 @@ from .paths import write_private
 from .records import Record, parse
 
 
-class _Saved(msgspec.Struct):
+class _Saved(Struct):
     offset: int = 0
     deferred: dict[int, tuple[str, ...]] = field(default_factory=dict, name="aside")
 
@@ -50,11 +50,11 @@ class Cursor:
 
     def save(self) -> None:
         if self.last is not None and self.offset >= self.last and not self.deferred:
-            return self.remove()
+            self.remove()
+            return
         self.is_saved = True
         with suppress(OSError):  # At worst, a later process sends something twice.
             write_private(self.path, msgspec.json.encode(_Saved(self.offset, self.deferred)))
-        return None
 
     def remove(self) -> None:
         self.is_saved = False

@@ -29,11 +29,7 @@ def path_of(home: Home, session: str) -> Path:
     return home.live / f"{session}.json"
 
 
-def announce(home: Home, session: str) -> None:
-    announce_in(path_of(home, session))
-
-
-def announce_in(path: Path) -> None:
+def announce(path: Path) -> None:
     """Write this process's file, which also renews its lease."""
     owner = Owner(_this_host(), os.getpid(), _started(os.getpid()))
     write_private(path, msgspec.json.encode(owner))

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ _BUILTINS: dict[str, type[AgentEvent]] = {
     for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
 }
 _STAND_IN = "_is_stand_in"  # Marks a class that was generated from a record.
+_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class"})
 _users_classes: dict[str, type[AgentEvent]] = {}
 
 
@@ -79,10 +81,9 @@ def failure_line(event: AgentEvent, channel: str, cause: str) -> bytes:
 def parse(line: bytes) -> Record | None:
     """`None` for a line that a kill or a full disk has cut short."""
     try:
-        record: Record = _decode(line)
+        return _decode(line)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return record
 
 
 def events_in(lines: Iterable[bytes]) -> Iterator[Record]:
@@ -97,19 +98,14 @@ def fields_in(record: Record) -> Record:
     return {name: value for name, value in record.items() if name not in _BOOKKEEPING}
 
 
-_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class"})
-
-
 def event_of(record: Record) -> AgentEvent:
     """Rebuild an event. If this process lacks its class, one is generated from the fields."""
     fields = {**fields_in(record), "timestamp": time_of(record)}
     kind = fields.pop("type")
     cls = _users_classes.get(record.get("_class", "")) or _BUILTINS.get(kind) or _defined(kind)
     if cls is not AgentEvent:
-        try:
+        with suppress(TypeError, ValueError):  # The class has changed, or rejects a masked value.
             return cls(**fields)
-        except (TypeError, ValueError):  # The class has changed, or rejects a masked value.
-            pass
     return _stand_in(kind, tuple(fields))(**fields)
 
 

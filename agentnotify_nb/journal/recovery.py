@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
@@ -16,31 +16,32 @@ from .file import JournalFile
 from .paths import DAY, SESSION, Home, names_in, take_by_rename
 from .records import Record, Routing, event_of, time_of
 
+KeyFilter = Callable[[str], bool]  # Takes a route's key.
+_LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and the session closing it.
+_CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, journal and sender.
 _LOST = "The process ended before this did."
 
-# By record type: the kind of span, and the fields that identify one span.
-_SESSION, _TASK = ("session",), ("task", "task_id")
-_TOOL, _PROMPT = ("tool", "task_id", "tool_call_id"), ("prompt", "ticket")
-_GENERATION = ("generation", "task_id", "generation_id")
+# By the type of a start record: the fields that identify its span.
 STARTS = {
-    "session_started": _SESSION,
-    "task_started": _TASK,
-    "generation_started": _GENERATION,
-    "tool_started": _TOOL,
-    "human_intervention": _PROMPT,
+    "session_started": (),
+    "task_started": ("task_id",),
+    "generation_started": ("task_id", "generation_id"),
+    "tool_started": ("task_id", "tool_call_id"),
+    "human_intervention": ("ticket",),
 }
+# By the type of an end record: the type of its start.
 ENDS = {
-    "session_ended": _SESSION,
-    "task_completed": _TASK,
-    "task_failed": _TASK,
-    "generation_ended": _GENERATION,
-    "tool_ended": _TOOL,
-    "intervention_resolved": _PROMPT,
+    "session_ended": "session_started",
+    "task_completed": "task_started",
+    "task_failed": "task_started",
+    "generation_ended": "generation_started",
+    "tool_ended": "tool_started",
+    "intervention_resolved": "human_intervention",
 }
 
 
-def _span(record: Record, shape: tuple[str, ...]) -> Hashable:
-    return shape[0], *(str(record.get(name)) for name in shape[1:])
+def _span(record: Record, start_type: str) -> Hashable:
+    return start_type, *(str(record.get(name)) for name in STARTS[start_type])
 
 
 class OpenSpans:
@@ -52,13 +53,13 @@ class OpenSpans:
 
     def add(self, record: Record) -> None:
         unended, self._last = self._starts, record
-        if shape := STARTS.get(record["type"]):
+        if (kind := record["type"]) in STARTS:
             if not record.get("_repeat"):
-                unended.setdefault(_span(record, shape), []).append(record)
-            elif shape is _SESSION and (same := unended.get(_span(record, shape))):
+                unended.setdefault(_span(record, kind), []).append(record)
+            elif kind == "session_started" and (same := unended.get(_span(record, kind))):
                 same[0].setdefault("_end_routes", []).extend(record.get("_end_routes", ()))
-        elif (shape := ENDS.get(record["type"])) and not record.get("_repeat"):
-            unended.get(key := _span(record, shape), [record]).pop()
+        elif kind in ENDS and not record.get("_repeat"):
+            unended.get(key := _span(record, ENDS[kind]), [record]).pop()
             if unended.get(key) == []:
                 del unended[key]
 
@@ -66,17 +67,10 @@ class OpenSpans:
         """An end event for each, innermost first. `when` is when the process was last seen."""
         when = max(when, time_of(self._last)) if self._last else when
         starts = [start for same in self._starts.values() for start in same]
-        waited = {_span(start, _TOOL) for start in starts if start["type"] == "human_intervention"}
+        waited = {_span(s, "tool_started") for s in starts if s["type"] == "human_intervention"}
         for start in reversed(starts):
-            end = lost_end(event_of(start), when, never_ran=_span(start, _TOOL) in waited)
+            end = lost_end(event_of(start), when, never_ran=_span(start, "tool_started") in waited)
             yield end, Routing(dict.fromkeys(start.get("_end_routes", ())))
-
-
-def missing_ends(records: Iterable[Record], when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
-    unended = OpenSpans()
-    for record in records:
-        unended.add(record)
-    return unended.ends(when)
 
 
 def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEvent:
@@ -106,10 +100,6 @@ def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEve
     return events.SessionEnd(**copied(), success=False)
 
 
-_LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and the session closing it.
-_CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, journal and sender.
-
-
 def cursor_path(home: Home, key: str, journal: str, sender: str) -> Path:
     return home.outbox / f"{key}.{journal}.{sender}.json"
 
@@ -130,8 +120,10 @@ def close_dead_sessions(home: Home, me: str) -> None:
 def _write_ends(path: Path, last_seen: float) -> None:
     file = _open_journal(path)
     if file is not None:
-        found = records.events_in(line for _, line in file.lines(0, file.size))
-        for end, routing in missing_ends(found, datetime.fromtimestamp(last_seen, timezone.utc)):
+        spans = OpenSpans()
+        for record in records.events_in(line for _, line in file.lines(0, file.size)):
+            spans.add(record)
+        for end, routing in spans.ends(datetime.fromtimestamp(last_seen, timezone.utc)):
             file.append(records.line_for(end, routing))
 
 
@@ -145,7 +137,7 @@ def _open_journal(path: Path) -> JournalFile | None:
 
 
 def adopt(
-    home: Home, me: str, wants: Callable[[str], bool], expired: Callable[[int], None]
+    home: Home, me: str, wants: KeyFilter, expired: Callable[[int], None]
 ) -> list[RecordRange]:
     """Take over dead sessions' unsent events on the routes that `wants` accepts, oldest first."""
     found: list[tuple[float, list[RecordRange]]] = []
@@ -156,15 +148,13 @@ def adopt(
             continue
         if liveness.path_of(home, journal).exists() or liveness.is_alive(home, sender):
             continue
+        theirs, mine = home.outbox / match[0], cursor_path(home, key, journal, me)
         with suppress(OSError):
-            path, mine = home.journal_of(journal), cursor_path(home, key, journal, me)
-            if not path.exists():
-                (home.outbox / match[0]).unlink()
-            elif (
-                (file := _open_journal(path))
-                and not mine.exists()
-                and take_by_rename(home.outbox / match[0], mine)
-            ):
+            if not home.journal_of(journal).exists():
+                theirs.unlink()
+                continue
+            file = _open_journal(home.journal_of(journal))
+            if file and not mine.exists() and take_by_rename(theirs, mine):
                 cursor = Cursor.load(mine, key, file)
                 found.append(_unsent(cursor, expired))
                 cursor.save()
@@ -177,9 +167,8 @@ def owed(home: Home) -> Counter[str]:
     for match in names_in(home.outbox, _CURSOR_FILE):
         key, journal, sender = match.groups()
         with suppress(OSError):
-            if not liveness.is_alive(home, sender) and (
-                file := _open_journal(home.journal_of(journal))
-            ):
+            is_dead = not liveness.is_alive(home, sender)
+            if is_dead and (file := _open_journal(home.journal_of(journal))):
                 _, ranges = _unsent(Cursor.load(home.outbox / match[0], key, file), int)
                 found[key.partition("-")[0]] += sum(unread.count for unread in ranges)
     return +found

@@ -13,14 +13,13 @@ from . import liveness, records, recovery
 from .cursor import Cursor, RecordRange
 from .file import JournalFile
 from .paths import Home, JournalLocation
-from .recovery import ENDS, STARTS
+from .recovery import ENDS, STARTS, KeyFilter
 
+ByteRange = tuple[int, int]
 MEMORY_RECORDS = 10_000
 # The change in open spans per record type. Prompts are excluded: their end may have no start.
-_OPENS = {
-    **{kind: 1 for kind in STARTS if kind != "human_intervention"},
-    **{kind: -1 for kind in ENDS if kind != "intervention_resolved"},
-}
+_OPENS = dict.fromkeys(STARTS, 1) | dict.fromkeys(ENDS, -1)
+_OPENS.update(human_intervention=0, intervention_resolved=0)
 
 
 class Journal:
@@ -59,7 +58,7 @@ class Journal:
     def _open(self) -> None:
         try:
             self.home.make()
-            liveness.announce(self.home, self._session)
+            liveness.announce(liveness.path_of(self.home, self._session))
             file = JournalFile(self.home.journal_of(self._session), create=True)
             if not file.size:
                 file.append(records.header(self._session))
@@ -67,7 +66,7 @@ class Journal:
         except OSError as error:
             self._note_fault(error)
 
-    def write(self, event: AgentEvent, routing: records.Routing) -> tuple[int, int] | None:
+    def write(self, event: AgentEvent, routing: records.Routing) -> ByteRange | None:
         """Append a redacted event, with `lock` held. Returns its byte range, if written."""
         line = records.line_for(event, routing)
         if not routing.repeat:
@@ -79,9 +78,7 @@ class Journal:
                 self._note_fault(error)
         return self.append(line, partial(records.line_for, event, routing._replace(routes={})))
 
-    def append(
-        self, line: bytes, for_later: Callable[[], bytes] | None = None
-    ) -> tuple[int, int] | None:
+    def append(self, line: bytes, for_later: Callable[[], bytes] | None = None) -> ByteRange | None:
         with self.lock:
             if not self.is_begun:
                 self.begin()
@@ -115,9 +112,7 @@ class Journal:
         path = recovery.cursor_path(self.home, key, self._session, self._session)
         return Cursor(path, key, self.file, self.file.size)
 
-    def adopt(
-        self, wants: Callable[[str], bool], expired: Callable[[int], None]
-    ) -> list[RecordRange]:
+    def adopt(self, wants: KeyFilter, expired: Callable[[int], None]) -> list[RecordRange]:
         if self.file is None or self._is_closed:
             return []
         with self._recovery_lock:
@@ -128,7 +123,7 @@ class Journal:
         """Renew the lease, close dead sessions and prune. Too slow for the agent's thread."""
         with self._recovery_lock, suppress(OSError):
             if self.file is not None and not self._is_closed:
-                liveness.announce(self.home, self._session)
+                liveness.announce(liveness.path_of(self.home, self._session))
                 recovery.close_dead_sessions(self.home, self._session)
                 if prune:
                     self.home.prune()

@@ -1,6 +1,5 @@
 """Searches and follows journals, with the filters that `history` takes."""
 
-import fnmatch
 import heapq
 import re
 import time
@@ -8,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,14 @@ from msgspec import Struct
 from ...core import parsing
 from ...core.errors import ConfigError, cause_of, suggest
 from ...core.events import AgentEvent, type_names
-from ...core.parsing import as_list, seconds
 from ...diagnostics import warn
 from .. import liveness, records
 from ..paths import Home
 from ..records import Record
 
 Moment = datetime | date | timedelta | float | str
+_TAIL = 4_000_000  # Bytes of each journal that are searched for recent runs.
+_JOURNALS = 20
 
 
 class Query(Struct, frozen=True):
@@ -79,14 +80,12 @@ class Query(Struct, frozen=True):
 
 
 def _matches(name: object, glob: str) -> bool:
-    if not isinstance(name, str):
-        return False
-    return name == glob or fnmatch.fnmatchcase(name.casefold(), glob.casefold())
+    return isinstance(name, str) and (name == glob or fnmatchcase(name.casefold(), glob.casefold()))
 
 
 def _types(value: object) -> Iterator[str]:
     known = {*type_names(), "delivery_failed"}
-    for item in (name for each in as_list(value) for name in parsing.names(each)):
+    for item in (name for each in parsing.as_list(value) for name in parsing.names(each)):
         if isinstance(item, type) and issubclass(item, AgentEvent):
             is_named = isinstance(item.type, str)
             yield from [item.type] if is_named else ["task_completed", "task_failed"]
@@ -108,7 +107,7 @@ def _moment(key: str, value: Moment | None) -> float | None:
     if value is None or isinstance(value, datetime):
         return None if value is None else value.timestamp()
     try:
-        return time.time() - seconds(key, value)
+        return time.time() - parsing.seconds(key, value)
     except ConfigError:
         raise ConfigError(
             f"{key}={value!r} is not a time. Give one such as '2026-03-01 14:00', or a duration "
@@ -124,12 +123,8 @@ def search_journals(
     tasks: set[str] | None = None,
 ) -> list[Record]:
     """The last `limit` records that match, from these folders and from memory."""
-    paths = {
-        home.journal_of(session): None
-        for home in homes
-        for session in home.sessions()
-        if query.session in (None, session)
-    }
+    stored = ((home, session) for home in homes for session in home.sessions())
+    paths = dict.fromkeys(home.journal_of(s) for home, s in stored if query.session in (None, s))
     sources = [*(_lines(path, query.since) for path in paths), unwritten]
     every = records.events_in(line for lines in sources for line in lines)
     found = query.select(every, set() if tasks is None else tasks)
@@ -140,16 +135,11 @@ def search_journals(
 
 def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:
     """The last `limit` records that match, then each new one, for ever."""
-
-    def new_lines() -> Iterator[bytes]:
-        while True:
-            yield from follower.lines()
-            time.sleep(0.2)
-
-    follower, tasks = Follower(home), set[str]()
+    tasks: set[str] = set()
+    offsets = {session: size for _, size, session in home.sizes()}
     yield from (earlier := search_journals([home], (), query, limit, tasks))
     shown = {record["id"] for record in earlier}
-    for _, record in query.select(records.events_in(new_lines()), tasks):
+    for _, record in query.select(records.events_in(_new_lines(home, offsets)), tasks):
         if record["id"] not in shown:
             yield record
 
@@ -169,23 +159,15 @@ def _lines(path: Path, since: float | None) -> Iterator[bytes]:
         warn(f"{path} is left out: it cannot be read ({cause_of(error)}).")
 
 
-_TAIL = 4_000_000  # Bytes of each journal that are searched for recent runs.
-_JOURNALS = 20
-
-
-class Follower:
-    """Each call of `lines` gives those that were written since the last."""
-
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._read = {session: size for _, size, session in home.sizes()}
-
-    def lines(self) -> Iterator[bytes]:
-        for _, size, session in sorted(self._home.sizes()):
-            if size > (start := self._read.get(session, 0)):
-                whole, newline, _ = _part(self._home.journal_of(session), start).rpartition(b"\n")
-                self._read[session] = start + len(whole) + len(newline)
+def _new_lines(home: Home, offsets: dict[str, int]) -> Iterator[bytes]:
+    """Poll for ever for whole lines beyond `offsets`, which are keyed by session."""
+    while True:
+        for _, size, session in sorted(home.sizes()):
+            if size > (start := offsets.get(session, 0)):
+                whole, newline, _ = _part(home.journal_of(session), start).rpartition(b"\n")
+                offsets[session] = start + len(whole) + len(newline)
                 yield from whole.split(b"\n")
+        time.sleep(0.2)
 
 
 def _part(path: Path, start: int) -> bytes:
@@ -202,9 +184,8 @@ def recent_runs(home: Home, most: int) -> list[Record]:
     for _, size, session in sorted(home.sizes(), reverse=True)[:_JOURNALS]:
         lines = _part(home.journal_of(session), max(0, size - _TAIL)).split(b"\n")
         unended = "running" if liveness.is_alive(home, session) else "lost"
-        for record in records.events_in(
-            line for line in lines if line.startswith(b'{"type":"task_')
-        ):
+        task_lines = (line for line in lines if line.startswith(b'{"type":"task_'))
+        for record in records.events_in(task_lines):
             if "task_name" in record and record.get("parent_task_id") is None:
                 found[record["task_id"]] = {"status": unended, **records.fields_in(record)}
         if len(found) >= most:

@@ -90,9 +90,8 @@ def _record(line: str, place: str) -> Record:
         record: Record = json.loads(line)
         is_valid = record["outcome"] in _OUTCOMES
         is_valid &= record.get("digest") is None or hashing.is_salted_hash(record["digest"])
-        is_valid &= all(
-            isinstance(record.get(k) or {}, dict) for k in ("arguments", "edited_arguments")
-        )
+        arguments = (record.get(key) or {} for key in ("arguments", "edited_arguments"))
+        is_valid &= all(isinstance(each, dict) for each in arguments)
     except (ValueError, KeyError, TypeError, RecursionError):
         is_valid = False
     if not is_valid:

@@ -22,6 +22,10 @@ from ..records import Record, time_of
 ShowPast = Callable[[Iterable[AgentEvent]], bool]
 
 SHOWN_ROWS = 50
+_RUN_KEYS = (
+    *("timestamp", "task_name", "task_description", "status", "duration_seconds", "steps"),
+    *("tokens", "cost", "denials", "edits", "task_id"),
+)
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
@@ -53,12 +57,10 @@ class Table(list[Record]):
 
     def _shown(self, most: int | None) -> tuple[list[tuple[str, ...]], str]:
         last = self if most is None else self[-most:]
-        note = (
-            f"The last {len(last)} of {count(len(self), self._noun)}."
-            if len(last) < len(self)
-            else ""
-        )
-        return list(map(self._row, last)), note if self else f"No {self._noun}s."
+        note = "" if self else f"No {self._noun}s."
+        if len(last) < len(self):
+            note = f"The last {len(last)} of {count(len(self), self._noun)}."
+        return list(map(self._row, last)), note
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.table())
@@ -106,18 +108,8 @@ class Runs(Table):
     """Runs side by side. Unknown tokens or cost are `None`."""
 
     _noun = "run"
-    _columns = (
-        "ended",
-        "run",
-        "status",
-        "time",
-        "steps",
-        "tokens",
-        "cost",
-        "denials",
-        "edits",
-        "id",
-    )
+    _totals = ("time", "steps", "tokens", "cost", "denials", "edits")
+    _columns = ("ended", "run", "status", *_totals, "id")
 
     def _row(self, record: Record) -> tuple[str, ...]:
         unknown = "unknown" if record["steps"] else ""
@@ -162,12 +154,6 @@ def _put(text: str, path: str | PathLike[str] | None, encoding: str) -> str | No
     return None
 
 
-_KEYS = (
-    *("timestamp", "task_name", "task_description", "status", "duration_seconds", "steps"),
-    *("tokens", "cost", "denials", "edits", "task_id"),
-)
-
-
 def _run_records(records: Sequence[Record]) -> Iterator[Record]:
     """One row per ended run. Runs without a cost budget have no cost yet, so are priced here."""
     runs = {r["task_id"]: r for r in records if r["type"].startswith("task_") and "task_name" in r}
@@ -182,7 +168,7 @@ def _run_records(records: Sequence[Record]) -> Iterator[Record]:
             known = [cost for cost in costs[task_id] if cost is not None]
             priced = sum(known) if len(known) == run["steps"] > 0 else None
             cost = priced if run.get("cost") is None else run["cost"]
-            yield {**{key: run.get(key) for key in _KEYS}, "cost": cost}
+            yield {**{key: run.get(key) for key in _RUN_KEYS}, "cost": cost}
 
 
 def _lineage(runs: dict[str, Record], task_id: str | None) -> Iterator[Record]:
