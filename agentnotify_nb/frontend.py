@@ -56,6 +56,6 @@ class Frontend(ABC):
     def toast(self, event: AgentEvent, message: str) -> None:
         raise AgentNotifyError("there is no notebook here to show a widget in")
 
-    def stands_for(self, backend: NotificationBackend) -> bool:
+    def replaces_backend(self, backend: NotificationBackend) -> bool:
         """Whether this front end already shows everything that the backend would."""
         return False

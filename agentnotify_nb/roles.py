@@ -82,7 +82,7 @@ class ChildRole(MainRole):
             self._parent.publish(event, run, scopes)
         except Exception as error:
             warn_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
-        return self.dispatcher.send_to_own(event, run.masker, scopes)
+        return self.dispatcher.send_to_local_backends(event, run.masker, scopes)
 
     def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
         self._parent.offer(prompt, run, scopes)

@@ -33,7 +33,7 @@ from .frontend import Frontend
 from .inbox.owner import PromptServer
 from .journal.history.query import Query, search_journals
 from .journal.history.tables import History
-from .journal.paths import JournalLocation, folder_of
+from .journal.paths import JournalLocation, parse_location
 from .roles import ChildRole, DaskThreadRole, MainRole, StoppedInChild
 from .workers.links import ProcessLinks
 from .workers.multiprocess import close_at_child_exit
@@ -126,7 +126,9 @@ class Session:
 
     def _apply(self, sources: Sources, given: dict[str, Any]) -> None:
         outbox = self.dispatcher.outbox
-        folder = folder_of(given.pop("journal")) if "journal" in given else outbox.journal.folder
+        folder = (
+            parse_location(given.pop("journal")) if "journal" in given else outbox.journal.folder
+        )
         redact = RedactRules.parse(given.pop("redact")) if "redact" in given else None
         previous = outbox.journal.folder
         outbox.move(folder)  # First, since a new hook may send something at once.
@@ -220,7 +222,7 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
-        self.links.children.catch_up()
+        self.links.children.wait_for_events()
         self.cancel_prompts("The process is exiting.")
         self.links.multiprocess.flush(time.monotonic() + (timeout or _EXIT_FLUSH))
         self.prompt_server.close()

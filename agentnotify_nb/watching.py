@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from .adapters import adapter_for, agent_in
+from .adapters import adapter_for, unwrap_agent
 from .adapters.base import Adapter
 from .core.errors import ConfigError
 from .core.events import AgentInitialized
@@ -27,7 +27,7 @@ def watch(session: Session, thing: object, given: Mapping[str, Any]) -> list[str
 
         clients.watch(session, thing, given)
         return []
-    agent = agent_in(thing)
+    agent = unwrap_agent(thing)
     with session.lock:
         adapter = Adapter.of(agent) or adapter_for(agent, session)
         if adapter.cannot_gate and Options().updated(given).gates:
@@ -56,7 +56,7 @@ def unwatch(session: Session, thing: object) -> None:
         clients.unwatch(thing)
         return
     with session.lock:
-        if adapter := Adapter.of(agent_in(thing)):
+        if adapter := Adapter.of(unwrap_agent(thing)):
             adapter.detach()
             session.watched.discard(adapter)
             session.grants.revoke(lambda grant: grant.owner.startswith(adapter.scope.id))

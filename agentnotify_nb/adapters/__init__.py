@@ -8,11 +8,11 @@ from .base import Adapter
 from .registry import adapter_class
 
 
-def agent_in(thing: Any) -> Any:
+def unwrap_agent(thing: Any) -> Any:
     """The agent itself, if `thing` is a framework's wrapper or runner around one."""
     for module, name, attribute in _WRAPPERS:
         if isinstance(thing, getattr(sys.modules.get(module), name, ())):
-            return agent_in(getattr(thing, attribute))
+            return unwrap_agent(getattr(thing, attribute))
     return thing
 
 

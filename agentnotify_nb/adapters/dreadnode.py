@@ -15,13 +15,13 @@ from dreadnode.core.meta import Component
 from dreadnode.generators.message import ContentText, Message
 
 from ..core.events import AgentStalled
-from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.runs.run import Run, delegating_run
 from ..core.tools.base import Arguments, JsonTool, SchemaTool, Tool, ValidatedTool
 from ..core.util.patch import patch
 from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import run_async
-from ..core.util.values import loaded
+from ..core.util.values import parse_json
 from .base import Adapter, copy_watched
 from .calls import NOT_AN_OBJECT, FrameworkCall, is_admitted, tokens_in
 from .lookup import look_up_agent, refuse_if_gated
@@ -98,7 +98,7 @@ def _generate(proceed: Any, agent: Any, /, messages: Any) -> Any:
 def _reply(chat: Any) -> Reply:
     if chat.failed:
         return Reply(error=chat.error or "The model call failed.")
-    calls = [asked_call(c.id, c.name, c.function.arguments) for c in chat.last.tool_calls or ()]
+    calls = [requested_call(c.id, c.name, c.function.arguments) for c in chat.last.tool_calls or ()]
     return Reply(chat.last.content, calls, *tokens_in(chat.usage), chat.stop_reason)
 
 
@@ -128,7 +128,7 @@ class _Call(FrameworkCall):
 async def _handle(proceed: Any, tool: Any, /, tool_call: Any) -> Any:
     if (run := delegating_run()) is None or is_admitted(tool_call, tool.wire_name):
         return await proceed(tool, tool_call)
-    asked = loaded(tool_call.function.arguments)
+    asked = parse_json(tool_call.function.arguments)
     given = asked if isinstance(asked, Mapping) else {}
     call = _Call(run, _describe(tool), given, call_id=tool_call.id)
     if not isinstance(asked, Mapping):

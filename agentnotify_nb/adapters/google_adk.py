@@ -14,7 +14,7 @@ from google.adk.tools import BaseTool, FunctionTool
 from google.genai import types
 
 from ..core.errors import AgentNotifyError, RunStopped
-from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.runs.run import Run
 from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool
 from ..core.tools.function import FunctionTool as AnnotatedTool
@@ -173,7 +173,7 @@ def _reply(responses: list[Any]) -> Reply:
     parts = [part for each in responses for part in field_of(each.content, "parts") or ()]
     text = "".join(part.text or "" for part in parts if not part.thought)
     asked = [part.function_call for part in parts if part.function_call]
-    calls = [asked_call(call.id, call.name, call.args) for call in asked]
+    calls = [requested_call(call.id, call.name, call.args) for call in asked]
     usage = next((r.usage_metadata for r in reversed(responses) if r.usage_metadata), None)
     used, total = field_of(usage, "prompt_token_count"), field_of(usage, "total_token_count")
     # Prefer the total, which includes thinking tokens.

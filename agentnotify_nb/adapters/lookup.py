@@ -31,9 +31,9 @@ class AgentRun(Run):
 
     starter: object = None  # The agent that started it, for frameworks whose entry points nest.
 
-    def announce(self) -> Steps[None]:
+    def report_start(self) -> Steps[None]:
         patch_loaded_frameworks()
-        yield from super().announce()
+        yield from super().report_start()
         if self.description:
             yield from self.report(MessageAdded(role="user", content=self.description))
 

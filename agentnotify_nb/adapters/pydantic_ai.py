@@ -15,10 +15,10 @@ from pydantic_ai import FunctionToolset, ModelRetry, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 
 from ..core.errors import name_of
-from ..core.gate.model_call import Generation, Reply, asked_call
-from ..core.gate.timeouts import Overdue, limited
+from ..core.gate.model_call import Generation, Reply, requested_call
+from ..core.gate.timeouts import TimeLimitExceeded, await_with_timeout
 from ..core.runs.run import Run, delegating_run
-from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool, rebuilt, validation_faults
+from ..core.tools.base import Arguments, SchemaTool, SignatureTool, Tool, rebuilt, validation_errors
 from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import call as call_user
 from ..core.util.steps import run_sync
@@ -90,7 +90,7 @@ class _Reporter(AbstractCapability):  # type: ignore[misc]
 
 
 def _reply(response: Any) -> Reply:
-    calls = [asked_call(p.tool_call_id, p.tool_name, p.args) for p in response.tool_calls]
+    calls = [requested_call(p.tool_call_id, p.tool_name, p.args) for p in response.tool_calls]
     return Reply(response.text or "", calls, *tokens_in(response.usage), response.finish_reason)
 
 
@@ -133,8 +133,10 @@ async def _within_timeout(
     definition = dataclasses.replace(tool.tool_def, timeout=math.inf)
     untimed = dataclasses.replace(tool, tool_def=definition)
     try:
-        return await limited(run, seconds, proceed(toolset, name, tool_args, ctx, untimed))
-    except Overdue:
+        return await await_with_timeout(
+            run, seconds, proceed(toolset, name, tool_args, ctx, untimed)
+        )
+    except TimeLimitExceeded:
         raise ModelRetry(f"Timed out after {seconds} seconds.") from None
 
 
@@ -170,5 +172,5 @@ class _FunctionTool(SignatureTool):
             if own_check is not None:
                 run_sync(call_user(lambda: own_check(ctx, **edited)))
         except Exception as error:
-            raise ValueError(validation_faults(error)) from None
+            raise ValueError(validation_errors(error)) from None
         return edited

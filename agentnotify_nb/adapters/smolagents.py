@@ -17,7 +17,7 @@ from smolagents.models import agglomerate_stream_deltas
 from smolagents.tools import BaseTool, validate_tool_arguments
 
 from ..core.errors import ToolDenied
-from ..core.gate.model_call import Generation, Reply, asked_call, current_generation
+from ..core.gate.model_call import Generation, Reply, current_generation, requested_call
 from ..core.gate.timeouts import Stopwatch
 from ..core.gate.tool_call import enclosing_call
 from ..core.runs.run import Run, delegating_run
@@ -135,7 +135,7 @@ def _generate_stream(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> 
 
 def _reply(message: Any) -> Reply:
     asked = message.tool_calls or ()
-    calls = [asked_call(call.id, call.function.name, call.function.arguments) for call in asked]
+    calls = [requested_call(call.id, call.function.name, call.function.arguments) for call in asked]
     return Reply(text_in(message.content), calls, *tokens_in(message.token_usage))
 
 

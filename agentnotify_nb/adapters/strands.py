@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from ..core.errors import ToolDenied
-from ..core.gate.model_call import Generation, Reply, asked_call
+from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.runs.run import Run
 from ..core.tools.base import ModelTool, SchemaTool, Tool
 from ..core.util.spans import aiterate_within
@@ -163,7 +163,9 @@ def _model_name(model: Any) -> str:
 
 def _reply(stop_reason: str, message: Any, usage: Mapping[str, int]) -> Reply:
     uses = (block["toolUse"] for block in message["content"] if "toolUse" in block)
-    calls = [asked_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
+    calls = [
+        requested_call(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses
+    ]
     output_tokens = usage.get("outputTokens", 0)
     # Only some providers count cached tokens in `inputTokens`. The total always has them.
     input_tokens = max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output_tokens)

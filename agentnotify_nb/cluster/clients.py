@@ -132,13 +132,13 @@ class _Cluster:
         run = run_here() or (context.run if context else None)
         self._jobs[str(key)] = JobContext(run.cell_context if run else context, run)
         if run is not None:
-            run.owner.before_end = self._session.links.children.catch_up
+            run.owner.before_end = self._session.links.children.wait_for_events
         if context is not None:
             if context not in self._unreported:
                 for child in list(self._workers.values()):
                     self._session.links.children.forward_steering(context, child)
-                context.to_come = lambda: len(self._pending_keys(context))
-                context.steering.followers[self] = lambda command, _: self._steer(context, command)
+                context.pending_runs = lambda: len(self._pending_keys(context))
+                context.steering.listeners[self] = lambda command, _: self._steer(context, command)
             self._unreported.setdefault(context, {})[str(key)] = key
         self._session.links.children.last_active = time.monotonic()
 

@@ -11,7 +11,7 @@ from ..core.redaction import secrets
 from ..core.redaction.secrets import Masker, RedactRules
 from ..core.util.text import one_line
 from ..journal.history.tables import Table
-from ..journal.paths import Home, folder_of
+from ..journal.paths import Home, parse_location
 from ..session import Session
 
 
@@ -45,5 +45,5 @@ def load_and_mask(path: Path | None = None) -> Settings:
 
 
 def home_of(settings: Settings) -> Home | None:
-    folder = folder_of((settings.options or {}).get("journal"))
+    folder = parse_location((settings.options or {}).get("journal"))
     return None if folder is False else Home(folder)

@@ -110,6 +110,6 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
     yield "ok", f"journal: {home.root}, {sessions}, {size / 1e6:.1f} MB"
     if free < _LOW_DISK_BYTES:
         yield "note", f"journal: only {free / 1e6:.0f} MB are free on its disk"
-    for kind, number in recovery.owed(home).items():
+    for kind, number in recovery.count_unsent(home).items():
         then = f"The next process with that {kind} channel sends them."
         yield "note", f"journal: ended sessions left {count(number, 'event')} unsent. {then}"

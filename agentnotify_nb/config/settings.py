@@ -19,7 +19,7 @@ from ..core.notifications import NotificationBackend
 from ..core.parsing import as_list
 from ..core.policy.options import OptionArguments, Options
 from ..core.redaction.secrets import RedactRules
-from ..journal.paths import folder_of
+from ..journal.paths import parse_location
 from . import files
 from .values import expand, refuse_repeats
 
@@ -151,7 +151,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
             options[key] = _typed(key, value.strip())
     if isinstance(folder := options.get("journal"), str) and path is not None:
         options["journal"] = path.parent / os.path.expanduser(folder)
-    folder_of(options.get("journal"))
+    parse_location(options.get("journal"))
     RedactRules.parse(options.get("redact"))
     Options().updated({k: v for k, v in options.items() if k not in ("journal", "redact")})
     return options

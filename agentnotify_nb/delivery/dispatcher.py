@@ -47,7 +47,7 @@ class Dispatcher:
     def begin(self, start: SessionStart, folder: JournalLocation) -> None:
         """Begin a session. After a fork, the old queues and files are left to the parent."""
         self.outbox, self._start = Outbox(start, folder), start
-        self.frontend: Frontend = ScriptFrontend(self.catch_up)
+        self.frontend: Frontend = ScriptFrontend(self.flush_stderr)
         self._memory_workers: dict[int, MemoryWorker] = {}  # Keyed by `id(backend)`.
         self._plans: dict[tuple[object, ...], RoutingPlan] = {}
         self._registered: dict[Worker, Callable[[], Style]] = {}
@@ -107,7 +107,9 @@ class Dispatcher:
         except Exception as error:
             _report(event, error)
 
-    def send_to_own(self, event: AgentEvent, masker: Masker, scopes: Sequence[Scope]) -> None:
+    def send_to_local_backends(
+        self, event: AgentEvent, masker: Masker, scopes: Sequence[Scope]
+    ) -> None:
         """In a child process: send only to the backends that were given in this process."""
         style = style_of(scopes)
         for item in (item for scope in scopes for item in scope.options.notifications or ()):
@@ -196,7 +198,7 @@ class Dispatcher:
         with self.outbox.flushing(deadline):
             return all(worker.flush(deadline) for worker in self.workers)
 
-    def catch_up(self) -> None:
+    def flush_stderr(self) -> None:
         """Wait briefly for queued stderr lines, so they appear before a prompt or in their cell.
 
         The worker's thread is ended too, as some kernels show a thread's output in the cell that

@@ -54,7 +54,7 @@ class RoutingPlan:
         self.options = [scope.options for scope in scopes]
         self._recipients: dict[Hashable, Recipients] = {}
         active, self._silenced, silent = _gather(self.options, configured, terminal)
-        self.backends = [each for each in active if not frontend.stands_for(each)]
+        self.backends = [each for each in active if not frontend.replaces_backend(each)]
         has_terminal = any(isinstance(b, TerminalNotificationBackend) for b in self.backends)
         if frontend.prints_events and not silent and not has_terminal:
             self.backends.append(terminal)

@@ -20,7 +20,7 @@ BINARY = getattr(os, "O_BINARY", 0)
 JournalLocation: TypeAlias = Path | Literal[False] | None
 
 
-def folder_of(option: object) -> JournalLocation:
+def parse_location(option: object) -> JournalLocation:
     """Validate the `journal` option."""
     if option is None or isinstance(option, bool):
         return False if option is False else None

@@ -161,7 +161,7 @@ def adopt(
     return [unread for _, each in sorted(found, key=lambda pair: pair[0]) for unread in each]
 
 
-def owed(home: Home) -> Counter[str]:
+def count_unsent(home: Home) -> Counter[str]:
     """Count dead sessions' unsent events, by kind of channel. Changes no file."""
     found: Counter[str] = Counter()
     for match in names_in(home.outbox, _CURSOR_FILE):

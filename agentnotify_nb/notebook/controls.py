@@ -6,7 +6,7 @@ from typing import Any
 from ..core.events import AgentEvent, ToolEnd
 from ..core.gate.ask import stop_text
 from ..core.prompts.prompt import Answer
-from ..core.runs.run import Run, SessionProtocol, withdraw_void_prompts
+from ..core.runs.run import Run, SessionProtocol, cancel_halted_prompts
 from ..core.util.text import shorten
 from .cells import Cell
 
@@ -46,7 +46,7 @@ class Controls:
                 run.repeats.lift(lambda denial: denial.id == message["id"])
         elif action == "halt":
             self._cell.stop(stop_text(Answer("stopped")))
-            withdraw_void_prompts(self._session)
+            cancel_halted_prompts(self._session)
         elif action in ("pause", "step", "resume", "note"):
             steering.apply(action, str(message.get("text", "")))
 
@@ -60,7 +60,7 @@ class Controls:
             "isPaused": steering.is_paused,
             "notes": [shorten(note, 200) for note in steering.notes],
             "meters": [
-                {"text": meter.words(kind), "used": meter.spent(kind) / limit}
+                {"text": meter.describe(kind), "used": meter.spent(kind) / limit}
                 for meter in meters
                 for kind, limit in meter.limits.items()
             ],

@@ -12,13 +12,13 @@ from ..core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart
 from ..core.gate.ask import NOBODY_THERE
 from ..core.notifications import EventFilter, NotificationBackend
 from ..core.prompts.prompt import Answer, Prompt
-from ..core.runs.run import CellContext, Run, withdraw_void_prompts
+from ..core.runs.run import CellContext, Run, cancel_halted_prompts
 from ..core.util.threads import start_thread
 from ..formatting import Style
 from ..frontend import Frontend, PromptLocation
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
-from ..terminal.frontend import ScriptFrontend, waiting_unseen
+from ..terminal.frontend import ScriptFrontend, waiting_message
 from .backend import WidgetNotificationBackend
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
@@ -49,13 +49,13 @@ class ShellFrontend(ScriptFrontend):
     prints_events = True
 
     def __init__(self, shell: Any, session: Session, kernel: Kernel | None = None) -> None:
-        super().__init__(session.dispatcher.catch_up)
+        super().__init__(session.dispatcher.flush_stderr)
         self.cells = Cells(
             shell,
             kernel,
             on_begin=self._on_begin,
             on_end=lambda cell: self.finish(cell.context),
-            on_interrupt=lambda: withdraw_void_prompts(session),
+            on_interrupt=lambda: cancel_halted_prompts(session),
         )
 
     def cell_context(self) -> NotebookCellContext:
@@ -116,7 +116,7 @@ class NotebookFrontend(ShellFrontend):
 
     def finish(self, context: CellContext) -> None:
         cell = self._cell(context)
-        self.session.links.children.catch_up()
+        self.session.links.children.wait_for_events()
         if panel := vars(cell).get(_PANEL):
             self._redraws.draw(panel, may_linger=False)
         if cell.request is not None and cell.request.is_cell:
@@ -150,7 +150,7 @@ class NotebookFrontend(ShellFrontend):
         if panel := next(panels, None) or self._panel(None):
             panel.add(event, None, Style(EventFilter((AgentEvent,)), lambda _: message))
 
-    def stands_for(self, backend: NotificationBackend) -> bool:
+    def replaces_backend(self, backend: NotificationBackend) -> bool:
         return isinstance(backend, WidgetNotificationBackend)
 
     def flush(self) -> None:
@@ -161,7 +161,7 @@ class NotebookFrontend(ShellFrontend):
         panel = self._panel(run)
         if panel is None or not panel.request.is_attended:
             if wait:
-                diagnostics.warn(waiting_unseen(prompt))
+                diagnostics.warn(waiting_message(prompt))
             return wait
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
@@ -191,7 +191,7 @@ class NotebookFrontend(ShellFrontend):
         asks_here = not wait and prompt.timeout is None
         can_type = request.allows_input and panel.cell.running
         if not asks_here:
-            then = waiting_unseen(prompt) if wait else "The prompt waits until it times out."
+            then = waiting_message(prompt) if wait else "The prompt waits until it times out."
         else:
             then = "Asking in text instead." if can_type else "The prompt is denied."
         text = diagnostics.warning_line(f"{obstacle} {then}")

@@ -55,7 +55,7 @@ class _Magics:
             self._open = info, context, context.run
             # Not `open`, which ends the run if a hook fails. The cell runs regardless, so the
             # halted run has to stay open to refuse the cell's tool calls.
-            run_sync(context.run.announce())
+            run_sync(context.run.report_start())
 
     def after_cell(self, result: Any) -> None:
         # `result` is `None` if a cell with top-level `await` was cancelled early.

@@ -163,8 +163,11 @@ class Panel:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
         is_going = self._timeline.is_busy or self._controls.has_paused_calls or self.cell.running
         steered = self._controls.state() if is_going and not self._is_past else None
-        activity, to_come = "waiting for you" if waiting else steered, self.cell.context.to_come()
-        return self._timeline.head(activity, is_past=self._is_past, to_come=to_come)
+        activity, pending_runs = (
+            "waiting for you" if waiting else steered,
+            self.cell.context.pending_runs(),
+        )
+        return self._timeline.head(activity, is_past=self._is_past, pending_runs=pending_runs)
 
     def draw(self, *, may_linger: bool = True) -> bool:
         """Bring the output up to date. True if another draw is needed even without an event."""

@@ -36,8 +36,11 @@ class Sweep:
     def runs(self) -> list[Row]:
         return [] if (level := self._level) is None else list(self._levels[level])
 
-    def view(self, to_come: int) -> dict[str, Any] | None:
+    def view(self, pending_runs: int) -> dict[str, Any] | None:
         if (level := self._level) is None:
             return None
         counts = self._dropped[level] + Counter(row.state for row in self.runs)
-        return {**{state: counts[state] for state in STATES}, "total": counts.total() + to_come}
+        return {
+            **{state: counts[state] for state in STATES},
+            "total": counts.total() + pending_runs,
+        }

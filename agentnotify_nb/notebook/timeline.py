@@ -136,13 +136,13 @@ class Timeline:
             self.decisions.append(row)
 
     def head(
-        self, activity: str | None, *, is_past: bool = False, to_come: int = 0
+        self, activity: str | None, *, is_past: bool = False, pending_runs: int = 0
     ) -> dict[str, Any]:
         """The panel's header. `activity` overrides the state, as "paused" does."""
         running = not is_past and (self.is_busy or activity is not None)
         seconds = (time.monotonic() if running else self.last_active) - self._began
         seconds = self._latest if is_past else seconds
-        sweep = self.sweep.view(to_come)
+        sweep = self.sweep.view(pending_runs)
         ended = "finished" if sweep and self._state == "failed" and sweep["done"] else self._state
         state = activity or ("running" if running else "unfinished" if self.is_busy else ended)
         names = list(self._names)

@@ -14,8 +14,8 @@ from .tty import TERMINAL
 
 
 class ScriptFrontend(Frontend):
-    def __init__(self, catch_up: Callable[[], object]) -> None:
-        self._catch_up = catch_up  # Waits briefly for queued stderr lines.
+    def __init__(self, flush_stderr: Callable[[], object]) -> None:
+        self._flush_stderr = flush_stderr  # Waits briefly for queued stderr lines.
         self._ctrl_c = CtrlC()
 
     def show(self, event: AgentEvent, run: Run, style: Style) -> None:
@@ -33,13 +33,13 @@ class ScriptFrontend(Frontend):
             self._ctrl_c.cover(prompt, run)
             prompt.when_settled(lambda: self._ctrl_c.release(prompt))
         if attended:
-            TERMINAL.ask(prompt, before=self._catch_up)
+            TERMINAL.ask(prompt, before=self._flush_stderr)
         elif wait:
-            warn(waiting_unseen(prompt))
+            warn(waiting_message(prompt))
         return attended or wait
 
     def finish(self, context: CellContext) -> None:
-        self._catch_up()
+        self._flush_stderr()
 
     def prompt_location(self) -> PromptLocation:
         if TERMINAL.is_attended():
@@ -52,6 +52,6 @@ def _ctrl_c_raises() -> bool:
     return signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-def waiting_unseen(prompt: Prompt) -> str:
+def waiting_message(prompt: Prompt) -> str:
     about = f"approval of {prompt.tool_name}" if prompt.tool_name else "an answer"
     return f"Waiting for {about} (ticket {prompt.ticket}). See: agentnotify pending"

@@ -12,7 +12,7 @@ from ..core.policy.scopes import AgentScope, Scope, setting
 from ..core.prompts.card import Card, refusal_text
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.copies import redact
-from ..core.runs.run import CellContext, Run, SessionProtocol, withdraw_void_prompts
+from ..core.runs.run import CellContext, Run, SessionProtocol, cancel_halted_prompts
 from ..core.tools.edits import Edit
 from ..core.util.threads import start_thread
 from ..journal.records import Routing, line_for
@@ -100,7 +100,7 @@ class ParentLink:
                 self._on_answer(ticket, answer)
             case messages.Steer(command, text):
                 self.cell_context.steering.apply(command, text)
-                withdraw_void_prompts(self._session)
+                cancel_halted_prompts(self._session)
             case messages.HaltRun(task_id, halt) if run := self._runs.get(task_id):
                 run.halt(halt)
             case messages.LiftStop():

@@ -119,7 +119,10 @@ class Multiprocessing:
             if not _is_in_pool():
                 self._starting_cells[child_id] = self._session.cell_context()
             if run := run_here():
-                self._starting_runs[child_id], run.owner.before_end = run, self._links.catch_up
+                self._starting_runs[child_id], run.owner.before_end = (
+                    run,
+                    self._links.wait_for_events,
+                )
             return _ParentInfo(self._listener.address, self._key, child_id, self._is_gated())
 
     def before_fork(self) -> None:

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentStart
-from ..core.gate.ask import GRANTED, put, stop_text, waiting
+from ..core.gate.ask import GRANTED, offer_prompt, stop_text, waiting
 from ..core.policy.hooks import observe
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, hooks_in, joined, scopes_by_id, setting
@@ -37,7 +37,7 @@ from . import messages
 from .pickling import pack_or_block
 
 _POLL = 0.25  # Seconds.
-_RECENT_SECONDS = 10.0  # `catch_up` waits only if a child was active this recently.
+_RECENT_SECONDS = 10.0  # `wait_for_events` waits only if a child was active this recently.
 _EDIT_TIMEOUT = 60.0
 _ENDED = "The process that asked has ended."
 
@@ -171,7 +171,7 @@ class ChildLink:
         if answer.always and proxy.tool_name:
             self._session.grants.add(proxy.grants, proxy.agent, proxy.tool_name)
         if answer.outcome == "edited":
-            answer = replace(answer, value=answer.value.print)
+            answer = replace(answer, value=answer.value.fingerprint)
         elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
             answer = Answer("stopped")
         outer = next((each for each in run.lineage if each.kind != "implicit"), None)
@@ -228,7 +228,7 @@ class ChildLinks:
         replies = [child.request(messages.Ping) for child in list(self.alive)]
         return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
 
-    def catch_up(self) -> None:
+    def wait_for_events(self) -> None:
         """Wait briefly for children's events, which can arrive after their job's result."""
         if self.alive and time.monotonic() - self.last_active < _RECENT_SECONDS:
             self.sync(time.monotonic() + 1)
@@ -243,9 +243,9 @@ class ChildLinks:
         if context is None:
             return
         with self.poller.changed:
-            if self not in context.steering.followers:
-                context.steering.followers[self] = _Forwarder(self, context, [])
-            forwarder: Any = context.steering.followers[self]
+            if self not in context.steering.listeners:
+                context.steering.listeners[self] = _Forwarder(self, context, [])
+            forwarder: Any = context.steering.listeners[self]
             if child not in forwarder.targets:
                 forwarder.targets.append(child)
                 if context.steering.is_paused and not context.halted:
@@ -280,7 +280,7 @@ class ChildLinks:
         is_open = [child.check_halts() for child in list(self.alive)]
         for context in list(self._paused):
             if context.interrupted:  # Nobody could resume the paused calls.
-                context.steering.followers[self]("stop", INTERRUPTED.reason)
+                context.steering.listeners[self]("stop", INTERRUPTED.reason)
             if context.halted or not context.steering.is_paused:
                 self._paused.discard(context)
         return any(is_open) or bool(self._paused)
@@ -315,7 +315,7 @@ def rules_message(session: SessionProtocol, scopes: Sequence[Scope]) -> messages
 
 def _ask_proxy(proxy: Prompt, run: Run, scopes: Sequence[Scope]) -> None:
     try:
-        run_sync(put(proxy, run, scopes))
+        run_sync(offer_prompt(proxy, run, scopes))
     except BaseException as error:
         proxy.settle(Answer("unattended", f"Asking failed ({describe(error)})."))
 

@@ -42,8 +42,7 @@ def changed(section, **values):
 def meaning(source):
     settings = load(source)
     backends = [
-        {k: v for k, v in vars(backend).items() if k != "_http"}
-        for _, backend in settings.backends
+        {k: v for k, v in vars(backend).items() if k != "_http"} for _, backend in settings.backends
     ]
     return settings.rule_labels(), settings.options["ask_timeout"], backends
 

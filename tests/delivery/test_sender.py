@@ -10,7 +10,6 @@ import standardwebhooks
 
 import agentnotify_nb as an
 from agentnotify_nb.backends.channel import spec_of
-from agentnotify_nb.delivery import worker
 
 from ..support import until
 from ..support.agents import Strands
@@ -155,7 +154,7 @@ def test_a_prompt_overtakes_a_backlog_that_is_backing_off(receiver, waits):
 
 
 def test_a_prompt_keeps_its_place_if_there_is_no_backlog_to_speak_of(receiver, waits, monkeypatch):
-    monkeypatch.setattr(worker, "PROMPT_MAX_WAIT", 500)
+    monkeypatch.setattr("agentnotify_nb.delivery.queue.PROMPT_MAX_WAIT", 500)
     receiver.open.clear()
     receiver.fail(200, 200, 503)
     an.configure(notifications=webhook(receiver, batch_size=50))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from typing import Any
 
-from ...core.gate.model_call import Reply, asked_call
+from ...core.gate.model_call import Reply, requested_call
 from ..calls import field_of, text_in, tokens_in
 
 
@@ -22,7 +22,9 @@ class Reader(ABC):
     def reply(self) -> Reply:
         self._reply.content = "".join(self._text)
         self._reply.tool_calls = [
-            asked_call(call.get("id"), call.get("name"), "".join(call["text"]) or call.get("input"))
+            requested_call(
+                call.get("id"), call.get("name"), "".join(call["text"]) or call.get("input")
+            )
             for call in self._calls.values()
         ]
         return self._reply

@@ -19,7 +19,7 @@ from ...core.gate.tool_call import enclosing_call
 from ...core.runs.run import Run, delegating_run, run_here
 from ...core.tools.base import ModelTool, SignatureTool, Tool
 from ...core.util.spans import await_within, call_within
-from ...core.util.values import loaded
+from ...core.util.values import parse_json
 from ..base import Adapter, copy_watched
 from ..calls import NOT_AN_OBJECT, FrameworkCall, field_of, text_in
 from ..lookup import AgentRun, GatedAgent, look_up_agent
@@ -186,7 +186,7 @@ def _run_tool(tool: Any, function: Callable[..., Any], /, **arguments: Any) -> A
 def _invoke(proceed: Any, tool: Any, /, input: Any, *args: Any, **kwargs: Any) -> Any:
     if (run := delegating_run()) is None:
         return proceed(tool, input, *args, **kwargs)
-    if not isinstance(asked := loaded(input), Mapping):
+    if not isinstance(asked := parse_json(input), Mapping):
         raise ValueError(NOT_AN_OBJECT)
     call = _Call(run, tool, asked)
     perform = call.aperform if inspect.iscoroutinefunction(proceed) else call.perform

@@ -8,7 +8,7 @@ from crewai.llms.base_llm import BaseLLM
 from crewai.types.usage_metrics import UsageMetrics
 from crewai.utilities.agent_utils import extract_tool_call_info
 
-from ...core.gate.model_call import Generation, Reply, asked_call, current_generation
+from ...core.gate.model_call import Generation, Reply, current_generation, requested_call
 from ...core.runs.run import Run, delegating_run
 from ...core.util.patch import patch
 from ...core.util.spans import await_within, call_within
@@ -32,7 +32,7 @@ class _Generation(Generation):
 
     def _reply_of(self, answer: Any) -> Reply:
         found = map(extract_tool_call_info, answer) if isinstance(answer, list) else ()
-        calls = [asked_call(*call) for call in found if call]
+        calls = [requested_call(*call) for call in found if call]
         usage = [used for used in map(UsageMetrics.from_provider_dict, self.usage) if used]
         text = answer if isinstance(answer, str) else ""
         input_tokens = sum(used.prompt_tokens for used in usage)

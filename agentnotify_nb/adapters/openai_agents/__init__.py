@@ -14,15 +14,15 @@ from typing import Any
 import agents
 
 from ...core.errors import ToolDenied
-from ...core.gate.model_call import Generation, Reply, asked_call
-from ...core.gate.timeouts import Overdue, limited
+from ...core.gate.model_call import Generation, Reply, requested_call
+from ...core.gate.timeouts import TimeLimitExceeded, await_with_timeout
 from ...core.gate.tool_call import enclosing_call
 from ...core.runs.run import Run
 from ...core.tools.base import Arguments, JsonTool, ModelTool, SchemaTool, Tool
 from ...core.util.spans import await_within
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
-from ...core.util.values import loaded
+from ...core.util.values import parse_json
 from ..base import Adapter, copy_watched, share_gates, watchers
 from ..calls import FrameworkCall, field_of, text_in, tokens_in
 from ..lookup import GatedAgent, Halted, look_up_agent
@@ -143,7 +143,9 @@ def _with_reporting(own: Any, first: Any) -> Any:
 
 def _reply(response: Any) -> Reply:
     kinds = [(field_of(item, "type"), item) for item in response.output]
-    calls = [asked_call(i.call_id, i.name, i.arguments) for k, i in kinds if k == "function_call"]
+    calls = [
+        requested_call(i.call_id, i.name, i.arguments) for k, i in kinds if k == "function_call"
+    ]
     text = "\n".join(text_in(item) for kind, item in kinds if kind == "message")
     return Reply(text, calls, *tokens_in(response.usage), "tool_calls" if calls else "stop")
 
@@ -168,7 +170,7 @@ class _Call(FrameworkCall):
 async def _invoke(proceed: Any, /, *, function_tool: Any, context: Any, arguments: str) -> Any:
     if (gated := look_up_agent(context.agent, field_of(context.agent, "name"))) is None:
         return await proceed(function_tool=function_tool, context=context, arguments=arguments)
-    parsed = loaded(arguments)
+    parsed = parse_json(arguments)
     is_object = isinstance(parsed, Mapping)
     asked = parsed if is_object else {"input": arguments}  # A hand-made tool may take any text.
     tool = _describe(function_tool) if is_object else Tool(function_tool.name)
@@ -178,7 +180,7 @@ async def _invoke(proceed: Any, /, *, function_tool: Any, context: Any, argument
 
     async def invoke(given: Arguments) -> Any:
         text = json.dumps(given) if is_object else str(given["input"])
-        if given is original and given == loaded(arguments):
+        if given is original and given == parse_json(arguments):
             text = arguments
         else:
             context.tool_arguments, context._function_tool_arguments = text, None
@@ -201,8 +203,8 @@ async def _within_timeout(proceed: Any, run: Run, tool: Any, context: Any, text:
     untimed.timeout_seconds = None
     try:
         work = proceed(function_tool=untimed, context=context, arguments=text)
-        return await limited(run, seconds, work)
-    except Overdue:
+        return await await_with_timeout(run, seconds, work)
+    except TimeLimitExceeded:
         error = agents.ToolTimeoutError(tool_name=tool.name, timeout_seconds=seconds)
     if tool.timeout_behavior == "raise_exception":
         raise error

@@ -62,7 +62,7 @@ def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
     """Ask, and wait for the answer. Even after an error, the prompt is settled and reported."""
     try:
         with waiting(run):
-            yield from put(prompt, run, scopes)
+            yield from offer_prompt(prompt, run, scopes)
             yield prompt  # Waits until the prompt is settled.
     except BaseException:
         prompt.settle(Answer("cancelled"))
@@ -73,7 +73,7 @@ def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
     return prompt.answer
 
 
-def put(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
+def offer_prompt(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[None]:
     """Register a prompt and offer it to the responder, then to people. Does not wait for them."""
     run.session.prompts[prompt] = run
     prompt.when_settled(lambda: _on_settled(prompt, run))

@@ -106,7 +106,7 @@ def _why_unknown(meter: Meter, kind: str) -> str:
 def _ask_for_more(
     measured: Run, scopes: Sequence[Scope], meter: Meter, reached: list[str], is_void: _Check
 ) -> Steps[None]:
-    used = " and ".join(map(meter.words, reached))
+    used = " and ".join(map(meter.describe, reached))
     extra = {kind: meter.increments[kind] for kind in reached}
     more = " and ".join(amount(kind, extra[kind]) for kind in reached)
     prompt = Prompt(

@@ -10,7 +10,7 @@ from ..events import GenerationEnd, GenerationStart, MessageAdded, new_id
 from ..runs.run import Run
 from ..util.context import Binding
 from ..util.steps import Steps
-from ..util.values import loaded
+from ..util.values import parse_json
 from .checkpoint import checkpoint
 
 current_generation: ContextVar["Generation | None"] = ContextVar("agentnotify_gen", default=None)
@@ -28,9 +28,9 @@ class Reply:
     error: BaseException | str | None = None
 
 
-def asked_call(call_id: str | None, name: str | None, arguments: Any) -> dict[str, Any]:
+def requested_call(call_id: str | None, name: str | None, arguments: Any) -> dict[str, Any]:
     """An item for `Reply.tool_calls`. JSON text is parsed, so that masking sees its keys."""
-    return {"id": call_id, "name": name, "arguments": loaded(arguments)}
+    return {"id": call_id, "name": name, "arguments": parse_json(arguments)}
 
 
 def before_model_call(run: Run) -> Steps[None]:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _TICK = 0.05
 
 
-class Overdue(Exception):
+class TimeLimitExceeded(Exception):
     """The work was cancelled at its limit. Not `TimeoutError`, which the work itself may raise."""
 
 
@@ -32,7 +32,7 @@ class Stopwatch(Clock):
         return Binding((enclosing_calls, (*enclosing_calls.get(), self)))
 
 
-async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
+async def await_with_timeout(run: Run, seconds: float, work: Awaitable[T]) -> T:
     """Await `work` for at most `seconds`, not counting time in which `run` waits for a person."""
     task = asyncio.ensure_future(work)
     active_time = run.owner.time
@@ -45,5 +45,5 @@ async def limited(run: Run, seconds: float, work: Awaitable[T]) -> T:
         if task.cancel():
             await asyncio.wait([task])
     if task.cancelled() and seconds <= 0:
-        raise Overdue
+        raise TimeLimitExceeded
     return task.result()

@@ -186,7 +186,7 @@ class ToolCall(Clock):
         if answer.outcome not in ("approved", "edited"):
             return self._refuse(answer.outcome, answer.reason)
         edit = answer.value
-        if before != self._fingerprints() or (edit and edit.print != fingerprint(edit.given)):
+        if before != self._fingerprints() or (edit and edit.fingerprint != fingerprint(edit.given)):
             return self._refuse("blocked", "Its arguments changed while the prompt was open.")
         if answer.always and not self._is_void():
             granted.add(_grantable(needed), self._agent, self.tool.name)

@@ -71,7 +71,7 @@ class _Watched(Struct):
     alarmed_after: float = math.nan  # The `last_activity` for which the alarm last fired.
 
 
-class Watchdog:
+class StallMonitor:
     """Fires the stall alarms of all runs, from one thread that sleeps until the next is due."""
 
     def __init__(self) -> None:
@@ -113,4 +113,4 @@ class Watchdog:
         return silent, soonest
 
 
-WATCHDOG = Watchdog()
+STALL_MONITOR = StallMonitor()

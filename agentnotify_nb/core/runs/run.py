@@ -21,7 +21,7 @@ from ..prompts.prompt import Prompt
 from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
-from .alarms import SILENCE, WATCHDOG, RepeatDetector
+from .alarms import SILENCE, STALL_MONITOR, RepeatDetector
 from .steering import INTERRUPTED, Halt, Steering, halt_for
 from .usage import ActiveTime, Meter, Totals
 
@@ -33,7 +33,9 @@ class CellContext:
         self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
         self.run: Run | None = None  # The cell's own task, shared by the threads that it starts.
         self.steering = Steering()
-        self.to_come: Callable[[], int] = int  # The number of runs submitted but not yet started.
+        self.pending_runs: Callable[[], int] = (
+            int  # The number of runs submitted but not yet started.
+        )
 
     @property
     def halted(self) -> "Halt | None":
@@ -153,7 +155,7 @@ class Run:
     def halt(self, halt: Halt) -> None:
         """Start nothing more in this run or those inside it, and withdraw their prompts."""
         self._halt = self._halt or halt
-        withdraw_void_prompts(self.session)
+        cancel_halted_prompts(self.session)
 
     def stop(self, reason: str) -> None:
         """Halt the outermost agent: stopping a sub-agent must not leave its caller to retry."""
@@ -242,14 +244,14 @@ class Run:
             with run._lock:
                 run.totals.add(event)
 
-    def announce(self) -> Steps[None]:
+    def report_start(self) -> Steps[None]:
         silence = setting(self.scopes, "stall_alarm")
         if silence is None and self.kind == "agent":  # Not for a task, which may train for hours.
             silence = SILENCE
         if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
             reason = f"nothing has happened for {duration(silence)}"
             stalled = partial(events.AgentStalled, reason=reason, cause="silence")
-            WATCHDOG.add(self.time, silence, lambda: run_sync(self.report(stalled())))
+            STALL_MONITOR.add(self.time, silence, lambda: run_sync(self.report(stalled())))
         yield from self.report(events.AgentStart(**self._identity()))
 
     @property
@@ -260,7 +262,7 @@ class Run:
 
     def open(self) -> Steps[None]:
         try:
-            yield from self.announce()
+            yield from self.report_start()
             self.raise_if_halted()
         except BaseException as error:
             yield from self.close(None, error)
@@ -271,7 +273,7 @@ class Run:
         if self.before_end is not None and error is None:
             self.before_end()
         halted, self.is_over = self.halted, True
-        WATCHDOG.remove(self.time)
+        STALL_MONITOR.remove(self.time)
         ending = halted or halt_for(error or self.failure)
         if ending and (self.kind == "agent" or ending.status != "failed"):
             self.halt(ending)  # A task that only failed does not halt its background work.
@@ -344,7 +346,7 @@ def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
     return msgspec.structs.replace(event, cost=cost)
 
 
-def withdraw_void_prompts(session: SessionProtocol) -> None:
+def cancel_halted_prompts(session: SessionProtocol) -> None:
     for prompt in list(session.prompts):
         prompt.is_open()
     wake_waiters()

@@ -22,7 +22,7 @@ class Steering:
         self.notes: list[str] = []
         self.on_wait: Callable[[], object] = lambda: None
         # Callbacks that forward each command to other processes, by owner.
-        self.followers: dict[object, Callable[[Command, str], object]] = {}
+        self.listeners: dict[object, Callable[[Command, str], object]] = {}
         self._may_step = False
         self._lock = threading.Lock()
 
@@ -35,7 +35,7 @@ class Steering:
             else:
                 self.is_paused, self._may_step = command != "resume", command == "step"
         wake_waiters()
-        for follow in list(self.followers.values()):
+        for follow in list(self.listeners.values()):
             follow(command, text)
 
     def admit(self, is_tool: bool) -> Literal["go", "step"] | None:

@@ -84,7 +84,7 @@ class Meter:
         kinds = ("tool_calls", "seconds") if is_tool else ("tokens", "cost", "seconds")
         return [k for k in kinds if k in self.limits and self.spent(k) >= self.limits[k] - 1e-12]
 
-    def words(self, kind: str) -> str:
+    def describe(self, kind: str) -> str:
         """`360 of 300 tokens`."""
         used = amount(kind, self.spent(kind))
         used = used.partition(" ")[0] if kind in ("tokens", "tool_calls") else used

@@ -101,7 +101,7 @@ class ValidatedTool(Tool):
         try:
             self._validate(dict(edited))
         except Exception as error:
-            raise ValueError(validation_faults(error)) from None
+            raise ValueError(validation_errors(error)) from None
         return edited
 
     def _typed(self, given: Arguments) -> Mapping[str, Any]:
@@ -204,7 +204,7 @@ def rebuilt(name: str, new: Any, old: Any) -> Any:
     try:
         return type(old)(**{aliases.get(key, key): item for key, item in members.items()})
     except ValueError as error:
-        raise ValueError(f"{name}: {validation_faults(error)}") from None
+        raise ValueError(f"{name}: {validation_errors(error)}") from None
 
 
 def _as_json(value: Any) -> Any:
@@ -225,7 +225,7 @@ def _as_json(value: Any) -> Any:
     return {_as_json(aliases.get(key, key)): _as_json(item) for key, item in parts.items()}
 
 
-def validation_faults(error: BaseException) -> str:
+def validation_errors(error: BaseException) -> str:
     """A pydantic error as `name: what is wrong`, without the input values that its text has."""
     for candidate in (error, error.__cause__):
         if callable(errors := getattr(candidate, "errors", None)):

@@ -34,7 +34,7 @@ class Edit(Struct, frozen=True):
     given: dict[str, Any]  # To hand to the framework.
     received: dict[str, Any]  # What the tool gets, by name.
     shown: dict[str, Any]  # The changed arguments alone, masked.
-    print: Hashable  # The fingerprint of `given` when it was checked.
+    fingerprint: Hashable  # The fingerprint of `given` when it was checked.
     content: bytes | None  # A hash of `received`, for a replay.
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from .base import Arguments, Tool, rebuilt, validation_faults
+from .base import Arguments, Tool, rebuilt, validation_errors
 
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
@@ -143,4 +143,4 @@ def _build(kind: Any, value: Any) -> Any:
     try:
         return kind.model_validate(value)
     except ValueError as error:
-        raise ValueError(validation_faults(error)) from None
+        raise ValueError(validation_errors(error)) from None

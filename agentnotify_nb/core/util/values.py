@@ -74,7 +74,7 @@ def _input_name(field: Any) -> str | None:
     return next((name for name in choices if isinstance(name, str)), None)
 
 
-def loaded(text: Any) -> Any:
+def parse_json(text: Any) -> Any:
     """Parse JSON text. Any other value, or invalid JSON, is returned unchanged."""
     try:
         return json.loads(text or "{}") if isinstance(text, str) else text

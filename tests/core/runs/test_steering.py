@@ -7,7 +7,7 @@ import pytest
 import agentnotify_nb as an
 from agentnotify_nb.core.gate.model_call import Generation, Reply
 from agentnotify_nb.core.policy import budgets
-from agentnotify_nb.core.runs.run import Run, withdraw_void_prompts
+from agentnotify_nb.core.runs.run import Run, cancel_halted_prompts
 from agentnotify_nb.core.util.spans import call_within
 
 from ...support import until
@@ -70,7 +70,7 @@ def test_stop_and_cancellation_end_a_pause(steering, session, ran):
         first.cancel()
         await asyncio.wait([first])
         steering.apply("stop")
-        withdraw_void_prompts(session)
+        cancel_halted_prompts(session)
         await second
 
     steering.apply("pause")
