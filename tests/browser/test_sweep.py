@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from ..cluster.sweep import shipped
-from ..support import ROOT, until
+from ..support import ROOT, python_path, until
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
 
 SETUP = f"""
-import os, sys; sys.path.insert(0, {str(ROOT)!r}); os.environ["PYTHONPATH"] = {str(ROOT)!r}
+import os, sys; sys.path.insert(0, {str(ROOT)!r}); os.environ["PYTHONPATH"] = {python_path(ROOT)!r}
 from distributed import Client, LocalCluster
 from tests.cluster.sweep import CLUSTER, run_agent
 client = an.watch(Client(LocalCluster(n_workers=2, threads_per_worker=8, **CLUSTER)), ask="ship")

@@ -11,12 +11,19 @@ ROOT = Path(__file__).parents[2]
 # Jupyter picks a kernel's ports before it binds them, so another worker's kernel can take one first.
 TRANSPORT = "ipc" if "PYTEST_XDIST_WORKER" in os.environ else "tcp"
 
+
+def python_path(*first):
+    """A `PYTHONPATH` with these folders before the present ones."""
+    return os.pathsep.join(map(str, filter(None, [*first, os.environ.get("PYTHONPATH")])))
+
+
 # No test may reach the user's own channels or journal. A child process keeps what it was given.
 if "AGENTNOTIFY_TESTING" not in os.environ:
     _STATE = tempfile.TemporaryDirectory(prefix="agentnotify-")
     os.environ.update(
         AGENTNOTIFY_TESTING="1", AGENTNOTIFY_CONFIG=os.devnull, AGENTNOTIFY_HOME=_STATE.name
     )
+    os.environ["PYTHONPATH"] = python_path(ROOT / "tests" / "support" / "stubs")
 
 # No library phones home. Child processes inherit these.
 os.environ.update(

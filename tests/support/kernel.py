@@ -11,7 +11,7 @@ from collections import defaultdict
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
-from . import ROOT, TRANSPORT, isolated_jupyter
+from . import ROOT, TRANSPORT, isolated_jupyter, python_path
 from .signals import HEAR_NUDGES
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -25,8 +25,7 @@ class Client:
     def __init__(self, folder, *arguments, shows_widgets=True):
         env = isolated_jupyter(folder)
         # The kernel matrix names a folder that holds another version of ipykernel.
-        paths = [os.environ.get("AGENTNOTIFY_TEST_KERNEL"), str(ROOT)]
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        env["PYTHONPATH"] = python_path(os.environ.get("AGENTNOTIFY_TEST_KERNEL"), ROOT)
         file = os.path.join(env["JUPYTER_RUNTIME_DIR"], "kernel.json")
         self.manager = KernelManager(connection_file=file, transport=TRANSPORT)
         launch = f"{HEAR_NUDGES}; {LAUNCH}" if CAN_NUDGE else LAUNCH

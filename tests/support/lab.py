@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import sync_playwright
 
-from . import TRANSPORT, isolated_jupyter, until
+from . import TRANSPORT, isolated_jupyter, python_path, until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
@@ -72,7 +72,11 @@ class Server:
 
     def _use_kernel(self, packages, folder):
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        spec = {"argv": argv, "display_name": "Python 3", "env": {"PYTHONPATH": packages}}
+        spec = {
+            "argv": argv,
+            "display_name": "Python 3",
+            "env": {"PYTHONPATH": python_path(packages)},
+        }
         (folder / "kernels" / "python3").mkdir(parents=True)
         (folder / "kernels" / "python3" / "kernel.json").write_text(json.dumps(spec))
         self.env["JUPYTER_PATH"] = str(folder)
