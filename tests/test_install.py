@@ -29,7 +29,7 @@ def run(*command, **options):
 
 
 def as_wheel(folder):
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # By way of the sdist.
+    run(sys.executable, "-m", "build", "--installer=uv", "--outdir", folder, ROOT)  # Via the sdist.
     return next(folder.glob("*.whl")).as_uri()
 
 
@@ -49,7 +49,11 @@ def as_git_url(folder):
 def test_the_quickstart_runs(source, tmp_path):
     run(sys.executable, "-m", "venv", venv := tmp_path / "venv")
     requirement = f"agentnotify-nb[strands] @ {source(tmp_path / 'source')}"
-    run(venv / "bin" / "pip", "install", "--no-compile", requirement, "ipykernel", "nbclient")
+    wanted = [requirement, "ipykernel", "nbclient"]
+    # pip takes a minute over what the package declares, so uv brings that, and leaves pip the rest.
+    run(sys.executable, "-m", "uv", "pip", "install", "--python", venv, *wanted)
+    run(sys.executable, "-m", "uv", "pip", "uninstall", "--python", venv, "agentnotify-nb")
+    run(venv / "bin" / "pip", "install", "--no-compile", *wanted)
     env = {**isolated_jupyter(tmp_path), "PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     env.pop("PYTHONPATH", None)
     (startup := tmp_path / "ipythondir" / "profile_default" / "startup").mkdir(parents=True)
