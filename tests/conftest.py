@@ -92,6 +92,7 @@ def slack_app(session, monkeypatch):
         # A connection that outlived its server would complain in the middle of another test.
         monkeypatch.setattr("agentnotify_nb.backends.slack_app._LINGER", 0)
         session.cancel_prompts("The test is over.")
+        server.drop()  # slack_sdk closes only when its read ends, which else takes 3 s.
         until(lambda: "agentnotify-slack" not in [each.name for each in threading.enumerate()])
 
 

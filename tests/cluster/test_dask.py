@@ -107,6 +107,7 @@ def test_a_lost_scheduler_withdraws_the_prompt_and_runs_nothing(cluster, client,
     future = client.submit(run_agent, 10, log)
     (prompt,) = prompts(1)
     cluster.sync(cluster.scheduler.close)
+    cluster.shutdown_scheduler = False  # Else teardown spends 30 s trying to reach it.
     until(lambda: prompt.outcome, 90)
     assert (prompt.approve(), shipped(log), future.status == "finished") == (False, [], False)
 
