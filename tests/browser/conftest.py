@@ -4,17 +4,18 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ..notebook.conftest import SETUP
-from ..support.lab import Server, Tab, chromium_path, launch
+from ..support.lab import Server, Tab, chromium_path, launch_with_profile
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
-def chromium():
+def chromium(tmp_path_factory):
     with sync_playwright() as playwright:
         if chromium_path(playwright) is None:
             pytest.skip("NO CHROMIUM: nothing was tested in a browser. Put chromium on PATH.")
-        browser = launch(playwright)
+        profile = tmp_path_factory.mktemp("chromium")
+        browser = launch_with_profile(playwright, profile, viewport={"width": 1280, "height": 900})
         yield browser
         browser.close()
 
@@ -28,9 +29,16 @@ def server(chromium, tmp_path_factory):
 
 @pytest.fixture
 def context(chromium, server):
-    made = chromium.new_context(viewport={"width": 1280, "height": 900})
-    yield made
-    made.close()
+    """Of all that a test leaves in the browser, the next finds only the cached scripts."""
+    (blank,) = chromium.pages  # Chromium would end with its last page.
+    yield chromium
+    for page in chromium.pages:
+        if page is not blank:
+            page.close()
+    devtools = chromium.new_cdp_session(blank)
+    stores = "cookies,local_storage,indexeddb,cache_storage,service_workers"
+    devtools.send("Storage.clearDataForOrigin", {"origin": server.url, "storageTypes": stores})
+    devtools.detach()
     server.stop_kernels()
 
 

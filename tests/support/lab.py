@@ -25,10 +25,18 @@ def chromium_path(playwright):
     return next(filter(None, map(shutil.which, names)), own if os.path.exists(own) else None)
 
 
+def _options(playwright):
+    flags = ["--disable-gpu", "--disable-quic", *_QUIET]
+    return {"executable_path": chromium_path(playwright), "args": flags}
+
+
 def launch(playwright):
-    return playwright.chromium.launch(
-        executable_path=chromium_path(playwright), args=["--disable-gpu", "--disable-quic", *_QUIET]
-    )
+    return playwright.chromium.launch(**_options(playwright))
+
+
+def launch_with_profile(playwright, folder, **options):
+    """A browser's one context. Only a profile on disk keeps compiled scripts between pages."""
+    return playwright.chromium.launch_persistent_context(folder, **_options(playwright), **options)
 
 
 class Server:
@@ -42,6 +50,7 @@ class Server:
         self._setting("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
         self._setting("docmanager-extension/plugin", autosave=False)
         self._setting("apputils-extension/themes", **{"adaptive-theme": True})
+        self._skip_page_checks()
         if packages := os.environ.get("AGENTNOTIFY_TEST_KERNEL"):
             self._use_kernel(packages, folder / "matrix")
         options = {
@@ -53,6 +62,8 @@ class Server:
             "IdentityProvider.token": self.token,
             "LabApp.expose_app_in_browser": True,
             "JupyterNotebookApp.expose_app_in_browser": True,
+            # Its search for language servers runs Node.js several times at each start.
+            "LanguageServerManager.autodetect": False,
             "LabApp.extension_manager": "readonly",
             "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
             **more,
@@ -69,6 +80,13 @@ class Server:
         )
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
+
+    def _skip_page_checks(self):
+        """Else each page load has the server run Node.js, and build every nbconvert exporter."""
+        path = Path(self.env["JUPYTER_CONFIG_DIR"], "labconfig", "page_config.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        off = {"@jupyterlab/notebook-extension:export": True}
+        path.write_text(json.dumps({"buildCheck": False, "disabledExtensions": off}))
 
     def _use_kernel(self, packages, folder):
         argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
