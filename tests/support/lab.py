@@ -85,7 +85,8 @@ class Server:
         """Else each page load has the server run Node.js, and build every nbconvert exporter."""
         path = Path(self.env["JUPYTER_CONFIG_DIR"], "labconfig", "page_config.json")
         path.parent.mkdir(parents=True, exist_ok=True)
-        off = {"@jupyterlab/notebook-extension:export": True}
+        askers = ("export", "update-raw-mimetype")
+        off = {f"@jupyterlab/notebook-extension:{name}": True for name in askers}
         path.write_text(json.dumps({"buildCheck": False, "disabledExtensions": off}))
 
     def _use_kernel(self, packages, folder):
