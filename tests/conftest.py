@@ -97,7 +97,10 @@ def slack_app(session, monkeypatch):
 
 
 @pytest.fixture
-def model():
+def model(monkeypatch, tmp_path_factory):
+    # Some clients load every trusted certificate for each request, and this server has no TLS.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.getbasetemp()))
     server = ModelServer()
     yield server
     server.close()
