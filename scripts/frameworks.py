@@ -57,7 +57,7 @@ def versions(folder: Path, extra: str) -> list[str]:
 
 def test(folder: Path, extras: list[str]) -> None:
     print("===", *(version for extra in extras for version in versions(folder, extra)), flush=True)
-    command = [folder / "bin" / "python", "-m", "pytest", "-q", "-n", "2", "--disable-warnings"]
+    command = [folder / "bin" / "python", "-m", "pytest", "-q", "-n", "3", "--disable-warnings"]
     chosen = {"AGENTNOTIFY_TEST_FRAMEWORKS": " ".join([*extras, "mcp"])}
     subprocess.run([*command, "tests/adapters"], env={**os.environ, **chosen}, check=True)
 
