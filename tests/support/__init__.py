@@ -10,6 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # Jupyter picks a kernel's ports before it binds them, so another worker's kernel can take one first.
 TRANSPORT = "ipc" if "PYTEST_XDIST_WORKER" in os.environ else "tcp"
+# Under `scripts/test --coverage`, a process saves what it has measured at SIGTERM, but not SIGKILL.
+MEASURES_COVERAGE = "COVERAGE_PROCESS_CONFIG" in os.environ
 
 
 def python_path(*first):

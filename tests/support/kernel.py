@@ -7,11 +7,12 @@ import sys
 import time
 import uuid
 from collections import defaultdict
+from contextlib import suppress
 
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
 
-from . import ROOT, TRANSPORT, isolated_jupyter, python_path
+from . import MEASURES_COVERAGE, ROOT, TRANSPORT, isolated_jupyter, python_path, until
 from .signals import HEAR_NUDGES
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -180,4 +181,8 @@ class Client:
     def close(self):
         self.wire.stop_channels()
         if self.manager.has_kernel:
+            if MEASURES_COVERAGE and self.manager.is_alive():
+                self.manager.signal_kernel(signal.SIGTERM)
+                with suppress(AssertionError):
+                    until(lambda: not self.manager.is_alive(), 10)
             self.manager.shutdown_kernel(now=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import agentnotify_nb as an
 
-from . import until
+from . import MEASURES_COVERAGE, until
 
 HOSTILE = "search({'q': 1}) {0} { <red> %s <img src=x> \x1b[2J"
 
@@ -90,6 +90,10 @@ def running(source):
         try:
             yield child
         finally:
+            if MEASURES_COVERAGE:
+                child.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(10)
             child.kill()
 
 
