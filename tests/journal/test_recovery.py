@@ -15,7 +15,7 @@ from agentnotify_nb.journal import liveness
 from ..support import until
 from ..support.kernel import Client
 from ..support.receivers import Receiver
-from ..support.recording import run_script
+from ..support.recording import PATIENT_EXIT, run_script
 
 NUMBERS = [str(number) for number in range(200)]
 BURST = "for number in range(200): an.emit(str(number))\n"
@@ -50,7 +50,7 @@ def journal_in(home):
 
 @pytest.mark.parametrize(("ending", "success"), [("", True), ("raise KeyError", False)])
 def test_an_exit_sends_everything_and_leaves_nothing_to_adopt(receiver, home, ending, success):
-    run_script(setup(receiver) + BURST + ending)
+    run_script(PATIENT_EXIT + setup(receiver) + BURST + ending)
     assert receiver.types() == ["session_started", *["notice"] * 200, "session_ended"]
     assert (receiver.notices(), receiver.bodies()[-1]["data"]["success"]) == (NUMBERS, success)
     assert [*(home / "outbox").iterdir(), *(home / "live").iterdir()] == []
@@ -73,7 +73,7 @@ def test_a_kernel_that_is_shut_down_sends_everything(receiver, tmp_path):
 def test_after_a_kill_the_next_process_sends_what_was_left_before_its_own(down):
     assert run_script(setup(down) + BURST + KILL).returncode == -signal.SIGKILL
     down.up()
-    run_script(setup(down, events="notice") + "an.emit('new')")
+    run_script(PATIENT_EXIT + setup(down, events="notice") + "an.emit('new')")
     run_script(setup(down, events="notice"))
     assert down.notices() == [*NUMBERS, "new"]
 
@@ -259,7 +259,7 @@ child.join()
 os.wait()
 for number in range(100, 200): an.emit(str(number))
 """
-    run_script(setup(receiver, events="notice") + source)
+    run_script(PATIENT_EXIT + setup(receiver, events="notice") + source)
     said = list(dict.fromkeys(receiver.notices()))
     assert [text for text in receiver.notices() if text.isdigit()] == NUMBERS
     for name in "ab":

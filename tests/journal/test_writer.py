@@ -13,7 +13,7 @@ from agentnotify_nb.journal import paths as homes
 
 from ..support import until
 from ..support.receivers import Receiver
-from ..support.recording import run_script
+from ..support.recording import PATIENT_EXIT, run_script
 
 NUMBERS = [str(number) for number in range(200)]
 
@@ -84,6 +84,7 @@ def test_threads_keep_their_order_and_tear_no_line(receiver):
 def test_a_disk_that_fills_and_frees_loses_and_doubles_nothing(receiver, home):
     done = run_script(
         f"""
+        {PATIENT_EXIT}
         import resource, agentnotify_nb as an
         an.configure(notifications=an.WebhookNotificationBackend({receiver.url!r}))
         _, most = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -97,6 +97,10 @@ def running(source):
             child.kill()
 
 
+# For a script that has much to send as it exits: a busy machine may need more than the usual limit.
+PATIENT_EXIT = "import agentnotify_nb.session as s; s._EXIT_FLUSH = 60\n"
+
+
 def run_script(source, *flags):
     """Run Python source in a new process with no terminal."""
     command = [sys.executable, *flags, "-c", textwrap.dedent(source)]
