@@ -36,14 +36,14 @@ class FrameworkCall(ToolCall):
     def perform(self, invoke: Callable[[Arguments], Any]) -> Any:
         """Gate the call, `invoke` the tool with the admitted arguments, and return the result."""
         try:
-            result = call_within(self, lambda: self.deliver(invoke(self.given)))
+            result = call_within(self, lambda: self.finish_result(invoke(self.given)))
         except ToolDenied as denial:
             result = self.refuse(run_sync(self.report_refusal(denial)))
         return result
 
     async def aperform(self, invoke: Callable[[Arguments], Awaitable[Any]]) -> Any:
         async def body() -> Any:
-            return self.deliver(await invoke(self.given))
+            return self.finish_result(await invoke(self.given))
 
         try:
             return await await_within(self, body)
@@ -54,7 +54,8 @@ class FrameworkCall(ToolCall):
         patch_new_frameworks()
         return super().open()
 
-    def deliver(self, result: Any) -> Any:
+    def finish_result(self, result: Any) -> Any:
+        """Record the tool's result, and add any notes for the model to it."""
         if self.recorded is None:
             with suppress(Exception):  # A result in an unknown format must still reach the model.
                 self.record(*self.read(result))

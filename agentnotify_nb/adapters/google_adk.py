@@ -135,11 +135,11 @@ def _call_model(
 ) -> Any:
     is_live = field_of(ctx.run_config, "support_cfc")  # One long request, tools included.
     if not is_live and (gated := _look_up_in(ctx)):
-        responses = _reported(gated.run(), responses, request)
+        responses = _report_responses(gated.run(), responses, request)
     return proceed(flow, responses, ctx, request, *args, **kwargs)
 
 
-async def _reported(run: Run, responses: Stream, request: Any) -> Stream:
+async def _report_responses(run: Run, responses: Stream, request: Any) -> Stream:
     whole: list[Any] = []
     buffered: list[Any] = []
 

@@ -48,8 +48,8 @@ class GatedAgent(Struct, frozen=True):
     scope: Scope
     outer: Sequence[Scope]
 
-    def new_run(self, prompt: object) -> AgentRun:
-        text = prompt if isinstance(prompt, str) else ""
+    def new_run(self, agent_input: object) -> AgentRun:
+        text = agent_input if isinstance(agent_input, str) else ""
         return AgentRun(self.session, "agent", self.scope, description=text, outer=self.outer)
 
     def run(self) -> Run:
@@ -60,13 +60,13 @@ class GatedAgent(Struct, frozen=True):
         joins = run is not None and any(outer.kind == "agent" for outer in run.lineage)
         return Run(self.session, "implicit", self.scope, outer=self.outer, joins=joins)
 
-    def iterate(self, prompt: object, body: Callable[[Run], Any]) -> Generator[Any, Any, Any]:
+    def iterate(self, agent_input: object, body: Callable[[Run], Any]) -> Generator[Any, Any, Any]:
         """Wrap a generator in a run, which begins when the first item is requested."""
-        run = self.new_run(prompt)
+        run = self.new_run(agent_input)
         return (yield from iterate_within(run, lambda: body(run)))
 
-    async def aiterate(self, prompt: object, body: Callable[[Run], Any]) -> Stream:
-        run = self.new_run(prompt)
+    async def aiterate(self, agent_input: object, body: Callable[[Run], Any]) -> Stream:
+        run = self.new_run(agent_input)
         async with aclosing(aiterate_within(run, lambda: body(run))) as items:
             async for item in items:
                 yield item

@@ -69,7 +69,7 @@ def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> 
 @_patches.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
 def _invoke(proceed: Any, registry: Any, /, stage: Any, context: Any, terminal: Any) -> Any:
     api = _api()
-    inner = _gated if stage is api.ExecuteToolStage else _reported
+    inner = _tool_middleware if stage is api.ExecuteToolStage else _model_middleware
     is_tool = stage is api.ExecuteToolStage and not _is_answer(context.tool)
     is_ours = is_tool or stage is api.InvokeModelStage
     if is_ours and (gated := look_up_agent(context.agent, context.agent.name)):
@@ -100,7 +100,7 @@ class _Call(FrameworkCall):
         return _api().ToolResultEvent(noted, exception=result.exception)
 
 
-async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
+async def _tool_middleware(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
     use = context.tool_use
     given = use.get("input") or {}
     tool = Tool(use["name"]) if context.tool is None else _describe(context.tool)
@@ -115,7 +115,11 @@ async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> St
         admitted = context.replace(tool_use={**use, "input": call.given})
         async with aclosing(proceed(admitted)) as stream:
             async for event in stream:
-                yield call.deliver(event) if isinstance(event, _api().ToolResultEvent) else event
+                yield (
+                    call.finish_result(event)
+                    if isinstance(event, _api().ToolResultEvent)
+                    else event
+                )
 
     try:
         async with aclosing(aiterate_within(call, body)) as stream:
@@ -125,7 +129,7 @@ async def _gated(run: Run, proceed: Callable[[Any], Stream], context: Any) -> St
         yield call.refuse(await run_async(call.report_refusal(denial)))
 
 
-async def _reported(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
+async def _model_middleware(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
     stops: list[Any] = []
     model, messages, tools = _model_name(context.model), context.messages, context.tool_specs
     generation = Generation(

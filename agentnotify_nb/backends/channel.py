@@ -120,6 +120,7 @@ class Channel(FilteringBackend):
 
     Channels are public classes, so every internal member starts with an underscore. Other modules
     use this module's functions instead: `spec_of`, `attempt`, `amends` and `check`.
+    `destination` identifies the recipient and is only stored hashed; `display_name` is printed.
     """
 
     _kind: ClassVar[str]
@@ -127,7 +128,7 @@ class Channel(FilteringBackend):
     def __init__(
         self,
         destination: Sequence[object],
-        place: str,
+        display_name: str,
         timeout: Duration,
         *,
         events: Events = None,
@@ -141,7 +142,7 @@ class Channel(FilteringBackend):
         self._spec = ChannelSpec(
             self._kind,
             f"{self._kind}-{hashed}",
-            f"{self._kind} ({place})" if place else self._kind,
+            f"{self._kind} ({display_name})" if display_name else self._kind,
             seconds("timeout", timeout),
             0.0 if after is None else parsing.pause("after", after),
             parsing.whole("retry_count", retry_count, 0, 100),
@@ -164,7 +165,7 @@ class Channel(FilteringBackend):
         """Close any connections. A later delivery reopens them."""
 
     async def send(self, event: AgentEvent, message: str) -> None:
-        """Send one event now, with the quick tries. Raises `AgentNotifyError` if they all fail."""
+        """Send one event now, with `retry_count` retries. Raises `AgentNotifyError` on failure."""
         if not called_by_sender.get():
             event, message = redact(event, Masker()), plain_text(message, Masker())
         outgoing = Message(view_for(self, event), message)
@@ -242,14 +243,14 @@ class PeopleChannel(Channel):
     def __init__(
         self,
         destination: Sequence[object],
-        place: str,
+        display_name: str,
         timeout: Duration,
         *,
         dashboard_url: str | None = None,
         digest: Duration | Literal[False] = 60.0,
         **common: Unpack[Common],
     ) -> None:
-        super().__init__(destination, place, timeout, **common)
+        super().__init__(destination, display_name, timeout, **common)
         is_off = digest is False or str(digest).strip().lower() == "false"
         self._spec.digest = 0.0 if is_off else seconds("digest", digest)
         self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None

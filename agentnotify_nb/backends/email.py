@@ -65,8 +65,8 @@ class EmailNotificationBackend(PeopleChannel):
             raise ConfigError("from_email takes one address.")
         self._name = parsing.optional("from_name", from_name) or "agentnotify"
         self._recipients = _addresses("to_emails", to_emails)
-        place = f"{count(len(self._recipients), 'recipient')} via {host}"
-        super().__init__([host, port, *sorted(self._recipients)], place, timeout, **common)
+        display_name = f"{count(len(self._recipients), 'recipient')} via {host}"
+        super().__init__([host, port, *sorted(self._recipients)], display_name, timeout, **common)
         keep_secret(password)
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:

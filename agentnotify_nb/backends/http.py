@@ -121,7 +121,7 @@ def _retry_after(value: str | None) -> float | None:
     return min(max(0.0, wait), _MAX_RETRY_AFTER)
 
 
-def place_of(url: str) -> str:
+def display_host(url: str) -> str:
     """The URL's host and port, for display. Subdomains are hidden, as they can be the secret."""
     parts = urlsplit(url)
     host = parts.hostname or ""
@@ -136,7 +136,7 @@ def place_of(url: str) -> str:
 def keep_url_secret(url: str) -> None:
     parts = urlsplit(url)
     tail = f"{parts.path}?{parts.query}".strip("/?")
-    if tail or parts.password or place_of(url).startswith("*"):
+    if tail or parts.password or display_host(url).startswith("*"):
         keep_secret(url)
     keep_secret(parts.password, unquote(parts.password or ""))
     pieces = (tail, tail.rpartition("/")[2], *(q.partition("=")[2] for q in parts.query.split("&")))

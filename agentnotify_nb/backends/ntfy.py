@@ -12,11 +12,11 @@ from ..core import parsing
 from ..core.errors import ConfigError
 from ..core.events import HumanIntervention
 from ..core.parsing import Duration
-from ..core.prompts.buttons import offer
+from ..core.prompts.buttons import issue_buttons
 from ..core.redaction.secrets import keep_secret
 from ..core.util.text import visible
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
-from .http import HttpClient, Response, place_of
+from .http import HttpClient, Response, display_host
 from .ntfy_replies import Replies
 from .rendering import RenderedMessage, fit, render
 
@@ -60,7 +60,7 @@ class NtfyNotificationBackend(PeopleChannel):
                 raise ConfigError(f"{key} takes up to 64 letters, digits, hyphens and underscores.")
         if replies == topic:
             raise ConfigError("reply_topic must differ from topic.")
-        super().__init__([server, topic], place_of(server), timeout, **common)
+        super().__init__([server, topic], display_host(server), timeout, **common)
         self._topic, self._server, self._headers = topic, server, _login(token, username, password)
         self._priority = None if priority is None else parsing.whole("priority", priority, 1, 5)
         self._http = HttpClient(server)
@@ -105,7 +105,7 @@ class NtfyNotificationBackend(PeopleChannel):
         self._replies.expect(prompt)
         is_whole = is_whole and all(len(label) <= 40 for label in prompt.choices or ())
         press = {"action": "http", "url": self._reply_url, "clear": True}
-        offered = offer(prompt, "ntfy", is_whole=is_whole, most=_MAX_ACTIONS)
+        offered = issue_buttons(prompt, "ntfy", is_whole=is_whole, most=_MAX_ACTIONS)
         actions = [{**press, "label": visible(each.label), "body": each.token} for each in offered]
         actions += [{"action": "view", "label": "Open", "url": link}] if link else []
         return {**extras, "actions": actions[:_MAX_ACTIONS]}

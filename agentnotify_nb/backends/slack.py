@@ -11,7 +11,7 @@ from ..core import parsing
 from ..core.errors import ConfigError
 from ..core.events import AgentEvent, HumanIntervention, InterventionResolved
 from ..core.parsing import Duration
-from ..core.prompts.buttons import Button, offer
+from ..core.prompts.buttons import Button, issue_buttons
 from ..core.redaction.secrets import keep_secret
 from . import slack_blocks
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
@@ -102,7 +102,7 @@ class SlackNotificationBackend(PeopleChannel):
         fit = all(map(slack_blocks.fits_a_button, prompt.choices or ()))
         is_whole = fit and slack_blocks.shows_whole(render(message))
         most = slack_blocks.MAX_BUTTONS
-        return offer(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
+        return issue_buttons(prompt, "slack", is_whole=is_whole, most=most, approvers=app.approvers)
 
     def _amends(self, event: AgentEvent) -> bool:
         return isinstance(event, InterventionResolved) and event.ticket in self._posted
@@ -112,10 +112,10 @@ class SlackNotificationBackend(PeopleChannel):
         event = message.event
         if not isinstance(event, InterventionResolved) or event.ticket not in self._posted:
             return False
-        if (place := self._posted[event.ticket]) is not None:
+        if (posted := self._posted[event.ticket]) is not None:
             body = slack_blocks.message_of([render(message)], self._dashboard_url)
             try:
-                app.call("chat.update", {**body, **place}, timeout)
+                app.call("chat.update", {**body, **posted}, timeout)
             except DeliveryError as fault:
                 if fault.is_transient:
                     raise

@@ -19,7 +19,7 @@ from ..core.events import AgentEvent, fields_of
 from ..core.parsing import Duration
 from ..core.redaction.secrets import Masker, keep_secret
 from .channel import Channel, Common, Message
-from .http import HttpClient, keep_url_secret, place_of
+from .http import HttpClient, display_host, keep_url_secret
 
 
 class WebhookNotificationBackend(Channel):
@@ -42,7 +42,7 @@ class WebhookNotificationBackend(Channel):
         **common: Unpack[Common],
     ) -> None:
         url = parsing.url("url", url)
-        super().__init__([url], place_of(url), timeout, **common)
+        super().__init__([url], display_host(url), timeout, **common)
         self._headers = _checked({} if headers is None else headers)
         self._secret = parsing.optional("secret", secret, strip=False)
         self._standard_key = None if self._secret is None else _standard_key(self._secret)

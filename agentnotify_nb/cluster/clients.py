@@ -20,7 +20,7 @@ from ..session import Session
 from ..workers.parent import ChildLink, JobContext, rules_message
 from ..workers.pickling import pack
 from ..workers.transport import Transport, messages_in
-from . import workers
+from . import plugin
 
 _ATTRIBUTE = "_agentnotify_cluster"
 
@@ -48,7 +48,7 @@ def unwatch(client: Any) -> None:
 class _Cluster:
     def __init__(self, session: Session, client: Any) -> None:
         self.scope = AgentScope()
-        self._session, self._client, self._topic = session, client, new_id(workers.NAME)
+        self._session, self._client, self._topic = session, client, new_id(plugin.NAME)
         self._workers: dict[str, ChildLink] = {}
         self._jobs: dict[str, JobContext] = {}  # By a task's key.
         self._unreported: dict[CellContext | None, dict[str, Any]] = {}  # Tasks with no event yet.
@@ -74,7 +74,7 @@ class _Cluster:
 
     def _reserve(self) -> None:
         """Allow one watching client per cluster, as a second would replace the first's rules."""
-        mine, name = self._client.id, workers.NAME
+        mine, name = self._client.id, plugin.NAME
 
         def reserve(dask_scheduler: Any) -> bool:
             holder = dask_scheduler.get_metadata([name], None)
@@ -88,16 +88,16 @@ class _Cluster:
 
     def _release(self) -> None:
         with suppress(Exception):
-            self._client.unregister_worker_plugin(workers.NAME)
+            self._client.unregister_worker_plugin(plugin.NAME)
         with suppress(Exception):
-            self._client.run(workers.leave, on_error="ignore")
-            self._client.set_metadata(workers.NAME, None)
+            self._client.run(plugin.leave, on_error="ignore")
+            self._client.set_metadata(plugin.NAME, None)
             self._client.unsubscribe_topic(self._topic)
 
     def _register(self) -> None:
         rules = rules_message(self._session, [*self._session.scopes(), self.scope])
-        plugin = workers.Plugin(self._topic, self._client.id, self._session.id, rules)
-        self._client.register_plugin(plugin, name=workers.NAME)
+        instance = plugin.Plugin(self._topic, self._client.id, self._session.id, rules)
+        self._client.register_plugin(instance, name=plugin.NAME)
 
     def share_rules(self) -> None:
         try:
@@ -117,12 +117,12 @@ class _Cluster:
 
     def task_on_this_thread(self) -> tuple[AgentScope, CellContext | None] | None:
         """The scope and cell of the current task, if its worker is a thread of this process."""
-        key = workers.task_key.get()
+        key = plugin.task_key.get()
         return None if key is None else (self.scope, self._context_of(key).cell_context)
 
     def _run_for_threads(self) -> Run | None:
         # Exclude the worker's event loop, which submits the task itself to a thread pool.
-        is_task = workers.task_key.get() and threading.get_ident() not in workers.loop_threads
+        is_task = plugin.task_key.get() and threading.get_ident() not in plugin.loop_threads
         return Run(self._session, "implicit") if is_task and not self._is_stopped else None
 
     def _on_future(self, key: Any) -> None:
@@ -190,7 +190,7 @@ class _Cluster:
         def write(data: bytes) -> None:
             while True:  # Retry, since a lost answer would leave its call waiting for ever.
                 with suppress(Exception):
-                    self._client.run(workers.receive, self._topic, data, workers=[address])
+                    self._client.run(plugin.receive, self._topic, data, workers=[address])
                     return
                 if not is_alive():
                     return

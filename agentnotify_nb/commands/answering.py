@@ -68,7 +68,7 @@ class Settle:
         own = {prompt.ticket: prompt for prompt in list(session.prompts)} if session else {}
         via = "command line" if session is None else "magic"
         if ticket in own:
-            result = card.press(own[ticket], message, user_name(), via)
+            result = card.apply_answer(own[ticket], message, user_name(), via)
         else:
             result = client.answer(ticket, message, user_name(), via)
         if result.status == "accepted":

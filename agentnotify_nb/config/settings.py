@@ -120,8 +120,8 @@ def _settings(data: Mapping[str, Any], path: Path | None, *, is_found: bool) -> 
                 refuse_repeats(data, [key])
                 _add(settings, key, section, entry, is_found)
             except ConfigError as error:
-                place = f"{key} {number}" if len(entries) > 1 else key
-                problem = f"{source_name}, {place}: {error}"
+                location = f"{key} {number}" if len(entries) > 1 else key
+                problem = f"{source_name}, {location}: {error}"
                 if is_rules or not is_found:
                     raise ConfigError(problem) from None
                 settings.broken.append((section, f"{problem} That channel is off."))

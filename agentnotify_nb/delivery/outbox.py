@@ -110,9 +110,9 @@ class Outbox:
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
-                    place = journal.write(event, routing)
+                    offsets = journal.write(event, routing)
                     for sender, message in targets:
-                        sender.put(event, message, place)
+                        sender.put(event, message, offsets)
                     break
         if not self._heartbeat.is_running and journal.file is not None:
             self._heartbeat.wake()

@@ -70,14 +70,14 @@ class Sender(worker.Worker):
     def _is_done(self) -> bool:
         return not (self.waiting or self._is_busy or self._should_adopt)
 
-    def put(self, event: AgentEvent, message: str | None, place: tuple[int, int] | None) -> None:
-        """Queue an event. `place` is its start and end in the journal, if it was written."""
+    def put(self, event: AgentEvent, message: str | None, offsets: tuple[int, int] | None) -> None:
+        """Queue an event. `offsets` is its start and end in the journal, if it was written."""
         if self.spec.digest and isinstance(event, AgentEnd) and self._ends.note():
             self._schedule_digest()
-        if place is not None and (cursor := self._cursor) is not None:
+        if offsets is not None and (cursor := self._cursor) is not None:
             if not cursor.is_saved:  # An exit handler is emitting after this sender was closed.
                 cursor.save()
-            self._backlog.add_written(cursor, place[0], place[1])
+            self._backlog.add_written(cursor, offsets[0], offsets[1])
         elif self._backlog.add_unwritten(Entry(event, message), worker.BACKLOG_LIMIT):
             self._note_drop()
         if self.spec.edits_messages and isinstance(event, InterventionResolved):

@@ -136,7 +136,7 @@ class PromptServer:
         if found is None:
             return Result("settled", "This prompt is already settled.")
         if "token" not in request or not found.is_open():
-            return card.press(found, request, by, via)
+            return card.apply_answer(found, request, by, via)
         result = buttons.press_button(str(request["token"]), via, request.get("user"), by)
         return result or Result("forbidden", "That is not one of this prompt's buttons.")
 

@@ -36,14 +36,14 @@ class Controls:
             return "stopping"
         return ("paused" if steering.paused_calls else "pausing") if steering.is_paused else None
 
-    def press(self, message: Mapping[str, Any]) -> None:
+    def apply(self, message: Mapping[str, Any]) -> None:
         action, steering = message["action"], self._session.steering_of(self._cell.context)
         steering.on_wait = self._redraw
         if action == "revoke":
             self._session.grants.revoke(lambda grant: grant.number == message["number"])
         elif action == "lift":
             for run in list(self._denying):
-                run.repeats.lift(lambda denial: denial.id == message["id"])
+                run.repeats.clear_denials(lambda denial: denial.id == message["id"])
         elif action == "halt":
             self._cell.stop(stop_text(Answer("stopped")))
             cancel_halted_prompts(self._session)

@@ -48,7 +48,7 @@ class Request(Struct, frozen=True):
         return self.allows_input or not self.is_cell
 
 
-class Pages(Protocol):
+class PageLoadListener(Protocol):
     """Callbacks from the tap about a page that has just loaded. Neither may block."""
 
     def wants_restores(self) -> bool: ...
@@ -94,7 +94,7 @@ class Kernel:
                 return str(reply["content"]["value"])
         return None
 
-    def tap(self, pages: Pages) -> "Tap | None":
+    def tap(self, pages: PageLoadListener) -> "Tap | None":
         """Install the tap. Returns `None` to be retried later; raises on an unsupported kernel."""
         kernel = self._kernel
         tap = Tap(kernel, pages)
@@ -108,14 +108,14 @@ class Kernel:
 
 
 class Tap:
-    def __init__(self, kernel: Any, pages: Pages) -> None:
+    def __init__(self, kernel: Any, pages: PageLoadListener) -> None:
         # By comm id. Each is called with the content and the sending page's id, and must not block.
         self.listeners: dict[str, Callable[[Any, str], None]] = {}
         self._pages = pages
         self._kernel, self._session = kernel, kernel.session
         self._restoring: set[str] = set()
 
-    def take(self, frames: Frames) -> bool:
+    def intercept(self, frames: Frames) -> bool:
         """Handle a message if it is for the tap. If this returns false, the kernel must get it."""
         try:
             sender, parts = self._session.feed_identities(frames, copy=False)
@@ -173,7 +173,7 @@ def _hook_shell_thread(kernel: Any, tap: Tap) -> None:
     installed = threading.Event()
 
     async def receive(frames: Frames) -> None:
-        if not tap.take(frames) and inspect.isawaitable(result := forward(frames)):
+        if not tap.intercept(frames) and inspect.isawaitable(result := forward(frames)):
             await result
 
     def install() -> None:
@@ -240,7 +240,7 @@ class _Relay:
                     return
                 if self._outside in ready:
                     frames = self._outside.recv_multipart(copy=False)
-                    if not self._tap.take(frames):
+                    if not self._tap.intercept(frames):
                         self._inside.send_multipart(frames, copy=False)
 
     def _stop(self) -> None:

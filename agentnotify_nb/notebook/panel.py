@@ -17,13 +17,13 @@ from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run, SessionProtocol
 from ..core.util.threads import start_thread
 from ..formatting import Style
-from . import record
+from . import saved_record
 from .cells import Cell
 from .controls import Controls
 from .kernel import Kernel, Request
+from .row_window import Window, WindowQuery, nested
 from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
-from .windows import Window, WindowQuery, nested
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
@@ -60,7 +60,7 @@ class Panel:
         self._is_past = False
         self._prompts: dict[str, Prompt] = {}
         self._cards_sent: set[str] = set()
-        self._refusals: dict[str, str] = {}
+        self._answer_errors: dict[str, str] = {}
         self._lock = threading.RLock()  # For all of the above; never held during I/O.
         self._drawing = threading.RLock()
         self._widget: PanelWidget | None = None
@@ -104,7 +104,7 @@ class Panel:
             return task_id is None or task_id in self._timeline.runs
 
     def withdraw_prompts(self, cause: str) -> None:
-        """Deny the open prompts. A prompt that may not have been shown must not keep waiting."""
+        """Settle the open prompts as unattended, since they may never have been shown."""
         for prompt in list(self._prompts.values()):
             prompt.settle(Answer("unattended", cause))
 
@@ -157,7 +157,7 @@ class Panel:
             head, rows = self._head(), self._timeline.kept_rows()
             row_count = self._timeline.row_count
         views = [row.view(details=True) for row in nested(rows)]
-        return record.bundle(self._anchor, head, views, row_count)
+        return saved_record.bundle(self._anchor, head, views, row_count)
 
     def _head(self) -> dict[str, Any]:
         waiting = any(prompt.answer is None for prompt in self._prompts.values())
@@ -220,7 +220,7 @@ class Panel:
             self._prompts = {p.ticket: p for p in prompts if p.answer is None}
             sent = set() if everything else self._cards_sent
             self._cards_sent = set(self._prompts)
-            refusals, self._refusals = self._refusals, {}
+            refusals, self._answer_errors = self._answer_errors, {}
             changes = {
                 "everything": everything,
                 "anchor": self._anchor,
@@ -259,14 +259,14 @@ class Panel:
         elif action == "look":
             self._set_query(str(message["page"]), message["query"])
         elif "ticket" not in message and action != "hello" and self.is_live:
-            self._controls.press(message)
+            self._controls.apply(message)
             self._wants_rows = True
         elif prompt is None:  # A hello, or a click on a prompt that is gone.
             self._wants_all = True
         elif card.has_edits(message):  # Checking an edit runs the user's hooks.
-            start_thread("edit", self._press, prompt, message)
+            start_thread("edit", self._answer, prompt, message)
         else:
-            self._press(prompt, message)
+            self._answer(prompt, message)
         self._owner.redraw(self, urgent=True)
 
     def _set_query(self, page: str, query: object) -> None:
@@ -279,9 +279,9 @@ class Panel:
                 del self._windows[other]
             self._wants_rows = True
 
-    def _press(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        result = card.press(prompt, message, user_name(), "notebook")
+    def _answer(self, prompt: Prompt, message: dict[str, Any]) -> None:
+        result = card.apply_answer(prompt, message, user_name(), "notebook")
         if result.status == "refused":
             with self._lock:
-                self._refusals[prompt.ticket] = result.text
+                self._answer_errors[prompt.ticket] = result.text
             self._invalidate(urgent=True)

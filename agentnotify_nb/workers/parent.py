@@ -124,7 +124,7 @@ class ChildLink:
             card.reason,
             agent=card.agent,
             timeout=card.remaining,
-            is_void=lambda: run.halted is not None,
+            is_cancelled=lambda: run.halted is not None,
             tool_name=card.tool_name,
             tool_call_id=ask.tool_call_id,
             shown=Review(review(card.arguments, run.masker).arguments, opaque),

@@ -186,7 +186,7 @@ def test_in_two_hundred_races_exactly_one_answer_counts(asker, session, monkeypa
         for number in range(100, 300):
             prompt, start = asker.ask(number), threading.Barrier(4)
             (open_,) = session.prompts
-            token = buttons.offer(open_, "ntfy", is_whole=True, most=3)[0].token
+            token = buttons.issue_buttons(open_, "ntfy", is_whole=True, most=3)[0].token
 
             def elsewhere(child, ticket=prompt.ticket):
                 child.stdin.write(f"{ticket}\n")

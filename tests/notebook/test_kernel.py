@@ -190,7 +190,7 @@ def test_a_page_that_loads_just_as_the_panel_appears_gets_the_prompt(kernel):
     kernel.run(
         "from agentnotify_nb.notebook.kernel import Tap\n"
         "from agentnotify_nb.notebook.panel import Panel\n"
-        "asked, take, display = threading.Event(), Tap.take, Panel._display\n"
+        "asked, take, display = threading.Event(), Tap.intercept, Panel._display\n"
         "def take_and_tell(tap, frames):\n"
         "    is_taken = take(tap, frames)\n"
         "    if b'request_states' in frames[-1].bytes: asked.set()\n"
@@ -198,7 +198,7 @@ def test_a_page_that_loads_just_as_the_panel_appears_gets_the_prompt(kernel):
         "def display_and_hold(panel, *output):\n"
         "    display(panel, *output)\n"
         "    asked.wait()\n"
-        "Tap.take, Panel._display = take_and_tell, display_and_hold"
+        "Tap.intercept, Panel._display = take_and_tell, display_and_hold"
     )
     kernel.until(lambda: not kernel.widgets)
     kernel.shows_widgets = False

@@ -1,7 +1,7 @@
 """Getting an answer to a prompt, whether an approval, a question or a request for more budget.
 
-Start at `decide`. It tries the user's `responder` function, then shows the prompt to people, waits,
-and reports the outcome as an `InterventionResolved` event.
+Start at `ask_and_wait`. It tries the user's `responder` function, then shows the prompt to people,
+waits, and reports the outcome as an `InterventionResolved` event.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import RunStopped, Unanswered, name_of
 from ..events import HumanIntervention, InterventionResolved, as_words
-from ..policy.hooks import blame
+from ..policy.hooks import note_source
 from ..policy.scopes import Scope, setting
 from ..prompts.prompt import Answer, Prompt, answering_via
 from ..redaction.secrets import MASK
@@ -33,7 +33,7 @@ class Clock:
 
     _began = 0.0  # A `time.perf_counter()`.
 
-    def discount(self, seconds: float) -> None:
+    def exclude(self, seconds: float) -> None:
         self._began += seconds
 
 
@@ -55,10 +55,10 @@ class waiting:
         for run in self._run.lineage:
             run.time.count_wait(-1)
         for clock in self._clocks:
-            clock.discount(time.perf_counter() - self._began)
+            clock.exclude(time.perf_counter() - self._began)
 
 
-def decide(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
+def ask_and_wait(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Answer]:
     """Ask, and wait for the answer. Even after an error, the prompt is settled and reported."""
     try:
         with waiting(run):
@@ -102,7 +102,7 @@ def _try_responder(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[N
         with run.active():
             yield from call(responder, prompt.interrupt)
     except Exception as error:
-        run.fail(blame(error, f"the responder {name_of(responder)}"))
+        run.fail(note_source(error, f"the responder {name_of(responder)}"))
     finally:
         answering_via.reset(token)
 
@@ -174,11 +174,11 @@ def question(
         run.masker.mask(text, review=True),
         agent=run.agent,
         timeout=timeout,
-        is_void=lambda: run.halted is not None,
+        is_cancelled=lambda: run.halted is not None,
         choices=labelled,
         content=content_hash("question", run.agent, text, list(labelled or ())),
     )
-    answer = yield from decide(prompt, run, scopes)
+    answer = yield from ask_and_wait(prompt, run, scopes)
     run.raise_if_halted()
     if answer.outcome == "stopped":
         raise RunStopped(stop_text(answer))

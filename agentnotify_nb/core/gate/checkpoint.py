@@ -12,7 +12,7 @@ from ..runs.steering import Steering
 from ..runs.usage import Meter
 from ..util.hashing import content_hash
 from ..util.steps import Steps, WaitUntil, wake_waiters
-from .ask import decide, waiting
+from .ask import ask_and_wait, waiting
 
 _NO_RUN = (
     "A budget is for a run, and this call is in no run of its process, so it is not measured. "
@@ -22,23 +22,25 @@ _NO_RUN_KEY = "agentnotify: budget without a run"
 _Check = Callable[[], bool]
 
 
-def checkpoint(run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_void: _Check) -> Steps[bool]:
+def checkpoint(
+    run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_cancelled: _Check
+) -> Steps[bool]:
     """True if a person pressed Step to reach this tool call. The caller must check for a halt."""
     for scope in scopes:
         if (budget := scope.options.budget) is not None and limits_of(budget):
-            yield from _enforce(run, scopes, scope, budget, is_tool, is_void)
+            yield from _enforce(run, scopes, scope, budget, is_tool, is_cancelled)
     steering = run.cell_context.steering if run.cell_context else None
     if steering is None or not steering.is_paused:
         return False
-    return (yield from _pause(run, steering, is_tool, is_void))
+    return (yield from _pause(run, steering, is_tool, is_cancelled))
 
 
-def _pause(run: Run, steering: Steering, is_tool: bool, is_void: _Check) -> Steps[bool]:
+def _pause(run: Run, steering: Steering, is_tool: bool, is_cancelled: _Check) -> Steps[bool]:
     action = steering.admit(is_tool)
 
     def is_over() -> bool:
         nonlocal action
-        return is_void() or (action := action or steering.admit(is_tool)) is not None
+        return is_cancelled() or (action := action or steering.admit(is_tool)) is not None
 
     if action is None:
         steering.count_waiting(1)
@@ -60,7 +62,12 @@ def _measured_run(run: Run, scope: Scope) -> Run | None:
 
 
 def _enforce(
-    run: Run, scopes: Sequence[Scope], scope: Scope, budget: Budget, is_tool: bool, is_void: _Check
+    run: Run,
+    scopes: Sequence[Scope],
+    scope: Scope,
+    budget: Budget,
+    is_tool: bool,
+    is_cancelled: _Check,
 ) -> Steps[None]:
     if (measured := _measured_run(run, scope)) is None:
         return (yield from _warn_once(run, scopes, scope.warned, _NO_RUN_KEY, _NO_RUN))
@@ -69,17 +76,17 @@ def _enforce(
     )
     for kind in filter(meter.is_unknown, meter.limits):
         yield from _warn_once(run, scopes, meter.warned, kind, _why_unknown(meter, kind))
-    while not is_void():
+    while not is_cancelled():
         with meter.lock:
             if not (reached := meter.reached(is_tool)):
                 meter.tool_calls += is_tool
                 return None
             should_ask, meter.is_asking = not meter.is_asking, True
         if should_ask:
-            yield from _ask_for_more(measured, scopes, meter, reached, is_void)
+            yield from _ask_for_more(measured, scopes, meter, reached, is_cancelled)
         else:  # Parallel calls share one prompt.
             with waiting(run):
-                yield WaitUntil(lambda: not meter.is_asking or is_void())
+                yield WaitUntil(lambda: not meter.is_asking or is_cancelled())
     return None
 
 
@@ -104,7 +111,7 @@ def _why_unknown(meter: Meter, kind: str) -> str:
 
 
 def _ask_for_more(
-    measured: Run, scopes: Sequence[Scope], meter: Meter, reached: list[str], is_void: _Check
+    measured: Run, scopes: Sequence[Scope], meter: Meter, reached: list[str], is_cancelled: _Check
 ) -> Steps[None]:
     used = " and ".join(map(meter.describe, reached))
     extra = {kind: meter.increments[kind] for kind in reached}
@@ -113,12 +120,12 @@ def _ask_for_more(
         f"The budget is spent: {used}. Allow another {more}?",
         agent=measured.agent,
         timeout=setting(scopes, "ask_timeout"),
-        is_void=is_void,
+        is_cancelled=is_cancelled,
         name="budget",
         content=content_hash("budget", measured.agent, extra),
     )
     try:
-        answer = yield from decide(prompt, measured, scopes)
+        answer = yield from ask_and_wait(prompt, measured, scopes)
         if answer.outcome == "approved":
             meter.limits.update({kind: meter.spent(kind) + extra[kind] for kind in reached})
         elif answer.outcome != "cancelled":

@@ -34,7 +34,9 @@ def requested_call(call_id: str | None, name: str | None, arguments: Any) -> dic
 
 
 def before_model_call(run: Run) -> Steps[None]:
-    yield from checkpoint(run, run.scopes, is_tool=False, is_void=lambda: run.halted is not None)
+    yield from checkpoint(
+        run, run.scopes, is_tool=False, is_cancelled=lambda: run.halted is not None
+    )
 
 
 class Generation:

@@ -15,7 +15,7 @@ import msgspec
 from ..errors import RunStopped, ToolDenied, describe
 from ..events import AgentStalled, Notice, ToolEnd, ToolStart, new_id, signature
 from ..policy.evaluate import evaluate
-from ..policy.hooks import blamed
+from ..policy.hooks import source_of
 from ..policy.scopes import Scope, joined, setting
 from ..prompts.grants import Key, id_of
 from ..prompts.prompt import Prompt
@@ -28,15 +28,15 @@ from ..util.context import Binding, HookContext
 from ..util.hashing import content_hash, fingerprint
 from ..util.steps import Steps, run_sync
 from . import model_text
-from .ask import GRANTED, Clock, decide, enclosing_calls
+from .ask import GRANTED, Clock, ask_and_wait, enclosing_calls
 from .checkpoint import checkpoint
 from .nested_guards import GuardStatus, NestedGuards, guards_of
 
-_STEP = "step"  # The key of the reason to ask after Step. "Always allow" never covers it.
+_SINGLE_STEP = "step"  # The key of the reason to ask after Step. No grant covers it.
 
 
 def _grantable(asks: dict[Key, str]) -> dict[Key, str]:
-    return {key: why for key, why in asks.items() if key[-1] != _STEP}
+    return {key: why for key, why in asks.items() if key[-1] != _SINGLE_STEP}
 
 
 def enclosing_call() -> "ToolCall | None":
@@ -91,7 +91,7 @@ class ToolCall(Clock):
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.owner.kind == "implicit"
         self._receiver, self._guard_status = receiver, guard_status
-        self._is_cancelled = is_cancelled
+        self._is_cancelled_by_framework = is_cancelled
         self._received = self.given
         self._outcome: Any = None
         self._reason = ""
@@ -107,7 +107,7 @@ class ToolCall(Clock):
             admitted = self._refuse("stopped")
         except Exception as error:
             self.run.fail(error)
-            admitted = self._refuse("blocked", f"{describe(error)}. {blamed(error)}".strip())
+            admitted = self._refuse("blocked", f"{describe(error)}. {source_of(error)}".strip())
         except BaseException:
             self._refuse("cancelled")
             yield from self._report_end("not_run")
@@ -125,27 +125,27 @@ class ToolCall(Clock):
         finally:
             start = ToolStart(**self._identity())
             start = yield from self.run.report(start, self.scopes)
-        began, step = time.monotonic(), (yield from self._checkpoint())
-        if not self._is_void():
+        began, step_reason = time.monotonic(), (yield from self._checkpoint())
+        if not self._is_cancelled():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
             with self.active():
                 evaluation = yield from evaluate(start, self.tool, self._rule_scopes)
             if evaluation.block is not None:
                 return self._refuse("blocked", evaluation.block)
-            asks = {**step, **evaluation.asks}
+            asks = {**step_reason, **evaluation.asks}
             if asks and not (yield from self._get_approval(start, asks)):
                 return False
-        if self._is_void():  # Checked last, so that a Stop wins over a simultaneous approval.
+        if self._is_cancelled():  # Checked last, so that a Stop wins over a simultaneous approval.
             halt = self.run.halted
             return self._refuse("cancelled", halt.reason if halt else "")
         repeats = self.run.owner.repeats
         if repeats.denials:  # This call may fix why others were denied, so ask about them again.
-            repeats.lift(lambda denial: denial.made < began)
+            repeats.clear_denials(lambda denial: denial.made < began)
         return True
 
     def _checkpoint(self) -> Steps[dict[str, str]]:
         """Check the loop alarm, budgets and Pause. Returns a reason to ask after Step."""
-        if self._guard_status or self._is_void():
+        if self._guard_status or self._is_cancelled():
             return {}
         if self.run.owner.kind != "implicit":
             limit = setting(self.scopes, "loop_alarm")
@@ -156,8 +156,10 @@ class ToolCall(Clock):
                 reason = f"{name} was called {times} times running with the same arguments"
                 stalled = AgentStalled(reason=reason, cause="repeats")
                 yield from self.run.report(stalled, self.scopes)
-        stepped = yield from checkpoint(self.run, self.scopes, is_tool=True, is_void=self._is_void)
-        return {_STEP: "You stepped to this call."} if stepped else {}
+        stepped = yield from checkpoint(
+            self.run, self.scopes, is_tool=True, is_cancelled=self._is_cancelled
+        )
+        return {_SINGLE_STEP: "You stepped to this call."} if stepped else {}
 
     def _get_approval(self, start: ToolStart, asks: dict[str, str]) -> Steps[bool]:
         """Whether a grant or an answer approves the call. `asks` has each rule or hook's reason."""
@@ -176,11 +178,13 @@ class ToolCall(Clock):
             return self._refuse("blocked", f"Nobody can review its arguments: {cause}.")
         repeats, before = self.run.owner.repeats, self._fingerprints()
         call = (subject, frozenset(before.items()))
-        if _STEP not in asks and (denial := repeats.denials.get(call)):
+        if _SINGLE_STEP not in asks and (denial := repeats.denials.get(call)):
             denial.repeats += 1
             return self._refuse("denied", model_text.repeat_reason(denial.reason))
         with HookContext():
-            answer = yield from decide(self._prompt(start, shown, needed), self.run, self.scopes)
+            answer = yield from ask_and_wait(
+                self._prompt(start, shown, needed), self.run, self.scopes
+            )
         if answer.outcome == "denied":
             repeats.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
         if answer.outcome not in ("approved", "edited"):
@@ -188,7 +192,7 @@ class ToolCall(Clock):
         edit = answer.value
         if before != self._fingerprints() or (edit and edit.fingerprint != fingerprint(edit.given)):
             return self._refuse("blocked", "Its arguments changed while the prompt was open.")
-        if answer.always and not self._is_void():
+        if answer.always and not self._is_cancelled():
             granted.add(_grantable(needed), self._agent, self.tool.name)
         self._outcome, self._reason = answer.outcome, answer.reason
         self._is_approved = not answer.is_granted
@@ -210,7 +214,7 @@ class ToolCall(Clock):
             " ".join(dict.fromkeys(needed.values())),
             agent=self._agent,
             timeout=setting(self.scopes, "ask_timeout"),
-            is_void=self._is_void,
+            is_cancelled=self._is_cancelled,
             tool_name=self.tool.name,
             tool_call_id=self.id,
             shown=shown,
@@ -237,8 +241,8 @@ class ToolCall(Clock):
                 self._raise_if_blocked(start, edit)
             return edit
         except Exception as error:
-            plain = type(error) is ValueError and not blamed(error)
-            cause = str(error) if plain else f"{describe(error)}. {blamed(error)}".strip()
+            plain = type(error) is ValueError and not source_of(error)
+            cause = str(error) if plain else f"{describe(error)}. {source_of(error)}".strip()
             raise ValueError(self.run.masker.mask(cause)) from None
 
     def _raise_if_blocked(self, start: ToolStart, edit: Edit) -> None:
@@ -253,9 +257,9 @@ class ToolCall(Clock):
         for call in filter(None, (self, self._enclosing)):
             call.notes.append(model_text.edit_note(self.tool.name, edit.shown))
 
-    def _is_void(self) -> bool:
+    def _is_cancelled(self) -> bool:
         """Whether the call must not run: its run is halted, or its framework cancelled it."""
-        return self.run.halted is not None or self._is_cancelled()
+        return self.run.halted is not None or self._is_cancelled_by_framework()
 
     def _refuse(self, outcome: str, reason: str = "") -> bool:
         self._outcome, self._reason = outcome, reason
@@ -279,7 +283,7 @@ class ToolCall(Clock):
     def take_guard_status(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
         """What this call has decided for a guard on its function. Each guard gets it once."""
         statuses = self._nested_guards
-        return None if statuses is None or self._is_void() else statuses.take(guard, arguments)
+        return None if statuses is None or self._is_cancelled() else statuses.take(guard, arguments)
 
     def take_steering(self) -> list[str]:
         """Take the notes that a person has typed for the model, to send with this result."""

@@ -11,7 +11,7 @@ from ..prompts.grants import id_of
 from ..tools.base import Tool, refuse_tool
 from ..util.context import HookContext
 from ..util.steps import Steps, call
-from .hooks import Block, RequireApproval, blame, consult
+from .hooks import Block, RequireApproval, consult, note_source
 from .rules import Rule
 from .scopes import AgentScope, Scope, hooks_in
 
@@ -86,7 +86,7 @@ def _applies(rule: Rule, event: ToolStart, tool: Tool) -> Steps[bool]:
         with HookContext():
             return bool((yield from call(rule.predicate, event)))
     except Exception as error:
-        blame(error, f"the rule {rule.label}")
+        note_source(error, f"the rule {rule.label}")
         raise
 
 

@@ -98,7 +98,7 @@ _OBSERVERS: dict[type[AgentEvent], str] = {
     events.GenerationEnd: "post_llm_call",
     events.ToolEnd: "post_tool_call",
 }
-_BLAME = "_agentnotify_blame"
+_SOURCE = "_agentnotify_note_source"
 _ENDS = (events.SessionEnd, events.AgentEnd, events.GenerationEnd, events.ToolEnd)
 
 
@@ -205,7 +205,7 @@ def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
                 if isinstance((yield from _run(hook, name, method, event)), Verdict):
                     raise TypeError(f"{name_of(method)} gave a verdict; only pre_tool_call can.")
             except Exception as error:
-                errors.append(blame(error, f"the hook {name_of(method)}"))
+                errors.append(note_source(error, f"the hook {name_of(method)}"))
     if errors:
         raise errors[0]
 
@@ -226,7 +226,7 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
                     "Return Allow(), Block(reason), RequireApproval(message) or None."
                 )
         except Exception as error:
-            blame(error, f"the hook {name_of(method)}")
+            note_source(error, f"the hook {name_of(method)}")
             raise
         if verdict is not None:
             verdicts.append((hook, verdict))
@@ -235,18 +235,18 @@ def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, V
     return verdicts
 
 
-def blame(error: Exception, culprit: str) -> Exception:
+def note_source(error: Exception, source: str) -> Exception:
     """Add a note that names the user's code that raised `error`. The error keeps its type."""
     notes = vars(error).setdefault("__notes__", [])  # `add_note` needs Python 3.11.
-    if (note := f"Raised in {culprit}.") not in notes:
+    if (note := f"Raised in {source}.") not in notes:
         notes.append(note)
-    vars(error).setdefault(_BLAME, note)
+    vars(error).setdefault(_SOURCE, note)
     return error
 
 
-def blamed(error: BaseException) -> str:
-    """The first note that `blame` added to an error, or an empty string."""
-    return str(vars(error).get(_BLAME, ""))
+def source_of(error: BaseException) -> str:
+    """The first note that `note_source` added to an error, or an empty string."""
+    return str(vars(error).get(_SOURCE, ""))
 
 
 def _check(hook: Any) -> None:

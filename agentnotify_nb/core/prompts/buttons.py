@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from .card import Result, press
+from .card import Result, apply_answer
 from .prompt import Prompt
 
 NOT_YOURS = Result("forbidden", "You are not on this agent's list of approvers.")
@@ -27,7 +27,7 @@ class _Issued(NamedTuple):
 _issued: dict[str, _Issued] = {}
 
 
-def offer(
+def issue_buttons(
     prompt: Prompt, via: str, *, is_whole: bool, most: int, approvers: Collection[str] | None = None
 ) -> list[Button]:
     """At most `most` buttons. They can approve or answer only if the message `is_whole` (uncut)."""
@@ -58,7 +58,7 @@ def press_button(token: str, via: str, user: str | None, name: str | None) -> Re
         return None
     if issued.approvers is not None and user not in issued.approvers:
         return NOT_YOURS
-    return press(issued.prompt, issued.message, name, via)
+    return apply_answer(issued.prompt, issued.message, name, via)
 
 
 def forget_all() -> None:

@@ -83,17 +83,17 @@ def refusal_text(error: BaseException) -> str:
     return str(error) if isinstance(error, ValueError) else describe(error)
 
 
-def press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
+def apply_answer(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
     """Apply a button's message to a prompt. Checking an edit runs the user's hooks."""
     try:
-        counted = prompt.is_open() and _press(prompt, message, by, via)
+        counted = prompt.is_open() and _apply(prompt, message, by, via)
     except BaseException as error:
         return Result("refused", refusal_text(error))
     outcome = outcome_of(prompt)
     return Result("accepted", f"{outcome}.", outcome) if counted else too_late(outcome)
 
 
-def _press(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> bool:
+def _apply(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> bool:
     interrupt, action = prompt.interrupt, message.get("action")
     if action in ("approve", "always"):
         typed = {name: str(text) for name, text in message.get("edits") or ()}

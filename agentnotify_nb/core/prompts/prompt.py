@@ -43,7 +43,7 @@ class Answer(Struct, frozen=True):
 
 
 class Prompt(Waitable):
-    """The internal side of an `Interrupt`. It is cancelled once `is_void` returns true."""
+    """The internal side of an `Interrupt`. It is cancelled once `is_cancelled` returns true."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Prompt(Waitable):
         *,
         agent: str | None,
         timeout: float | None,
-        is_void: Callable[[], bool],
+        is_cancelled: Callable[[], bool],
         tool_name: str | None = None,
         tool_call_id: str | None = None,
         shown: Review | None = None,
@@ -72,7 +72,7 @@ class Prompt(Waitable):
         self.answer: Answer | None = None
         self.interrupt = Interrupt(self)
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._is_void = is_void
+        self._is_cancelled = is_cancelled
         self._lock = threading.RLock()
         self._is_settled = False  # Only once the callbacks have run.
         self._latch = threading.Lock()  # An `Event` could be left locked by an interrupt.
@@ -85,8 +85,8 @@ class Prompt(Waitable):
         return None if self._deadline is None else max(0.0, self._deadline - time.monotonic())
 
     def is_open(self) -> bool:
-        """Whether an answer would count. Settles the prompt if it is void or has timed out."""
-        if self.answer is None and self._is_void():
+        """Whether an answer would count. Settles the prompt if it is cancelled or has timed out."""
+        if self.answer is None and self._is_cancelled():
             self._record(Answer("cancelled"))
         if self.answer is None and self.remaining == 0:
             self._record(Answer("timed_out", f"No answer within {self.timeout:g} s."))

@@ -59,9 +59,9 @@ class RepeatDetector:
     def note_denial(self, key: Hashable, call: str, reason: str) -> None:
         self.denials[key] = Denial(new_id("denial"), call, reason, time.monotonic())
 
-    def lift(self, lifts: Callable[[Denial], bool]) -> None:
+    def clear_denials(self, matches: Callable[[Denial], bool]) -> None:
         for key, denial in list(self.denials.items()):
-            if lifts(denial):
+            if matches(denial):
                 self.denials.pop(key, None)
 
 

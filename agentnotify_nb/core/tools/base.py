@@ -179,8 +179,8 @@ class SchemaTool(Tool):
         kind = validators.validator_for(self._schema, default=Draft202012Validator)
         # With a registry of its own, a validator fetches no `$ref` from the network.
         for error in kind(self._schema, registry=Registry()).iter_errors(edited):
-            place = ".".join(map(str, error.absolute_path))
-            raise ValueError(f"{place}: {error.message}" if place else error.message)
+            location = ".".join(map(str, error.absolute_path))
+            raise ValueError(f"{location}: {error.message}" if location else error.message)
         return edited
 
 

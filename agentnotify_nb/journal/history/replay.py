@@ -85,7 +85,7 @@ def _read(path: Path) -> list[Record]:
     return [_record(line, f"{path}, line {number}") for number, line in lines if line.strip()]
 
 
-def _record(line: str, place: str) -> Record:
+def _record(line: str, location: str) -> Record:
     try:
         record: Record = json.loads(line)
         is_valid = record["outcome"] in _OUTCOMES
@@ -95,8 +95,8 @@ def _record(line: str, place: str) -> Record:
     except (ValueError, KeyError, TypeError, RecursionError):
         is_valid = False
     if not is_valid:
-        raise ConfigError(f"{place}: this is not a recorded answer. {_HINT}")
+        raise ConfigError(f"{location}: this is not a recorded answer. {_HINT}")
     if record.get("version", 1) != 1:
-        raise ConfigError(f"{place}: a newer release wrote this. Upgrade agentnotify-nb.")
+        raise ConfigError(f"{location}: a newer release wrote this. Upgrade agentnotify-nb.")
     known = {key: value for key, value in record.items() if value is not None}
     return {"always": record.get("reason") == ALWAYS, **known}  # Old files lack `always`.

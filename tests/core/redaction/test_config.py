@@ -46,7 +46,7 @@ def test_a_formatters_text_for_the_sessions_start_and_end_is_masked(redacting, r
 
 
 def test_the_answer_to_a_question_about_a_named_key_is_not_echoed(redacting):
-    prompt = Prompt("Which customer id?", agent=None, timeout=None, is_void=bool)
+    prompt = Prompt("Which customer id?", agent=None, timeout=None, is_cancelled=bool)
     assert asks_for_secret(prompt)
 
 

@@ -239,7 +239,7 @@ def test_a_call_just_denied_is_denied_again_until_another_runs_or_it_is_lifted(s
         tool(1)
         assert "nobody was asked again. The reason given was: back it up first" in tool(1)
         assert (len(person.asked), seen.of(an.ToolEnd)[1].outcome) == (1, "denied")
-        Run.current(session).repeats.lift(lambda denial: True)
+        Run.current(session).repeats.clear_denials(lambda denial: True)
         tool(1), tool(1)
         assert len(person.asked) == 2
         tool(2), tool(1)
