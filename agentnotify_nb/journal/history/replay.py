@@ -66,8 +66,10 @@ def _repeat(record: Record, prompt: Prompt) -> None:
             return
     elif outcome == "approved" and prompt.name == "question":
         return
-    reason = str(record.get("reason", ""))
-    prompt.settle(Answer(outcome, reason, value, by=record.get("by"), via="replay"))
+    reason, by = str(record.get("reason", "")), record.get("by")
+    # The file has no field for `is_granted`. In it, only an approval by a grant has a reason.
+    is_granted = outcome == "approved" and bool(reason)
+    prompt.settle(Answer(outcome, reason, value, is_granted=is_granted, by=by, via="replay"))
 
 
 def _read(path: Path) -> list[Record]:

@@ -1,3 +1,4 @@
+import functools
 import json
 from datetime import date
 
@@ -5,6 +6,8 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.cli import main
+from agentnotify_nb.core.gate.ask import GRANTED
+from agentnotify_nb.core.prompts.prompt import Answer, prompt_of
 
 from ...support.recording import Person, agentnotify, run_script
 
@@ -179,3 +182,17 @@ def test_a_denial_is_repeated_whatever_its_reason_says(send, ran, recorded):
     send("a")
     recorded()
     assert "A person denied this call" in send("a")
+
+
+def test_a_replayed_grant_does_not_answer_for_an_inner_guard(ran, recorded):
+    inner = an.guard(lambda n: ran.append(n), on_deny="return")
+    renamed = functools.wraps(inner)(lambda n: inner(n))
+    renamed.__name__ = "renamed"
+    outer = an.guard(renamed)
+    # The first is how a parent settles a child's prompt that a grant covers.
+    answers = iter([Answer("approved", GRANTED, is_granted=True), Answer("denied", "no")])
+    an.configure(responder=lambda each: prompt_of(each).settle(next(answers)))
+    outer(1)
+    recorded()
+    assert "Reason: no" in outer(1)
+    assert ran == []
