@@ -9,13 +9,13 @@ from .core.util.text import one_line, shorten
 _warned: set[object] = set()
 
 
-def warning_line(text: str) -> str:
-    return f"agentnotify: {one_line(shorten(Masker().mask(text), 1000))}\n"
+def warning_line(text: str, unmasked: str = "") -> str:
+    return f"agentnotify: {one_line(shorten(Masker().mask(text), 1000))}{unmasked}\n"
 
 
-def warn(text: str) -> None:
+def warn(text: str, unmasked: str = "") -> None:
     with suppress(Exception):  # stderr may be closed, or None.
-        sys.stderr.write(warning_line(text))
+        sys.stderr.write(warning_line(text, unmasked))
         sys.stderr.flush()
 
 

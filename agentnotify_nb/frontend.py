@@ -20,6 +20,10 @@ class PromptLocation(NamedTuple):
     is_usual: bool = False  # False if prompts appear nowhere, or only in a fallback.
 
 
+class FrontendBackend(NotificationBackend):
+    """A backend that stands for the front end itself."""
+
+
 class Frontend(ABC):
     prints_events = False  # Whether events go to stderr even though no option asks for it.
 

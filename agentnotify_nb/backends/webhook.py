@@ -17,7 +17,7 @@ from ..core import parsing
 from ..core.errors import ConfigError
 from ..core.events import AgentEvent, fields_of
 from ..core.parsing import Duration
-from ..core.redaction.secrets import Masker, keep_secret
+from ..core.redaction.secrets import is_secret_name, keep_secret
 from .channel import Channel, Common, Message
 from .http import HttpClient, display_host, keep_url_secret
 
@@ -121,7 +121,7 @@ def _checked(headers: object) -> dict[str, str]:
         text = parsing.text(f"The header {name}", value)
         if not text.isascii():
             raise ConfigError(f"The header {name} takes ASCII text only.")
-        if Masker().is_secret(name) or name.lower().endswith("-key"):
+        if is_secret_name(name) or name.lower().endswith("-key"):
             keep_secret(text, text.rpartition(" ")[2])
         checked["Content-Type" if name.lower() == "content-type" else name] = text
     return checked

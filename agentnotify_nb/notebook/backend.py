@@ -2,14 +2,16 @@
 
 from .. import session as sessions
 from ..core.events import AgentEvent
-from ..core.notifications import NotificationBackend
+from ..frontend import FrontendBackend
+from . import attach
 
 
-class WidgetNotificationBackend(NotificationBackend):
+class WidgetNotificationBackend(FrontendBackend):
     """The notebook's panel, which is on by default there.
 
     Give it to `notify(..., backend=...)` to show a message of your own as a toast.
     """
 
     async def send(self, event: AgentEvent, message: str) -> None:
-        sessions.current().frontend.toast(event, message)
+        attach(session := sessions.current())
+        session.frontend.toast(event, message)

@@ -15,11 +15,10 @@ from ..core.prompts.prompt import Answer, Prompt
 from ..core.runs.run import CellContext, Run, cancel_halted_prompts
 from ..core.util.threads import start_thread
 from ..formatting import Style
-from ..frontend import Frontend, PromptLocation
+from ..frontend import Frontend, FrontendBackend, PromptLocation
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
 from ..terminal.frontend import ScriptFrontend, waiting_message
-from .backend import WidgetNotificationBackend
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
@@ -151,7 +150,7 @@ class NotebookFrontend(ShellFrontend):
             panel.add(event, None, Style(EventFilter((AgentEvent,)), lambda _: message))
 
     def replaces_backend(self, backend: NotificationBackend) -> bool:
-        return isinstance(backend, WidgetNotificationBackend)
+        return isinstance(backend, FrontendBackend)
 
     def flush(self) -> None:
         for panel in list(self._panels):
@@ -161,7 +160,7 @@ class NotebookFrontend(ShellFrontend):
         panel = self._panel(run)
         if panel is None or not panel.request.is_attended:
             if wait:
-                diagnostics.warn(waiting_message(prompt))
+                diagnostics.warn(*waiting_message(prompt))
             return wait
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
@@ -190,11 +189,12 @@ class NotebookFrontend(ShellFrontend):
             return
         asks_here = not wait and prompt.timeout is None
         can_type = request.allows_input and panel.cell.running
-        if not asks_here:
-            then = waiting_message(prompt) if wait else "The prompt waits until it times out."
-        else:
+        then, ticket = "The prompt waits until it times out.", ""
+        if wait:
+            then, ticket = waiting_message(prompt)
+        elif asks_here:
             then = "Asking in text instead." if can_type else "The prompt is denied."
-        text = diagnostics.warning_line(f"{obstacle} {then}")
+        text = diagnostics.warning_line(f"{obstacle} {then}", ticket)
         self.kernel.publish(request, "stream", {"name": "stderr", "text": text})
         if asks_here and can_type:
             self._dialogues.add(prompt, InputBox(self.kernel, panel.cell, request))

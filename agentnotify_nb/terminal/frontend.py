@@ -35,7 +35,7 @@ class ScriptFrontend(Frontend):
         if attended:
             TERMINAL.ask(prompt, before=self._flush_stderr)
         elif wait:
-            warn(waiting_message(prompt))
+            warn(*waiting_message(prompt))
         return attended or wait
 
     def finish(self, context: CellContext) -> None:
@@ -52,6 +52,7 @@ def _ctrl_c_raises() -> bool:
     return signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-def waiting_message(prompt: Prompt) -> str:
+def waiting_message(prompt: Prompt) -> tuple[str, str]:
+    """The arguments for `warn`. A user's `redact` pattern must not hide the ticket."""
     about = f"approval of {prompt.tool_name}" if prompt.tool_name else "an answer"
-    return f"Waiting for {about} (ticket {prompt.ticket}). See: agentnotify pending"
+    return f"Waiting for {about}", f" (ticket {prompt.ticket}). See: agentnotify pending"

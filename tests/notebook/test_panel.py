@@ -94,6 +94,12 @@ def test_toasts_follow_the_options_but_prompts_do_not(kernel):
     assert toasts("an.emit('ab'); an.flush()") == ["mine"]
 
 
+def test_the_widget_backend_works_as_the_first_thing_that_a_notebook_uses(start_kernel):
+    kernel = start_kernel()
+    send = "await an.WidgetNotificationBackend().send(an.Notice(text='x'), 'mine')"
+    assert "Error" not in kernel.run(f"import agentnotify_nb as an\n{send}")
+
+
 def test_toasts_wait_for_a_page_that_is_still_loading(kernel):
     kernel.until(lambda: not kernel.widgets)
     kernel.say = lambda comm, content: None

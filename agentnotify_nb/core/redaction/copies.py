@@ -31,7 +31,7 @@ _DEPTH_LIMIT = 10
 _ALREADY_CUT = re.compile(r"… \([\d,]+ more characters\)$")
 _UNCOPIED = frozenset(
     {"id", "timestamp", "session_id", "task_id", "state", "parent_task_id", "ticket"}
-    | {"generation_id", "status", "outcome", "level", "type", "name", "digest"}
+    | {"generation_id", "status", "outcome", "level", "type", "name", "digest", "cause"}
 )
 _ARGUMENT_FIELDS = frozenset({"arguments", "edited_arguments", "tool_calls"})
 _NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})

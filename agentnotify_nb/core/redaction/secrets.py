@@ -84,7 +84,7 @@ def _words(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_secret_name(name: str, extra: frozenset[str]) -> bool:
+def is_secret_name(name: str, extra: frozenset[str] = frozenset()) -> bool:
     words = _words(name)
     if any(f" {key} " in f" {words} " for key in extra):
         return True
@@ -147,7 +147,7 @@ class Masker:
         self.known: tuple[str, ...] = ()  # Replaced whole, so readers need no lock.
 
     def is_secret(self, name: str) -> bool:
-        return _is_secret_name(name[-200:], config.rules.keys)
+        return is_secret_name(name[-200:], config.rules.keys)
 
     def learn(self, secret: str) -> None:
         """Mask `secret` from now on. For a header's value, also mask the credential within it."""
@@ -169,7 +169,7 @@ class Masker:
             if text not in _clean_texts and not _is_clean(text):
                 return False
         for name in names:
-            if _is_secret_name(name[-200:], rules.keys):
+            if is_secret_name(name[-200:], rules.keys):
                 return False
         whole = "\n".join(texts)
         for secret in self.known + config.channel_secrets:

@@ -10,7 +10,8 @@ from agentnotify_nb.cli import main
 from agentnotify_nb.core.prompts.prompt import Prompt
 from agentnotify_nb.terminal.dialogue import asks_for_secret
 
-from ...support.recording import Recorder
+from ...support import until
+from ...support.recording import Person, Recorder, in_thread, prompts
 
 OWN = "ACME-123456"
 
@@ -48,6 +49,27 @@ def test_a_formatters_text_for_the_sessions_start_and_end_is_masked(redacting, r
 def test_the_answer_to_a_question_about_a_named_key_is_not_echoed(redacting):
     prompt = Prompt("Which customer id?", agent=None, timeout=None, is_cancelled=bool)
     assert asks_for_secret(prompt)
+
+
+def test_a_named_key_does_not_make_a_headers_value_a_secret(redacting, receiver):
+    an.WebhookNotificationBackend(receiver.url, headers={"Customer-Id": "production"})
+    an.configure(responder=(person := Person()))
+    an.guard(lambda database: None)("production")
+    assert person.asked[0].arguments == {"database": "production"}
+
+
+def test_a_pattern_does_not_hide_the_ticket_to_answer_by(waits, capsys):
+    an.configure(redact=r"[0-9a-f]{12}")
+    in_thread(an.ask, "Which?", default=None)
+    (prompt,) = prompts(1)
+    said = until(lambda: capsys.readouterr().err)
+    assert f"Waiting for an answer (ticket {prompt.ticket})." in said
+
+
+def test_a_pattern_does_not_change_a_stalls_cause(seen):
+    an.configure(redact=r"sil\w+")
+    an.emit(an.AgentStalled(reason="Nothing happens.", cause="silence"))
+    assert seen.one(an.AgentStalled).cause == "silence"
 
 
 def test_clearing_redact_takes_effect(redacting, seen):
