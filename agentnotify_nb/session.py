@@ -61,7 +61,7 @@ class Session:
         self.prompts: dict[Prompt, Run] = {}
         self._implicit_run: Run | None = None
         self._started_hooks: weakref.WeakValueDictionary[int, Hook] = weakref.WeakValueDictionary()
-        self._ending_hooks: list[Hook] = []  # Kept alive until they get `SessionEnd`.
+        self._ending_hooks: dict[int, Hook] = {}  # Kept alive until they get `SessionEnd`.
         self._start = SessionStart(session_id=self.id)
         self.dispatcher.begin(self._start, journal)
         self.prompt_server = PromptServer(self.id)
@@ -199,14 +199,15 @@ class Session:
             scope.options = options
 
     def _register(self, hook: Hook) -> None:
+        is_known = id(hook) in self._started_hooks or id(hook) in self._ending_hooks
         if isinstance(hook, HookChain):
             self.links.share_rules()
-        elif isinstance(hook, AgentHook) and id(hook) not in self._started_hooks:
+        elif isinstance(hook, AgentHook) and not is_known:
             run_sync(observe([hook], self._start))
-            self._started_hooks[id(hook)] = hook
             sees_end = method_of(hook, "on_event") or method_of(hook, "on_session_end")
-            if hook.events.admits(SessionEnd()) if isinstance(hook, Notify) else sees_end:
-                self._ending_hooks.append(hook)
+            is_kept = hook.events.admits(SessionEnd()) if isinstance(hook, Notify) else sees_end
+            is_kept = is_kept or not hasattr(hook, "__weakref__")  # As a named tuple has none.
+            (self._ending_hooks if is_kept else self._started_hooks)[id(hook)] = hook
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -230,7 +231,7 @@ class Session:
         crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
         end = SessionEnd(session_id=self.id, success=not crashed)
         try:
-            run_sync(observe(list(self._ending_hooks), end))
+            run_sync(observe(list(self._ending_hooks.values()), end))
         except Exception as error:
             warn(f"A hook failed at the session's end ({describe(error)}).")
         self.dispatcher.close(end, time.monotonic() + (timeout or _EXIT_FLUSH))

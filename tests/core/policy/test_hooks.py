@@ -1,4 +1,5 @@
 import asyncio
+from collections import namedtuple
 
 import pytest
 
@@ -206,3 +207,14 @@ def test_notify_sends_its_message_on_a_redacted_event_and_never_ends_the_run(cap
     stderr = capsys.readouterr().err
     assert "ZeroDivisionError" in stderr
     assert "Finished tool: <lambda>" in stderr
+
+
+def test_a_hook_that_takes_no_weak_reference_is_started_once():
+    class Greeted(namedtuple("Greeted", "log"), an.AgentHook):
+        def on_session_start(self, event):
+            self.log.append(event.type)
+
+    hook = Greeted([])
+    for _ in range(2):
+        an.configure(hooks=[hook])
+    assert hook.log == ["session_started"]
