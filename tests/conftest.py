@@ -49,6 +49,8 @@ def session(monkeypatch, home):
     monkeypatch.setattr("sys.stdin", None)  # Under `pytest -s`, a test must not ask its runner.
     yield fresh
     fresh.close(timeout=0.05)
+    for worker in fresh.dispatcher.workers:  # Else retries would go on into the next test.
+        worker.thread.close()
 
 
 @pytest.fixture

@@ -50,6 +50,13 @@ class DeliveryError(AgentNotifyError):
         super().__init__(f"{self.cause.rstrip('.')}. {hint}".strip())
         self.kind, self.hint, self.detail, self.is_transient = kind, hint, detail, is_transient
 
+    @classmethod
+    def of(cls, error: BaseException) -> "DeliveryError":
+        """Wrap an unexpected exception. Its kind is its type, as its text may differ each time."""
+        fault = cls(describe(error))
+        fault.kind = type(error).__name__
+        return fault
+
     def about(self, subject: str, hint: str = "") -> "DeliveryError":
         """A copy of this error, prefixed with the part of the channel that failed."""
         kind, hint = f"{subject}: {self.kind}", hint or self.hint
@@ -214,7 +221,7 @@ def attempt(
         fault = error.with_traceback(None)
         fault.__context__ = fault.__cause__ = None  # A library's error may contain the secret URL.
     except Exception as error:
-        fault = DeliveryError(describe(error))
+        fault = DeliveryError.of(error)
     if os.environ.get("LOG_LEVEL", "").strip().upper() in ("DEBUG", "TRACE"):
         what = f"{messages[0].event.type} {messages[0].event.id}"
         more = f" and {len(messages) - 1} more" if len(messages) > 1 else ""

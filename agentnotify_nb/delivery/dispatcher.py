@@ -35,6 +35,7 @@ from .worker import MemoryWorker, Worker
 _MAX_PLANS = 256
 _COLLECT_EVERY = 50  # Run `gc` per this many new workers, to free discarded agents' backends.
 _RELEASE_SECONDS = 5.0
+_KEPT_DESTINATIONS = 10  # How many unused destinations are kept to be sent `SessionEnd`.
 _OPTIONS = attrgetter("options")
 _SIMPLE_EVENTS = BUILTIN_EVENTS - {HumanIntervention, events.InterventionResolved}
 
@@ -176,25 +177,34 @@ class Dispatcher:
     def release_unused(self) -> None:
         """Close backends that have no references left, in the background. Not thread-safe."""
         self._plans = {}
-        if is_due := len(self.workers) >= self._collect_at:
+        if is_due := len(self.workers) >= self._collect_at and gc.isenabled():
             gc.collect()
         self._releasing = [thread for thread in self._releasing if thread.is_alive()]
-        for worker in [each for each in self.workers if each.is_unused()]:
+        for worker in self._unused():
             self._registered.pop(worker, None)
             self._memory_workers.pop(id(worker.backend), None)
             self.outbox.senders.pop(id(worker.backend), None)
             with suppress(RuntimeError):  # No thread can be started at exit.
                 deadline = time.monotonic() + _RELEASE_SECONDS
-                self._releasing.append(start_thread("release", worker.close, deadline))
+                self._releasing.append(start_thread("release", worker.release, deadline))
         if is_due:
             self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
 
-    def _wait_for_releases(self, deadline: float) -> None:
-        for thread in self._releasing:
-            thread.join(min(deadline - time.monotonic(), _RELEASE_SECONDS))
+    def _unused(self) -> list[Worker]:
+        """Leaves out the channels that are still due `SessionEnd`, or a notice of a crash."""
+        unused = [each for each in self.workers if each.is_unused()]
+        ending = [each for each, _ in self._ending() if isinstance(each, Sender) and each in unused]
+        kept = {key for keys in list(self.outbox.end_routes.values()) for key in keys}
+        kept.update(each.key for each in ending[-_KEPT_DESTINATIONS:])
+        return [each for each in unused if not (isinstance(each, Sender) and each.key in kept)]
+
+    def _ending(self) -> list[tuple[Worker, Style]]:
+        """The workers that want `SessionEnd`; only the latest for each destination."""
+        styled = ((worker, style()) for worker, style in list(self._registered.items()))
+        wanted = (pair for pair in styled if wants(pair[0].backend, SessionEnd(), pair[1].events))
+        return list({_destination(pair[0].backend): pair for pair in wanted}.values())
 
     def flush(self, deadline: float) -> bool:
-        self._wait_for_releases(deadline)
         with self.outbox.flushing(deadline):
             return all(worker.flush(deadline) for worker in self.workers)
 
@@ -210,11 +220,9 @@ class Dispatcher:
                 worker.thread.retire(deadline)
 
     def close(self, end: SessionEnd, deadline: float) -> None:
-        styled = ((worker.backend, style()) for worker, style in list(self._registered.items()))
-        wanted = (pair for pair in styled if wants(pair[0], end, pair[1].events))
         messages: list[tuple[Channel, str | None]] = []
-        for backend, style in {_destination(pair[0]): pair for pair in wanted}.values():
-            if isinstance(backend, Channel):
+        for worker, style in self._ending():
+            if isinstance(backend := worker.backend, Channel):
                 messages += _messages([backend], end, style.formatter, Masker())
             else:
                 self._put(backend, end, style.formatter)
@@ -223,7 +231,8 @@ class Dispatcher:
         with self.outbox.flushing(deadline):
             for worker in self.workers:
                 worker.close(deadline)
-        self._wait_for_releases(deadline)
+        for thread in self._releasing:
+            thread.join(min(deadline - time.monotonic(), _RELEASE_SECONDS))
         self.outbox.close(deadline)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ..backends.channel import Channel, spec_of
@@ -13,6 +13,7 @@ from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn_once
 from ..journal.paths import JournalLocation
 from ..journal.records import Routing
+from ..journal.recovery import ENDS, span_of
 from ..journal.writer import Journal
 from .routing import Recipients
 from .sender import Sender
@@ -26,6 +27,7 @@ class Outbox:
         self.journal = Journal(start, folder)
         self.journals = [self.journal]  # One for each folder used, the current one last.
         self.senders: dict[int, Sender] = {}  # Keyed by `id(channel)`.
+        self.end_routes: dict[Hashable, Sequence[str]] = {}  # By open span: who hears of a crash.
         self._start = start
         self._numbers: Counter[str] = Counter()
         self._heartbeat = BackgroundLoop("heartbeat", self._beat, lambda: True)
@@ -107,6 +109,10 @@ class Outbox:
     def _write(
         self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
     ) -> None:
+        if routing.end_routes and not routing.repeat:
+            self.end_routes[span_of(event)] = routing.end_routes
+        elif self.end_routes and event.type in ENDS and not routing.repeat:
+            self.end_routes.pop(span_of(event), None)
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:

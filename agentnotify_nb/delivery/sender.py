@@ -240,7 +240,7 @@ class Sender(worker.Worker):
         channels.called_by_sender.set(True)
         error = self._run(lambda: channel.send(messages[0].event, messages[0].text), deadline)
         channels.called_by_sender.set(False)
-        return error if isinstance(error, DeliveryError | None) else DeliveryError(describe(error))
+        return error if isinstance(error, DeliveryError | None) else DeliveryError.of(error)
 
     def _retry(self, batch: Batch, fault: DeliveryError) -> None:
         if fault.refusal is not None:
@@ -278,7 +278,7 @@ class Sender(worker.Worker):
     def _report(self, fault: DeliveryError, consequence: str) -> None:
         kind = fault.kind, fault.is_transient
         is_new = kind not in self._causes and len(self._causes) < _MAX_REPORTS
-        if is_new and not self.thread.is_closed:  # `close` has reported all that is left.
+        if is_new and not self.thread.is_closed:
             self._causes.add(kind)
             warn(f"{self.label}: {fault} {consequence} The agent is not affected.")
 
@@ -301,10 +301,9 @@ class Sender(worker.Worker):
 
     def close(self, deadline: float) -> None:
         if self.flush(deadline):
-            self._release(deadline)
+            self._close_backend(deadline)
             for cursor in self._cursors:
                 cursor.remove()
-        self.thread.close()
         with self._changed:
             schedule = self._schedule
             batches = (*schedule.queue, *schedule.deferred, *schedule.prompts.values())

@@ -46,6 +46,11 @@ class Worker(ABC):
     def close(self, deadline: float) -> None:
         """Send what can be sent by the deadline, close the backend, and report what is left."""
 
+    def release(self, deadline: float) -> None:
+        """Close for good. After `close` alone, what a later exit handler emits is still sent."""
+        self.close(deadline)
+        self.thread.close()
+
     def is_unused(self) -> bool:
         """Whether the queue is empty and only this worker refers to the backend.
 
@@ -89,7 +94,7 @@ class Worker(ABC):
             self._step(deadline)
         return self.thread.wait_until(self._is_done, deadline)
 
-    def _release(self, deadline: float) -> BaseException | None:
+    def _close_backend(self, deadline: float) -> BaseException | None:
         """Close the backend and its event loop. Call only when nothing is left to send."""
         error = None
         if type(self.backend).aclose is not NotificationBackend.aclose:
@@ -168,7 +173,6 @@ class MemoryWorker(Worker):
 
     def close(self, deadline: float) -> None:
         if self.flush(deadline):
-            self._note(self._release(deadline))
-        self.thread.close()
+            self._note(self._close_backend(deadline))
         if self.waiting or self.dropped:
             warn(f"{self.waiting + self.dropped:,} events never reached {self.label}.")

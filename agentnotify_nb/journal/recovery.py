@@ -44,6 +44,12 @@ def _span(record: Record, start_type: str) -> Hashable:
     return start_type, *(str(record.get(name)) for name in STARTS[start_type])
 
 
+def span_of(event: AgentEvent) -> Hashable:
+    """A key that a start event and its end event share."""
+    start_type = ENDS.get(event.type, event.type)
+    return start_type, *(getattr(event, name, None) for name in STARTS.get(start_type, ()))
+
+
 class OpenSpans:
     """Tracks the start records that have no matching end record yet."""
 

@@ -1,5 +1,6 @@
 """A backend that nothing refers to is closed. One that could still be used is not."""
 
+import asyncio
 import gc
 import threading
 import weakref
@@ -34,7 +35,7 @@ def release():
     assert an.flush()
     gc.collect()
     an.configure()
-    assert an.flush()
+    until(lambda: "agentnotify-release" not in [each.name for each in threading.enumerate()])
 
 
 def by_configure(backend):
@@ -57,7 +58,7 @@ def test_a_new_backend_for_each_request_uses_up_nothing(give, kind, receiver):
     def make(number):
         if kind == "log":
             return an.LogNotificationBackend(level="TRACE")
-        return an.WebhookNotificationBackend(f"{receiver.url}?request={number}")
+        return an.WebhookNotificationBackend(f"{receiver.url}?request={number}", events="notice")
 
     def in_use():
         return psutil.Process().num_fds() + threading.active_count()
@@ -74,14 +75,67 @@ def test_a_new_backend_for_each_request_uses_up_nothing(give, kind, receiver):
 
 
 def test_dropped_agents_are_released_even_if_the_collector_does_not_run(session):
-    gc.disable()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
     try:
         for _ in range(150):
             by_guard(Recorder())
             assert an.flush()
     finally:
-        gc.enable()
+        gc.set_threshold(*thresholds)
     assert len(session.dispatcher.workers) <= 60
+
+
+def test_a_program_that_turned_the_collector_off_is_never_paused_by_it():
+    gc.disable()
+    try:
+        before = gc.get_stats()
+        for _ in range(60):
+            by_guard(Recorder())
+        assert gc.get_stats() == before
+    finally:
+        gc.enable()
+
+
+def test_the_last_ten_replaced_destinations_still_get_the_sessions_end(session, receiver):
+    for number in [*range(12), 11]:
+        url = f"{receiver.url}?request={number}"
+        an.configure(notifications=an.WebhookNotificationBackend(url, events="session_ended"))
+    an.configure(notifications=None)
+    release()
+    assert len(session.dispatcher.workers) == 10
+    session.close()
+    assert receiver.types() == ["session_ended"] * 10
+
+
+def test_a_channel_is_kept_only_until_the_run_that_began_with_it_ends(receiver):
+    an.configure(
+        notifications=(hook := an.WebhookNotificationBackend(receiver.url, events="task_failed"))
+    )
+    reference = weakref.ref(hook)
+    del hook
+    with an.task("Long"):
+        an.configure(notifications=None)
+        release()
+        assert reference() is not None
+    until(lambda: release() or reference() is None)
+
+
+def test_flush_does_not_wait_for_a_replaced_backend_to_close(monkeypatch):
+    monkeypatch.setattr("agentnotify_nb.delivery.dispatcher._RELEASE_SECONDS", 600)
+    began, may_close, closed = threading.Event(), threading.Event(), threading.Event()
+
+    class SlowToClose(Recorder):
+        async def aclose(self):
+            began.set()
+            may_close.wait(30)
+            closed.set()
+
+    by_configure(SlowToClose())
+    until(lambda: an.configure(notifications=None) or began.is_set())
+    assert an.flush(60)
+    assert not closed.is_set()
+    may_close.set()
 
 
 def test_a_replaced_backend_gets_all_its_events_and_is_then_closed_once(session):
@@ -133,7 +187,19 @@ def test_a_replaced_channel_is_kept_until_it_has_told_how_its_prompt_ended(slack
     assert slack.texts()[-1].startswith("Answered: Which?")
 
 
-def test_what_is_emitted_after_the_exit_handler_goes_out_in_flush(session, seen):
+def test_what_is_emitted_after_the_exit_handler_goes_out_with_no_flush(session, receiver):
+    an.configure(notifications=[Closing(log := []), an.WebhookNotificationBackend(receiver.url)])
     session.close()
-    an.emit("from a later exit handler")
+    an.emit("late")
+    until(lambda: log[-1] == "notice")
+    until(lambda: receiver.notices() == ["late"])
+
+
+def test_flush_after_the_exit_handler_works_inside_an_event_loop(session, seen):
+    async def late():
+        an.emit("from a later exit handler")
+        return an.flush()
+
+    session.close()
+    assert asyncio.run(late())
     assert seen.messages()[-1] == "from a later exit handler"

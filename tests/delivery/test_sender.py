@@ -257,3 +257,15 @@ def test_no_error_or_reason_carries_the_arguments_that_a_channel_leaves_out(rece
             tool("/patients/private.csv")
     assert (an.flush(), "patients" in str(receiver.bodies())) == (True, False)
     assert "FileNotFoundError (details left out)" in str(receiver.bodies())
+
+
+def test_one_kind_of_exception_is_reported_once_whatever_its_text(receiver, capsys):
+    class Broken(an.WebhookNotificationBackend):
+        async def send(self, event, message):
+            raise ValueError(f"Cannot send ({message})")
+
+    an.configure(notifications=Broken(receiver.url, events="notice"))
+    for number in range(3):
+        an.emit(str(number))
+    assert an.flush()
+    assert capsys.readouterr().err.count("ValueError: Cannot send") == 1

@@ -214,6 +214,20 @@ with an.task("Heard"):
     assert len(an.history(type="task_failed")) == 2
 
 
+def test_a_lost_run_is_told_to_a_channel_that_was_replaced_while_it_ran(receiver):
+    source = f"""
+import os, threading, agentnotify_nb as an
+an.configure(notifications=an.WebhookNotificationBackend({receiver.url!r}, events="task_failed"))
+with an.task("Doomed"):
+    an.flush()
+    an.configure(notifications=None)
+    for each in threading.enumerate(): each.name.endswith("-release") and each.join()
+    {KILL}"""
+    assert run_script(source).returncode == -signal.SIGKILL
+    take_over(receiver)
+    assert [body["data"]["task_name"] for body in receiver.bodies()] == ["Doomed"]
+
+
 def test_the_users_words_and_own_events_survive(down):
     source = """
 class Epoch(an.AgentEvent):
