@@ -65,7 +65,7 @@ class _Cluster:
         except Exception as error:
             self._release()
             problem = f"The workers cannot be watched ({describe(error)})."
-            raise ConfigError(f"{problem} Install agentnotify-nb on the workers.") from None
+            raise ConfigError(f"{problem} Install the same agentnotify-nb on them.") from None
         vars(client).update({_ATTRIBUTE: self, "_inc_ref": self._on_future})
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
