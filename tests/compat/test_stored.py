@@ -14,7 +14,7 @@ from agentnotify_nb.cli import main
 
 from ..support import until
 from ..support.receivers import Receiver
-from ..support.recording import Person, in_thread
+from ..support.recording import Person, in_thread, run_script
 from ..support.slack_app import SlackApp
 from . import calls
 from .stored import STORED, cut_to, lines_of, records_of, restore
@@ -39,7 +39,9 @@ def test_history_leaves_out_repeats_and_bookkeeping(home):
 
 def test_history_filters_old_records(home):
     restore("past", home, recent=True)
-    assert [each["loss"] for each in an.history(type="epoch_done")] == [0.25]
+    # In a new process: here, another test may have defined a type that makes this look like a typo.
+    own = "import agentnotify_nb as an; print([e['loss'] for e in an.history(type='epoch_done')])"
+    assert run_script(own).stdout == "[0.25]\n"
     assert [each["tool_name"] for each in an.history(task="fetch", type=an.ToolEnd)] == ["fetch"]
     assert len(an.history(task="tidy*", tool="fet*")) == 2
     assert len(an.history(session=records_of("past")[-1]["session_id"])) == 5

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import Counter
 
 from hypothesis import given, settings
@@ -54,7 +55,9 @@ async def scenario(threaded, batches):
         tasks = {
             n: asyncio.create_task(an.guard(pay_async)(n)) for n in range(CALLS) if not threaded[n]
         }
+        deadline = time.monotonic() + 90
         while len(asked) < CALLS:
+            assert time.monotonic() < deadline, f"only these calls asked: {list(asked)}"
             await asyncio.sleep(0)
         for batch in batches:  # The actions of one batch race each other.
             start = threading.Barrier(len(batch))
