@@ -262,6 +262,7 @@ class Panel:
             self._controls.apply(message)
             self._wants_rows = True
         elif prompt is None:  # A hello, or a click on a prompt that is gone.
+            self._toasts.was_missed |= bool(message.get("missedToasts"))
             self._wants_all = True
         elif card.has_edits(message):  # Checking an edit runs the user's hooks.
             start_thread("edit", self._answer, prompt, message)

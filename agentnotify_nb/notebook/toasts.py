@@ -36,6 +36,8 @@ class Toasts:
         self._errors: dict[str, _Toast] = {}
         self._errors_merged = 0
         self._repeats: dict[tuple[str, str], int] = {}
+        self._last: ToastBatch | None = None
+        self.was_missed = False  # A page could not receive yet, so `take` repeats the last batch.
 
     def add(self, event: AgentEvent, style: Style) -> None:
         wanted = style.events.admits(event) if style.events else not isinstance(event, _QUIET)
@@ -66,7 +68,9 @@ class Toasts:
         self._lines.clear()
         self._errors.clear()
         self._line_count = self._errors_merged = 0
-        return batch
+        self._last = batch if batch.lines or errors else self._last
+        was_missed, self.was_missed = self.was_missed, False
+        return self._last if was_missed and self._last else batch
 
 
 class ToastBatch(NamedTuple):

@@ -154,15 +154,17 @@ def test_a_dropped_connection_loses_no_prompt(notebook):
     assert tab.finish(1) == "deleted first deleted second"
 
 
-def test_a_widget_that_loads_slowly_still_shows_its_prompt(notebook):
+def test_a_widget_that_loads_slowly_still_shows_its_prompt_and_its_toast(notebook):
     setup = (
         "from agentnotify_nb.notebook.widgets import PanelWidget as W\n"
         "W._esm = 'await new Promise((go) => setTimeout(go, 2500));\\n' + W._esm"
     )
-    tab = notebook("print(delete('slow'))", setup=setup)
+    tab = notebook("print(delete('slow'))", "an.emit('hello there')", setup=setup)
     tab.start(1)
     press(tab, "Approve", "slow")
     assert tab.finish(1) == "deleted slow"
+    tab.start(2)
+    expect(tab.page.locator(".an-toast", has_text="hello there")).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ export class Link {
     const whole = await this.whole().catch(() => null);
     if (this.isClosed || !whole?.comm) return;
     whole.comm.on_msg(({ content: { data } }) => data.method === "custom" && this.receive(data.content));
-    this.hello();
+    this.send({ action: "hello", missedToasts: this.sequence === null });
   }
 
   close() {
