@@ -129,6 +129,12 @@ class Outbox:
         return self.senders[id(channel)]
 
     def _beat(self) -> None:
+        self._maintain()  # Apart, so that no local variable holds a sender during the sleep.
+        self._beats += 1
+        self._heartbeat.wake()  # For `flushing`.
+        self._heartbeat.sleep(_HEARTBEAT_SECONDS)
+
+    def _maintain(self) -> None:
         """Mark this session as alive, and recover dead sessions."""
         try:
             for journal in self.journals:
@@ -137,9 +143,6 @@ class Outbox:
                 sender.look_for_dead_sessions()
         except Exception as error:
             warn_once((Outbox, type(error)), f"Tidying the journal failed ({describe(error)}).")
-        self._beats += 1
-        self._heartbeat.wake()  # For `flushing`.
-        self._heartbeat.sleep(_HEARTBEAT_SECONDS)
 
     @contextmanager
     def flushing(self, deadline: float) -> Iterator[None]:

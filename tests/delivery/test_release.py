@@ -108,7 +108,8 @@ def test_the_last_ten_replaced_destinations_still_get_the_sessions_end(session, 
     assert receiver.types() == ["session_ended"] * 10
 
 
-def test_a_channel_is_kept_only_until_the_run_that_began_with_it_ends(receiver):
+def test_a_channel_is_kept_only_until_the_run_that_began_with_it_ends(receiver, monkeypatch):
+    monkeypatch.setattr("agentnotify_nb.delivery.outbox._HEARTBEAT_SECONDS", 600)
     an.configure(
         notifications=(hook := an.WebhookNotificationBackend(receiver.url, events="task_failed"))
     )
