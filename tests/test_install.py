@@ -45,9 +45,15 @@ def as_git_url(folder):
     return f"git+{folder.as_uri()}".replace("///", "//localhost/")  # Older pips need a host.
 
 
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    """Shared, so that the dependencies are compiled once. Each test installs the package anew."""
+    run(sys.executable, "-m", "venv", folder := tmp_path_factory.mktemp("venv"))
+    return folder
+
+
 @pytest.mark.parametrize("source", [as_wheel, as_git_url])
-def test_the_quickstart_runs(source, tmp_path):
-    run(sys.executable, "-m", "venv", venv := tmp_path / "venv")
+def test_the_quickstart_runs(source, venv, tmp_path):
     requirement = f"agentnotify-nb[strands] @ {source(tmp_path / 'source')}"
     wanted = [requirement, "ipykernel", "nbclient"]
     # pip takes a minute over what the package declares, so uv brings that, and leaves pip the rest.

@@ -58,10 +58,11 @@ os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
 
 def until(condition, timeout=90):
     """Wait for `condition()` to be true, and return its value."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {timeout} s: {condition}"
-        time.sleep(0.005)
+        waited = time.monotonic() - began
+        assert waited < timeout, f"still false after {timeout} s: {condition}"
+        time.sleep(min(0.005 + waited / 20, 0.2))  # Asking often slows what is waited for.
     return value
 
 

@@ -15,6 +15,11 @@ from playwright.sync_api import sync_playwright
 from . import TRANSPORT, isolated_jupyter, python_path, until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# A page lives for seconds, which is too short for V8's optimising compilers to pay off.
+_SHORT_LIVED = "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
+# Extensions that do nothing in a notebook, but add to every page load.
+_UNUSED = """audio console csvviewer extensionmanager fileeditor help htmlviewer hub imageviewer json
+logconsole lsp markdownviewer pdf pluginmanager settingeditor terminal video workspaces""".split()  # noqa: SIM905
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
 
 
@@ -26,7 +31,7 @@ def chromium_path(playwright):
 
 
 def _options(playwright):
-    flags = ["--disable-gpu", "--disable-quic", *_QUIET]
+    flags = ["--disable-gpu", "--disable-quic", _SHORT_LIVED, *_QUIET]
     return {"executable_path": chromium_path(playwright), "args": flags}
 
 
@@ -87,6 +92,7 @@ class Server:
         path.parent.mkdir(parents=True, exist_ok=True)
         askers = ("export", "update-raw-mimetype")
         off = {f"@jupyterlab/notebook-extension:{name}": True for name in askers}
+        off.update({f"@jupyterlab/{name}-extension": True for name in _UNUSED})
         path.write_text(json.dumps({"buildCheck": False, "disabledExtensions": off}))
 
     def _use_kernel(self, packages, folder):
