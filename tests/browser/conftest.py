@@ -27,33 +27,52 @@ def server(chromium, tmp_path_factory):
     running.close()
 
 
+@pytest.fixture(scope="package")
+def idle_tabs():
+    """The JupyterLab page that the last test left, if any. Loading one takes longer than most tests."""
+    return []
+
+
 @pytest.fixture
-def context(chromium, server):
-    """Of all that a test leaves in the browser, the next finds only the cached scripts."""
-    (blank,) = chromium.pages  # Chromium would end with its last page.
+def context(chromium, server, idle_tabs):
+    blank = chromium.pages[0]  # Chromium would end with its last page.
     yield chromium
-    for page in chromium.pages:
-        if page is not blank:
-            page.close()
+    for page in set(chromium.pages) - {blank, *(tab.page for tab in idle_tabs)}:
+        page.close()
     devtools = chromium.new_cdp_session(blank)
-    stores = "cookies,local_storage,indexeddb,cache_storage,service_workers"
+    stores = "local_storage,indexeddb,cache_storage,service_workers"
     devtools.send("Storage.clearDataForOrigin", {"origin": server.url, "storageTypes": stores})
     devtools.detach()
     server.stop_kernels()
 
 
 @pytest.fixture
-def notebook(context, server):
-    """Open a notebook of these cells, after a cell 0 that has been run."""
-    tabs = []
+def notebook(context, server, idle_tabs, request):
+    """Open a notebook of these cells, after a cell 0 that has been run.
 
-    def open_notebook(*cells, ui="lab", setup=""):
+    A test that reloads, closes or alters its JupyterLab page must ask for its `own_page`.
+    """
+    tabs, shared = [], []
+
+    def open_notebook(*cells, ui="lab", setup="", own_page=False):
         packages = os.environ.get("AGENTNOTIFY_TEST_KERNEL", "")
         check = f"import ipykernel; assert ipykernel.__file__.startswith({packages!r})"
         name = server.write([f"%load_ext agentnotify_nb\n{check}\n{SETUP}\n{setup}", *cells])
-        tabs.append(tab := Tab(context, server, name, ui))
-        assert tab.run(0) == ""
+        shares = ui == "lab" and not own_page
+        if shares and idle_tabs:
+            (tab := idle_tabs.pop()).open(name)
+        else:
+            tab = Tab(context, server, name, ui)
+        tabs.append(tab)
+        if shares:
+            shared.append(tab)
+        with tab.waking_kernel():
+            assert tab.run(0) == ""
         return tab
 
+    failures = request.session.testsfailed
     yield open_notebook
     assert [error for tab in tabs for error in tab.errors if "blob:" in error] == []
+    if shared and request.session.testsfailed == failures:
+        shared[0].clear()
+        idle_tabs.append(shared[0])

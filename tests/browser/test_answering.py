@@ -78,7 +78,7 @@ def test_run_all_goes_through_every_way_to_wait_in_order(notebook):
 @BOTH
 @pytest.mark.every_kernel
 def test_a_reloaded_page_can_answer_and_keeps_the_record(notebook, ui):
-    tab = notebook("delete('first'), delete('second')", "print(ran)", ui=ui)
+    tab = notebook("delete('first'), delete('second')", "print(ran)", ui=ui, own_page=True)
     tab.start(1)
     expect(card_for(tab, "first")).to_be_visible()
     tab.save()
@@ -119,6 +119,7 @@ an.configure(responder=lambda _: pathlib.Path({str(asked)!r}).touch())
 delete("later")
 """,
         "print(ran)",
+        own_page=True,
     )
     tab.start(1)
     until(lambda: tab.outputs(1))
@@ -135,7 +136,9 @@ delete("later")
 def test_a_page_reloaded_before_the_first_event_still_gets_the_prompt(notebook, tmp_path):
     go = tmp_path / "go"
     wait = f"import os\nwhile not os.path.exists({str(go)!r}): time.sleep(0.01)"
-    tab = notebook(f"print('waiting', flush=True)\n{wait}\ndelete('later')", "print(ran)")
+    tab = notebook(
+        f"print('waiting', flush=True)\n{wait}\ndelete('later')", "print(ran)", own_page=True
+    )
     tab.start(1)
     until(lambda: tab.outputs(1))
     tab.reload()

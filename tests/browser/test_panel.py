@@ -63,7 +63,7 @@ window.hide = (hidden) => {
 
 
 def test_a_hidden_tab_gets_a_desktop_notification_and_a_mark(notebook):
-    tab = notebook("with an.task('tidy'): delete('a')")
+    tab = notebook("with an.task('tidy'): delete('a')", own_page=True)
     tab.js(DESKTOP)
     tab.start(1)
     expect(tab.button("Approve")).to_be_visible()
@@ -110,7 +110,7 @@ def fetch(url, headers, max_tokens):
     return f"sent {SECRET} for $5 and $6"
 """
     call = "fetch('a', {'Authorization': f'Bearer {SECRET}'}, max_tokens=50)\nprint(ran)"
-    tab = notebook(call, ui=ui, setup=setup)
+    tab = notebook(call, ui=ui, setup=setup, own_page=True)
     tab.command("@jupyter-widgets/jupyterlab-manager:saveWidgetState")
     tab.start(1)
     tab.button("Edit").click()

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
@@ -153,12 +154,39 @@ class Tab:
         self.page.goto(f"{server.url}{where}/{name}?token={server.token}")
         self.ready(busy=busy)
 
+    def open(self, name):
+        """Show another notebook in a JupyterLab page that `clear` has emptied."""
+        self.name = name
+        self.js(f"await jupyterapp.commands.execute('docmanager:open', {{ path: {name!r} }});")
+        self.wait(f"{_NOTEBOOK}?.context?.path === {name!r}")
+        self.ready()
+
+    def clear(self):
+        """Close all documents and dialogs, and remove what the panels of a page share."""
+        self.js("""
+            for (const widget of [...jupyterapp.shell.widgets("main")]) widget.dispose();
+            document.querySelector(".jp-Dialog .jp-mod-accept")?.click();
+            document.querySelector(".an-overlay")?.remove();
+            delete window[Symbol.for("agentnotify.page.1")];
+        """)
+        self.page.mouse.move(0, 0)
+        self.errors.clear()
+
     def ready(self, *, busy=False):
         kernel = f"window.{_NOTEBOOK}?.sessionContext?.session?.kernel".replace(".shell", "?.shell")
         self.wait(f"{kernel}?.connectionStatus === 'connected'")
         if not busy:
-            self.wait(f"{kernel}.status === 'idle'")
+            with self.waking_kernel():
+                self.wait(f"{kernel}.status === 'idle'")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    @contextmanager
+    def waking_kernel(self):
+        """Until our extension loads, ipykernel before 7.4 can leave a request unread till the next."""
+        ask = "nb.sessionContext.session.kernel.requestKernelInfo()"
+        timer = self.js(f"return setInterval(() => {ask}, 5000);")
+        yield
+        self.js(f"clearInterval({timer});")
 
     def js(self, body):
         """Run statements, with `nb` as the notebook's panel."""
