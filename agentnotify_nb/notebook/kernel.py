@@ -56,9 +56,25 @@ class PageLoadListener(Protocol):
     def restore_failed(self, page: str) -> None: ...
 
 
+class _ThreadParents(dict[int, int]):
+    """ipykernel 6's map of each thread's id to its parent's, kept free of cycles.
+
+    Ids are reused, and a cycle makes `print` hang: https://github.com/ipython/ipykernel/issues/1269
+    """
+
+    def __setitem__(self, thread: int, parent: int) -> None:
+        super().__setitem__(thread, parent)
+        for child, its_parent in self.copy().items():
+            if its_parent == thread:  # A new thread has no children, so that parent has ended.
+                self.pop(child, None)
+
+
 class Kernel:
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
+        for stream in (getattr(kernel, name, None) for name in ("_stdout", "_stderr")):
+            if stream is not None and hasattr(stream, "_thread_to_parent"):
+                stream._thread_to_parent = _ThreadParents(stream._thread_to_parent)
 
     @classmethod
     def of(cls, shell: Any) -> "Kernel | None":

@@ -291,3 +291,28 @@ def test_where_the_tap_cannot_install_it_says_so_and_asks_in_an_input_box(start_
     text = kernel.finish(cell)
     assert "Clicks cannot reach this kernel while it is busy" in text
     assert "Reason: no thanks" in text
+
+
+REUSED_THREAD_ID = """
+import gc; gc.disable()  # ipykernel forgets ended threads only in a collection.
+printed = threading.Event()
+
+def grandchild():
+    if threading.get_ident() == first.ident:
+        print("from the grandchild", flush=True)
+        printed.set()
+    printed.wait()
+
+def child():
+    first.join()
+    while not printed.wait(0.1):
+        threading.Thread(target=grandchild).start()
+
+first = threading.Thread(target=lambda: threading.Thread(target=child).start())
+first.start()
+print(printed.wait(30))
+"""
+
+
+def test_a_thread_with_the_id_of_its_ended_grandparent_can_print(kernel):
+    assert kernel.run(REUSED_THREAD_ID).splitlines() == ["from the grandchild", "True"]
