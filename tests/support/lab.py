@@ -182,9 +182,14 @@ class Tab:
 
     @contextmanager
     def waking_kernel(self):
-        """Until our extension loads, ipykernel before 7.4 can leave a request unread till the next."""
-        ask = "nb.sessionContext.session.kernel.requestKernelInfo()"
-        timer = self.js(f"return setInterval(() => {ask}, 5000);")
+        """Until our extension loads, ipykernel 7 before 7.4 can stop reading a page's requests.
+
+        Only a new connection wakes it: https://github.com/ipython/ipykernel/pull/1529
+        """
+        timer = self.js("""return setInterval(() => {
+            const other = nb.sessionContext.session.kernel.clone({ handleComms: false });
+            setTimeout(() => other.dispose(), 4000);
+        }, 10_000);""")
         yield
         self.js(f"clearInterval({timer});")
 
