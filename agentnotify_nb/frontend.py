@@ -42,6 +42,9 @@ class Frontend(ABC):
     def finish(self, context: CellContext) -> None:
         """Called when a cell ends, to write out its remaining output."""
 
+    def show_text(self, generation_id: str | None, piece: str, run: Run) -> None:  # noqa: B027
+        """Accept a piece of a streamed reply, not yet masked. It runs on the agent's thread."""
+
     def flush(self) -> None:  # noqa: B027
         """Draw any pending updates."""
 

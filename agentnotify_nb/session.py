@@ -100,6 +100,13 @@ class Session:
             self.grants.end_run(event.task_id)
         self._role().publish(event, run, scopes)
 
+    def show_text(self, generation_id: str | None, piece: str, run: Run) -> None:
+        try:
+            if self.links.parent_link is None:
+                self.frontend.show_text(generation_id, piece, run)
+        except Exception as error:
+            warn_once((Session, type(error)), f"Streamed text was not shown ({describe(error)}).")
+
     def offer(self, prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> bool:
         return self._role().offer(prompt, run, scopes)
 

@@ -3,6 +3,7 @@
 AgentNotifyError
     ConfigError    an option, rule or hook that cannot work
     ToolDenied     a guarded function was refused
+        Responded  a person answered in the tool's place
     Unanswered     a question got no answer and has no default
 RunStopped         a BaseException: the run was stopped
 """
@@ -23,6 +24,14 @@ class ConfigError(AgentNotifyError):
 
 class ToolDenied(AgentNotifyError):
     """A guarded function did not run. The text is written for a model to read."""
+
+
+class Responded(ToolDenied):
+    """A tool did not run, as a person answered in its place. The text is that of their `value`."""
+
+    def __init__(self, value: object) -> None:
+        super().__init__(value)
+        self.value = value
 
 
 class Unanswered(AgentNotifyError):

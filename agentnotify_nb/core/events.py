@@ -20,7 +20,15 @@ _TOOL_LEVELS: dict[str, Level] = {"error": "error", "not_run": "warning"}
 RunStatus = Literal["completed", "failed", "stopped", "interrupted", "lost"]
 PromptName = Literal["approval", "question", "budget"]
 Outcome = Literal[
-    "approved", "edited", "denied", "answered", "stopped", "timed_out", "cancelled", "unattended"
+    "approved",
+    "edited",
+    "denied",
+    "answered",
+    "responded",
+    "stopped",
+    "timed_out",
+    "cancelled",
+    "unattended",
 ]
 
 # A separate generator, so that ids and the user's `random.seed` do not affect each other.
@@ -213,6 +221,7 @@ class ToolEnd(AgentEvent, frozen=True, kw_only=True):
     """A tool call ended. `outcome` is `None` if it ran with no need to ask.
 
     `rule` is what decided: a rule's text, a hook's name, a grant, or "otherwise".
+    If a person `responded` in the tool's place, `output` is what they gave.
     """
 
     type = "tool_ended"
@@ -350,7 +359,7 @@ def level_of(event: AgentEvent) -> Level:
             return "success"
         return "warning" if event.status in ("stopped", "interrupted") else "error"
     if isinstance(event, ToolEnd):
-        return _TOOL_LEVELS.get(event.status, "info")
+        return "info" if event.outcome == "responded" else _TOOL_LEVELS.get(event.status, "info")
     if isinstance(event, AgentError):
         return "error"
     if isinstance(event, GenerationEnd) and event.error is not None:

@@ -141,6 +141,10 @@ class NotebookFrontend(ShellFrontend):
         if not is_about_setup and (panel := self._panel(run)):
             panel.add(event, run, style)
 
+    def show_text(self, generation_id: str | None, piece: str, run: Run) -> None:
+        if panel := self._panel(run):
+            panel.add_text(generation_id, piece, run)
+
     def show_past(self, events: Iterable[AgentEvent]) -> bool:
         cell = self._cell(None)
         if cell.request is not None:

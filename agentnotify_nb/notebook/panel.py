@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 import msgspec
 
 from ..core.events import AgentEvent
-from ..core.prompts import card
-from ..core.prompts.card import user_name
-from ..core.prompts.prompt import Answer, Prompt
+from ..core.prompts.prompt import Prompt
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run, SessionProtocol
-from ..core.tools.edits import as_text
-from ..core.util.threads import start_thread
 from ..formatting import Style
 from . import saved_record
+from .cards import Cards
 from .cells import Cell
 from .controls import Controls
+from .conversation import ConversationView
 from .kernel import Kernel, Request
 from .row_window import Window, WindowQuery, nested
 from .timeline import RECORD_ROWS, Timeline
@@ -57,13 +55,10 @@ class Panel:
         self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._timeline, self._toasts = Timeline(), Toasts()
         self._controls = Controls(cell, owner.session, lambda: self._invalidate(urgent=True))
+        self._cards = Cards(owner.session.id, lambda: self._invalidate(urgent=True))
+        self._conversation = ConversationView()
         self._windows = {"*": Window()}  # By page id. A page that has sent no query uses "*".
         self._is_past = False
-        self._prompts: dict[str, Prompt] = {}
-        self._cards_sent: set[str] = set()
-        self._answer_errors: dict[str, str] = {}
-        self._reveals: list[tuple[Prompt, dict[str, Any]]] = []  # Kept only until the next update.
-        self._choices: list[dict[str, Any]] = []
         self._lock = threading.RLock()  # For all of the above; never held during I/O.
         self._drawing = threading.RLock()
         self._widget: PanelWidget | None = None
@@ -79,14 +74,21 @@ class Panel:
             if run is not None:
                 self._timeline.add(event, run.masker)
                 self._controls.note(event, run)
+                self._conversation.add(event, run.masker)
             self._toasts.add(event, style)
         self._invalidate()
+
+    def add_text(self, generation_id: str | None, piece: str, run: Run) -> None:
+        """Take a piece of a reply that a model is streaming."""
+        if self._conversation.add_text(generation_id, piece, run.masker):
+            self._invalidate()
 
     def show_past(self, events: Iterable[AgentEvent]) -> None:
         """Show a timeline of past events. The panel gets no further events."""
         masker, self._is_past = Masker(), True
         for event in events:
             self._timeline.add(event, masker)
+            self._conversation.add(event, masker)
         if self.request.is_attended:
             self._widget = self._owner.new_widget(self._on_message)
         self._display(self._record(), {})
@@ -95,22 +97,18 @@ class Panel:
     @property
     def is_browsable(self) -> bool:
         """Whether the widget has more to show than the saved record, and so should stay open."""
-        return self._is_past or self._timeline.row_count > RECORD_ROWS
+        is_long = self._timeline.row_count > RECORD_ROWS or self._conversation.is_browsable
+        return self._is_past or is_long
 
     def ask(self, prompt: Prompt) -> None:
-        with self._lock:
-            self._prompts[prompt.ticket] = prompt
-        prompt.when_settled(lambda: self._invalidate(urgent=True))
-        self._invalidate(urgent=True)
+        self._cards.add(prompt)
 
     def knows(self, task_id: str | None) -> bool:
         with self._lock:
             return task_id is None or task_id in self._timeline.runs
 
     def withdraw_prompts(self, cause: str) -> None:
-        """Settle the open prompts as unattended, since they may never have been shown."""
-        for prompt in list(self._prompts.values()):
-            prompt.settle(Answer("unattended", cause))
+        self._cards.withdraw(cause)
 
     def show_on(self, page: str) -> None:
         """Replace the widget if `page` failed to restore it, since a new widget does reach it."""
@@ -164,7 +162,7 @@ class Panel:
         return saved_record.bundle(self._anchor, head, views, row_count)
 
     def _head(self) -> dict[str, Any]:
-        waiting = any(prompt.answer is None for prompt in self._prompts.values())
+        waiting = bool(self._cards.open)
         is_going = self._timeline.is_busy or self._controls.has_paused_calls or self.cell.running
         steered = self._controls.state() if is_going and not self._is_past else None
         activity, pending_runs = (
@@ -184,7 +182,7 @@ class Panel:
             grants = self._grants_update()
             if grants or self._wants_rows or (self.is_live and (was_stale or self._wants_all)):
                 self._send({**self._changes(), **grants})
-            is_waiting = self._prompts or self._controls.has_paused_calls
+            is_waiting = self._cards or self._controls.has_paused_calls
             if self.is_live and (self.cell.running or self._timeline.is_busy or is_waiting):
                 return False
             is_recent = time.monotonic() < self._timeline.last_active + _LINGER
@@ -222,6 +220,7 @@ class Panel:
                 self._widget = None
                 with self._lock:
                     self._timeline.shrink()
+                    self._conversation.shrink()
                     self._windows = {"*": Window()}
 
     @property
@@ -232,43 +231,29 @@ class Panel:
         with self._lock:
             everything, self._wants_all = self._wants_all, False
             self._wants_rows = False
-            prompts, windows = list(self._prompts.values()), dict(self._windows)
-            self._prompts = {p.ticket: p for p in prompts if p.answer is None}
-            sent = set() if everything else self._cards_sent
-            self._cards_sent = set(self._prompts)
-            refusals, self._answer_errors = self._answer_errors, {}
-            reveals, self._reveals = self._reveals, []
-            choices, self._choices = self._choices, []
+            windows = dict(self._windows)
             changes = {
                 "everything": everything,
                 "anchor": self._anchor,
                 "head": self._head(),
                 "controls": self._controls.view() if self.is_live else None,
                 "staysOn": self.is_browsable and not self.is_live,
-                "open": list(self._prompts),
-                "refusals": refusals,
-                "reveals": [reply for prompt, reply in reveals if prompt.answer is None],
-                "choices": choices,
                 "grants": self._grants_sent if everything else None,
             }
-            new = [prompt for ticket, prompt in self._prompts.items() if ticket not in sent]
             # Toasts are sent only once, and older anywidget drops messages while a module loads:
             # https://github.com/manzt/anywidget/pull/804
             is_early = self._widget is not None and self._widget.awaits_page
             toasts = (Toasts() if is_early else self._toasts).take()
+        cards = self._cards.changes(everything=everything, has_page=self._widget is not None)
         if self._widget is None:
             return {}
         return {
             **changes,
+            **cards,
             "windows": {page: window.view(self._timeline) for page, window in windows.items()},
-            "cards": [self._card(prompt) for prompt in new],
-            "settled": {p.ticket: card.outcome_of(p) for p in prompts if p.answer is not None},
+            "conversation": self._conversation.changes(everything=everything),
             "toasts": toasts.view(),
         }
-
-    def _card(self, prompt: Prompt) -> dict[str, Any]:
-        page = card.Card.of(prompt, self._owner.session.id).for_page()
-        return {**page, "revealable": prompt.revealable}
 
     def _send(self, changes: dict[str, Any]) -> None:
         if self._widget is not None:
@@ -278,25 +263,21 @@ class Panel:
     def _on_message(self, message: Any) -> None:
         """Must not block: this runs on the tap's thread, which carries all kernel requests."""
         self._owner.on_page_message()
-        action, prompt = message.get("action"), self._prompts.get(message.get("ticket"))
+        action = message.get("action")
         if action == "bye":
             self._seen_final = message.get("sequence")
         elif action == "look":
             self._set_query(str(message["page"]), message["query"])
+        elif action == "conversation":
+            self._conversation.receive(message)
+            self._wants_rows = True
         elif "ticket" not in message and action != "hello" and self.is_live:
             self._controls.apply(message)
             self._wants_rows = True
-        elif prompt is None:  # A hello, or a click on a prompt that is gone.
+        elif "ticket" not in message or not self._cards.receive(message):
+            # A hello, or a click on a prompt that is gone.
             self._toasts.was_missed |= bool(message.get("missedToasts"))
             self._wants_all = True
-        elif action == "reveal":  # It may have to ask another process.
-            start_thread("reveal", self._reveal, prompt, message)
-        elif action == "choices":
-            start_thread("choices", self._offer_choices, prompt, message)
-        elif card.may_wait(message):
-            start_thread("answer", self._answer, prompt, message)
-        else:
-            self._answer(prompt, message)
         self._owner.redraw(self, urgent=True)
 
     def _set_query(self, page: str, query: object) -> None:
@@ -308,31 +289,3 @@ class Panel:
             for other in list(self._windows)[1:-_MAX_PAGES]:
                 del self._windows[other]
             self._wants_rows = True
-
-    def _answer(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        result = card.apply_answer(prompt, message, user_name(), "notebook")
-        if result.status == "refused":
-            with self._lock:
-                self._answer_errors[prompt.ticket] = result.text
-            self._invalidate(urgent=True)
-
-    def _offer_choices(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        choices = card.grant_choices(prompt, message)
-        reply = {**choices, "ticket": prompt.ticket, "request": message.get("request")}
-        with self._lock:
-            if prompt.answer is not None:
-                return
-            self._choices.append(reply)
-        self._invalidate(urgent=True)
-
-    def _reveal(self, prompt: Prompt, message: dict[str, Any]) -> None:
-        reply = {"ticket": prompt.ticket, "request": message.get("request")}
-        try:
-            reply["text"] = as_text(prompt.reveal(str(message.get("name"))))
-        except Exception as error:
-            reply["error"] = card.refusal_text(error)
-        with self._lock:
-            if prompt.answer is not None:
-                return
-            self._reveals.append((prompt, reply))
-        self._invalidate(urgent=True)

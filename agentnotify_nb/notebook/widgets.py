@@ -9,6 +9,8 @@ import traitlets
 from .bundle import STATIC, bundle
 from .kernel import Tap
 
+_STYLE_SHEETS = (STATIC / "panel.css", *sorted(STATIC.glob("*/*.css")))
+
 
 class _Listening(anywidget.AnyWidget):
     """A widget whose messages reach `listener`, through the tap if there is one."""
@@ -47,7 +49,7 @@ class _Listening(anywidget.AnyWidget):
 
 class PanelWidget(_Listening):
     _esm = bundle("panel.js")
-    _css = (STATIC / "panel.css").read_text(encoding="utf-8")
+    _css = "".join(sheet.read_text(encoding="utf-8") for sheet in _STYLE_SHEETS)
 
 
 class Probe(_Listening):

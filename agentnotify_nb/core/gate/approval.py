@@ -47,6 +47,7 @@ class Decision:
     rule: str | None = None  # What decided.
     is_approved = False  # Approved for these exact arguments, not by a grant.
     may_retry = False
+    response: Any = None  # What a person gave in the tool's place.
 
     def refuse(self, outcome: str, reason: str = "") -> bool:
         self.outcome, self.reason = outcome, reason
@@ -110,6 +111,8 @@ class Approval:
             answer = yield from ask_and_wait(prompt, self.run, approver.scopes)
         if answer.outcome == "denied":
             repeats.note_denial(call, signature(self.tool.name, shown.arguments), answer.reason)
+        if answer.outcome == "responded":
+            decision.response = answer.value
         if answer.outcome not in ("approved", "edited"):
             return decision.refuse(answer.outcome, answer.reason)
         edit = answer.value

@@ -26,6 +26,7 @@ NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
 )
+_WITH_VALUE = ("answered", "responded")
 
 
 class Clock:
@@ -140,7 +141,7 @@ def _identity(prompt: Prompt) -> dict[str, Any]:
 def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
     answer = prompt.answer or Answer("cancelled")
     before = prompt.interrupt.arguments
-    response = answer.value if answer.outcome == "answered" else None
+    response = answer.value if answer.outcome in _WITH_VALUE else None
     if _learn_if_secret(prompt, run):
         response = MASK
     return InterventionResolved(
@@ -163,7 +164,7 @@ def _answer_hash(prompt: Prompt, answer: Answer, response: object) -> str | None
     if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
         return None
     edit = answer.value if answer.outcome == "edited" else None
-    given = answer.outcome == "answered" and response is not MASK
+    given = answer.outcome in _WITH_VALUE and response is not MASK
     after = edit.content if edit else content_hash(answer.value) if given else None
     shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
     return salted_hash(prompt.content, after, has_secret=MASK in json.dumps(shown))

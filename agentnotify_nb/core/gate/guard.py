@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..errors import ToolDenied
+from ..errors import Responded, ToolDenied
 from ..policy.scopes import Scope
 from ..runs.run import Run, SessionProtocol
 from ..tools.base import GUARDS, RejectingTool
@@ -51,7 +51,7 @@ def guarded(
             tool.put_back(bound, call.given)
             return function(*bound.args, **bound.kwargs)
 
-        return _AsText(call, body) if as_text else Invocation(call, body)
+        return (_AsText if as_text else _Guarded)(call, body)
 
     follow_threads()  # So that Stop cannot hang a pool.
     wrapper = decorate(function, invoke)
@@ -60,17 +60,26 @@ def guarded(
     return wrapper
 
 
-class _AsText(Invocation):
-    """Returns refusals and notes as text, for a framework that has no adapter."""
+class _Guarded(Invocation):
+    """Returns what a person gave in the function's place."""
 
     def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
         super().__init__(call, body)
         self._call = call
 
     def rescue(self, error: Exception) -> Any:
-        if isinstance(error, ToolDenied) and self._call.refusal is not None:
-            return "\n\n".join([self._call.refusal, *self._call.take_steering()])
+        if isinstance(error, Responded) and self._call.refusal is not None:
+            return self.finish(error.value)
         raise error
+
+
+class _AsText(_Guarded):
+    """Returns refusals and notes as text, for a framework that has no adapter."""
+
+    def rescue(self, error: Exception) -> Any:
+        if type(error) is ToolDenied and self._call.refusal is not None:
+            return "\n\n".join([self._call.refusal, *self._call.take_steering()])
+        return super().rescue(error)
 
     def finish(self, result: Any) -> Any:
         notes = [*self._call.notes, *self._call.take_steering()] if isinstance(result, str) else []

@@ -39,6 +39,12 @@ def before_model_call(run: Run) -> Steps[None]:
     )
 
 
+def stream_text(run: Run, generation_id: str | None, piece: object) -> None:
+    """Show a piece of a model call's reply as it arrives. It is no event, and is not recorded."""
+    if piece and isinstance(piece, str):
+        run.session.show_text(generation_id, piece, run)
+
+
 class Generation:
     """One model call, as a `Span`. `read` turns the call's result into a `Reply`.
 
@@ -77,6 +83,9 @@ class Generation:
 
     def active(self) -> Binding:
         return Binding((current_generation, self))
+
+    def add_text(self, piece: object) -> None:
+        stream_text(self.run, self._start.generation_id, piece)
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         if not self.run.is_generating(self._start):

@@ -8,11 +8,11 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
-from ..errors import RunStopped, ToolDenied
+from ..errors import Responded, RunStopped, ToolDenied
 from ..events import AgentStalled, Notice, ToolEnd, ToolStart, new_id
 from ..policy.evaluate import Evaluation, evaluate, rule_of_asks
 from ..policy.hooks import describe_with_source
@@ -61,8 +61,9 @@ class ToolCall(Clock):
     """One tool call, as a `Span`. `open` returns only if the tool may run, with `self.given`.
 
     `given` has the arguments as the framework passes them, and `_received` as the tool gets them.
-    A refusal raises `ToolDenied`, which the adapter hands to the model. If the run was halted, the
-    agent's run raises that when it closes; a `direct` call (one made by `guard`) raises it here.
+    A refusal raises `ToolDenied`, which the adapter hands to the model; a person's answer in the
+    tool's place raises `Responded`. If the run was halted, the agent's run raises that when it
+    closes; a `direct` call (one made by `guard`) raises it here.
     `guard_status` is what the framework's call of the same function has already decided for this
     guard (nested_guards.py). `outer` are the scopes that a guard brought from another process.
     """
@@ -122,8 +123,10 @@ class ToolCall(Clock):
             if self._self:
                 self._self.count_running(1)
             return
-        yield from self._report_end("not_run")
         decision = self._decision
+        yield from self._report_end("not_run", output=decision.response)
+        if decision.outcome == "responded":
+            self._raise(Responded(decision.response))
         reason, may_retry = self.run.masker.mask(decision.reason), decision.may_retry
         self._deny(
             model_text.refusal(self.tool.name, decision.outcome, reason, may_retry=may_retry)
@@ -247,11 +250,14 @@ class ToolCall(Clock):
         """Whether the call must not run: its run is halted, or its framework cancelled it."""
         return self.run.halted is not None or self._is_cancelled_by_framework()
 
-    def _deny(self, text: str) -> None:
+    def _deny(self, text: str) -> NoReturn:
+        self._raise(ToolDenied(text))
+
+    def _raise(self, refusal: ToolDenied) -> NoReturn:
         if self._direct:
             self.run.raise_if_halted()
-        self.refusal = text
-        raise ToolDenied(text)
+        self.refusal = str(refusal)
+        raise refusal
 
     def _prepare_nested_guards(self) -> NestedGuards | None:
         if not self._inner_guards:

@@ -10,12 +10,13 @@ from msgspec.structs import asdict
 
 from ..errors import describe
 from ..events import PromptName, decided
-from ..tools.edits import Field, fields_for, parse_typed
+from ..tools.edits import Field, as_text, fields_for, parse_typed
 from .granting import Covers
 from .grants import EXACT_CALL
 from .prompt import Prompt
 
 Status = Literal["accepted", "refused", "forbidden", "settled", "dead", "unknown", "silent"]
+_ACTIONS = "The action is approve, always, deny or stop; or answer or respond, with a value."
 _PAGE_KEYS = (
     *("ticket", "name", "agent", "reason", "choices", "remaining"),
     *("asks_for_secret", "can_grant"),
@@ -114,7 +115,11 @@ def _apply(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str)
         return interrupt.stop(message.get("reason", ""), by=by, via=via)
     if action == "answer" and "value" in message:
         return interrupt.answer(message["value"], by=by, via=via)
-    raise ValueError("The action is approve, always, deny, stop, or answer with a value.")
+    if action == "respond" and "value" in message:
+        return interrupt.respond(message["value"], by=by, via=via)
+    raise ValueError(
+        "The action is approve, always, deny or stop; or, with a value, answer or respond."
+    )
 
 
 def _changes(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,6 +147,14 @@ def grant_choices(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
         changes, rule = _changes(prompt, message), message.get("rule")
         edit = prompt.check_edit(changes) if changes else None
         return dict(to_builtins(prompt.granting.choices(edit, None if rule is None else str(rule))))
+    except Exception as error:
+        return {"error": refusal_text(error)}
+
+
+def revealed(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
+    """The `text` of the argument that the message names, with nothing masked; or `error`."""
+    try:
+        return {"text": as_text(prompt.reveal(str(message.get("name"))))}
     except Exception as error:
         return {"error": refusal_text(error)}
 

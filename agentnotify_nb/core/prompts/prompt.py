@@ -24,7 +24,7 @@ from .granting import Granting, check_grant_arguments
 from .grants import ExactCall, Grant, Keep
 
 _HOW_TO_SETTLE = {
-    "approval": "This is a tool call: settle it with approve or deny.",
+    "approval": "This is a tool call: settle it with approve, deny or respond.",
     "question": "This is a question: settle it with answer.",
     "budget": "This asks for more budget: settle it with a plain approve, or with stop.",
 }
@@ -234,9 +234,9 @@ class Interrupt:
 
     @property
     def response(self) -> Any:
-        """The answer to a question, the changed arguments of an edit, or the reason given."""
+        """The value given to `answer` or `respond`, an edit's changed arguments, or the reason."""
         answer = self._prompt.answer
-        if answer is None or answer.outcome == "answered":
+        if answer is None or answer.outcome in ("answered", "responded"):
             return answer and answer.value
         return answer.value.shown if answer.outcome == "edited" else answer.reason or None
 
@@ -277,6 +277,12 @@ class Interrupt:
     def deny(self, reason: str = "", *, by: str | None = None, via: str | None = None) -> bool:
         """Refuse the call, or decline the question. The run goes on, unless its budget is spent."""
         return self._settle("denied", by, via, reason=str(reason or "").strip())
+
+    def respond(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
+        """Answer in the tool's place. It does not run, and the model gets `value` as its result."""
+        if self.name != "approval":
+            raise ValueError(_HOW_TO_SETTLE[self.name])
+        return self._settle("responded", by, via, value=value)
 
     def answer(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
         """Answer a question. If it has choices, `value` is one of them or its text."""

@@ -81,6 +81,9 @@ class SessionProtocol(Protocol):
     def publish(self, event: AgentEvent, run: "Run", scopes: Sequence[Scope]) -> None:
         """Hand an event to the backends. Never raises or waits."""
 
+    def show_text(self, generation_id: str | None, piece: str, run: "Run") -> None:
+        """Hand a piece of a streamed reply to the front end alone. Never raises or waits."""
+
     def offer(self, prompt: Prompt, run: "Run", scopes: Sequence[Scope]) -> bool:
         """Show a prompt. False if nobody can see it and the options do not say to wait."""
 

@@ -35,7 +35,7 @@ class Totals:
                 self.lacks_tokens |= tokens is None
                 self.lacks_cost |= event.cost is None
         elif isinstance(event, events.ToolEnd):
-            is_refused = event.outcome not in ("cancelled", "invalid")
+            is_refused = event.outcome not in ("cancelled", "invalid", "responded")
             self.denials += event.status == "not_run" and is_refused
             self.edits += event.outcome == "edited"
 

@@ -43,6 +43,7 @@ class Tool:
 
     converts_json = False  # Whether its framework makes dates and the like from JSON data.
     is_remote = False  # Whether it runs in another program, as over MCP, with its own folder.
+    description = ""  # Its own, as its model is told.
     owner: object = None  # The framework's object for it, which may hold a folder of its own.
 
     def __init__(
@@ -198,6 +199,7 @@ class JsonTool(Tool):
         super().__init__(tool.name, tool.parameters, tool.function)
         self._tool, self.converts_json = tool, tool.converts_json
         self.is_remote, self.owner = tool.is_remote, tool.owner
+        self.description = tool.description
 
     def bind(self, given: Arguments) -> Arguments:
         return self._tool.bind(given)

@@ -1,0 +1,1 @@
+"""The messages of runs in order, with their calls and decisions, built from events."""
