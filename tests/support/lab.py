@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import sync_playwright
 
-from . import TRANSPORT, isolated_jupyter, python_path, until
+from . import ROOT, TRANSPORT, isolated_jupyter, python_path, until
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # A page lives for seconds, which is too short for V8's optimising compilers to pay off.
@@ -22,6 +22,12 @@ _SHORT_LIVED = "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
 _UNUSED = """audio console csvviewer extensionmanager fileeditor help htmlviewer hub imageviewer json
 logconsole lsp markdownviewer pdf pluginmanager settingeditor terminal video workspaces""".split()  # noqa: SIM905
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
+_AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
+_RUN_AXE = """async (elements) => {
+    const { violations } = await axe.run({ include: elements }, { resultTypes: ["violations"] });
+    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+    return serious.flatMap(({ id, nodes }) => nodes.map((n) => `${id}: ${n.html} ${n.failureSummary}`));
+}"""
 
 
 def chromium_path(playwright):
@@ -43,6 +49,16 @@ def launch(playwright):
 def launch_with_profile(playwright, folder, **options):
     """A browser's one context. Only a profile on disk keeps compiled scripts between pages."""
     return playwright.chromium.launch_persistent_context(folder, **_options(playwright), **options)
+
+
+def accessibility_faults(locator):
+    """The serious and critical faults that axe finds in the locator's elements, as text."""
+    locator.first.wait_for()
+    if not locator.page.evaluate("'axe' in window"):
+        assert _AXE.exists(), "axe is not installed. Run scripts/test-js, which installs it."
+        # Not as a script tag, which the inbox's content security policy would refuse.
+        locator.page.evaluate(f"() => {{ {_AXE.read_text(encoding='utf-8')} }}")
+    return locator.evaluate_all(_RUN_AXE)
 
 
 class Server:
@@ -250,6 +266,12 @@ class Tab:
         return self.page.get_by_role("button", name=name, exact=True).and_(
             self.page.locator(".an-root button")
         )
+
+    def set_theme(self, scheme):
+        """Switch to "dark" or "light". A test that shares its page must end in "light"."""
+        self.page.emulate_media(color_scheme=scheme)
+        self.wait(f"document.body.dataset.jpThemeLight === '{str(scheme == 'light').lower()}'")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def save(self):
         self.js("await nb.context.save();")
