@@ -1,19 +1,24 @@
 """A model server that plays a script, for real frameworks' real model clients."""
 
+import contextlib
 import itertools
 import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from .model_wire import FORMATS
+from .model_wire import FORMATS, text_of
 
 FAIL = "fail"  # This request and all after it, as some frameworks try again.
 CODE = "code"  # In place of a tool's name: source for an agent that writes code.
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Each reply is one turn: a list of `(tool, arguments)`, or `FAIL`. The last is "Done"."""
+    """Each reply is one turn: `FAIL`, or a list. After the last turn the model says "Done.".
+
+    The list has calls as `(tool, arguments)`, and the pieces of the reply's text as strings. At a
+    `threading.Event` among the pieces, the reply waits until the event is set.
+    """
 
     daemon_threads = True
 
@@ -23,6 +28,7 @@ class ModelServer(ThreadingHTTPServer):
         self.requests = []
         self.reports_usage = True
         self.breaks_streams = False
+        self.is_closed = False
         self._turns = []
         self._ids = itertools.count(1)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -51,24 +57,30 @@ class ModelServer(ThreadingHTTPServer):
         return [id for id in asked if id not in answered]
 
     def next_turn(self, request):
-        """The text and the calls, in the way that this request's agent asks for tools."""
+        """The text's pieces and the calls, in the way that this request's agent asks for tools."""
         if self._turns[:1] == [FAIL]:
             return None
-        turn = self._turns.pop(0) if self._turns else []
-        offered = json.dumps(request.get("tools") or "")
-        turn = [(_full_name(name, request), given) for name, given in turn]
+        script = self._turns.pop(0) if self._turns else []
+        said = [each for each in script if isinstance(each, str | threading.Event)]
+        turn = [(_full_name(each[0], request), each[1]) for each in script if each not in said]
+        answer = text_of(said) or "Done."
         prompt = "" if request.get("tools") else json.dumps(request.get("messages", [])[:2])
         if "<code>" in prompt:
             lines = [a if n == CODE else f"print({n}(**{a!r}))" for n, a in turn]
-            return "<code>\n{}\n</code>".format("\n".join(lines) or "final_answer('Done.')"), []
+            code = "\n".join(lines) or f"final_answer({answer!r})"
+            return [*said, f"<code>\n{code}\n</code>"], []
         if "Action Input" in prompt:
-            actions = (f"Thought: go\nAction: {n}\nAction Input: {json.dumps(a)}" for n, a in turn)
-            return next(actions, "Thought: I know\nFinal Answer: Done."), []
-        if not turn and '"final_answer"' in offered:
-            turn = [("final_answer", {"answer": "Done."})]
-        return "Done.", [(f"call_{next(self._ids):03}", name, given) for name, given in turn]
+            for name, given in turn:
+                action = f"\nAction: {name}\nAction Input: {json.dumps(given)}"
+                return ["Thought: ", *(said or ["go"]), action], []
+            return ["Thought: I know\nFinal Answer: ", *(said or [answer])], []
+        if not turn and '"final_answer"' in json.dumps(request.get("tools") or ""):
+            turn = [("final_answer", {"answer": answer})]
+        calls = [(f"call_{next(self._ids):03}", name, given) for name, given in turn]
+        return said if calls or text_of(said) else [*said, answer], calls
 
     def close(self):
+        self.is_closed = True
         self.shutdown()
         self.server_close()
 
@@ -102,17 +114,33 @@ class _Handler(BaseHTTPRequestHandler):
         if (turn := self.server.next_turn(request)) is None:
             return self._reply(400, json.dumps(failure))
         whole, events = wire(request, *turn, self.server.reports_usage)
-        if not request.get("stream"):
-            return self._reply(200, json.dumps(whole))
-        events = [events[0], failure] if self.server.breaks_streams else events
-        return self._reply(200, "".join(map(_as_event, events)), "text/event-stream")
+        if request.get("stream"):
+            return self._stream([events[0], failure] if self.server.breaks_streams else events)
+        for hold in (each for each in events if isinstance(each, threading.Event)):
+            self._wait_for(hold)
+        return self._reply(200, json.dumps(whole))
 
-    def _reply(self, status, body, kind="application/json"):
+    def _reply(self, status, body):
         self.send_response(status)
-        self.send_header("Content-Type", kind)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
         self.wfile.write(body.encode())
+
+    def _stream(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):  # A reader may leave early.
+            for event in events:
+                if isinstance(event, threading.Event):
+                    self._wait_for(event)
+                else:
+                    self.wfile.write(_as_event(event).encode())
+
+    def _wait_for(self, hold):
+        while not (self.server.is_closed or hold.wait(0.1)):
+            pass
 
     def log_message(self, *args):
         pass
