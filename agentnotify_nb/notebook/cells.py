@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from ..core.gate.propagation import follow_cells, inherited_cell
+from ..core.runs.numbering import RunNumbers
 from ..core.runs.run import CellContext
 from ..core.runs.steering import Halt
 from ..core.util.threads import start_thread
@@ -21,6 +22,7 @@ class Cell:
     def __init__(self, request: Request | None, execution: tuple[int, int] | None = None) -> None:
         self.request, self.execution = request, execution
         self.depth = 0  # Above one inside a magic that runs a cell of its own.
+        self.run_numbers = RunNumbers()
         self.context = NotebookCellContext(self)
 
     @property
@@ -47,6 +49,7 @@ class NotebookCellContext(CellContext):
     def __init__(self, cell: Cell) -> None:
         super().__init__()
         self.cell, self.execution = cell, cell.execution
+        self.run_numbers = cell.run_numbers
 
     def stop_calls(self, halt: Halt) -> None:
         self.stopped_calls = halt

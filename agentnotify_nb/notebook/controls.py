@@ -11,6 +11,7 @@ from ..core.runs.run import Run, SessionProtocol, cancel_halted_prompts
 from ..core.util.text import count, shorten
 from ..core.util.threads import start_thread
 from .cells import Cell
+from .state.cell_state import CellState
 
 _LISTED = 20
 _OTHERS = 0  # In place of a grant's number: all those of other agents with the same name.
@@ -18,7 +19,10 @@ _NOT_REVOKED = "Its file could not be deleted, so it still holds. Try: agentnoti
 
 
 class Controls:
-    def __init__(self, cell: Cell, session: SessionProtocol, redraw: Callable[[], None]) -> None:
+    def __init__(
+        self, state: CellState | Cell, session: SessionProtocol, redraw: Callable[[], None]
+    ) -> None:
+        cell = state if isinstance(state, Cell) else state.cell
         self._cell, self._session, self._redraw = cell, session, redraw
         self._latest: Run | None = None
         self._denying: dict[Run, None] = {}

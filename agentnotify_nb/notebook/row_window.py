@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from .rows import Row
-from .sweeps import STATES
+from .sweeps import STATES, state_of
 from .timeline import Timeline
 
 _LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one that is scrolled.
@@ -38,7 +38,7 @@ class Window:
         key = timeline.event_count, query.text, query.errors, query.calls, query.run
         if self._found[0] != key:
             if lists_runs:
-                rows = sorted(runs, key=lambda row: STATES.index(row.state))
+                rows = sorted(runs, key=lambda row: STATES.index(state_of(row)))
             else:
                 rows = _calls(timeline, chosen)
             self._found = key, _filtered(rows, query)

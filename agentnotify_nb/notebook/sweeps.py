@@ -11,6 +11,12 @@ _LEVELS = 3
 _KEPT = 20_000
 
 
+def state_of(run: Row) -> str:
+    if run.is_open:
+        return "waiting" if run.prompts_inside else "running"
+    return "done" if run.event.type == "task_completed" else "failed"
+
+
 class Sweep:
     """The runs at the outermost depth that has at least `MANY`. Sub-agents' runs never count."""
 
@@ -25,7 +31,7 @@ class Sweep:
         level.append(run)
         if len(level) > _KEPT * 1.1:
             old, kept = level[:-_KEPT], level[-_KEPT:]
-            self._dropped[run.depth].update(row.state for row in old if not row.is_open)
+            self._dropped[run.depth].update(state_of(row) for row in old if not row.is_open)
             self._levels[run.depth] = [*(row for row in old if row.is_open), *kept][-_KEPT:]
 
     @property
@@ -39,7 +45,7 @@ class Sweep:
     def view(self, pending_runs: int) -> dict[str, Any] | None:
         if (level := self._level) is None:
             return None
-        counts = self._dropped[level] + Counter(row.state for row in self.runs)
+        counts = self._dropped[level] + Counter(map(state_of, self.runs))
         return {
             **{state: counts[state] for state in STATES},
             "total": counts.total() + pending_runs,

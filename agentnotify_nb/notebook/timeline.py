@@ -14,7 +14,7 @@ from ..core.redaction.secrets import Masker
 from ..core.runs.usage import Totals
 from ..core.util.text import count, shorten
 from .rows import Row, run_status
-from .sweeps import Sweep
+from .sweeps import Sweep, state_of
 
 ROW_LIMIT = 25_000
 RECORD_ROWS = 100
@@ -180,7 +180,7 @@ class Timeline:
     def kept_rows(self) -> list[Row]:
         """For the record: the latest rows, or runs, and the decisions from before them."""
         runs = self.sweep.runs if self.row_count > RECORD_ROWS else []
-        failed = [run for run in runs if run.state == "failed"][-RECORD_ROWS // 2 :]
+        failed = [run for run in runs if state_of(run) == "failed"][-RECORD_ROWS // 2 :]
         latest = (runs or self.rows)[len(failed) - RECORD_ROWS :]
         around = (outer for row in self.decisions for outer in row.ancestors()) if runs else ()
         return sorted({*self.decisions, *around, *failed, *latest}, key=lambda row: row.number)

@@ -40,6 +40,7 @@ from . import messages
 from .grant_check import RemoteCheck
 from .imported_guards import with_shared_ids
 from .pickling import pack_or_block
+from .remote_run import RemoteRun
 
 _POLL = 0.25  # Seconds.
 _RECENT_SECONDS = 10.0  # `wait_for_events` waits only if a child was active this recently.
@@ -104,9 +105,9 @@ class ChildLink:
         run = self._proxy_run(event.parent_task_id if is_new_run else event.task_id, source.job)
         changes = {"session_id": self._session.id, "task_id": event.task_id or run.id}
         if is_run and event.parent_task_id is None:
-            changes["parent_task_id"] = run.id
+            changes["parent_task_id"] = run.id if is_new_run else run.parent_id
         if isinstance(event, AgentStart):
-            self._runs[event.task_id] = run
+            run = self._runs[event.task_id] = RemoteRun(event, run)
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
                 self._links.poller.wake()

@@ -22,6 +22,7 @@ from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
 from .alarms import SILENCE, STALL_MONITOR, RepeatDetector
+from .numbering import OUTSIDE_CELLS, RunNumbers
 from .steering import INTERRUPTED, Halt, Steering, halt_for
 from .usage import ActiveTime, Meter, Totals
 
@@ -34,7 +35,7 @@ class CellContext:
     def __init__(self) -> None:
         self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
         self.run: Run | None = None  # The cell's own task, shared by the threads that it starts.
-        self.steering = Steering()
+        self.steering, self.run_numbers = Steering(), RunNumbers()
         self.stopped_calls: Halt | None = None
         self.pending_runs: Callable[[], int] = (
             int  # The number of runs submitted but not yet started.
@@ -92,6 +93,10 @@ E = TypeVar("E", bound=AgentEvent)
 _COUNTED = (events.GenerationStart, events.GenerationEnd, events.ToolEnd)
 
 current_run: ContextVar["Run | None"] = ContextVar("agentnotify_run", default=None)
+# The latest reply of a model that the user's own loop called, outside any agent.
+latest_reply: ContextVar[events.GenerationEnd | None] = ContextVar(
+    "agentnotify_reply", default=None
+)
 # Set on a thread that may work for others. It takes `current_run`, and gives the run that applies.
 thread_origin: ContextVar["Callable[[Run | None], Run | None] | None"] = ContextVar(
     "agentnotify_thread_origin", default=None
@@ -141,6 +146,7 @@ class Run:
         self.id: str | None = self.parent_id if kind == "implicit" else new_id("task")
         self.name, self.description = name or self.agent or "task", description
         self.state: dict[str, Any] = {} if self.owner is self else self.owner.state
+        self.number = 0  # Among the runs of its name, from its start. See labels.py.
         self.is_over = False
         self.before_end: Callable[[], object] | None = None  # Waits for work in other processes.
         self.hook_contexts = open_hook_contexts()
@@ -275,11 +281,18 @@ class Run:
             if owner.kind == "agent" and event.error is None:
                 owner.result, owner.stop_reason = event.content, event.finish_reason
                 owner.requested_calls = [c for c in event.tool_calls if isinstance(c, dict)]
+            elif event.error is None:
+                latest_reply.set(event)
         for run in self.lineage:
             with run._lock:
                 run.totals.add(event)
 
+    def take_number(self) -> None:
+        numbers = self.cell_context.run_numbers if self.cell_context else OUTSIDE_CELLS
+        self.number = numbers.take(str(self.name))
+
     def report_start(self) -> Steps[None]:
+        self.take_number()
         if isinstance(self.scope, AgentScope) and self.kind == "agent":
             self.scope.open_runs[self] = self.parent_id if self._has_own_thread else None
         silence = setting(self.scopes, "stall_alarm")
