@@ -18,6 +18,7 @@ from .config.settings import Source
 from .core import parsing
 from .core.errors import ConfigError, Unanswered
 from .core.events import AgentEvent, Notice
+from .core.gate.ask import NO_DEFAULT
 from .core.gate.ask import question as ask_question
 from .core.gate.guard import guarded
 from .core.gate.tool_call import scopes_within
@@ -78,7 +79,7 @@ def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
 
     Called again, it changes only the options that it names; `None` clears one. The options are
     `block`, `ask`, `allow`, `otherwise`, `hooks`, `ask_timeout`, `unattended`, `responder`,
-    `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
+    `preview`, `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
     `notification_formatter` and `name`.
     """
     for warning in watching.watch(_session(), agent, options):
@@ -165,8 +166,9 @@ def ask(
 ) -> Any:
     """Ask a person, and return the text that they type or the choice that they make.
 
-    With no answer, this returns `default`, or raises `Unanswered` if there is none. `timeout`
-    defaults to the `ask_timeout` in force; `None` waits for ever.
+    The prompt shows `default`, and Enter takes it. With no answer, this returns it too, or raises
+    `Unanswered` if there is none. `timeout` defaults to the `ask_timeout` in force; `None` waits
+    for ever.
     """
     return run_sync(_ask(question, choices, default, timeout))
 
@@ -188,8 +190,9 @@ def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: An
     if timeout is _UNSET:
         timeout = setting(scopes, "ask_timeout")
     seconds = None if timeout is None else parsing.seconds("timeout", timeout)
+    offered = NO_DEFAULT if default is _UNSET else default
     try:
-        return (yield from ask_question(run, scopes, str(question), choices, seconds))
+        return (yield from ask_question(run, scopes, str(question), choices, seconds, offered))
     except Unanswered:
         if default is _UNSET:
             raise

@@ -65,6 +65,8 @@ def _without_arguments(event: AgentEvent) -> AgentEvent:
         changes["error"] = f"{kind[0]} (details left out)" if kind else "details left out"
     elif isinstance(event, kinds.HumanIntervention) and event.tool_name:
         changes["reason"] = ""
+    elif isinstance(event, kinds.InterventionResolved) and event.tool_name:
+        changes["response"] = None
     return msgspec.structs.replace(event, **changes)
 
 

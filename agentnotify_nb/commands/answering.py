@@ -10,9 +10,10 @@ from msgspec.structs import asdict
 from ..core.prompts import card
 from ..core.prompts.card import Card, user_name
 from ..core.tools.edits import as_text
-from ..core.util.text import one_line, visible
+from ..core.util.text import one_line
 from ..diagnostics import warn
 from ..inbox import client
+from ..terminal import prompt_text
 from . import grant_options
 from .context import CommandError, Context, key_value_pairs
 
@@ -44,16 +45,17 @@ class Pending:
 
 
 def _lines(prompt: Card) -> Iterator[str]:
-    def block(text: str) -> str:  # The bar keeps later lines from imitating another prompt.
-        return visible(text).replace("\n", "\n      | ")
-
     who, tool = one_line(prompt.agent or "Your code"), prompt.tool_name
     left = "" if prompt.remaining is None else f" ({prompt.remaining:.0f} s left)"
     yield f"{prompt.ticket}  {who} {f'wants to run {one_line(tool)}' if tool else 'asks'}{left}"
-    yield f"  {block(prompt.reason)}"
+    yield f"  {prompt_text.block(prompt.reason)}"
+    yield from prompt_text.description_lines(prompt.details)
     for name, value in prompt.arguments.items():
-        yield f"    {one_line(name)}: {block(as_text(value))}"
+        yield prompt_text.argument_line(name, as_text(value))
     yield from (f"    - {one_line(choice)}" for choice in prompt.choices or ())
+    yield from prompt_text.default_lines(prompt.details)
+    yield from prompt_text.context_lines(prompt.details)
+    yield from prompt_text.origin_lines(prompt.details, "task", "source")
 
 
 class Settle:
@@ -64,7 +66,7 @@ class Settle:
         add = parser.add_argument
         add("ticket", metavar="TICKET", help=_TICKET_HELP)
         if self._action == "answer":
-            add("value", metavar="VALUE", help="text, or one of the choices")
+            add("value", metavar="VALUE", help='text, or one of the choices. "" is the default')
         else:
             add("--reason", default="", metavar="TEXT", help="the model reads it")
 
@@ -98,6 +100,23 @@ class Approve:
             return _grant(ticket, message, choices, args)
         ticket.say(grant_options.choice_lines(choices, is_typed=rule is not None))
         return True
+
+
+class Respond:
+    """Answer in a tool's place. It does not run, and the model gets VALUE as its result."""
+
+    def declare(self, parser: argparse.ArgumentParser) -> None:
+        add = parser.add_argument
+        add("ticket", metavar="TICKET", help=_TICKET_HELP)
+        add("value", metavar="VALUE", help="the result, as text")
+        add("--json", action="store_true", help="read VALUE as JSON, for a number, list or object")
+
+    def run(self, args: argparse.Namespace, context: Context) -> bool:
+        try:
+            value = json.loads(args.value) if args.json else args.value
+        except (ValueError, RecursionError) as error:
+            raise CommandError(f"VALUE is not JSON ({error}). Without --json it is text.") from None
+        return _Ticket(args.ticket, context).answer({"action": "respond", "value": value})
 
 
 class _Ticket:
@@ -151,6 +170,7 @@ COMMANDS = {
     "pending": Pending(),
     "approve": Approve(),
     "deny": Settle("deny", "Refuse a call, or skip a question. The run goes on."),
+    "respond": Respond(),
     "answer": Settle("answer", "Answer a question."),
     "stop": Settle("stop", "End the run that a prompt belongs to."),
 }

@@ -10,13 +10,14 @@ from ..core.prompts.card import Card, Result, too_late
 from ..journal.paths import Home
 from . import files
 from .files import SessionFolder
-from .owner import GRANT_CHOICES
+from .owner import GRANT_CHOICES, VIEWS
 
-CHOICES_KEYS = ("arguments", "edits", "rule")
+VIEWS_KEYS = ("arguments", "edits")
+CHOICES_KEYS = (*VIEWS_KEYS, "rule")
 TAKE_TIMEOUT = 10.0  # Seconds for the asking process to take a request.
 _REPLY_TIMEOUT = 120.0  # Seconds for it to reply, which may include validating an edit.
 _DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
-_NO_CHOICES = "The process that asked does not respond. Is it suspended?"
+_NO_REPLY = "The process that asked does not respond. Is it suspended?"
 
 
 def open_prompts(skip: Collection[str] = ()) -> list[Card]:
@@ -59,11 +60,20 @@ def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) ->
 
 def grant_choices(ticket: str, message: Mapping[str, Any]) -> dict[str, Any]:
     """What `card.grant_choices` gives in the process that asked, or `error`. It settles nothing."""
+    return _read(ticket, GRANT_CHOICES, message)
+
+
+def call_views(ticket: str, message: Mapping[str, Any]) -> dict[str, Any]:
+    """Likewise for `card.call_views`."""
+    return _read(ticket, VIEWS, message)
+
+
+def _read(ticket: str, action: str, message: Mapping[str, Any]) -> dict[str, Any]:
     about = {key: message[key] for key in CHOICES_KEYS if key in message}
-    reply = _request(ticket, {**about, "action": GRANT_CHOICES})
+    reply = _request(ticket, {**about, "action": action})
     if not isinstance(reply, Result):
         return reply
-    return {"error": _NO_CHOICES if reply.status == "silent" else reply.text}
+    return {"error": _NO_REPLY if reply.status == "silent" else reply.text}
 
 
 def _request(ticket: str, message: Mapping[str, Any]) -> Result | dict[str, Any]:

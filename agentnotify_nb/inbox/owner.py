@@ -20,7 +20,8 @@ from ..journal.paths import DAY, Home, names_in, take_by_rename
 from . import files
 from .files import SessionFolder
 
-GRANT_CHOICES = "grant_choices"  # The action of a request that only reads.
+GRANT_CHOICES, VIEWS = "grant_choices", "views"  # The actions of requests that only read.
+_READERS = {GRANT_CHOICES: card.grant_choices, VIEWS: card.call_views}
 _POLL = 0.1
 _GRANTS_POLL = 1.0
 _RENEWAL = 20.0
@@ -135,7 +136,7 @@ class PromptServer:
             return
         with self._thread.changed:
             self._in_progress += 1
-        if request.get("action") == GRANT_CHOICES or card.may_wait(request):
+        if str(request.get("action")) in _READERS or card.may_wait(request):
             start_thread("answer", self._reply, folder.replies / name, request)
         else:
             self._reply(folder.replies / name, request)
@@ -153,8 +154,9 @@ class PromptServer:
 
     def _handle(self, request: dict[str, Any]) -> dict[str, Any]:
         found = self._prompts.get(str(request.get("ticket")))
-        if found is not None and found.is_open() and request.get("action") == GRANT_CHOICES:
-            return card.grant_choices(found, request)
+        read = _READERS.get(str(request.get("action")))
+        if found is not None and found.is_open() and read is not None:
+            return read(found, request)
         return self._decide(found, request)._asdict()
 
     def _decide(self, found: Prompt | None, request: dict[str, Any]) -> Result:

@@ -13,6 +13,7 @@ _Message = Mapping[str, Any]
 _REQUESTS: dict[str, tuple[str, Callable[[Prompt, _Message], dict[str, Any]]]] = {
     "reveal": ("reveals", card.revealed),
     "choices": ("choices", card.grant_choices),
+    "views": ("views", card.call_views),
 }
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -27,6 +28,7 @@ from ..inbox import client
 from ..journal.history.query import recent_runs
 from ..journal.paths import Home
 
+_Ask = Callable[[str, Mapping[str, Any]], dict[str, Any]]
 _PACKAGE = Path(__file__).parents[1]
 _CODES = {
     "accepted": 200,
@@ -55,6 +57,7 @@ def routes(base_url: str) -> list[tuple[Any, ...]]:
         (f"{root}/api/v1/prompts/?", Prompts),
         (f"{root}/api/v1/prompts/([^/]+)", OnePrompt),
         (f"{root}/api/v1/prompts/([^/]+)/choices", GrantChoices),
+        (f"{root}/api/v1/prompts/([^/]+)/views", CallViews),
         (f"{root}/api/v1/grants/?", Grants),
         (f"{root}/api/v1/grants/([^/]+)", OneGrant),
         (f"{root}/api/v1/runs/?", Runs),
@@ -82,7 +85,7 @@ async def _require(handler: Any, action: str) -> None:
 class Page(JupyterHandler):
     @property
     def content_security_policy(self) -> str:
-        return "default-src 'self'; frame-ancestors 'self'; base-uri 'none'"
+        return "default-src 'self'; img-src 'self' data:; frame-ancestors 'self'; base-uri 'none'"
 
     @web.authenticated
     async def get(self) -> None:
@@ -167,17 +170,29 @@ class OnePrompt(_PromptApi):
         return user_name() if is_made_up else getattr(user, "username", None) or user_name()
 
 
-class GrantChoices(_PromptApi):
+class _Reader(_PromptApi):
+    """These decide nothing, but they run the user's hooks or previews, so they are no GET."""
+
+    async def read(self, ticket: str, keys: tuple[str, ...], ask: _Ask) -> None:
+        await _require(self, "execute")
+        if (message := self.message_with(keys)) is None:
+            return None
+        found = await asyncio.to_thread(ask, ticket, message)
+        if "error" not in found:
+            return self.reply({"success": True, **found})
+        return self.send_result(await asyncio.to_thread(_refusal, ticket, found["error"]))
+
+
+class GrantChoices(_Reader):
     @web.authenticated
     async def post(self, ticket: str) -> None:
-        """It decides nothing, but checking an edit runs the user's hooks, so it is no GET."""
-        await _require(self, "execute")
-        if (message := self.message_with(client.CHOICES_KEYS)) is None:
-            return None
-        choices = await asyncio.to_thread(client.grant_choices, ticket, message)
-        if "error" not in choices:
-            return self.reply({"success": True, **choices})
-        return self.send_result(await asyncio.to_thread(_refusal, ticket, choices["error"]))
+        await self.read(ticket, client.CHOICES_KEYS, client.grant_choices)
+
+
+class CallViews(_Reader):
+    @web.authenticated
+    async def post(self, ticket: str) -> None:
+        await self.read(ticket, client.VIEWS_KEYS, client.call_views)
 
 
 def _refusal(ticket: str, error: str) -> Result:

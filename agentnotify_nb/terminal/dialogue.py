@@ -4,15 +4,17 @@ from collections import deque
 
 from ..core.errors import RunStopped, describe
 from ..core.events import as_words
-from ..core.prompts.card import user_name
+from ..core.prompts.card import answer_typed, user_name
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.review import review
 from ..core.redaction.secrets import MASK, Masker
 from ..core.tools.edits import Field, as_text, fields_for, parse_typed
-from ..core.util.text import one_line, visible
+from ..core.util.text import one_line
 from ..core.util.threads import BackgroundLoop
+from . import prompt_text
 from .console import Console
 from .grant_dialogue import GrantDialogue
+from .prompt_text import argument_line, block
 from .screen import AlternateScreen
 
 _EDIT_HELP = """\
@@ -82,13 +84,17 @@ class _Dialogue:
         prompt = self._prompt
         who = one_line(prompt.agent or "Your code")
         if prompt.tool_name is None:
-            lines = [f"{who} asks: {_block(prompt.reason)}"]
+            lines = [f"{who} asks: {block(prompt.reason)}"]
             choices = enumerate(prompt.choices or (), 1)
             lines += (f"  {number}. {one_line(label)}" for number, label in choices)
+            lines += prompt_text.default_lines(prompt.details)
         else:
             lines = [f"{who} wants to run {one_line(prompt.tool_name)}"]
+            lines += prompt_text.description_lines(prompt.details)
+            lines += (argument_line(field.name, field.text) for field in fields_for(prompt.shown))
+            lines += prompt_text.context_lines(prompt.details)
             lines.append(f"  Why you are asked: {one_line(prompt.reason)}")
-            lines += (_argument(field.name, field.text) for field in fields_for(prompt.shown))
+        lines += prompt_text.origin_lines(prompt.details, "task")
         if prompt.remaining is not None:
             lines.append(f"  Times out in {prompt.remaining:.0f} s.")
         return "\n" + "\n".join(lines) + "\n"
@@ -100,9 +106,9 @@ class _Dialogue:
         text = self._read("Answer: ", hidden=self._prompt.asks_for_secret).strip()
         labels = list(self._prompt.choices or ())
         numbered = {str(number): label for number, label in enumerate(labels, 1)}
-        if text:
+        if text or self._prompt.details.default is not None:
             text = text if text in labels else numbered.get(text, text)
-            self._interrupt.answer(text, by=self._by, via=self._via)
+            answer_typed(self._prompt, text, self._by, self._via)
 
     def _budget(self) -> None:
         word = self._read("Allow more? [y]es, [s]top: ").strip().lower()
@@ -134,7 +140,7 @@ class _Dialogue:
 
     def _reveal(self, screen: AlternateScreen) -> None:
         names = self._prompt.revealable
-        lines = (_argument(name, as_text(self._prompt.reveal(name))) for name in names)
+        lines = (argument_line(name, as_text(self._prompt.reveal(name))) for name in names)
         heading = ["  As it was called, without your edits:"] if self._typed else []
         pages = screen.pages("\n".join([*heading, *lines]))
         try:
@@ -159,14 +165,5 @@ class _Dialogue:
         changes = parse_typed(self._typed, self._prompt.shown)
         if changes and self._prompt.check_edit:
             self._prompt.check_edit(changes)  # Raises now what a yes would raise.
-        now = (_argument(field.name, echoes.get(field.name, field.text)) for field in fields)
+        now = (argument_line(field.name, echoes.get(field.name, field.text)) for field in fields)
         self._console.write("  It would run with:\n" + "\n".join(now) + "\n")
-
-
-def _argument(name: str, text: str) -> str:
-    return f"    {one_line(name)}: {_block(text)}"
-
-
-def _block(text: str) -> str:
-    """Prefix later lines with a bar, so that they cannot imitate other arguments or the prompt."""
-    return visible(text).replace("\n", "\n      | ")

@@ -33,6 +33,7 @@ from ..util.steps import Steps, run_sync
 from . import model_text
 from .ask import ask_and_wait
 from .candidates import Approver
+from .details import call_details
 from .grant_check import LocalCheck, caller_of
 from .new_grants import GRANTED, store_grant
 
@@ -171,6 +172,7 @@ class Approval:
             check_edit=lambda new: context.copy().run(self._check_edit, approver, shown, new),
             content=call_hash(self.agent, self.tool, self.received, self.receiver),
             granting=granting,
+            details=call_details(self.run, self.tool, self.given),
         )
         prompt.when_settled(partial(store_grant, prompt, self.run.session))
         return prompt

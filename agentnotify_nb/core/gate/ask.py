@@ -14,11 +14,13 @@ from ..errors import RunStopped, Unanswered, name_of
 from ..events import HumanIntervention, InterventionResolved, as_words
 from ..policy.hooks import note_source
 from ..policy.scopes import Scope, setting
+from ..prompts.details import Details
 from ..prompts.prompt import Answer, Prompt, answering_via
-from ..redaction.secrets import MASK
+from ..redaction.secrets import MASK, asks_for_secret
 from ..runs.run import Run
-from ..util.hashing import content_hash, salted_hash
+from ..util.hashing import content_hash, is_same, salted_hash
 from ..util.steps import Steps, call
+from .details import origin_of
 from .new_grants import settle_covered
 
 ALWAYS = "Always allow"  # The reason recorded for the answer that makes a grant.
@@ -26,6 +28,7 @@ NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
 )
+NO_DEFAULT: Any = object()
 _WITH_VALUE = ("answered", "responded")
 
 
@@ -176,6 +179,7 @@ def question(
     text: str,
     choices: Iterable[Any] | None,
     timeout: float | None,
+    default: Any = NO_DEFAULT,
 ) -> Steps[Any]:
     """Ask a question and return the answer. Raises `Unanswered`, or the error of a halted run."""
     labelled = None if choices is None else _by_label(run, choices)
@@ -187,6 +191,8 @@ def question(
         is_cancelled=lambda: run.halted is not None,
         choices=labelled,
         content=content_hash("question", run.agent, text, list(labelled or ())),
+        details=Details(origin=origin_of(run), default=_default_text(run, text, labelled, default)),
+        default=default,
     )
     answer = yield from ask_and_wait(prompt, run, scopes)
     run.raise_if_halted()
@@ -195,6 +201,17 @@ def question(
     if answer.outcome != "answered":
         raise Unanswered(f"{prompt.reason!r}: {as_words(answer.outcome)}. {answer.reason}".strip())
     return answer.value
+
+
+def _default_text(run: Run, text: str, labelled: dict[str, Any] | None, default: Any) -> str | None:
+    """`None` if there is no default to offer, as when it is none of the choices."""
+    if default is NO_DEFAULT:
+        return None
+    if labelled is not None:
+        return next((label for label, each in labelled.items() if is_same(each, default)), None)
+    if default and asks_for_secret(text):
+        return MASK
+    return run.masker.mask(str(default), review=True)
 
 
 def _by_label(run: Run, choices: Iterable[Any]) -> dict[str, Any]:

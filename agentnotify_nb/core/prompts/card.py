@@ -5,12 +5,13 @@ import time
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, field, to_builtins
 from msgspec.structs import asdict
 
 from ..errors import describe
 from ..events import PromptName, decided
 from ..tools.edits import Field, as_text, fields_for, parse_typed
+from .details import Details, unknown_origin
 from .granting import Covers
 from .grants import EXACT_CALL
 from .prompt import Prompt
@@ -19,7 +20,7 @@ Status = Literal["accepted", "refused", "forbidden", "settled", "dead", "unknown
 _ACTIONS = "The action is approve, always, deny or stop; or answer or respond, with a value."
 _PAGE_KEYS = (
     *("ticket", "name", "agent", "reason", "choices", "remaining"),
-    *("asks_for_secret", "can_grant"),
+    *("asks_for_secret", "can_grant", *Details.__struct_fields__),
 )
 
 
@@ -50,14 +51,23 @@ class Card(Struct, frozen=True):
     fields: list[Field]
     asks_for_secret: bool = False  # Whether the answer must be hidden as it is typed.
     can_grant: bool = False  # Whether "Always allow" would grant anything.
+    description: str = ""
+    context: str = ""
+    origin: dict[str, str | None] = field(default_factory=unknown_origin)
+    default: str | None = None
+
+    @property
+    def details(self) -> Details:
+        return Details(self.description, self.context, self.origin, self.default)
 
     @classmethod
     def of(cls, prompt: Prompt, session_id: str) -> "Card":
         about = (prompt.agent, prompt.tool_name, prompt.shown.arguments, prompt.reason)
         choices = None if prompt.choices is None else list(prompt.choices)
         times, fields = (prompt.asked.isoformat(), prompt.remaining), fields_for(prompt.shown)
-        flags = (prompt.asks_for_secret, prompt.can_grant)
-        return cls(prompt.ticket, prompt.name, *about, choices, *times, session_id, fields, *flags)
+        more = asdict(prompt.details)
+        more.update(asks_for_secret=prompt.asks_for_secret, can_grant=prompt.can_grant)
+        return cls(prompt.ticket, prompt.name, *about, choices, *times, session_id, fields, **more)
 
     def for_page(self) -> dict[str, Any]:
         """The card for a page. Omits `arguments`, which may be large and are also in `fields`."""
@@ -114,12 +124,19 @@ def _apply(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str)
     if action == "stop":
         return interrupt.stop(message.get("reason", ""), by=by, via=via)
     if action == "answer" and "value" in message:
-        return interrupt.answer(message["value"], by=by, via=via)
+        return answer_typed(prompt, message["value"], by, via)
     if action == "respond" and "value" in message:
         return interrupt.respond(message["value"], by=by, via=via)
     raise ValueError(
         "The action is approve, always, deny or stop; or, with a value, answer or respond."
     )
+
+
+def answer_typed(prompt: Prompt, value: Any, by: str | None, via: str) -> bool:
+    """Answer a question with what a person typed or chose. Typing nothing takes its default."""
+    if value == "" and prompt.details.default is not None and "" not in (prompt.choices or ()):
+        return prompt.settle_with_default(by, via)
+    return prompt.interrupt.answer(value, by=by, via=via)
 
 
 def _changes(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
@@ -147,6 +164,16 @@ def grant_choices(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
         changes, rule = _changes(prompt, message), message.get("rule")
         edit = prompt.check_edit(changes) if changes else None
         return dict(to_builtins(prompt.granting.choices(edit, None if rule is None else str(rule))))
+    except Exception as error:
+        return {"error": refusal_text(error)}
+
+
+def call_views(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
+    """The views of the call with the message's edits, as plain data; or `error`."""
+    try:
+        if prompt.views is None:
+            raise ValueError("Only a tool call has views.")
+        return prompt.views(_changes(prompt, message))
     except Exception as error:
         return {"error": refusal_text(error)}
 

@@ -13,6 +13,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..events import Outcome, PromptName, signature
 from ..redaction.review import Review
@@ -20,6 +21,7 @@ from ..redaction.secrets import MASK, asks_for_secret
 from ..tools.edits import Edit, as_text
 from ..util.steps import POLL_SECONDS, Waitable
 from ..util.text import one_line, shorten
+from .details import Details, Views
 from .granting import Granting, check_grant_arguments
 from .grants import ExactCall, Grant, Keep
 
@@ -42,6 +44,9 @@ class Answer(Struct, frozen=True):
     grant: Grant | None = None  # The one that this answer makes.
     is_granted: bool = False  # Approved by another call's "Always allow", not by a yes to this one.
     rule: str | None = None  # Then, the grant.
+    is_default: bool = (
+        False  # The prompt then fills in `value`, as only the asker has the real one.
+    )
     by: str | None = None
     via: str | None = None
 
@@ -64,6 +69,9 @@ class Prompt(Waitable):
         name: PromptName | None = None,
         content: bytes | None = None,
         granting: Granting | None = None,
+        details: Details | None = None,
+        default: Any = None,
+        views: Views | None = None,
     ) -> None:
         self.ticket, self.asked = secrets.token_hex(6), datetime.now(timezone.utc)
         self.name: PromptName = name or ("question" if tool_name is None else "approval")
@@ -73,6 +81,8 @@ class Prompt(Waitable):
         self.tool_name, self.tool_call_id = tool_name, tool_call_id
         self.shown, self.check_edit = shown or Review({}), check_edit
         self.choices = choices  # By their labels.
+        self.details, self.views = details or Details(), views
+        self._default = default
         self.answer: Answer | None = None
         self.interrupt = Interrupt(self)
         self._deadline = None if timeout is None else time.monotonic() + timeout
@@ -125,11 +135,14 @@ class Prompt(Waitable):
         """Record an answer, and return whether it counted. Only the first answer does."""
         return self.is_open() and self._record(answer)
 
+    def settle_with_default(self, by: str | None, via: str) -> bool:
+        return self.settle(Answer("answered", is_default=True, by=by, via=via))
+
     def _record(self, answer: Answer) -> bool:
         with self._lock:
             if self.answer is not None:
                 return False
-            self.answer = answer
+            self.answer = replace(answer, value=self._default) if answer.is_default else answer
         try:
             for callback in self._callbacks:
                 with suppress(Exception):  # A failing front end must not block the waiter.
@@ -213,6 +226,21 @@ class Interrupt:
     def arguments(self) -> dict[str, Any]:
         """What a person sees: a masked, uncut, JSON-safe copy."""
         return deepcopy(self._prompt.shown.arguments)
+
+    @property
+    def description(self) -> str:
+        """The tool's own description, masked. It is empty if there is none."""
+        return self._prompt.details.description
+
+    @property
+    def context(self) -> str:
+        """What the model said just before the call, masked. It is a claim, and may be false."""
+        return self._prompt.details.context
+
+    @property
+    def origin(self) -> dict[str, str | None]:
+        """Where it asks: `source` (a notebook or script), `folder`, `host`, `user` and `task`."""
+        return dict(self._prompt.details.origin)
 
     @property
     def choices(self) -> Sequence[Any] | None:

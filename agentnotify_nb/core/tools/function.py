@@ -36,6 +36,7 @@ class FunctionTool(Tool):
         name = getattr(self._inner, "__name__", type(self._inner).__name__)
         self._fixed = _by_position(self._inner, fixed, self._named) if fixed else {}
         super().__init__(name, None if self._rest else [*self._fixed, *self._named])
+        self.description = inspect.getdoc(self._inner) or ""
         self.function = function  # Set afterwards, so that it may still serve as a rule or hook.
 
     def receiver(self, bound: inspect.BoundArguments) -> object:

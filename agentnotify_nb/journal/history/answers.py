@@ -14,7 +14,7 @@ from ..records import Record
 
 SIZE_LIMIT = 50_000_000
 YES = ("approved", "edited")
-_OUTCOMES = (*YES, "denied", "answered", "stopped")
+_OUTCOMES = (*YES, "denied", "answered", "responded", "stopped")
 _KEPT = (
     *("timestamp", "agent", "name", "tool_name", "question", "arguments", "outcome"),
     *("edited_arguments", "response", "reason", "by", "digest", "always"),

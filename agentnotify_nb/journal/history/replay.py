@@ -18,7 +18,8 @@ from ...diagnostics import warn_once
 from ..records import Record, time_of
 from .answers import YES, appearance, conflict_text, is_decision, read_answers
 
-_OBJECTIONS = ("denied", "stopped", "edited")  # After these, a call did not run as it was made.
+# After these, a call did not run as it was made.
+_OBJECTIONS = ("denied", "stopped", "edited", "responded")
 _ByTool = dict[str | None, list[Record]]
 
 
@@ -140,12 +141,13 @@ def _repeat(record: Record, prompt: Prompt) -> None:
         before, after = record.get("arguments", {}), record.get("edited_arguments", {})
         value = prompt.check_edit({k: v for k, v in after.items() if (k, v) not in before.items()})
         content = value.content if value else None
-    elif outcome == "answered":
-        for value in prompt.choices.values() if prompt.choices else [record.get("response", "")]:
+    elif outcome in ("answered", "responded"):
+        recorded = [record["response"]] if "response" in record else ["", None]  # Both are omitted.
+        for value in prompt.choices.values() if prompt.choices else recorded:
             content = hashing.content_hash(value)
             if hashing.matches(record["digest"], content, of_answer=True):
                 break
-    if outcome in ("edited", "answered"):
+    if outcome in ("edited", "answered", "responded"):
         if not hashing.matches(record["digest"], content, of_answer=True):
             return
     elif outcome == "approved" and prompt.name == "question":

@@ -1,0 +1,86 @@
+"""Collects a prompt's details: the tool's description, the model's words, and where it asks."""
+
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from ..prompts.card import user_name
+from ..prompts.details import Details
+from ..runs.labels import label_of
+from ..runs.run import Run, latest_reply
+from ..tools.base import Tool
+from ..util.hashing import is_same
+from ..util.text import count
+
+TEXT_LIMIT = 8_000  # Characters, for a description and for the model's words.
+
+
+def call_details(run: Run, tool: Tool, given: Mapping[str, Any]) -> Details:
+    """Call this after masking the arguments, as the model may repeat a secret of theirs."""
+    description = run.masker.mask(str(tool.description or "").strip())
+    if (over := len(description) - TEXT_LIMIT) > 0:
+        description = f"{description[:TEXT_LIMIT]}… ({count(over, 'more character')})"
+    context = run.masker.mask(_said_before(run, tool.name, given).strip())
+    if (over := len(context) - TEXT_LIMIT) > 0:  # Its end is the part that is about the call.
+        context = f"({count(over, 'earlier character')}) …{context[over:]}"
+    return Details(description, context, origin_of(run))
+
+
+def _said_before(run: Run, tool_name: str, given: Mapping[str, Any]) -> str:
+    if run.owner.kind == "agent":
+        return said if isinstance(said := run.owner.result, str) else ""
+    # In the user's own loop, only the call itself shows which reply it belongs to.
+    if (reply := latest_reply.get()) is None or not isinstance(reply.content, str):
+        return ""
+    return reply.content if any(_is_call(c, tool_name, given) for c in reply.tool_calls) else ""
+
+
+def _is_call(requested: object, tool_name: str, given: Mapping[str, Any]) -> bool:
+    if not isinstance(requested, Mapping) or requested.get("name") != tool_name:
+        return False
+    asked = requested.get("arguments") or {}
+    return isinstance(asked, Mapping) and all(
+        name in given and is_same(given[name], value) for name, value in asked.items()
+    )
+
+
+def origin_of(run: Run) -> dict[str, str | None]:
+    origin = {
+        "source": _source(),
+        "folder": _folder(),
+        "host": socket.gethostname(),
+        "user": user_name(),
+        "task": label_of(run),
+    }
+    return {key: run.masker.mask(text) if text else None for key, text in origin.items()}
+
+
+def relayed_details(details: Details, run: Run) -> Details:
+    """A worker's details. The call runs in its folder, but it works for this notebook or script."""
+
+    def mask(text: str | None) -> str | None:  # The worker lacks this process's secrets.
+        return text and run.masker.mask(text)
+
+    origin = {key: mask(text) for key, text in details.origin.items()}
+    own = origin_of(run)
+    origin.update(source=own["source"], task=own["task"] or origin["task"])
+    description, context = map(run.masker.mask, (details.description, details.context))
+    return Details(description, context, origin, details.default)
+
+
+def _source() -> str | None:
+    names = getattr(sys.modules.get("__main__"), "__dict__", {})
+    if "get_ipython" in names:  # A script that a notebook starts inherits the variable too.
+        path = names.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
+    else:
+        path = names.get("__file__")
+    return path if isinstance(path, str) else None
+
+
+def _folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:  # It was deleted.
+        return None

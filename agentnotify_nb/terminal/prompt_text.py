@@ -1,0 +1,54 @@
+"""A prompt as lines of text, for the dialogue and for `agentnotify pending`."""
+
+from collections.abc import Iterator
+
+from ..core.prompts.details import Details
+from ..core.util.text import count, one_line, visible
+
+_DESCRIPTION_LIMIT = 200
+_CONTEXT_LIMIT = 600
+
+
+def block(text: str) -> str:
+    """Prefix later lines with a bar, so that they cannot imitate other arguments or a prompt."""
+    return visible(text).replace("\n", "\n      | ")
+
+
+def argument_line(name: str, text: str) -> str:
+    return f"    {one_line(name)}: {block(text)}"
+
+
+def is_cut(details: Details) -> bool:
+    return (
+        _start(details.description) != details.description or len(details.context) > _CONTEXT_LIMIT
+    )
+
+
+def _start(description: str) -> str:
+    return description.partition("\n\n")[0][:_DESCRIPTION_LIMIT]
+
+
+def description_lines(details: Details, *, whole: bool = False) -> Iterator[str]:
+    text = details.description if whole else _start(details.description)
+    if hidden := len(details.description) - len(text):
+        text += f" … ({count(hidden, 'more character')})"
+    if text:
+        yield f"  The tool: {block(text)}"
+
+
+def context_lines(details: Details, *, whole: bool = False) -> Iterator[str]:
+    text = details.context if whole else details.context[-_CONTEXT_LIMIT:]
+    if hidden := len(details.context) - len(text):
+        text = f"({count(hidden, 'earlier character')}) … {text}"
+    if text:
+        yield f"  The model says: {block(text)}"
+
+
+def default_lines(details: Details) -> Iterator[str]:
+    if details.default:
+        yield f"  The default: {block(details.default)}"
+
+
+def origin_lines(details: Details, *keys: str) -> Iterator[str]:
+    if parts := [one_line(text) for key in keys if (text := details.origin.get(key))]:
+        yield f"  From: {', in '.join(parts)}"
