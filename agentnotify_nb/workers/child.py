@@ -23,7 +23,7 @@ from .pickling import unpack
 
 Send = Callable[[messages.ToParent], None]
 _Edits = dict[int, Edit]  # A prompt's checked edits, by the number of their request.
-_Request = TypeVar("_Request", messages.CheckEdit, messages.Reveal, messages.CheckGrants)
+_Request = TypeVar("_Request", bound=messages.AboutPrompt)
 
 _CLOSED = "The prompt has closed."
 
@@ -120,6 +120,8 @@ class ParentLink:
                 self._respond("reveal", message, self._reveal)
             case messages.CheckGrants():
                 self._respond("grants", message, self._check_grants)
+            case messages.GetViews():
+                self._respond("views", message, self._views)
             case messages.Answered(ticket, answer):
                 self._on_answer(ticket, answer)
             case messages.Steer(command, text):
@@ -163,6 +165,13 @@ class ParentLink:
         if not self._is_direct:
             return messages.Response(request.number, _CLOSED)
         return messages.Response(request.number, value=prompt.reveal(request.argument))
+
+    def _views(self, request: messages.GetViews, prompt: Prompt, _: _Edits) -> messages.Response:
+        if prompt.views is None:
+            return messages.Response(request.number, _CLOSED)
+        may_read_files = request.may_read_files and self._is_direct  # Their text stays on the host.
+        views = prompt.views(request.changes, may_read_files=may_read_files)
+        return messages.Response(request.number, value=views)
 
     def _check_grants(
         self, request: messages.CheckGrants, prompt: Prompt, edits: _Edits

@@ -84,6 +84,13 @@ class CheckGrants(Struct):
     arguments: dict[str, Any]  # An `edit` is the number of its `CheckEdit`.
 
 
+class GetViews(Struct):
+    number: int
+    ticket: str
+    changes: dict[str, Any]
+    may_read_files: bool
+
+
 class Answered(Struct):
     ticket: str
     answer: Answer  # For an edit, its `value` is the number of the `CheckEdit`.
@@ -104,4 +111,5 @@ class LiftStop(Struct):
 
 
 ToParent = Event | Ask | Settled | Response
-ToChild = Rules | Ping | CheckEdit | Reveal | CheckGrants | Answered | Steer | HaltRun | LiftStop
+AboutPrompt = CheckEdit | Reveal | CheckGrants | GetViews
+ToChild = Rules | Ping | AboutPrompt | Answered | Steer | HaltRun | LiftStop

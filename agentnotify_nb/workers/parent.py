@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from ..core.errors import describe
 from ..core.events import AgentEnd, AgentStart
 from ..core.gate.ask import offer_prompt, stop_text, waiting
+from ..core.gate.details import relayed_details
 from ..core.gate.grant_check import runs_around
 from ..core.gate.new_grants import settle_if_granted, store_grant
 from ..core.policy.hooks import observe
@@ -140,6 +141,8 @@ class ChildLink:
             name=card.name,
             content=ask.content,
             granting=self._granting(ask, run),
+            details=relayed_details(card.details, run),
+            default=card.default,
         )
         proxy.ticket, self._prompts[ticket] = ticket, proxy
         (wait_timer := waiting(run)).__enter__()

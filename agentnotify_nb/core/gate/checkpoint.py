@@ -6,6 +6,7 @@ from ..events import Notice
 from ..policy import budgets
 from ..policy.budgets import Budget, amount, limits_of
 from ..policy.scopes import Scope, setting
+from ..prompts.details import Details
 from ..prompts.prompt import Prompt
 from ..runs.run import Run
 from ..runs.steering import Steering
@@ -13,6 +14,7 @@ from ..runs.usage import Meter
 from ..util.hashing import content_hash
 from ..util.steps import Steps, WaitUntil, wake_waiters
 from .ask import ask_and_wait, waiting
+from .details import origin_of
 
 _NO_RUN = (
     "A budget is for a run, and this call is in no run of its process, so it is not measured. "
@@ -123,6 +125,7 @@ def _ask_for_more(
         is_cancelled=is_cancelled,
         name="budget",
         content=content_hash("budget", measured.agent, extra),
+        details=Details(origin=origin_of(measured)),
     )
     try:
         answer = yield from ask_and_wait(prompt, measured, scopes)
