@@ -1,0 +1,75 @@
+"""Running the user's preview function, and making views of what it returns."""
+
+import asyncio
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from ..events import ToolStart
+from ..redaction.secrets import Masker
+from ..util.context import HookContext
+from ..util.text import count
+from . import pyplot
+from .code import code_view
+from .diff import Diff
+from .diff_view import diff_view
+from .images import figure_of, image_view, is_image
+from .lines import Lines
+from .option import PREVIEW_CONTEXT, PreviewFunction
+from .tables import is_table, table_view
+from .view import LONGEST_TEXT, View, failure, label, note
+
+MOST_VIEWS = 10
+_RETURNS = "Return text, a Diff, a DataFrame, a figure, an image, or a list of those."
+
+
+def run_preview(
+    function: PreviewFunction, start: ToolStart, arguments: Mapping[str, Any], masker: Masker
+) -> list[View]:
+    with pyplot.own_figures(), HookContext(PREVIEW_CONTEXT):
+        copies = {name: _copy(value) for name, value in arguments.items()}
+        result = function(replace(start, arguments=copies, state=dict(start.state)))
+        if inspect.iscoroutine(result):
+            result = asyncio.run(result)
+        listed = result if isinstance(result, list | tuple) else [result]
+        items = [item for item in listed if item is not None]
+        views = [_view_or_failure(item, masker) for item in items[:MOST_VIEWS]]
+        for figure in filter(None, map(figure_of, items)):
+            pyplot.close(figure)
+    if (more := len(items) - MOST_VIEWS) > 0:
+        views.append(note(f"The preview gave {count(more, 'more item')}, not shown."))
+    return views
+
+
+def _copy(value: Any) -> Any:
+    """The preview may still be running when the tool does, so it never gets the real value."""
+    try:
+        return copy.deepcopy(value)
+    except Exception:
+        return f"<{type(value).__name__} that cannot be copied>"
+
+
+def _view_or_failure(item: Any, masker: Masker) -> View:
+    try:
+        return _view(item, masker)
+    except Exception as error:
+        return failure("The preview could not be shown", error, masker)
+
+
+def _view(item: Any, masker: Masker) -> View:
+    if isinstance(item, str):
+        return code_view(label(item, masker, LONGEST_TEXT))
+    if isinstance(item, Diff):
+        if max(len(item.old), len(item.new)) > LONGEST_TEXT:
+            raise ValueError(f"a Diff takes texts of up to {LONGEST_TEXT:,} characters.")
+        old, new = Lines.of_text(item.old, masker), Lines.of_text(item.new, masker)
+        return diff_view(old, new, label(item.name, masker), is_numbered=True)
+    if is_table(item):
+        return table_view(item, masker)
+    if is_image(item):
+        return image_view(item, masker)
+    kind = label(type(item).__name__, masker)
+    return note(f"The preview returned {kind}, which cannot be shown. {_RETURNS}", is_warning=True)

@@ -1,0 +1,63 @@
+"""Finding an old and a new text among a call's arguments, or in each item of a list of edits."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..redaction.review import CLASS_KEY
+from ..redaction.secrets import Masker
+from ..tools.edits import as_text
+from ..util.values import parts_of
+from .code import words_of
+from .diff_view import diff_view
+from .lines import Lines
+from .matching import Budget
+from .view import View
+
+_TEXT = r"(?:_(?:text|string|str|content|contents|code|source|value|lines?|block|body|sql|query))?"
+_OLD = re.compile(rf"(old|original|search|find|target){_TEXT}")
+_NEW = re.compile(rf"(new|updated|modified|replace|replacement){_TEXT}(?:_with)?")
+_MOST_EDITS = 200
+
+
+def old_and_new(shown: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The names of two texts, of which the second replaces the first."""
+    names = {name: "_".join(words_of(name)) for name, it in shown.items() if isinstance(it, str)}
+    olds = [name for name, words in names.items() if _OLD.fullmatch(words)]
+    news = [name for name, words in names.items() if _NEW.fullmatch(words)]
+    if len(olds) != 1 or len(news) != 1:
+        return None
+    # `target` alone is as often the file to change, and `search` what to look up.
+    is_pair = names[olds[0]].startswith(("old", "original")) or names[news[0]].startswith("replace")
+    return (olds[0], news[0]) if is_pair and names[olds[0]] != "target" else None
+
+
+def is_list_of_edits(shown: Any) -> bool:
+    if not isinstance(shown, list) or not 0 < len(shown) <= _MOST_EDITS:
+        return False
+    return all(isinstance(item, dict) and old_and_new(item) for item in shown)
+
+
+def replacement_view(
+    shown: Mapping[str, Any],
+    real: Mapping[str, Any],
+    masker: Masker,
+    title: str = "",
+    budget: Budget | None = None,
+) -> View:
+    names = old_and_new(shown) or ()
+    old, new = (Lines.of_argument(shown[name], real.get(name), masker) for name in names)
+    return diff_view(old, new, title, budget=budget)
+
+
+def edits_view(shown: list[dict[str, Any]], real: Any, masker: Masker) -> View:
+    """A diff for each edit, under a title that has the edit's other members."""
+    views, budget = [], Budget()
+    for number, (item, real_item) in enumerate(zip(shown, real, strict=True), 1):
+        in_diff = (*(old_and_new(item) or ()), CLASS_KEY)
+        others = [f"{name}: {as_text(it)}" for name, it in item.items() if name not in in_diff]
+        title = ", ".join([f"Edit {number} of {len(shown)}", *others])
+        members = parts_of(real_item)
+        members = members if isinstance(members, Mapping) else {}
+        views.append(replacement_view(item, members, masker, title, budget))
+    return {"kind": "group", "views": views}

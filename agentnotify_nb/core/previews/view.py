@@ -1,0 +1,42 @@
+"""The JSON of a view, which `notebook/static/views/` and `terminal/views.py` draw.
+
+Each has a `kind`, and may have a `title` and `notes`. All its text is masked.
+
+| Kind  | Members |
+|-------|---------|
+| note  | `text`, `is_warning` |
+| code  | `tokens`, pairs of a style and its text |
+| diff  | `blocks` (see `diff_view.py`), `added`, `removed`, `is_numbered` |
+| table | `columns`, `rows`, `has_index`, `row_count`, `column_count` |
+| image | `media_type`, `data` in base64, `width`, `height`; `source`, if it was given as bytes |
+| group | `views` |
+"""
+
+from typing import Any, TypeAlias
+
+from ..errors import describe
+from ..redaction.secrets import Masker
+
+View: TypeAlias = dict[str, Any]
+
+LONGEST_TEXT = 2_000_000  # Characters in a preview's text, and bytes in a file or an image.
+_LONGEST_LABEL = 300
+
+
+def note(text: str, *, is_warning: bool = False) -> View:
+    return {"kind": "note", "text": text, "is_warning": is_warning}
+
+
+def failure(what: str, error: BaseException, masker: Masker) -> View:
+    return note(f"{what}: {label(describe(error), masker)}", is_warning=True)
+
+
+def label(text: str, masker: Masker, limit: int = _LONGEST_LABEL) -> str:
+    """Masked and cut, with the number of characters that were left out."""
+    more = f"… ({len(text) - limit:,} more characters)" if len(text) > limit else ""
+    return encodable(masker.mask(text, limit)) + more
+
+
+def encodable(text: str) -> str:
+    """With each lone surrogate spelt out, since JSON in UTF-8 cannot hold one."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
