@@ -38,6 +38,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     view("-f", "--follow", help="go on showing new events, until Ctrl-C")
     view("--runs", help="compare runs, a row for each")
     view("--timeline", help="in a notebook, as the panel; by default the last run")
+    view("--transcript", help="the conversation; by default that of the last run")
     view("--answers", help="for replay(); by default this kernel's, or the last session's")
     add("--format", choices=["table", "jsonl", "csv"])
     for name, flags in (("jsonl", ("--jsonl", "--json")), ("csv", ("--csv",))):
@@ -54,6 +55,8 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         raise CommandError("--output takes a .jsonl or .csv file; for another name, add --format.")
     if args.journal is not None and not args.journal.expanduser().is_dir():
         raise CommandError(f"There is no folder {args.journal}.")
+    if args.transcript and form != "table":
+        raise CommandError("--transcript prints text. Leave out --format and --output.")
     if args.follow:
         if args.output or form == "csv":
             raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
@@ -69,6 +72,13 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     found: tables.Table
     if args.timeline:
         search(_last_run(search) if query == Query() else query, limit).timeline()
+        return True
+    if args.transcript:
+        text = search(_last_run(search) if query == Query() else query, limit).transcript()
+        if context.display is not None:
+            context.display(text)
+        else:
+            context.write(f"{text}\n")
         return True
     if args.answers:
         own = context.session.id if context.session and args.journal is None else None

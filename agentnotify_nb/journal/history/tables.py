@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core.events import AgentEvent, signature
 from ...core.parsing import duration
@@ -19,6 +19,9 @@ from ...formatting import message_for
 from .. import records
 from ..records import Record, time_of
 from .deciding_rule import deciding_rule
+
+if TYPE_CHECKING:
+    from ...conversation.transcript import Transcript
 
 ShowPast = Callable[[Iterable[AgentEvent]], bool]
 
@@ -102,9 +105,17 @@ class History(Table):
 
     def timeline(self) -> None:
         """Show these events as the panel does. With no notebook, print them."""
-        found = (records.event_of(r) for r in self if r["type"] != "delivery_failed")
-        if not (self and self._show is not None and self._show(found)):
+        if not (self and self._show is not None and self._show(self._events())):
             print(self.table(None))
+
+    def transcript(self) -> "Transcript":
+        """The conversation in these records. A notebook displays it, and `str` gives the text."""
+        from ...conversation.transcript import Transcript
+
+        return Transcript(self._events())
+
+    def _events(self) -> Iterator[AgentEvent]:
+        return (records.event_of(r) for r in self if r["type"] != "delivery_failed")
 
     def runs(self) -> "Runs":
         """A row for each run that ends among these records, sub-agents counted in."""
