@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -74,11 +75,8 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         search(_last_run(search) if query == Query() else query, limit).timeline()
         return True
     if args.transcript:
-        text = search(_last_run(search) if query == Query() else query, limit).transcript()
-        if context.display is not None:
-            context.display(text)
-        else:
-            context.write(f"{text}\n")
+        past = search(_last_run(search) if query == Query() else query, limit)
+        _show(past.transcript(), context)
         return True
     if args.answers:
         own = context.session.id if context.session and args.journal is None else None
@@ -101,6 +99,13 @@ def run(args: argparse.Namespace, context: Context) -> bool:
     else:
         context.write(f"{found.table(limit or tables.SHOWN_ROWS)}\n")
     return True
+
+
+def _show(view: Any, context: Context) -> None:
+    if context.display is not None:
+        context.display(view)
+    else:
+        context.write(f"{view}\n")
 
 
 def _last_run(search: _Search) -> Query:

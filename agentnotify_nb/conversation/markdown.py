@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MAX_STEPS = 6_000  # Of the inline parser. Open brackets make it read the same text many times.
 _MAX_CELLS = 3_000  # Short rows are filled up, so a small text can make a huge table.
-_MAX_DEPTH = 24
+_MAX_DEPTH = 16  # The parser drops what is nested deeper.
 _MARKUP = re.compile(r"[\n\r\\`*_\[<&~]|^[\s#>+\d-]")
 # No user name, since `https://good.example@evil.example` reads as another host than it is.
 _WEB_ADDRESS = re.compile(r"(?i)https?://[\w.:%\[\]-]+(?:[/?#][!-~]*)?")
@@ -45,7 +45,7 @@ def _most_cells(text: str) -> int:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_DEPTH * 2})
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _MAX_DEPTH})
     # A reference's definition would not be shown, and `[redacted]: ...` reads as one.
     parser.enable(["table", "strikethrough"]).disable("reference")
     parser.validateLink = lambda url: bool(_WEB_ADDRESS.fullmatch(url))  # type: ignore[method-assign]
