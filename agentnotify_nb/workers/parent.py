@@ -25,6 +25,7 @@ from ..core.gate.new_grants import settle_if_granted, store_grant
 from ..core.policy.hooks import observe
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, hooks_in, joined, scopes_by_id, setting
+from ..core.previews.relay import without_secrets
 from ..core.prompts.granting import Granting, reason_of
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.review import Review, review
@@ -143,6 +144,7 @@ class ChildLink:
             granting=self._granting(ask, run),
             details=relayed_details(card.details, run),
             default=card.default,
+            views=partial(self._views, ticket, run) if card.tool_name else None,
         )
         proxy.ticket, self._prompts[ticket] = ticket, proxy
         (wait_timer := waiting(run)).__enter__()
@@ -174,6 +176,12 @@ class ChildLink:
     def _check_edit(self, ticket: str, changes: Mapping[str, Any]) -> Edit | None:
         future = self.request(lambda number: messages.CheckEdit(number, ticket, dict(changes)))
         return _response(future, "the edit is not checked").edit
+
+    def _views(
+        self, ticket: str, run: Run, changes: Mapping[str, Any], *, may_read_files: bool = True
+    ) -> dict[str, Any]:
+        future = self.request(lambda n: messages.GetViews(n, ticket, dict(changes), may_read_files))
+        return without_secrets(_response(future, "nothing is previewed").value, run.masker)
 
     def _unmasked(self, ticket: str, name: str) -> Any:
         future = self.request(lambda number: messages.Reveal(number, ticket, name))
