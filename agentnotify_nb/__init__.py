@@ -52,6 +52,7 @@ from .core.events import (
 from .core.notifications import NotificationBackend
 from .core.policy.budgets import Budget
 from .core.policy.hooks import AgentHook, Allow, Block, HookChain, RequireApproval
+from .core.previews.diff import Diff
 from .core.prompts.grants import EXACT_CALL
 from .core.prompts.prompt import Interrupt
 from .notebook import load_ipython_extension as load_ipython_extension
@@ -73,6 +74,7 @@ __all__ = [
     "Block",
     "Budget",
     "ConfigError",
+    "Diff",
     "EmailNotificationBackend",
     "GenerationEnd",
     "GenerationStart",

@@ -14,7 +14,7 @@ EVENTS = """AgentEvent SessionStart SessionEnd AgentInitialized AgentStart Agent
 BACKENDS = """NotificationBackend WidgetNotificationBackend TerminalNotificationBackend
     LogNotificationBackend WebhookNotificationBackend SlackNotificationBackend
     EmailNotificationBackend NtfyNotificationBackend AppriseNotificationBackend"""
-GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt Budget EXACT_CALL"
+GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt Budget Diff EXACT_CALL"
 ERRORS = "AgentNotifyError ConfigError ToolDenied Unanswered RunStopped"
 
 
@@ -57,6 +57,8 @@ def test_importing_starts_no_thread_writes_no_file_and_loads_nothing_heavy():
         "genai_prices",
         "distributed",
         "cloudpickle",
+        "pygments",
+        "markdown_it",
     }
     assert not heavy & set(modules)
 

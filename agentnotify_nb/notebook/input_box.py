@@ -10,6 +10,8 @@ from .kernel import Kernel, Request
 
 class InputBox:
     via = "input box"
+    is_saved = True
+    has_color = False
 
     def __init__(self, kernel: Kernel, cell: Cell, request: Request) -> None:
         self._kernel, self._cell, self._request = kernel, cell, request

@@ -11,6 +11,10 @@ class Console(Protocol):
     """Somewhere to write to a person and read what they type."""
 
     via: str
+    is_saved: bool  # Whether its text is kept in a file, which rules out previews and files' text.
+
+    @property
+    def has_color(self) -> bool: ...
 
     def reserved(self) -> AbstractContextManager[object]:
         """Reserve the console for the duration of one prompt."""

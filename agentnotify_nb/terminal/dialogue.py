@@ -12,7 +12,8 @@ from ..core.tools.edits import Field, as_text, fields_for, parse_typed
 from ..core.util.text import one_line
 from ..core.util.threads import BackgroundLoop
 from . import prompt_text
-from .console import Console
+from .call_text import CallText
+from .console import BuffersInput, Console
 from .grant_dialogue import GrantDialogue
 from .prompt_text import argument_line, block
 from .screen import AlternateScreen
@@ -55,10 +56,15 @@ class _Dialogue:
         self._prompt, self._console, self._interrupt = prompt, console, prompt.interrupt
         self._by, self._via = user_name(), console.via
         self._typed: dict[str, str] = {}
+        self._hidden: set[str] = set()  # The arguments whose edit was typed unseen.
+        self._has_more = False
         self._screen = console.private_screen() if prompt.revealable else None
 
     def run(self) -> None:
-        self._console.write(self._introduction())
+        introduction = self._introduction()
+        if isinstance(self._console, BuffersInput):
+            self._console.discard_input()  # Typed while the diffs and previews were being made.
+        self._console.write(introduction)
         self._prompt.when_settled(self._conclude)
         turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
         turn = turns[self._prompt.name]
@@ -80,7 +86,7 @@ class _Dialogue:
             if answer.grant is not None:
                 self._console.write(f"  Always allowed: {one_line(str(answer.grant))}\n")
 
-    def _introduction(self) -> str:
+    def _introduction(self, *, whole: bool = False) -> str:
         prompt = self._prompt
         who = one_line(prompt.agent or "Your code")
         if prompt.tool_name is None:
@@ -90,9 +96,9 @@ class _Dialogue:
             lines += prompt_text.default_lines(prompt.details)
         else:
             lines = [f"{who} wants to run {one_line(prompt.tool_name)}"]
-            lines += prompt_text.description_lines(prompt.details)
-            lines += (argument_line(field.name, field.text) for field in fields_for(prompt.shown))
-            lines += prompt_text.context_lines(prompt.details)
+            text = CallText(prompt, self._console, {})
+            lines += text.lines(whole=whole)
+            self._has_more = text.has_more
             lines.append(f"  Why you are asked: {one_line(prompt.reason)}")
         lines += prompt_text.origin_lines(prompt.details, "task")
         if prompt.remaining is not None:
@@ -120,7 +126,8 @@ class _Dialogue:
     def _approval(self) -> None:
         reveal = "[r]eveal, " if self._screen else ""
         always = "[a]lways allow, " if self._prompt.can_grant else ""
-        text = self._read(f"Approve? [y]es, [n]o <reason>, [e]dit, {reveal}{always}[s]top: ")
+        more = f"{'[v]iew all, ' if self._has_more else ''}{reveal}{always}"
+        text = self._read(f"Approve? [y]es, [n]o <reason>, [e]dit, res[p]ond, {more}[s]top: ")
         word, _, rest = text.strip().partition(" ")
         word = word.lower().rstrip(",:")
         # "yes but not the backups" is not a yes.
@@ -135,8 +142,17 @@ class _Dialogue:
             self._interrupt.stop(rest, by=self._by, via=self._via)
         elif word in ("e", "edit"):
             self._edit(fields_for(self._prompt.shown))
+        elif word in ("p", "respond"):
+            self._respond()
+        elif word in ("v", "view"):
+            self._console.write(self._introduction(whole=True))
+            self._write_edits(whole=True)
         elif word in ("r", "reveal") and self._screen:
             self._reveal(self._screen)
+
+    def _respond(self) -> None:
+        if text := self._read("  The result for the model, or Enter to go back: "):
+            self._interrupt.respond(text, by=self._by, via=self._via)
 
     def _reveal(self, screen: AlternateScreen) -> None:
         names = self._prompt.revealable
@@ -153,7 +169,7 @@ class _Dialogue:
             screen.hide()
 
     def _edit(self, fields: list[Field]) -> None:
-        self._typed, echoes, masker = {}, {}, Masker()
+        self._typed, self._hidden, echoes, masker = {}, set(), {}, Masker()
         self._console.write(_EDIT_HELP)
         for field in (field for field in fields if field.kind != "fixed"):
             is_empty = field.text in ("", "null")
@@ -162,8 +178,17 @@ class _Dialogue:
                 self._typed[field.name] = "" if text == '""' and field.kind == "text" else text
                 masked = review({field.name: text}, masker).arguments[field.name]
                 echoes[field.name] = MASK if is_hidden else masked
+                self._hidden |= {field.name} if is_hidden else set()
         changes = parse_typed(self._typed, self._prompt.shown)
         if changes and self._prompt.check_edit:
             self._prompt.check_edit(changes)  # Raises now what a yes would raise.
         now = (argument_line(field.name, echoes.get(field.name, field.text)) for field in fields)
         self._console.write("  It would run with:\n" + "\n".join(now) + "\n")
+        self._write_edits(whole=False)
+
+    def _write_edits(self, *, whole: bool) -> None:
+        if self._typed:
+            text = CallText(self._prompt, self._console, self._typed)
+            lines = text.edit_lines(except_for=self._hidden, whole=whole)
+            self._has_more |= text.has_more
+            self._console.write("".join(f"{line}\n" for line in lines))

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from ..core.prompts.details import Details
 from ..core.util.text import count, one_line, visible
 
+BAR = "      | "
 _DESCRIPTION_LIMIT = 200
 _CONTEXT_LIMIT = 600
 
 
 def block(text: str) -> str:
     """Prefix later lines with a bar, so that they cannot imitate other arguments or a prompt."""
-    return visible(text).replace("\n", "\n      | ")
+    return visible(text).replace("\n", f"\n{BAR}")
 
 
 def argument_line(name: str, text: str) -> str:

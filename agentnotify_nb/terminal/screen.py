@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import suppress
 
+PLAIN_TERMS = ("", "dumb", "unknown")  # Values of `TERM` that promise no escape codes.
 # See https://invisible-island.net/xterm/ctlseqs/ctlseqs.html#h2-The-Alternate-Screen-Buffer.
 _ENTER, _LEAVE = "\x1b[?1049h", "\x1b[?1049l"
 _ERASE = "\x1b[H\x1b[J"  # Not `2J`, on which some terminals move the text into their scrollback.
@@ -23,7 +24,7 @@ class AlternateScreen:
     @classmethod
     def of_stdin(cls) -> "AlternateScreen | None":
         """`None` where text might not be erased again."""
-        if sys.platform == "win32" or os.environ.get("TERM", "") in ("", "dumb", "unknown"):
+        if sys.platform == "win32" or os.environ.get("TERM", "") in PLAIN_TERMS:
             return None
         try:
             device = os.ttyname(sys.stdin.fileno())

@@ -12,13 +12,14 @@ from contextlib import contextmanager, nullcontext
 from ..core.prompts.prompt import Prompt
 from ..core.util.threads import after_fork
 from .dialogue import DialogueQueue, Withdrawn
-from .screen import AlternateScreen
+from .screen import PLAIN_TERMS, AlternateScreen
 
 _POLL = 0.1
 
 
 class Terminal:
     via = "terminal"
+    is_saved = False
 
     def __init__(self) -> None:
         self._reset()
@@ -28,6 +29,10 @@ class Terminal:
         self.screen = threading.RLock()  # Held during a prompt, to keep other output out of it.
         self._dialogues = DialogueQueue()
         self._asked: deque[str] = deque(maxlen=1000)
+
+    @property
+    def has_color(self) -> bool:
+        return os.environ.get("TERM", "") not in PLAIN_TERMS and not os.environ.get("NO_COLOR")
 
     def is_attended(self) -> bool:
         try:

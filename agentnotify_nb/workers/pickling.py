@@ -22,6 +22,7 @@ from ..core.prompts.grants import id_of
 from ..core.util.context import Binding
 from ..core.util.threads import after_fork
 from ..delivery.notify import Notify
+from .previews import packed_previews
 
 _is_packing: ContextVar[bool] = ContextVar("agentnotify_packing", default=False)
 _skips_observers: ContextVar[bool] = ContextVar("agentnotify_skips_observers", default=False)
@@ -68,6 +69,7 @@ def _reduce(scope: Scope) -> Any:
     if list(map(id, parts)) != list(map(id, known[0])):
         known = vars(scope)[_OWN_VERSION] = parts, time.time_ns()
     options, version = _for_other_process(scope), _copy_versions.get(scope, known[1])
+    options = replace(options, preview=packed_previews(options.preview))
     ids = list(map(id_of, _hooks_of(options)))
     state = ((scope.default_name, scope.own_name), options, version, ids)
     return _copy_of, (type(scope), scope.id), state, None, None, _update_copy

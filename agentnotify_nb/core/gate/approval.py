@@ -4,8 +4,8 @@ Start at `Approval.get`. A grant or an earlier denial may decide; otherwise a pr
 """
 
 import contextvars
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -18,6 +18,8 @@ from ..policy.evaluate import Evaluation, rule_of_asks
 from ..policy.hooks import describe_with_source, source_of
 from ..policy.rules import Rule
 from ..policy.scopes import Scope, setting
+from ..previews.call import CallViews
+from ..prompts.details import Views
 from ..prompts.granting import Granting, reason_of
 from ..prompts.grants import Ask
 from ..prompts.prompt import Prompt
@@ -173,17 +175,42 @@ class Approval:
             content=call_hash(self.agent, self.tool, self.received, self.receiver),
             granting=granting,
             details=call_details(self.run, self.tool, self.given),
+            views=self._views(shown),
         )
         prompt.when_settled(partial(store_grant, prompt, self.run.session))
         return prompt
 
+    def _views(self, shown: Review) -> Views:
+        tool, given, received, masker = self.tool, self.given, self.received, self.run.masker
+        views = CallViews(
+            tool=tool,
+            receiver=self.receiver,
+            start=replace(self.start, arguments=received),
+            shown=shown,
+            masker=masker,
+            previews=[scope.options.preview for scope in self.scopes],
+        )
+
+        def get(changes: Mapping[str, Any], *, may_read_files: bool = True) -> dict[str, Any]:
+            # No hook sees these edits, which are sent as a person types.
+            with self._masked_errors():
+                edit = validate_edit(tool, given, received, shown, changes, masker)
+                return views.get(edit, may_read_files=may_read_files)
+
+        return get
+
     def _check_edit(self, approver: Approver, shown: Review, new: Mapping[str, Any]) -> Edit | None:
         """Runs on the answering thread. Any error rejects the edit and leaves the prompt open."""
-        try:
+        with self._masked_errors():
             edit = validate_edit(self.tool, self.given, self.received, shown, new, self.run.masker)
             if edit is not None:
                 self._raise_if_blocked(approver, edit)
             return edit
+
+    @contextmanager
+    def _masked_errors(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             plain = type(error) is ValueError and not source_of(error)
             cause = str(error) if plain else describe_with_source(error)

@@ -14,6 +14,7 @@ from ..errors import RunStopped, Unanswered, name_of
 from ..events import HumanIntervention, InterventionResolved, as_words
 from ..policy.hooks import note_source
 from ..policy.scopes import Scope, setting
+from ..previews.option import is_in_preview
 from ..prompts.details import Details
 from ..prompts.prompt import Answer, Prompt, answering_via
 from ..redaction.secrets import MASK, asks_for_secret
@@ -28,6 +29,7 @@ NOBODY_THERE = (
     "No notebook page or terminal is there to ask. Run it where a person can answer, decide in "
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
 )
+_IN_PREVIEW = "A preview cannot ask. Call an unguarded function in it."
 NO_DEFAULT: Any = object()
 _WITH_VALUE = ("answered", "responded")
 
@@ -81,6 +83,8 @@ def offer_prompt(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Non
     """Register a prompt and offer it to the responder, then to people. Does not wait for them."""
     run.session.prompts[prompt] = run
     prompt.when_settled(lambda: _on_settled(prompt, run))
+    if is_in_preview():
+        prompt.settle(Answer("unattended", _IN_PREVIEW))
     settle_covered([prompt])  # A grant made since the call was checked did not find this prompt.
     yield from _try_responder(prompt, run, scopes)
     if prompt.is_open():

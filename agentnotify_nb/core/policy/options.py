@@ -11,6 +11,7 @@ from ..errors import ConfigError, suggest
 from ..events import AgentEvent, ToolStart, type_names
 from ..notifications import EventFilter, NotificationBackend
 from ..parsing import Duration, as_list, seconds
+from ..previews.option import PreviewFunction, Previews, parse_preview
 from ..prompts.prompt import Interrupt
 from .budgets import Budget, budget_of
 from .hooks import Hook, HookChain, flatten, method_of
@@ -31,6 +32,7 @@ class OptionArguments(TypedDict, total=False):
     ask_timeout: Duration | None
     unattended: Literal["deny", "wait"] | None
     responder: Callable[[Interrupt], object] | None
+    preview: PreviewFunction | Mapping[str, PreviewFunction] | None
     budget: Budget | Mapping[str, Any] | None
     loop_alarm: int | Literal[False] | None
     stall_alarm: Duration | Literal[False] | None
@@ -57,6 +59,7 @@ class Options(Struct, frozen=True, eq=False, dict=True):
     ask_timeout: float | None = None
     unattended: Literal["deny", "wait"] | None = None
     responder: Callable[[Interrupt], object] | None = None
+    preview: Previews | None = None
     budget: Budget | None = None
     loop_alarm: int | None = None  # For both alarms, zero is off.
     stall_alarm: float | None = None
@@ -177,6 +180,7 @@ _PARSERS: dict[str, Callable[[str, Any], object]] = {
     "ask_timeout": seconds,
     "unattended": _one_of("deny", "wait"),
     "responder": _function,
+    "preview": parse_preview,
     "budget": budget_of,
     "loop_alarm": _repeats,
     "stall_alarm": lambda key, value: 0.0 if value is False else seconds(key, value),

@@ -171,9 +171,9 @@ def grant_choices(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
 def call_views(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     """The views of the call with the message's edits, as plain data; or `error`."""
     try:
-        if prompt.views is None:
-            raise ValueError("Only a tool call has views.")
-        return prompt.views(_changes(prompt, message))
+        if (views := prompt.views) is None:
+            raise ValueError("Only a tool call that is waiting has views.")
+        return views(_changes(prompt, message))
     except Exception as error:
         return {"error": refusal_text(error)}
 

@@ -143,6 +143,7 @@ class Prompt(Waitable):
             if self.answer is not None:
                 return False
             self.answer = replace(answer, value=self._default) if answer.is_default else answer
+        self.views = None  # They may be large, and the `Interrupt` may be kept.
         try:
             for callback in self._callbacks:
                 with suppress(Exception):  # A failing front end must not block the waiter.
