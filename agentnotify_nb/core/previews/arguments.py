@@ -16,7 +16,7 @@ from .lines import Lines
 from .patches import is_patch, patch_view
 from .replacements import edits_view, is_list_of_edits, old_and_new, replacement_view
 from .tables import is_table, table_view
-from .view import View
+from .view import View, note
 
 _QUICK = 50_000  # Characters that are compared sooner than a request would stop waiting.
 
@@ -46,14 +46,12 @@ def _joint_plan(
     call: Call, shown: Mapping[str, Any], masker: Masker, may_read_files: bool
 ) -> Plan | None:
     """The view that needs two arguments, if the call has one."""
-    if pair := old_and_new(shown):
+    if pair := old_and_new(shown, call.arguments):
         make = partial(replacement_view, shown, call.arguments, masker)
         return Plan(list(pair), make, _if_long(*(shown[name] for name in pair)))
-    if (found := files.path_and_content(call.tool.name, shown)) is None:
+    if (found := files.path_and_content(call, shown)) is None:
         return None
     path, content = found
-    if not isinstance(call.arguments[content], str):
-        return None
     if may_read_files and files.is_local(call, path):
         return Plan([content], partial(files.file_view, call, shown, path, content, masker), "file")
     language = language_of_file(shown[path])
@@ -66,7 +64,7 @@ def _own_plan(call: Call, name: str, shown: Any, masker: Masker) -> Plan | None:
         return Plan([name], partial(table_view, real, masker), "table", is_object=True)
     if is_image(real) and isinstance(shown, str) and not isinstance(real, str):
         return Plan([name], partial(_image, real, shown, masker), "image", is_object=True)
-    if is_list_of_edits(shown):
+    if is_list_of_edits(shown, real):
         return Plan([name], partial(edits_view, shown, real, masker), _if_long(shown))
     if isinstance(shown, dict | list):
         return Plan([name], lambda: code_view(as_text(shown), "json"), _if_long(shown))
@@ -84,8 +82,8 @@ def _image(real: Any, shown: str, masker: Masker) -> View | None:
         view = image_view(real, masker)
     if view["kind"] != "image":
         return None
-    # An image's bytes can hold more than the picture.
-    return {**view, "source": shown} if isinstance(real, bytes | bytearray) else view
+    # Bytes can hold more than the picture. Of an object, plain text gives only the type.
+    return view if shown.startswith("<") else {**view, "source": shown}
 
 
 def _if_long(*values: Any) -> str | None:
@@ -103,6 +101,8 @@ def plans_for_edit(
 
 def _change(name: str, sides: tuple[tuple[Any, Any], ...], masker: Masker) -> View:
     old, new = (_as_lines(name, shown, real, masker) for shown, real in sides)
+    if old == new:  # An object, of which only the type is shown.
+        return note("It is replaced by another value that reads the same.")
     return diff_view(old, new)
 
 

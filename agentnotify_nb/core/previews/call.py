@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from ..conditions.base import Call
@@ -29,6 +30,7 @@ SLOW = 10  # Seconds after which a job is called slow, and front ends stop askin
 THREADS_PER_PROMPT = 3  # For its preview, which runs again with each edit.
 THREADS_PER_KIND = 16  # For one preview function, or one kind of view, in all prompts.
 _EDITS_KEPT = 8
+_MOST_ARGUMENTS = 30  # That get a view.
 
 _Part = tuple[list[str], View | Job]  # The names of arguments, and what stands for them.
 
@@ -104,11 +106,13 @@ class CallViews:
 
         call = Call(self._tool, self._received(edit), self._receiver)
         shown = {**self._shown.arguments, **(edit.shown if edit else {})}
-        parts = []
-        for plan in plans_for(call, shown, self._masker, may_read_files=may_read_files):
+        plans = plans_for(call, shown, self._masker, may_read_files=may_read_files)
+        parts, late = [], time.thread_time() + WAIT
+        for plan in islice(plans, _MOST_ARGUMENTS):
+            slow_kind = plan.slow_kind or ("text" if time.thread_time() > late else None)
             # An object is not drawn again with each edit of another argument.
             is_same = plan.is_object and not (edit and plan.names[0] in edit.shown)
-            make = partial(self._made, plan.make, plan.slow_kind)
+            make = partial(self._made, plan.make, slow_kind)
             made = self._cached(None, ("object", *plan.names), make) if is_same else make()
             parts.append((plan.names, made))
         return parts

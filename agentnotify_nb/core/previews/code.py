@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from ..redaction.secrets import MASK
+from .names import words_of
 from .view import View
 
 # A lexer's patterns can take quadratic time, and cannot be interrupted. So only this much of a text
@@ -16,7 +17,6 @@ _LONGEST = 8000
 _LONGEST_LINE = 2000
 _SECONDS = 0.1
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LANGUAGE_WORDS = {
     "bash": {"bash", "sh", "shell", "zsh", "terminal"},
     "sql": {"sql", "sqlite", "postgres", "postgresql", "mysql", "duckdb", "bigquery", "snowflake"},
@@ -46,11 +46,6 @@ _STYLES = (
     ("Name.Tag", "name"),
     ("Name.Variable", "name"),
 )
-
-
-def words_of(name: str) -> list[str]:
-    """`runSQL_query` has `run`, `sql` and `query`."""
-    return [word.lower() for word in _WORD.findall(name[:100])]
 
 
 def language_of(tool_name: str, name: str, text: str) -> str | None:
@@ -101,13 +96,20 @@ def _highlighted(text: str, language: str) -> Iterator[tuple[str, str]]:
     start = "\n".join(lines[: long + 1])[: sum(map(len, lines[:long])) + long + _LONGEST_LINE]
     lexer, position = _lexer(language), 0
     deadline = time.thread_time() + _SECONDS
-    # A lexer would read a mask's brackets as syntax. Some need a line break to end a comment.
-    source = start.replace(MASK, "x" * len(MASK)) + "\n"
+    source = _for_lexer(start)
     for _, kind, piece in lexer.get_tokens_unprocessed(source):
         if not source.startswith(piece, position) or time.thread_time() > deadline:
             return
         yield _style(kind), start[position : position + len(piece)]
         position += len(piece)
+
+
+def _for_lexer(text: str) -> str:
+    """The text with each character in its place, but without what misleads or stalls a lexer."""
+    text = text.replace(MASK, "x" * len(MASK))  # Its brackets would be read as syntax.
+    # Bash's lexer backtracks over a here-document's long name, and in older releases over escapes.
+    text = re.sub(r"(\w{63})\w", r"\1.", re.sub(r"\\[\\0-7]", r"\\x", text))
+    return text + "\n"  # A comment needs one to end.
 
 
 @functools.cache

@@ -23,7 +23,7 @@ from .tables import is_table, table_view
 from .view import LONGEST_TEXT, View, failure, label, note
 
 MOST_VIEWS = 10
-_RETURNS = "Return text, a Diff, a DataFrame, a figure, an image, or a list of those."
+_FIX = "Return text, a Diff, a DataFrame, a figure, an image, or a list of those."
 
 
 def run_preview(
@@ -36,10 +36,14 @@ def run_preview(
             result = asyncio.run(result)
         listed = result if isinstance(result, list | tuple) else [result]
         items = [item for item in listed if item is not None]
-        views = [_view_or_failure(item, masker) for item in items[:MOST_VIEWS]]
+        known = [item for item in items if _can_show(item)]
+        views = [_view_or_failure(item, masker) for item in known[:MOST_VIEWS]]
         for figure in filter(None, map(figure_of, items)):
             pyplot.close(figure)
-    if (more := len(items) - MOST_VIEWS) > 0:
+    if others := sorted({type(item).__name__ for item in items if not _can_show(item)}):
+        kinds = label(", ".join(others), masker)
+        views.append(note(f"The preview gave {kinds}, which is not shown. {_FIX}", is_warning=True))
+    if (more := len(known) - MOST_VIEWS) > 0:
         views.append(note(f"The preview gave {count(more, 'more item')}, not shown."))
     return views
 
@@ -52,6 +56,10 @@ def _copy(value: Any) -> Any:
         return f"<{type(value).__name__} that cannot be copied>"
 
 
+def _can_show(item: Any) -> bool:
+    return isinstance(item, str | Diff) or is_table(item) or is_image(item)
+
+
 def _view_or_failure(item: Any, masker: Masker) -> View:
     try:
         return _view(item, masker)
@@ -61,15 +69,12 @@ def _view_or_failure(item: Any, masker: Masker) -> View:
 
 def _view(item: Any, masker: Masker) -> View:
     if isinstance(item, str):
-        return code_view(label(item, masker, LONGEST_TEXT))
+        return (
+            code_view(label(item, masker, LONGEST_TEXT)) if item else note("The preview is empty.")
+        )
     if isinstance(item, Diff):
         if max(len(item.old), len(item.new)) > LONGEST_TEXT:
             raise ValueError(f"a Diff takes texts of up to {LONGEST_TEXT:,} characters.")
         old, new = Lines.of_text(item.old, masker), Lines.of_text(item.new, masker)
         return diff_view(old, new, label(item.name, masker), is_numbered=True)
-    if is_table(item):
-        return table_view(item, masker)
-    if is_image(item):
-        return image_view(item, masker)
-    kind = label(type(item).__name__, masker)
-    return note(f"The preview returned {kind}, which cannot be shown. {_RETURNS}", is_warning=True)
+    return table_view(item, masker) if is_table(item) else image_view(item, masker)

@@ -14,9 +14,10 @@ from ..conditions.base import Call
 from ..conditions.working_folder import has_own_folder
 from ..redaction.secrets import MASK, Masker
 from ..util.text import shorten
-from .code import code_view, language_of_file, words_of
+from .code import code_view, language_of_file
 from .diff_view import diff_view
 from .lines import Lines
+from .names import text_names, words_of
 from .view import LONGEST_TEXT, View, label
 
 _PATH = re.compile(r"(?:(?:target|output|out|dest|destination|relative|absolute)_)?"
@@ -30,6 +31,8 @@ _POSITIONS = {"line", "lines", "lineno", "offset", "position", "start", "end", "
 _POSITIONS |= {"cell", "section", "anchor", "append", "prepend", "insert", "old", "search", "find"}
 _MODES = {"mode", "command", "action", "operation", "op"}
 _REPLACING_MODE = re.compile(r"(?i)w[bt+]{0,2}|(?:over|re)?write|create|replace|save|0?o?[0-7]{3}")
+_APPENDS = re.compile(r"(?i)\b(?:append|prepend|insert)|\bto the end\b")
+_REPLACES = re.compile(r"(?i)\b(?:overwrit|replac)")
 _ELSEWHERE = {"host", "hostname", "server", "bucket", "container", "sandbox", "repo", "repository"}
 _NOT_A_PLAIN_PATH = re.compile(r"\A[\w+.-]{2,}://|\A[\\/]{2}|\$[\w{]|\0")
 _SYSTEM = re.compile(r"/(?:proc|sys|dev(?!/shm/))/")
@@ -46,15 +49,16 @@ class _NotRead(Exception):
     """Its text ends the sentence "It is not compared with the file, as ..."."""
 
 
-def path_and_content(tool_name: str, shown: Mapping[str, Any]) -> tuple[str, str] | None:
+def path_and_content(call: Call, shown: Mapping[str, Any]) -> tuple[str, str] | None:
     """The names of those two arguments, if the call looks as if it replaces a whole file."""
-    tool_words = set(words_of(tool_name))
-    names = {name: "_".join(words_of(name)) for name, it in shown.items() if isinstance(it, str)}
+    tool_words, names = set(words_of(call.tool.name)), text_names(shown, call.arguments)
     paths = [name for name, words in names.items() if _PATH.fullmatch(words)]
     contents = [name for name, words in names.items() if _CONTENT.fullmatch(words)]
     if not contents and tool_words & _WRITES:
         contents = [name for name, words in names.items() if _MAYBE_CONTENT.fullmatch(words)]
     if len(paths) != 1 or len(contents) != 1 or tool_words & _KEEPS_THE_FILE:
+        return None
+    if _APPENDS.search(call.tool.description) and not _REPLACES.search(call.tool.description):
         return None
     others = ((name, it) for name, it in shown.items() if name not in (*paths, *contents))
     return None if any(_changes_a_part(*other) for other in others) else (paths[0], contents[0])
@@ -64,13 +68,13 @@ def _changes_a_part(name: str, value: Any) -> bool:
     words = set(words_of(name))
     if words & _MODES and isinstance(value, str):
         return not _REPLACING_MODE.fullmatch(value)
-    return bool(words & _POSITIONS) and value is not None and value is not False
+    return bool(words & _POSITIONS) and value not in (None, "") and value is not False
 
 
 def is_local(call: Call, path_name: str) -> bool:
     """Whether the tool would take the path as this process does."""
     path = call.arguments[path_name]
-    if call.tool.is_remote or not isinstance(path, str | os.PathLike):
+    if call.tool.is_remote or not str(path).strip():
         return False
     given = (name for name, value in call.arguments.items() if value is not None)
     if any(_ELSEWHERE.intersection(words_of(name)) for name in given):

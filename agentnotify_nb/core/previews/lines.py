@@ -28,8 +28,9 @@ class Lines(NamedTuple):
         """Masked exactly as `shown` is, so that a view hides no more or less than plain text."""
         if MASK not in shown or not isinstance(real, str) or shown == real:
             return cls._of([shown], [])
-        values = hidden_values(shown, encodable(real), masker)
-        return cls._of([shown], []) if values is None else cls._of(shown.split(MASK), values)
+        between, values = shown.split(MASK), hidden_values(shown, encodable(real), masker)
+        # If it is unclear what each mask hides, they count as changed whenever the text is.
+        return cls._of(between, values or [str(hash(real))] * (len(between) - 1))
 
     @classmethod
     def of_text(cls, text: str, masker: Masker) -> "Lines":

@@ -111,7 +111,7 @@ def _shortest(old: Items, new: Items, budget: Budget) -> list[Change] | None:
             y = x - diagonal
             if x < n and y < m and old[x] == new[y]:
                 run = _same_run(old, x, new, y, min(n - x, m - y))
-                budget.spend(1 + run // 16)
+                budget.spend(8 + run // 16)
                 x, y = x + run, y + run
             if x >= n and y >= m:
                 return _traced(rounds[1:], diagonal)

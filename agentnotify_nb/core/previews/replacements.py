@@ -8,10 +8,10 @@ from ..redaction.review import CLASS_KEY
 from ..redaction.secrets import Masker
 from ..tools.edits import as_text
 from ..util.values import parts_of
-from .code import words_of
 from .diff_view import diff_view
 from .lines import Lines
 from .matching import Budget
+from .names import text_names
 from .view import View
 
 _TEXT = r"(?:_(?:text|string|str|content|contents|code|source|value|lines?|block|body|sql|query))?"
@@ -20,22 +20,29 @@ _NEW = re.compile(rf"(new|updated|modified|replace|replacement){_TEXT}(?:_with)?
 _MOST_EDITS = 200
 
 
-def old_and_new(shown: Mapping[str, Any]) -> tuple[str, str] | None:
+def old_and_new(shown: Mapping[str, Any], real: Mapping[str, Any]) -> tuple[str, str] | None:
     """The names of two texts, of which the second replaces the first."""
-    names = {name: "_".join(words_of(name)) for name, it in shown.items() if isinstance(it, str)}
+    names = text_names(shown, real)
     olds = [name for name, words in names.items() if _OLD.fullmatch(words)]
     news = [name for name, words in names.items() if _NEW.fullmatch(words)]
-    if len(olds) != 1 or len(news) != 1:
+    if len(olds) != 1 or len(news) != 1 or not (shown[olds[0]] or shown[news[0]]):
         return None
     # `target` alone is as often the file to change, and `search` what to look up.
     is_pair = names[olds[0]].startswith(("old", "original")) or names[news[0]].startswith("replace")
     return (olds[0], news[0]) if is_pair and names[olds[0]] != "target" else None
 
 
-def is_list_of_edits(shown: Any) -> bool:
-    if not isinstance(shown, list) or not 0 < len(shown) <= _MOST_EDITS:
+def is_list_of_edits(shown: Any, real: Any) -> bool:
+    if not (isinstance(shown, list) and isinstance(real, list | tuple)):
         return False
-    return all(isinstance(item, dict) and old_and_new(item) for item in shown)
+    if not 0 < len(shown) == len(real) <= _MOST_EDITS:
+        return False
+    items = zip(shown, map(_members, real), strict=True)
+    return all(isinstance(item, dict) and old_and_new(item, members) for item, members in items)
+
+
+def _members(item: Any) -> Mapping[str, Any]:
+    return members if isinstance(members := parts_of(item), Mapping) else {}
 
 
 def replacement_view(
@@ -45,7 +52,7 @@ def replacement_view(
     title: str = "",
     budget: Budget | None = None,
 ) -> View:
-    names = old_and_new(shown) or ()
+    names = old_and_new(shown, real) or ()
     old, new = (Lines.of_argument(shown[name], real.get(name), masker) for name in names)
     return diff_view(old, new, title, budget=budget)
 
@@ -53,11 +60,9 @@ def replacement_view(
 def edits_view(shown: list[dict[str, Any]], real: Any, masker: Masker) -> View:
     """A diff for each edit, under a title that has the edit's other members."""
     views, budget = [], Budget()
-    for number, (item, real_item) in enumerate(zip(shown, real, strict=True), 1):
-        in_diff = (*(old_and_new(item) or ()), CLASS_KEY)
+    for number, (item, members) in enumerate(zip(shown, map(_members, real), strict=True), 1):
+        in_diff = (*(old_and_new(item, members) or ()), CLASS_KEY)
         others = [f"{name}: {as_text(it)}" for name, it in item.items() if name not in in_diff]
         title = ", ".join([f"Edit {number} of {len(shown)}", *others])
-        members = parts_of(real_item)
-        members = members if isinstance(members, Mapping) else {}
         views.append(replacement_view(item, members, masker, title, budget))
     return {"kind": "group", "views": views}

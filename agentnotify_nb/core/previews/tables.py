@@ -52,7 +52,8 @@ def table_view(frame: Any, masker: Masker) -> View:
 
 def _has_labels(index: Any) -> bool:
     """Whether a pandas index says more than the position of each row."""
-    return any(name is not None for name in index.names) or index.dtype.kind not in "iu"
+    is_counting = all(str(item) == str(position) for position, item in enumerate(index))
+    return not is_counting or any(name is not None for name in index.names)
 
 
 def _name(column: Any) -> str:

@@ -8,7 +8,7 @@ import { lineFolds, lineLabel, piecesOf, Rows } from "./folds.js";
 /** @import { Row } from "./folds.js" */
 /** @import { DiffView } from "./types.js" */
 
-const LINES_PER_PRESS = 500;
+const LINES_PER_PRESS = 300;
 /** @type {Record<string, string>} */
 const KINDS = { "+": "added", "-": "removed", "@": "heading", " ": "same" };
 
@@ -25,9 +25,10 @@ export function diffBlock(view, height) {
     withFolds({
       length: rows.length,
       folds: rows.folds(height),
+      foldsWithin: (start, end) => rows.unchangedWithin(start, end),
       draw: (start, end) => rows.slice(start, end).map((row) => rowElement(row, digits)),
       label: (start, end) => rows.label(start, end),
-      stepFrom: (start) => start + LINES_PER_PRESS,
+      stepFrom: (start, end) => rows.stepFrom(start, end, LINES_PER_PRESS),
     });
   return foldingBox(h("div", { class: "an-view-box an-diff" }), draw);
 }

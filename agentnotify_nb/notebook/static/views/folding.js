@@ -2,30 +2,36 @@
 
 import { button, h, OWN_KEYS } from "../dom.js";
 
+/** @typedef {[start: number, end: number]} Range */
+
 /**
  * Something long, addressed by position: the characters of a text, or the lines of a diff.
  * @typedef {object} Content
  * @property {number} length
- * @property {[start: number, end: number][]} folds In order.
+ * @property {Range[]} folds In order.
+ * @property {(start: number, end: number) => Range[]} [foldsWithin] Those left when a fold opens.
  * @property {(start: number, end: number) => (Node | string)[]} draw
  * @property {(start: number, end: number) => string} label
- * @property {(start: number) => number} stepFrom Where one press stops, so that no page freezes.
+ * @property {(start: number, end: number) => number} stepFrom Where one press stops, so that the page
+ *   never freezes.
  */
 
 const OPENED = "an-fold-opened";
 
 /**
  * @param {Content} content
+ * @param {Range} range
+ * @param {Range[]} folds
  * @returns {(Node | string)[]}
  */
-export function withFolds(content) {
-  let position = 0;
-  const nodes = content.folds.flatMap(([start, end]) => {
+export function withFolds(content, range = [0, content.length], folds = content.folds) {
+  let position = range[0];
+  const nodes = folds.flatMap(([start, end]) => {
     const before = content.draw(position, start);
     position = end;
     return [...before, fold(content, start, end)];
   });
-  return [...nodes, ...content.draw(position, content.length)];
+  return [...nodes, ...content.draw(position, range[1])];
 }
 
 /**
@@ -36,8 +42,8 @@ export function withFolds(content) {
  */
 function fold(content, start, end) {
   const open = () => {
-    const stop = Math.min(end, content.stepFrom(start));
-    const opened = h("span", { class: "an-opened" }, content.draw(start, stop));
+    const stop = Math.min(end, content.stepFrom(start, end));
+    const opened = h("span", { class: "an-opened" }, withFolds(content, [start, stop], content.foldsWithin?.(start, stop) ?? []));
     element.dispatchEvent(new CustomEvent(OPENED, { bubbles: true }));
     element.replaceWith(opened, ...(stop < end ? [fold(content, stop, end)] : []));
   };

@@ -106,6 +106,36 @@ export class Rows {
   }
 
   /**
+   * The unchanged runs to keep folded when a fold that has changes is opened.
+   * @param {number} start
+   * @param {number} end
+   * @returns {[start: number, end: number][]}
+   */
+  unchangedWithin(start, end) {
+    const blocks = this.within(start, end);
+    const folded = blocks.length > 1 ? blocks.filter((block) => block.is_folded) : [];
+    return folded.map((block) => [Math.max(start, block.start), Math.min(end, block.end)]);
+  }
+
+  /**
+   * Where opening a fold stops: after about `lines` lines, of which a folded run counts as one.
+   * @param {number} start
+   * @param {number} end
+   * @param {number} lines
+   */
+  stepFrom(start, end, lines) {
+    const blocks = this.within(start, end);
+    let left = lines;
+    for (const block of blocks) {
+      const first = Math.max(start, block.start);
+      const size = block.is_folded && blocks.length > 1 ? 1 : block.end - first;
+      if (size > left) return first + left;
+      left -= size;
+    }
+    return end;
+  }
+
+  /**
    * What a fold over these rows says.
    * @param {number} start
    * @param {number} end

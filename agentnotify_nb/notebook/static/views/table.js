@@ -5,7 +5,7 @@ import { button, counted, h, literal, OWN_KEYS } from "../dom.js";
 /** @import { TableView } from "./types.js" */
 
 const FIRST_ROWS = 5;
-const NUMBER = /^-?[\d.]+(e[-+]?\d+)?$/;
+const NUMBER = /^(-?[\d.]+(e[-+]?\d+)?|nan|None|<NA>)$/;
 
 /** @param {TableView} view */
 export function tableTitle(view) {
