@@ -8,13 +8,14 @@ from ..conditions.base import Call
 from ..redaction.review import review
 from ..redaction.secrets import MASK, Masker
 from ..tools.edits import Edit, as_text
-from . import files, pyplot
+from . import pyplot
 from .code import code_view, language_of, language_of_file
-from .diff_view import diff_view
+from .diffs import files
+from .diffs.blocks import diff_view
+from .diffs.lines import Lines
+from .diffs.patches import is_patch, patch_view
+from .diffs.replacements import edits_view, is_list_of_edits, old_and_new, replacement_view
 from .images import image_view, is_image
-from .lines import Lines
-from .patches import is_patch, patch_view
-from .replacements import edits_view, is_list_of_edits, old_and_new, replacement_view
 from .tables import is_table, table_view
 from .view import View, note
 

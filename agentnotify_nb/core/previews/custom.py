@@ -15,9 +15,9 @@ from ..util.text import count
 from . import pyplot
 from .code import code_view
 from .diff import Diff
-from .diff_view import diff_view
+from .diffs.blocks import diff_view
+from .diffs.lines import Lines
 from .images import figure_of, image_view, is_image
-from .lines import Lines
 from .option import PREVIEW_CONTEXT, PreviewFunction
 from .tables import is_table, table_view
 from .view import LONGEST_TEXT, View, failure, label, note

@@ -6,7 +6,7 @@ Each has a `kind`, and may have a `title` and `notes`. All its text is masked.
 |-------|---------|
 | note  | `text`, `is_warning` |
 | code  | `tokens`, pairs of a style and its text |
-| diff  | `blocks` (see `diff_view.py`), `added`, `removed`, `is_numbered` |
+| diff  | `blocks` (see `diffs/blocks.py`), `added`, `removed`, `is_numbered` |
 | table | `columns`, `rows`, `has_index`, `row_count`, `column_count` |
 | image | `media_type`, `data` in base64, `width`, `height`; `source`, if it was given as bytes |
 | group | `views` |

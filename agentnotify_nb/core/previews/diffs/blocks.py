@@ -8,9 +8,9 @@ that is none of these), and `lines` (see `Marked`). An unchanged run far from an
 from collections.abc import Sequence
 from typing import Any
 
+from ..view import View
 from .lines import Line, Lines, secrets_in, shown
 from .matching import Budget, changes
-from .view import View
 from .words import Marked, marked
 
 SECRET_CHANGED = "A masked part changes."

@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..redaction.review import CLASS_KEY
-from ..redaction.secrets import Masker
-from ..tools.edits import as_text
-from ..util.values import parts_of
-from .diff_view import diff_view
+from ...redaction.review import CLASS_KEY
+from ...redaction.secrets import Masker
+from ...tools.edits import as_text
+from ...util.values import parts_of
+from ..names import text_names
+from ..view import View
+from .blocks import diff_view
 from .lines import Lines
 from .matching import Budget
-from .names import text_names
-from .view import View
 
 _TEXT = r"(?:_(?:text|string|str|content|contents|code|source|value|lines?|block|body|sql|query))?"
 _OLD = re.compile(rf"(old|original|search|find|target){_TEXT}")

@@ -10,15 +10,15 @@ import stat
 from collections.abc import Mapping
 from typing import Any
 
-from ..conditions.base import Call
-from ..conditions.working_folder import has_own_folder
-from ..redaction.secrets import MASK, Masker
-from ..util.text import shorten
-from .code import code_view, language_of_file
-from .diff_view import diff_view
+from ...conditions.base import Call
+from ...conditions.working_folder import has_own_folder
+from ...redaction.secrets import MASK, Masker
+from ...util.text import shorten
+from ..code import code_view, language_of_file
+from ..names import text_names, words_of
+from ..view import LONGEST_TEXT, View, label
+from .blocks import diff_view
 from .lines import Lines
-from .names import text_names, words_of
-from .view import LONGEST_TEXT, View, label
 
 _PATH = re.compile(r"(?:(?:target|output|out|dest|destination|relative|absolute)_)?"
                    r"(?:path|file|file_?path|file_?name)|dest|destination")  # fmt: skip

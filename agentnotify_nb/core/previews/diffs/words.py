@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TypeAlias
 
-from ..redaction.secrets import MASK
+from ...redaction.secrets import MASK
 from .lines import Line, Secret, shown
 from .matching import Budget, changes
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ..redaction.secrets import MASK, Masker
-from ..tools.masked_text import hidden_values
-from .view import encodable
+from ...redaction.secrets import MASK, Masker
+from ...tools.masked_text import hidden_values
+from ..view import encodable
 
 
 class Secret(NamedTuple):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..util.text import count, shorten
-from .diff_view import DiffBuilder
+from ...util.text import count, shorten
+from ..view import View
+from .blocks import DiffBuilder
 from .lines import Line, Lines, Secret, shown
 from .matching import Budget
-from .view import View
 
 _PATCH_NAME = re.compile(r"(?i)(?:\w*_)?(?:patch|diff)(?:_?(?:text|content))?")
 _BEGINNING = re.compile(r"\s{0,9}(?:\*\*\* Begin Patch|diff --git |--- .*\n\+\+\+ .*\n@@ )")
