@@ -54,7 +54,7 @@ def venv(tmp_path_factory):
 
 @pytest.mark.parametrize("source", [as_wheel, as_git_url])
 def test_the_quickstart_runs(source, venv, tmp_path):
-    requirement = f"agentnotify-nb[strands] @ {source(tmp_path / 'source')}"
+    requirement = f"agentnotify-nb[sql,strands] @ {source(tmp_path / 'source')}"
     wanted = [requirement, "ipykernel", "nbclient"]
     # pip takes a minute over what the package declares, so uv brings that, and leaves pip the rest.
     run(sys.executable, "-m", "uv", "pip", "install", "--python", venv, *wanted)
@@ -70,8 +70,9 @@ def test_the_quickstart_runs(source, venv, tmp_path):
 
     cells = nbformat.read(tmp_path / "done.ipynb", 4).cells
     printed = "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", ()))
-    assert "Left in the folder: notes.txt q3_chart.png q3_report.csv" in printed
-    assert "I still need it" in printed
+    assert "[('Harbour Books',), ('Testa Foods',), ('Hill Cycles',)]" in printed
+    assert "North sold 1047 EUR." in printed
+    assert "Reports: north.csv q3.md south.csv" in printed
     assert str(venv) in printed
     assert list(venv.glob("lib/*/site-packages/agentnotify_nb/py.typed"))
     assert (venv / "etc" / "jupyter" / "jupyter_server_config.d" / "agentnotify_nb.json").exists()

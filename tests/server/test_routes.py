@@ -5,6 +5,7 @@ import pytest
 
 import agentnotify_nb as an
 
+from ..support import until
 from ..support.lab import Server
 from ..support.receivers import Receiver
 
@@ -162,3 +163,26 @@ def test_a_channel_is_tested_from_its_section_and_no_secret_comes_back(
         reply = api.post("webhook/test", json=section)
         assert (reply.status_code, cause in reply.json()["message"]) == (400, True)
     assert Receiver.path not in f"{said}{server.log.read_text()}"
+
+
+def test_a_prompt_says_where_it_is_from_and_takes_a_response(api, asker):
+    path = f"prompts/{asker.ask(5, call=an.task('Refunds')(asker.refund)).ticket}"
+    assert api.get(path).json()["origin"]["task"] == "Refunds"
+    assert api.post(path, json={"action": "respond"}).status_code == 422
+    assert api.post(path, json={"action": "respond", "value": {"id": 7}}).json()["success"]
+    assert asker.result.result() == {"id": 7}
+    assert asker.ran == []
+
+
+def test_views_preview_an_edit_and_settle_nothing(api, asker):
+    an.configure(preview=lambda event: f"{event.arguments['amount'] * 100} cents")
+    prompt = asker.ask(5)
+    path = f"prompts/{prompt.ticket}/views"
+    until(lambda: "500 cents" in api.post(path, json={}).text)
+    until(lambda: "700 cents" in api.post(path, json={"edits": [["amount", "7"]]}).text)
+    assert api.post(path, json={"edits": [["amount", "many"]]}).status_code == 422
+    assert api.post(path, json={"action": "approve"}).status_code == 400
+    assert api.post(path, json={}, headers={"X-Read-Only": "1"}).status_code == 403
+    assert prompt.outcome is None
+    prompt.deny()
+    assert api.post(path, json={}).status_code == 409

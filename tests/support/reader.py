@@ -11,8 +11,11 @@ def read_and_answer(interrupt):
     if interrupt.agent in ("spender", "stubborn"):
         recorded()(interrupt)
         assert interrupt.outcome, "steering_answers.jsonl has no answer to this."
-    elif interrupt.tool_name == "rename_file":
-        interrupt.approve({"new_name": "q3_chart.png"})
+    elif interrupt.agent == "analyst" and "'test%'" in interrupt.arguments.get("query", ""):
+        interrupt.approve({"query": interrupt.arguments["query"].replace("test%", "test-%")})
+    elif interrupt.agent == "analyst" and interrupt.tool_name == "write_file":
+        assert interrupt.arguments["path"] == "reports/north.csv", "The grant covers the next."
+        interrupt.approve(grant="write_file(path under reports)")
     elif interrupt.arguments.get("name") == "notes.txt":
         interrupt.deny("I still need it")
     else:

@@ -1,0 +1,62 @@
+"""The details, diffs and previews of a prompt that another process asks, and Respond to it."""
+
+import json
+import os
+import threading
+
+import agentnotify_nb as an
+from agentnotify_nb.core.prompts.card import apply_answer, call_views
+from agentnotify_nb.core.prompts.prompt import prompt_of
+
+from ..support import until
+from ..support.recording import prompts
+from . import jobs
+from .test_multiprocess import pool as pool
+
+
+def finished_views(interrupt, **message):
+    def finished():
+        views = call_views(prompt_of(interrupt), message)
+        return not views.get("isPending") and json.dumps(views)
+
+    return until(finished)
+
+
+def test_a_response_reaches_the_child_and_its_prompt_names_its_task(pool, waits):
+    an.configure(ask="refund")
+    result = pool.submit(jobs.job, 5)
+    (prompt,) = prompts(1)
+    assert prompt.origin["task"] == "Job 5"
+    prompt.respond({"id": 7})
+    assert result.result() == {"id": 7}
+
+
+def test_the_child_gets_its_own_default(pool, waits):
+    result = pool.submit(an.ask, "Which size?", default=(4, 3))
+    prompt = prompt_of(prompts(1)[0])
+    assert prompt.details.default == "(4, 3)"
+    apply_answer(prompt, {"action": "answer", "value": ""}, None, "test")
+    assert result.result() == (4, 3)
+
+
+def test_a_preview_runs_in_the_child_and_again_for_an_edit(pool, waits):
+    parent = os.getpid()
+    an.configure(
+        ask="refund", preview=lambda e: f"{e.arguments['amount']} EUR, {os.getpid() != parent}"
+    )
+    result = pool.submit(jobs.job, 5)
+    (prompt,) = prompts(1)
+    assert "5 EUR, True" in finished_views(prompt)
+    assert "6 EUR, True" in finished_views(prompt, edits=[("amount", "6")])
+    prompt.approve()
+    assert result.result() == (5, "hunter2222")
+
+
+def test_a_preview_that_cannot_be_pickled_decides_nothing(pool, waits):
+    lock = threading.Lock()
+    an.configure(ask="refund", preview=lambda event: str(lock.locked()))
+    result = pool.submit(jobs.job, 5)
+    (prompt,) = prompts(1)
+    assert "cannot be pickled" in finished_views(prompt)
+    prompt.approve()
+    assert result.result() == (5, "hunter2222")
