@@ -22,14 +22,12 @@ from ..terminal.frontend import ScriptFrontend, waiting_message
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
-from .panel import Panel
+from .panel import ACK_SECONDS, Panel
 from .redraw import RedrawLoop
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
-# In a long Run All, a page can take seconds to load a widget.
-ACK_SECONDS = 10.0
 _MAX_OLD_WIDGETS = 50
 _BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
 _PANEL = "_agentnotify_panel"

@@ -1,9 +1,7 @@
 """One cell's output: a live widget while anything runs or waits, then a plain record."""
 
-import sys
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -14,19 +12,21 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run, SessionProtocol
 from ..formatting import Style
-from . import saved_record
 from .cards import Cards
 from .cells import Cell
 from .controls import Controls
 from .conversation import ConversationView
 from .kernel import Kernel, Request
-from .row_window import Window, WindowQuery, nested
+from .record.output import Contents, RecordOutput
+from .row_window import Window, WindowQuery
+from .state.cell_state import CellState
 from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
+ACK_SECONDS = 10.0  # In a long Run All, a page can take seconds to load a widget.
 _MAX_PAGES = 4
 _LINGER = 1.5  # Seconds without events before a finished cell's background work counts as over.
 
@@ -52,9 +52,10 @@ class Panel:
     def __init__(self, cell: Cell, request: Request, owner: PanelOwner) -> None:
         self.cell, self.request, self._owner = cell, request, owner
         self.is_live = False
-        self._anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
+        self._output = RecordOutput(owner.kernel, request, self._contents)
         self._timeline, self._toasts = Timeline(), Toasts()
-        self._controls = Controls(cell, owner.session, lambda: self._invalidate(urgent=True))
+        self._state = CellState(cell, self._timeline, self._invalidate)
+        self._controls = Controls(self._state, owner.session, lambda: self._invalidate(urgent=True))
         self._cards = Cards(owner.session.id, lambda: self._invalidate(urgent=True))
         self._conversation = ConversationView()
         self._windows = {"*": Window()}  # By page id. A page that has sent no query uses "*".
@@ -64,17 +65,19 @@ class Panel:
         self._widget: PanelWidget | None = None
         self._sequence = 0
         self._grants_sent: list[dict[str, Any]] = []
-        self._is_stale = self._is_displayed = self._wants_all = self._wants_rows = False
-        self._wants_new_widget = False
+        self._is_stale = self._wants_all = self._wants_rows = False
+        self._wants_new_widget = self._page_saves = False
+        self._live_since = 0.0
         self._seen_final: object = None
 
     def add(self, event: AgentEvent, run: Run | None, style: Style) -> None:
         """Without a `run`, the event is only a toast."""
         with self._lock:
             if run is not None:
-                self._timeline.add(event, run.masker)
+                self._state.add(self._output.complete(event), run)
                 self._controls.note(event, run)
                 self._conversation.add(event, run.masker)
+                self._output.drafts.note(event)
             self._toasts.add(event, style)
         self._invalidate()
 
@@ -91,7 +94,7 @@ class Panel:
             self._conversation.add(event, masker)
         if self.request.is_attended:
             self._widget = self._owner.new_widget(self._on_message)
-        self._display(self._record(), {})
+        self._output.display(self._output.final())
         self._owner.redraw(self)
 
     @property
@@ -101,6 +104,7 @@ class Panel:
         return self._is_past or is_long
 
     def ask(self, prompt: Prompt) -> None:
+        self._output.follow(prompt)
         self._cards.add(prompt)
 
     def knows(self, task_id: str | None) -> bool:
@@ -118,7 +122,7 @@ class Panel:
 
     def _invalidate(self, *, urgent: bool = False) -> None:
         was_stale, self._is_stale = self._is_stale, True
-        if not self._is_displayed:
+        if not self._output.is_displayed:
             self._go_live()  # At once, to keep the panel in order with the cell's other output.
         if urgent or not was_stale:
             self._owner.redraw(self, urgent=urgent)
@@ -127,49 +131,33 @@ class Panel:
         with self._drawing:
             if self.is_live:
                 return
-            self.is_live = True
+            self.is_live, self._live_since = True, time.monotonic()
             self._owner.register(self)  # First, so that the tap serves pages that load from now on.
             if self._widget is None and self.request.is_attended:
                 self._widget = self._owner.new_widget(self._on_message)
-                self._wants_all = True
+            self._wants_all = True
             self._display_live()
 
     def _renew_widget(self) -> None:
         self._wants_new_widget, old = False, self._widget
         if self.is_live and old is not None and (new := self._owner.new_widget(self._on_message)):
-            self._display(self._record(), {})  # Else JupyterLab hides the output with the old one.
+            # Without this, JupyterLab would hide the output together with the old widget.
+            self._output.display(self._output.draft())
             new.take_over_from(old)
             self._widget, self._wants_all = new, True
             self._display_live()
 
     def _display_live(self) -> None:
         data, metadata = (self._widget and self._widget._repr_mimebundle_()) or ({}, {})
-        self._display({**data, **self._record()}, metadata)
+        self._output.display({**data, **self._output.draft()}, metadata)
 
-    def _display(self, data: dict[str, Any], metadata: dict[str, Any]) -> None:
-        kind = "update_display_data" if self._is_displayed else "display_data"
-        if not self._is_displayed:
-            self._is_displayed = True
-            sys.stdout.flush()  # So that earlier prints appear above the panel.
-        content = {"data": data, "metadata": metadata, "transient": {"display_id": self._anchor}}
-        self._owner.kernel.publish(self.request, kind, content)
-
-    def _record(self) -> dict[str, str]:
+    def _contents(self) -> Contents:
         with self._lock:
-            head, rows = self._head(), self._timeline.kept_rows()
-            row_count = self._timeline.row_count
-        views = [row.view(details=True) for row in nested(rows)]
-        return saved_record.bundle(self._anchor, head, views, row_count)
+            head, rows, total = self._head(), self._timeline.kept_rows(), self._timeline.row_count
+        return Contents(head, rows, total, self._conversation.record_html())
 
     def _head(self) -> dict[str, Any]:
-        waiting = bool(self._cards.open)
-        is_going = self._timeline.is_busy or self._controls.has_paused_calls or self.cell.running
-        steered = self._controls.state() if is_going and not self._is_past else None
-        activity, pending_runs = (
-            "waiting for you" if waiting else steered,
-            self.cell.context.pending_runs(),
-        )
-        return self._timeline.head(activity, is_past=self._is_past, pending_runs=pending_runs)
+        return self._state.head(is_waiting=bool(self._cards.open), is_past=self._is_past)
 
     def draw(self, *, may_linger: bool = True) -> bool:
         """Bring the output up to date. True if another draw is needed even without an event."""
@@ -179,12 +167,9 @@ class Panel:
                 self._go_live()
             if self._wants_new_widget:
                 self._renew_widget()
-            grants = self._grants_update()
-            if grants or self._wants_rows or (self.is_live and (was_stale or self._wants_all)):
-                self._send({**self._changes(), **grants})
-            is_waiting = self._cards or self._controls.has_paused_calls
-            if self.is_live and (self.cell.running or self._timeline.is_busy or is_waiting):
-                return False
+            self._send_news(was_stale=was_stale)
+            if self.is_live and (self._state.is_going or self._cards):
+                return self._is_draft_wanted and self._output.drafts.is_pressing
             is_recent = time.monotonic() < self._timeline.last_active + _LINGER
             if self.is_live and may_linger and is_recent:
                 return True
@@ -194,11 +179,34 @@ class Panel:
                 self.close_widget()
             return False
 
+    def _send_news(self, *, was_stale: bool) -> None:
+        grants = self._grants_update()
+        has_news = self._wants_rows or (self.is_live and (was_stale or self._wants_all))
+        if grants or has_news or (self._page_saves and self._is_draft_due()):
+            changes = {**self._changes(), **grants}
+            is_due = changes.get("everything") or self._is_draft_due(bool(changes.get("cards")))
+            has_draft = self.is_live and self._page_saves and is_due
+            self._send({**changes, **(self._output.draft_update() if has_draft else {})})
+        if not self._page_saves and self._is_draft_due():
+            self._display_live()
+
+    @property
+    def _is_draft_wanted(self) -> bool:
+        """Whether a page saves drafts, or there is no view that a new output could disturb."""
+        widget = self._widget
+        is_late = time.monotonic() > self._live_since + ACK_SECONDS
+        return self._page_saves or widget is None or (widget.awaits_page and is_late)
+
+    def _is_draft_due(self, with_card: bool = False) -> bool:
+        is_wanted = self.is_live and self._is_draft_wanted
+        return is_wanted and self._output.drafts.is_due(time.monotonic(), with_card=with_card)
+
+    def needs_redraw(self) -> bool:
+        """Whether something is due that no event will announce."""
+        return self._grants() != self._grants_sent or self._is_draft_due()
+
     def _grants(self) -> list[dict[str, Any]]:
         return self._controls.grants() if self.is_live and self._widget is not None else []
-
-    def has_stale_grants(self) -> bool:
-        return self._grants() != self._grants_sent
 
     def _grants_update(self) -> dict[str, Any]:
         """Empty unless the grants have changed, since there may be many."""
@@ -207,10 +215,10 @@ class Panel:
 
     def _finish(self) -> None:
         """Show the record. The widget stays open until a page, perhaps offline now, confirms."""
-        final = self._record()
+        final = self._output.final()
         if self.is_live:
             self.is_live, self._grants_sent = False, []
-            self._display(final, {})
+            self._output.display(final)
         self._send({**self._changes(), "record": final})
 
     def close_widget(self) -> None:
@@ -234,7 +242,8 @@ class Panel:
             windows = dict(self._windows)
             changes = {
                 "everything": everything,
-                "anchor": self._anchor,
+                "anchor": self._output.anchor,
+                "origin": self._output.origin if self.is_live or self._seen_final is None else None,
                 "head": self._head(),
                 "controls": self._controls.view() if self.is_live else None,
                 "staysOn": self.is_browsable and not self.is_live,
@@ -276,6 +285,7 @@ class Panel:
             self._wants_rows = True
         elif "ticket" not in message or not self._cards.receive(message):
             # A hello, or a click on a prompt that is gone.
+            self._page_saves |= bool(message.get("savesDrafts"))
             self._toasts.was_missed |= bool(message.get("missedToasts"))
             self._wants_all = True
         self._owner.redraw(self, urgent=True)

@@ -3,7 +3,8 @@
 Jupyter's server drops output above 1,000 messages a second, prompts and idle status included. So
 a stream of events is drawn four times a second, and all panels together stay far below that limit.
 A prompt, or the reply to a click, is drawn at once. Grants can change with no event, as when
-another process revokes one, so live panels also look at them twice a second.
+another process revokes one, and a draft of the record can fall due, so live panels are also
+asked twice a second.
 """
 
 import math
@@ -43,7 +44,7 @@ class RedrawLoop:
         if time.monotonic() >= self._next_poll:
             self._next_poll = time.monotonic() + _POLL_INTERVAL
             for panel in self._live_panels():
-                if panel.has_stale_grants():
+                if panel.needs_redraw():
                     self.request(panel, urgent=False)
 
     def _draw_due(self) -> None:

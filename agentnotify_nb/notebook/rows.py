@@ -1,20 +1,24 @@
 """One row of the panel's list, and the text that is shown for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
 from ..core import events
-from ..core.events import AgentEvent, as_words, decided, level_of, signature
+from ..core.events import AgentEvent, as_words, level_of, signature
 from ..core.parsing import duration
 from ..core.redaction.secrets import Masker
-from ..core.tools.edits import as_text
 from ..core.util.text import count, shorten
 from ..formatting import message_for
-from ..journal.history.deciding_rule import deciding_rule
+from .row_details.masking import masking_version
+from .row_details.search import search_text
+from .row_details.sections import arguments_of, sections_of, values_of
 
-_SECTION_LIMIT = 2_000
+_LINE_LIMIT = 160
+_MIN_ARGUMENT = 24  # Characters of each argument on a row's line, however many there are.
+_GOOD_OUTCOMES = ("approved", "edited", "answered", "responded")
 _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
 
@@ -32,10 +36,12 @@ class Row(Struct, eq=False):
     depth: int = 0
     is_open: bool = False
     waiting: bool = False
+    is_paused: bool = False
     decision: events.InterventionResolved | None = None
     seconds: float | None = None
     prompts_inside: int = 0
-    _cached: tuple[tuple[object, ...], dict[str, Any]] | None = None
+    _cached: tuple[object, dict[str, Any]] | None = None
+    _searched: tuple[object, str] | None = None
 
     def ancestors(self) -> Iterator["Row"]:
         row = self.parent
@@ -48,36 +54,39 @@ class Row(Struct, eq=False):
         return self.event.agent == getattr(self.event, "task_name", ...)
 
     @property
-    def state(self) -> str:
-        """For a run's row: one of `sweeps.STATES`."""
-        if self.is_open:
-            return "waiting" if self.prompts_inside else "running"
-        return "done" if self.event.type == "task_completed" else "failed"
-
-    @property
     def has_problem(self) -> bool:
         return not self.is_open and self._tone() in ("error", "warning")
 
     @property
+    def version(self) -> object:
+        """Changes whenever the row would read differently."""
+        waits = self.asked, self.answered, self.prompts_inside, self.is_paused
+        return self.event.id, self.is_open, waits, masking_version()
+
+    @property
     def text(self) -> str:
-        """What a filter searches."""
-        view = self.view()
-        return f"{view['kind']} {view['title']} {view['detail']} {view['status']}".casefold()
+        """What a filter searches: all that the row holds, not only what its line shows."""
+        version = self.version
+        if (searched := self._searched) is None or searched[0] != version:
+            kind, title, detail = self._heading()
+            line = [kind, title, self._aside(), self._status(), None if self._has_body else detail]
+            values = [("", line), *values_of(self.event, self.decision)]
+            searched = self._searched = version, search_text(values, self.masker)
+        return searched[1]
+
+    @property
+    def _has_body(self) -> bool:
+        """Whether the row's line only repeats the start of one of its sections."""
+        return isinstance(self.event, events.ToolStart | events.ToolEnd | events.GenerationEnd)
 
     def view(self, *, details: bool = False) -> dict[str, Any]:
         """For the page and the record. Masked again, as the run may know more secrets by now."""
-        state = (self.event.id, self.is_open, self.asked, self.answered, self.prompts_inside)
-        key = (*state, self.masker.known)
-        if (cached := self._cached) is None or cached[0] != key:
-            cached = self._cached = key, self._view()
-        if not details:
-            return cached[1]
-        masked = ((label, self.masker.mask(as_text(value))) for label, value in self._filled())
-        sections = [[label, shorten(text, _SECTION_LIMIT)] for label, text in masked]
-        return {**cached[1], "sections": sections}
-
-    def _filled(self) -> Iterator[tuple[str, Any]]:
-        return (pair for pair in self._sections() if pair[1] not in (None, "", {}, [], ()))
+        version = self.version
+        if (cached := self._cached) is None or cached[0] != version:
+            cached = self._cached = version, self._view()
+        if details and cached[1]["opens"]:
+            return {**cached[1], "sections": sections_of(self.event, self.decision, self.masker)}
+        return cached[1]
 
     def _bar(self, kind: str) -> list[tuple[str, float, float | None]]:
         """The time bar's segments, later ones on top. A segment with no end extends to now."""
@@ -91,22 +100,35 @@ class Row(Struct, eq=False):
             "depth": min(self.depth, 6),
             "kind": kind,
             "title": shorten(title, 80),
-            "detail": shorten(self.masker.mask(detail, 200), 160),
+            "detail": self._line(detail),
+            "aside": self._aside(),
             "status": self._status(),
+            "unended": self._unended() if self.is_open else "",
             "tone": self._tone(),
             "time": "" if self.seconds is None else duration(self.seconds),
             "bar": self._bar(kind),
-            "opens": any(self._filled()),
+            "opens": any(values_of(self.event, self.decision)),
             "sections": [],
         }
+
+    def _line(self, detail: str) -> str:
+        event = self.event
+        if isinstance(event, events.ToolStart | events.ToolEnd):
+            return _arguments_line(arguments_of(event, self.decision), self.masker)
+        masked = self.masker.mask(detail, 2 * _LINE_LIMIT)
+        return first_words(masked) if self._has_body else shorten(masked, _LINE_LIMIT)
+
+    def _aside(self) -> str:
+        event = self.event
+        tokens = events.tokens_of(event) if isinstance(event, events.GenerationEnd) else None
+        return "" if tokens is None else count(tokens, "token")
 
     def _heading(self) -> tuple[str, str, str]:
         event = self.event
         if isinstance(event, events.ToolStart | events.ToolEnd):
-            return "tool", event.tool_name, signature("", event.arguments)[1:-1]
+            return "tool", event.tool_name, ""
         if isinstance(event, events.GenerationStart | events.GenerationEnd):
-            tokens = events.tokens_of(event) if isinstance(event, events.GenerationEnd) else None
-            return "model", event.model or "", "" if tokens is None else count(tokens, "token")
+            return "model", event.model or "", _said(event)
         if isinstance(event, events.AgentStart | events.AgentEnd):
             return "run", event.task_name, event.task_description
         if isinstance(event, events.HumanIntervention):
@@ -119,7 +141,8 @@ class Row(Struct, eq=False):
     def _status(self) -> str:
         event = self.event
         if self.is_open:
-            return self._tone()
+            is_asking = self.waiting or self.prompts_inside
+            return "paused" if self.is_paused and not is_asking else self._tone()
         if isinstance(event, events.ToolEnd):
             if event.outcome is None:
                 return _CALL_WORDS.get(event.status, "")
@@ -135,6 +158,12 @@ class Row(Struct, eq=False):
             return f"{as_words(event.outcome)}{self._answerer()}"
         return level_of(event) if level_of(event) in ("warning", "error") else ""
 
+    def _unended(self) -> str:
+        """An open row's status in a saved record, where nothing runs or waits any more."""
+        if self.decision is not None and not self.waiting:
+            return f"{as_words(self.decision.outcome)}{self._answerer()}, unfinished"
+        return "unanswered" if self.waiting else "unfinished"
+
     def _answerer(self) -> str:
         """Who answered, unless it was the notebook's user or their own code."""
         decision = self.decision
@@ -144,41 +173,36 @@ class Row(Struct, eq=False):
 
     def _tone(self) -> str:
         if self.is_open:
-            return "waiting" if self.waiting or self.prompts_inside else "running"
+            is_held = self.waiting or self.prompts_inside or self.is_paused
+            return "waiting" if is_held else "running"
         outcome = getattr(self.event, "outcome", None)
         if level_of(self.event) == "info" and outcome is not None:
-            return "success" if outcome in ("approved", "edited", "answered") else "warning"
+            return "success" if outcome in _GOOD_OUTCOMES else "warning"
         return level_of(self.event)
 
-    def _sections(self) -> Iterator[tuple[str, Any]]:
-        event, decision = self.event, self.decision
-        if isinstance(event, events.AgentStart | events.AgentEnd):
-            yield "Task", event.task_description
-        if decision and decision.outcome == "edited":
-            yield "Arguments before the edit", decision.arguments
-        if isinstance(event, events.ToolStart | events.ToolEnd):
-            yield "Arguments", event.arguments
-        if rule := deciding_rule(event, was_asked=decision is not None):
-            yield rule.label, rule.rule
-        if decision:
-            yield "Question", decision.question
-            yield "Decision", decided(decision.outcome, decision.by, decision.via, decision.reason)
-            yield "Answer", decision.response
-        if isinstance(event, events.ToolEnd):
-            yield "Reason", None if decision and decision.reason == event.reason else event.reason
-            yield "Result", event.output
-        elif isinstance(event, events.GenerationEnd):
-            yield "Reply", event.content
-            names = (c.get("name") if isinstance(c, dict) else c for c in event.tool_calls)
-            yield "Tool calls", ", ".join(map(str, names))
-        elif isinstance(event, events.AgentEnd):
-            yield "Result", event.result
-            yield "Reason", None if event.status == "completed" else event.stop_reason
-        else:
-            kind, _, text = self._heading()
-            if kind == "note" and (len(text) > 60 or "\n" in text):
-                yield "Text", text
-        yield "Error", getattr(event, "error", None)
+
+def first_words(reply: str) -> str:
+    """The start of a masked reply, on one line."""
+    return shorten(" ".join(reply.split()), _LINE_LIMIT)
+
+
+def _said(event: events.GenerationStart | events.GenerationEnd) -> str:
+    if isinstance(event, events.GenerationStart):
+        return ""
+    return str(event.content or "").lstrip()
+
+
+def _arguments_line(arguments: Mapping[str, Any], masker: Masker) -> str:
+    """The arguments share the line, so that a long one does not hide those after it."""
+    first = islice(arguments.items(), _LINE_LIMIT // len("a=1, ") + 1)
+    parts = [masker.mask(signature("", {name: it})[1:-1], 2 * _LINE_LIMIT) for name, it in first]
+    room, share = _LINE_LIMIT - len(", ") * (len(parts) - 1), _LINE_LIMIT
+    for done, length in enumerate(sorted(map(len, parts))):
+        share = room // (len(parts) - done)
+        if length > share:
+            break
+        room -= length
+    return shorten(", ".join(shorten(it, max(share, _MIN_ARGUMENT)) for it in parts), _LINE_LIMIT)
 
 
 def run_status(event: events.AgentEnd) -> str:

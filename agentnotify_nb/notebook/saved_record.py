@@ -1,125 +1,90 @@
-"""The record saved in the notebook file: HTML and text that need no kernel and no JavaScript.
-
-Styles are inline and optional, since GitHub and untrusted notebooks strip them. An agent's text
-goes inside `code` or `pre`, which MathJax leaves alone.
-"""
+"""The record saved in the notebook file: HTML and text that need no kernel and no JavaScript."""
 
 import json
 from collections.abc import Sequence
-from html import escape
-from typing import Any
+from datetime import datetime
 
-from ..core.util.text import count, one_line, shorten, visible
-from ..journal.history.deciding_rule import BLOCKED, LABELS
-
-View = dict[str, Any]
+from ..core.util.text import count, one_line
+from .row_details.markup import MUTED, DrawnRow, View, inline, muted, status
+from .row_details.sections import TEXT_LIMIT
 
 SIZE_LIMIT = 120_000  # Bytes in the notebook file, for one cell.
+CONVERSATION_LIMIT = 40_000
 
-_COLOURS = {
-    "success": "var(--jp-success-color1,#388e3c)",
-    "warning": "var(--jp-warn-color1,#f57c00)",
-    "error": "var(--jp-error-color1,#d32f2f)",
-}
-_BARS = {"model": "#2196f3", "tool": "#43a047", "wait": "#f57c00", "run": "#9e9e9e"}
+_FRAME_SIZE = 3_000
+# How many characters of each text are kept: in a row with a decision, and in any other.
+_LIMITS = ((TEXT_LIMIT, TEXT_LIMIT), (TEXT_LIMIT, 300), (300, 300), (300, 0), (80, 0), (0, 0))
+_NO_CONVERSATION = "The conversation is not kept here; see history().transcript()"
 _RULE = "1px solid var(--jp-border-color2,#e0e0e0)"
 _FRAME = (
     f"border:{_RULE};border-radius:4px;max-width:880px;line-height:1.5;padding:0;"
-    "font-size:var(--jp-ui-font-size1,13px)"
+    "font-size:var(--jp-ui-font-size1,13px);overflow-wrap:anywhere"
 )
-_MUTED = "color:var(--jp-ui-font-color2,#616161)"
-_CODE = "background:none;padding:0;font-size:12px;white-space:pre-wrap;overflow-wrap:anywhere"
 
 
-def bundle(anchor: str, head: View, rows: Sequence[View], row_count: int) -> dict[str, str]:
-    """The MIME bundle. To fit `SIZE_LIMIT` it drops details, then old rows, and decisions last."""
-    for detail_limit in (2_000, 300, 0):
-        drawn = {r["number"]: (_html_row(r, detail_limit, head["now"]), _text_row(r)) for r in rows}
-        sizes = {number: len(json.dumps(parts)) + 60 for number, parts in drawn.items()}
-        excess = sum(sizes.values()) - SIZE_LIMIT
+def bundle(
+    anchor: str,
+    head: View,
+    rows: Sequence[DrawnRow | View],
+    row_count: int,
+    conversation: str = "",
+    *,
+    is_draft: bool = False,
+) -> dict[str, str]:
+    """The MIME bundle. A draft is one that is made before the run has ended."""
+    drawn = [row if isinstance(row, DrawnRow) else DrawnRow(row) for row in rows]
+    room = SIZE_LIMIT - _FRAME_SIZE - 3 * len(json.dumps([head["title"], head.get("notes")]))
+    notes = [_draft_note()] if is_draft else []
+    size = len(json.dumps(conversation)) + 12 * conversation.count("\n")
+    if conversation and size + sum(row.size(0) for row in drawn if row.is_decision) > room:
+        conversation, size = "", 0
+        notes.append(_NO_CONVERSATION)
+    kept = _fitted(drawn, room - size)
+    if left_out := row_count - len(kept):
+        notes.append(f"{count(left_out, 'more row')} not kept here; see %agentnotify history")
+    head = {**head, "state": "Unfinished", "tone": "warning"} if is_draft else head
+    body = "".join(f'<div style="{MUTED}">{note}</div>' for note in notes)
+    body += "".join(row.html(limit, head["now"]) for row, limit in kept.items())
+    lines = [f"{one_line(head['title'])}: {head['state']} · {_facts(head)}"]
+    lines += [f"  {one_line(note['text'])}" for note in head.get("notes", [])]
+    lines += [f"  ({note})" for note in notes] + [row.text for row in kept]
+    html = _framed(anchor, head, body, conversation, is_draft=is_draft)
+    return {"text/html": html, "text/plain": "\n".join(lines)}
+
+
+def _draft_note() -> str:
+    when = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+    return f"Recorded at {when}, before the run had ended. Nothing later is shown."
+
+
+def _fitted(rows: list[DrawnRow], room: int) -> dict[DrawnRow, int]:
+    """The rows that fit, each with its limit. Details go first, then old rows, decisions last."""
+    for for_decisions, for_others in _LIMITS:
+        kept = {row: for_decisions if row.is_decision else for_others for row in rows}
+        excess = sum(row.size(limit) for row, limit in kept.items()) - room
         if excess <= 0:
-            break
-    for row in sorted(rows, key=lambda row: (bool(_section(row, "Decision")), row["number"])):
+            return kept
+    for row in sorted(rows, key=lambda row: (row.is_decision, row.view["number"])):
         if excess > 0:
-            excess -= sizes[row["number"]]
-            del drawn[row["number"]]
-    left_out = row_count - len(drawn)
-    note = f"{count(left_out, 'more row')} not kept here" if left_out else ""
-    note = note and f"{note}; see %agentnotify history"
-    sweep = head["sweep"] or {}
-    runs = [f"{sweep[state]:,} {state}" for state in ("done", "failed") if sweep.get(state)]
-    facts = " · ".join([head["time"], *runs, *head["totals"]])
-    html = (
-        f'<div id="{anchor}" class="agentnotify-record tex2jax_ignore mathjax_ignore" '
-        f'style="{_FRAME}"><div style="padding:6px 10px;border-bottom:{_RULE}">'
-        f"<b>{_text(head['title'])}</b> {_status(head['state'], head['tone'])} "
-        f'<span style="{_MUTED}">· {facts}</span></div>'
-        '<div style="padding:4px 10px;max-height:420px;overflow:auto">'
-        + (f'<div style="{_MUTED}">{note}</div>' if note else "")
-        + "".join(html for html, _ in drawn.values())
-        + "</div></div>"
+            excess -= row.size(kept.pop(row))
+    return kept
+
+
+def _facts(head: View) -> str:
+    runs = (head["sweep"] or {}).get("summary", [])
+    return " · ".join([head["time"], *runs, *head["totals"]])
+
+
+def _framed(anchor: str, head: View, body: str, conversation: str, *, is_draft: bool) -> str:
+    # The anchor is a class too, since an untrusted notebook's ids are stripped.
+    classes = f"agentnotify-record {anchor}{' agentnotify-draft' * is_draft}"
+    below = f'<div style="padding:4px 10px;border-top:{_RULE}">{conversation}</div>'
+    notes = "".join(f"<div>{status(it['text'], it['tone'])}</div>" for it in head.get("notes", []))
+    return (
+        f'<div id="{anchor}" class="{classes} tex2jax_ignore mathjax_ignore" style="{_FRAME}">'
+        f'<div style="padding:6px 10px;border-bottom:{_RULE}"><b>{inline(head["title"])}</b> '
+        f"{status(head['state'], head['tone'])} {muted(f'· {inline(_facts(head))}')}"
+        f"{notes}</div>"
+        f'<div tabindex="0" style="padding:4px 10px;max-height:420px;overflow:auto">{body}</div>'
+        f"{conversation and below}</div>"
     )
-    lines = [f"{one_line(head['title'])}: {head['state']} · {facts}", note and f"  ({note})"]
-    lines += (text for _, text in drawn.values())
-    return {"text/html": html, "text/plain": "\n".join(filter(None, lines))}
-
-
-def _text(text: str) -> str:
-    return escape(one_line(text), quote=False)
-
-
-def _status(words: str, tone: str) -> str:
-    if tone in _COLOURS:
-        return f'<span style="color:{_COLOURS[tone]}">●</span> {_text(words)}'
-    return f'<span style="{_MUTED}">{_text(words)}</span>'
-
-
-def _section(row: View, label: str) -> str:
-    return str(dict(row["sections"]).get(label, ""))
-
-
-def _bar(row: View, span: float) -> str:
-    layers = []
-    for kind, start, end in reversed(row["bar"]):
-        left = min(99, 100 * start / max(span, 0.001))
-        right = max(left + 1, 100 * (span if end is None else end) / max(span, 0.001))
-        stops = f"#0000 {left:.0f}%,{_BARS[kind]} 0 {right:.0f}%,#0000 0"
-        layers.append(f"linear-gradient(90deg,{stops})")
-    shape = "display:inline-block;width:120px;height:8px;margin-left:8px"
-    return f'<span style="{shape};background:{",".join(layers)},#8882"></span>'
-
-
-def _html_row(row: View, detail_limit: int, span: float) -> str:
-    parts = [
-        f'<span style="{_MUTED}">{row["kind"]}</span>',
-        row["title"] and f"<b>{_text(row['title'])}</b>",
-        row["detail"] and f'<code style="{_CODE}">{_text(row["detail"])}</code>',
-        f'<span style="float:right;margin-left:12px">{_status(row["status"], row["tone"])} '
-        f'<span style="{_MUTED};display:inline-block;min-width:4em;text-align:right">'
-        f"{row['time']}</span>{_bar(row, span)}</span>",
-    ]
-    line, indent = " ".join(filter(None, parts)), 16 * row["depth"]
-    sections = [
-        f'<div style="{_MUTED};margin-left:16px">{label}</div>'
-        f'<pre style="{_CODE};margin:0 0 4px 16px">'
-        f"{escape(visible(shorten(text, detail_limit or 300), keep_emoji=True), quote=False)}</pre>"
-        for label, text in row["sections"]
-        if detail_limit or label in ("Decision", *LABELS)
-    ]
-    if not sections:
-        return f'<div style="clear:both;margin-left:{indent + 14}px">{line}</div>'
-    summary = f'<summary style="display:list-item;cursor:pointer">{line}</summary>'
-    body = "".join(sections)
-    return f'<details style="clear:both;margin-left:{indent}px">{summary}{body}</details>'
-
-
-def _text_row(row: View) -> str:
-    what = " ".join(filter(None, [row["kind"], row["title"], row["detail"]]))
-    how = ", ".join(filter(None, [row["status"], row["time"]]))
-    reasons = (_section(row, label) for label in ("Decision", "Reason", "Error"))
-    why = shorten("; ".join(filter(None, reasons)), 300)
-    line = f"{what}{f' [{how}]' if how else ''}{f' {why}' if why else ''}"
-    for label, rule in row["sections"]:
-        if label in LABELS and not (label == BLOCKED and rule in why):  # Its reason may name it.
-            line += f" ({label.lower()} {shorten(rule, 160)})"
-    return "  " * int(row["depth"] + 1) + one_line(line)

@@ -17,7 +17,7 @@ def test_a_row_opens_to_its_arguments_and_result_while_the_cell_runs(notebook):
     row = tab.cell(1).locator(".an-row").first
     expect(row.locator(".an-time")).to_contain_text("ms")
     row.locator("summary").press("Enter")
-    expect(row.locator("pre")).to_have_text(['{"city": "Oslo"}', "sunny in Oslo"])
+    expect(row.locator("pre")).to_have_text(["Oslo", "sunny in Oslo"])
 
 
 def test_toasts_merge_errors_stay_and_a_click_jumps_to_the_cell(notebook):

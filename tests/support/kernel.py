@@ -16,12 +16,16 @@ from . import MEASURES_COVERAGE, ROOT, TRANSPORT, isolated_jupyter, python_path,
 from .signals import HEAR_NUDGES
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+DRAFT = "agentnotify-draft"
 LAUNCH = "import runpy; runpy.run_module('ipykernel_launcher', None, '__main__', alter_sys=True)"
 CAN_NUDGE = hasattr(signal, "SIGURG")
 
 
 class Client:
-    """`shows_widgets=False` is a console: it takes input, but loads no widget."""
+    """`shows_widgets=False` is a console: it takes input, but loads no widget.
+
+    With `saves_drafts` false, it is a host that frames its outputs, such as VS Code.
+    """
 
     def __init__(self, folder, *arguments, shows_widgets=True):
         env = isolated_jupyter(folder)
@@ -36,7 +40,7 @@ class Client:
         self.wire = self.manager.client()
         self.wire.start_channels()
         self.wire.wait_for_ready(120)
-        self.shows_widgets = shows_widgets
+        self.shows_widgets, self.saves_drafts = shows_widgets, True
         self.messages = []
         self.cards = {}  # The open ones, by ticket.
         self.updates = []
@@ -90,7 +94,7 @@ class Client:
 
     def record(self, request):
         """Wait for the panel to give way to its record."""
-        self.until(lambda: WIDGET not in self.panel(request))
+        self.until(lambda: WIDGET not in (data := self.panel(request)) and DRAFT not in str(data))
         return self.panel(request)["text/plain"]
 
     def wait_for_cards(self, number, timeout=60):
@@ -163,7 +167,7 @@ class Client:
     def _load(self, comm, state):
         if self.shows_widgets and "agentnotify" in state.get("_anywidget_id", ""):
             self.widgets.add(comm)
-            self.say(comm, {"action": "hello"})
+            self.say(comm, {"action": "hello", "savesDrafts": self.saves_drafts})
 
     def _update(self, comm, update):
         if comm not in self.widgets:

@@ -3,7 +3,7 @@
 const DEAF_MS = 2500;
 
 export class Link {
-  // `listener` has `onUpdate(update)`, `onOffline(isOffline)` and `onDeath(isForGood)`.
+  // `listener` has `onUpdate(update)`, `onOffline(isOffline)`, `onDeath(isForGood)` and `savesDrafts`.
   constructor(model, listener) {
     Object.assign(this, { model, listener, sequence: null, undo: [] });
     model.on("msg:custom", (update) => this.receive(update));
@@ -28,8 +28,8 @@ export class Link {
     this.undo.push(() => signal?.disconnect(slot));
   }
 
-  hello() {
-    this.send({ action: "hello" });
+  hello(more = {}) {
+    this.send({ action: "hello", savesDrafts: this.listener.savesDrafts, ...more });
   }
 
   send(message) {
@@ -63,7 +63,7 @@ export class Link {
     const whole = await this.whole().catch(() => null);
     if (this.isClosed || !whole?.comm) return;
     whole.comm.on_msg(({ content: { data } }) => data.method === "custom" && this.receive(data.content));
-    this.send({ action: "hello", missedToasts: this.sequence === null });
+    this.hello({ missedToasts: this.sequence === null });
   }
 
   close() {

@@ -1,6 +1,7 @@
 // The timeline. It holds only the rows near its viewport, and asks the kernel for others.
 
 import { button, clock, counted, h, setText, spelled } from "./dom.js";
+import { renderSections } from "./record/sections.js";
 
 const ROW_PX = 22;
 const BEFORE = 50; // Rows to ask for above the first in view,
@@ -33,15 +34,15 @@ class Row {
       h("span", { class: "an-kind" }, view.kind),
       view.title ? h("b", {}, spelled(view.title)) : "",
       h("span", { class: "an-detail", "data-kind": view.kind }, spelled(view.detail)),
+      view.aside ? h("span", { class: "an-muted an-aside" }, view.aside) : "",
       view.status ? h("span", { class: "an-state", "data-tone": view.tone }, spelled(view.status)) : "",
       h("span", { class: "an-time" }, view.time),
       this.bar,
     );
-    const section = ([label, words]) => [
-      h("div", { class: "an-muted" }, label),
-      h("pre", { class: "an-value an-block" }, spelled(words)),
-    ];
-    this.body.replaceChildren(...view.sections.flatMap(section));
+    // Not with each change of status, which would drop a selection in the text.
+    const sections = JSON.stringify(view.sections);
+    if (sections !== this.sections) this.body.replaceChildren(...renderSections(view.sections));
+    this.sections = sections;
   }
 
   drawBar(from, to) {
@@ -70,7 +71,7 @@ export class List {
     const errorsOnly = h("label", {}, this.errors, "Errors only");
     this.tools = h("div", { class: "an-tools", hidden: "" }, this.switch, this.filter, errorsOnly, this.count, legend);
     this.inner = h("div", { class: "an-rows", role: "list", "aria-label": "Calls and events" });
-    this.scroller = h("div", { class: "an-list", onscroll: () => this.onScroll() }, this.inner);
+    this.scroller = h("div", { class: "an-list", tabindex: 0, onscroll: () => this.onScroll() }, this.inner);
     this.element = h("div", {}, this.tools, this.scroller);
   }
 
@@ -166,15 +167,14 @@ export class List {
     this.jumps = false;
   }
 
-  // The kernel has gone, so no row will end.
-  freeze() {
+  // The kernel has gone, so no row will end. Returns as text the rows that this changes, and those
+  // after row `recorded`.
+  freeze(recorded) {
     for (const row of this.rows.values()) {
-      if (["running", "waiting"].includes(row.view.tone)) row.show({ ...row.view, status: "lost", tone: "warning" });
+      if (row.view.unended) row.show({ ...row.view, status: "lost", tone: "warning" });
     }
-  }
-
-  asText() {
+    const news = [...this.rows.values()].filter(({ view }) => view.unended || view.number > recorded);
     const line = (v) => [v.kind, v.title, v.detail, v.status && `[${v.status}]`].filter(Boolean).join(" ");
-    return [...this.rows.values()].map(({ view }) => "  ".repeat(view.depth + 1) + spelled(line(view)).replaceAll("\n", " ")).join("\n");
+    return news.map(({ view }) => "  ".repeat(view.depth + 1) + spelled(line(view)).replaceAll("\n", " ")).join("\n");
   }
 }

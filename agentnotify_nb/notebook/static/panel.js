@@ -4,17 +4,23 @@
 import { Cards } from "./card/cards.js";
 import { Tabs } from "./conversation/tabs.js";
 import { h, NO_MATH, OWN_SPACE, spelled, uniqueId } from "./dom.js";
-import { replaceOutput, reveal } from "./host.js";
+import { reveal } from "./host.js";
 import { Link } from "./link.js";
 import { Header } from "./header.js";
 import { List } from "./list.js";
 import { thePage } from "./page.js";
+import { SavedOutput } from "./record/output.js";
 import { NoteBox, Strips } from "./strips.js";
 
 class Panel {
   constructor(model) {
     Object.assign(this, { model, page: thePage(), views: [] });
-    const send = (message) => this.link.send(message);
+    this.output = new SavedOutput(model);
+    this.savesDrafts = this.output.isInNotebook;
+    const send = (message) => {
+      if (message.ticket) this.output.claim();
+      this.link.send(message);
+    };
     this.id = uniqueId();
     this.noteBox = new NoteBox(send);
     this.header = new Header(this.page.attention, (message) => (this.noteBox.flush(), send(message)));
@@ -39,13 +45,14 @@ class Panel {
   tick() {
     this.header.tick();
     if (this.header.head?.running) this.list.drawBars(this.header.head.now + this.header.elapsed);
-    if (this.staysOn && !this.element.isConnected) this.standIn();
+    if (!this.isFinal && !this.views.length) this.output.keep();
+    if (!this.element.isConnected && (this.staysOn || this.output.lacksView)) this.standIn();
     this.cards.tick();
   }
 
-  // The saved output is the plain record. While the kernel can serve rows, this covers it.
+  // The output shows the plain record. While the kernel can serve rows, this covers it.
   standIn() {
-    document.getElementById(this.anchor)?.append(this.element);
+    this.output.element?.append(this.element);
     this.list.follow();
   }
 
@@ -57,7 +64,7 @@ class Panel {
   }
 
   jump() {
-    reveal(this.element.isConnected ? this.element : document.getElementById(this.anchor));
+    reveal(this.element.isConnected ? this.element : this.output.element);
   }
 
   onUpdate(update) {
@@ -73,9 +80,9 @@ class Panel {
     if (window) this.list.show(window, Boolean(update.head.sweep));
     else if (update.everything) this.list.repeat();
     this.tabs.onUpdate(update.conversation, update.everything);
+    this.output.onUpdate(update);
     this.cards.onUpdate(update);
     this.tell(update.head.title, update.toasts);
-    if (update.record) replaceOutput(this.model, this.anchor, update.record);
     if (this.staysOn) requestAnimationFrame(() => this.tick());
   }
 
@@ -106,15 +113,15 @@ class Panel {
     if (this.isFinal || !head) return;
     const state = isForGood ? "Kernel stopped" : "Kernel disconnected";
     this.show({ ...head, state, tone: "warning", running: false }, null);
-    this.list.freeze();
-    const text = `${spelled(head.title)}: ${state}\n${this.list.asText()}`;
-    if (isForGood) replaceOutput(this.model, this.anchor, { "text/plain": text });
+    const lost = this.list.freeze(this.output.lastRow);
+    if (isForGood) this.output.abandon(state, lost);
   }
 
   close() {
     this.link?.close();
     clearInterval(this.ticker);
-    if (this.staysOn) this.element.remove();
+    if (this.element.parentNode === this.output.element) this.element.remove();
+    this.output.close();
     this.staysOn = false;
     this.cards.close();
   }
