@@ -24,7 +24,15 @@ class _Toast(NamedTuple):
             "text": shorten(message_for(event, self.formatter), 300),
             "tone": level_of(event),
             "ends": isinstance(event, events.AgentEnd) and event.parent_task_id is None,
+            "ticket": event.ticket if isinstance(event, events.HumanIntervention) else None,
+            "about": _subject_of(event),
         }
+
+
+def _subject_of(event: AgentEvent) -> str:
+    """The same for a call's start and its prompt, so that a page can leave both to the card."""
+    is_before_answer = isinstance(event, events.ToolStart | events.HumanIntervention)
+    return (is_before_answer and getattr(event, "tool_call_id", None)) or event.id
 
 
 class Toasts:

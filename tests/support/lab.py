@@ -183,7 +183,7 @@ class Tab:
             for (const widget of [...jupyterapp.shell.widgets("main")]) widget.dispose();
             document.querySelector(".jp-Dialog .jp-mod-accept")?.click();
             document.querySelector(".an-overlay")?.remove();
-            delete window[Symbol.for("agentnotify.page.1")];
+            delete window[Symbol.for("agentnotify.page.2")];
         """)
         self.page.mouse.move(0, 0)
         self.errors.clear()

@@ -2,23 +2,45 @@
 // that are scrolled away, fixed ones included.
 
 import { Attention } from "./attention.js";
-import { h, NO_MATH, OWN_SPACE } from "./dom.js";
+import { KeySink } from "./card/key_sink.js";
+import { h, NO_MATH, OWN_SPACE, setText } from "./dom.js";
 import { Shelf } from "./shelf.js";
 import { Toasts } from "./toasts.js";
+
+const LINGER_MS = 4000;
 
 class Page {
   constructor() {
     this.cards = new Set();
-    this.toasts = new Toasts();
+    this.toasts = new Toasts((ticket) => [...this.cards].some(({ card }) => card.prompt.ticket === ticket));
     this.attention = new Attention();
-    this.dock = new Shelf("an-dock", () => this.cards.forEach((card) => card.place()));
+    this.dock = new Shelf("an-dock", 1);
+    this.dock.element.addEventListener("pointerleave", () => this.placeCards());
+    this.unseen = h("div", { class: "an-unseen" });
+    this.keySink = new KeySink();
     this.announcer = h("div", { class: "an-offscreen", role: "log", "aria-live": "polite" });
-    this.pointer = { x: NaN, y: NaN };
     const attributes = { class: `an-root an-overlay ${NO_MATH}`, ...OWN_SPACE };
-    document.body.append(h("div", attributes, this.dock.element, this.toasts.element, this.announcer));
-    const track = (event) => (this.pointer = { x: event.clientX, y: event.clientY });
-    document.addEventListener("pointermove", track, { capture: true, passive: true });
+    document.body.append(h("div", attributes, this.dock.element, this.unseen, this.keySink.element, this.toasts.element, this.announcer));
     window.addEventListener("keydown", (event) => this.onKey(event), true);
+  }
+
+  placeCards() {
+    const cards = [...this.cards];
+    const shelvesInView = new Set(cards.filter((each) => each.isSeenInCell).map((each) => each.shelf));
+    for (const each of cards) each.place(shelvesInView);
+    const unseen = cards.filter((each) => each.mayFloat && !each.isFloating && !shelvesInView.has(each.shelf)).length;
+    setText(this.unseen, unseen ? `${unseen.toLocaleString("en")} more waiting` : "");
+    if (!this.lingerTimer) this.dock.clearIfAllAnswered();
+    this.toasts.position.update();
+  }
+
+  retireFloating(node, line) {
+    this.dock.retire(node, line);
+    clearTimeout(this.lingerTimer);
+    this.lingerTimer = setTimeout(() => {
+      this.lingerTimer = null;
+      this.dock.clearIfAllAnswered();
+    }, LINGER_MS);
   }
 
   announce(text) {
@@ -32,14 +54,14 @@ class Page {
     if (!isOurs || !this.cards.size) return;
     event.preventDefault();
     event.stopPropagation();
-    const cards = [...this.cards];
+    const cards = [...this.cards].filter(({ card }) => !card.element.hidden);
     const at = cards.findIndex((placed) => placed.card.hasFocus);
-    if (at < 0) this.cameFrom = document.activeElement;
-    cards[(at + 1) % cards.length].card.element.focus();
+    if (at < 0 && document.activeElement !== this.keySink.element) this.cameFrom = document.activeElement;
+    cards[(at + 1) % cards.length]?.card.element.focus();
   }
 }
 
 // Each widget loads its own copy of this module.
 export function thePage() {
-  return (globalThis[Symbol.for("agentnotify.page.1")] ??= new Page());
+  return (globalThis[Symbol.for("agentnotify.page.2")] ??= new Page());
 }

@@ -5,58 +5,85 @@ import { h } from "./dom.js";
 const ENOUGH_PX = 120;
 const MOST_FLOATING = 3;
 const FIRST_LOOK_MS = 300; // A new panel's view needs a moment to reach the page.
+const MOST_MOVING_MS = 2500;
 
 export class Placement {
   constructor(card, shelf, page) {
-    Object.assign(this, { card, shelf, page, isInView: false, isFloating: false, mayFloat: false });
+    Object.assign(this, { card, shelf, page, isInView: false, isFloating: false, mayFloat: false, keepsMoving: false });
     this.slot = h("div", { class: "an-slot" }, card.element);
     shelf.add(this.slot);
     page.cards.add(this);
     const threshold = Array.from({ length: 21 }, (_, step) => step / 20);
     this.observer = new IntersectionObserver((entries) => this.onSeen(entries.at(-1)), { threshold });
+    card.whenShown.then(() => page.cards.has(this) && this.watch());
+  }
+
+  watch() {
     this.observer.observe(this.slot);
     this.timer = setTimeout(() => {
       this.mayFloat = true;
-      this.place();
+      this.page.placeCards();
     }, FIRST_LOOK_MS);
   }
 
-  onSeen({ intersectionRect: seen, boundingClientRect: whole }) {
-    this.isInView = seen.height > 0 && seen.height >= Math.min(ENOUGH_PX, 0.9 * whole.height);
-    this.place();
+  tick() {
+    this.card.tick();
+    // Output above it that keeps changing would leave no moment in which to answer.
+    if (this.keepsMoving || this.card.readiness.movingFor < MOST_MOVING_MS) return;
+    this.keepsMoving = true;
+    this.page.placeCards();
   }
 
-  place() {
+  onSeen({ intersectionRect: seen, boundingClientRect: whole }) {
+    const isInView = seen.height > 0 && seen.height >= Math.min(ENOUGH_PX, 0.9 * whole.height);
+    if (isInView === this.isInView) return;
+    this.isInView = isInView;
+    this.page.placeCards();
+  }
+
+  get isSeenInCell() {
+    return this.isInView && !this.keepsMoving;
+  }
+
+  // While a card of its panel is in view, it would only cover that one.
+  place(shelvesInView) {
     const { dock } = this.page;
-    const hasRoom = this.isFloating || [...this.page.cards].filter((each) => each.isFloating).length < MOST_FLOATING;
-    const floats = this.mayFloat && !this.isInView && hasRoom;
+    const hasRoom = this.isFloating || dock.element.querySelectorAll(".an-card").length < MOST_FLOATING;
+    const isInUse = this.card.hasFocus && !this.isSeenInCell;
+    const floats = this.mayFloat && hasRoom && (isInUse || !shelvesInView.has(this.shelf));
     if (floats === this.isFloating || (this.isFloating && dock.isUnderPointer)) return;
     const { element } = this.card;
     const focused = this.card.hasFocus && document.activeElement;
     this.isFloating = floats;
     // The slot keeps its height, or the page would jump and the card flicker between the two.
     this.slot.style.height = floats ? `${this.slot.offsetHeight || ENOUGH_PX}px` : "";
-    element.style.minHeight = "";
     if (floats) dock.add(element);
     else this.slot.append(element);
+    this.card.readiness.hold();
     if (focused) focused.focus({ preventScroll: true });
   }
 
   settle(outcome) {
     const { card, page } = this;
-    const hadFocus = card.hasFocus;
     clearTimeout(this.timer);
     this.observer.disconnect();
     page.cards.delete(this);
-    card.settle(outcome);
-    const lingers = / via (?!notebook$)/.test(outcome);
-    if (this.isFloating) page.dock.retire(card.element, { lingers });
-    this.shelf.retire(this.slot, { lingers: lingers && !this.isFloating });
-    if (this.isFloating) for (const other of page.cards) other.place();
-    if (hadFocus) {
-      const next = page.cameFrom?.isConnected ? page.cameFrom : this.shelf.element.closest("[tabindex]");
-      page.cameFrom = null;
-      next?.focus({ preventScroll: true });
-    }
+    if (card.hasFocus) this.passFocus();
+    const marker = h("div");
+    if (this.isFloating) card.element.before(marker);
+    const line = card.settle(outcome);
+    if (this.isFloating) page.retireFloating(marker, line.cloneNode(true));
+    this.shelf.retire(this.slot, line);
+    // Once the observers know what has slid into view.
+    setTimeout(() => page.placeCards(), FIRST_LOOK_MS);
+  }
+
+  passFocus() {
+    const { card, page } = this;
+    const places = [page.cameFrom, this.shelf.element.closest("[tabindex]"), this.slot.closest(".jp-Cell")];
+    const mayTypeOn = !card.isSent || !card.approval || document.activeElement.matches("input[type=text], textarea");
+    page.cameFrom = null;
+    if (mayTypeOn) page.keySink.take(places);
+    else places.find((each) => each?.isConnected)?.focus({ preventScroll: true });
   }
 }

@@ -24,15 +24,16 @@ export class Reveals {
    * The button for one argument and the place for its text, or nothing if it cannot be revealed.
    * @param {string} name
    * @param {(text: string) => Node[]} draw
+   * @param {boolean} isNamed Whether the button shows the name, as under a view of two arguments.
    * @returns {Node[]}
    */
-  control(name, draw) {
+  control(name, draw, isNamed = false) {
     if (!this.prompt.revealable?.includes(name)) return [];
     const place = h("div", { class: "an-revealed" });
     let request = "";
     /** @param {string} verb */
     const label = (verb) => {
-      toggle.textContent = verb;
+      toggle.textContent = isNamed ? `${verb} ${spelled(name)}` : verb;
       toggle.setAttribute("aria-label", `${verb} ${spelled(name)}`);
     };
     /** @type {View} */

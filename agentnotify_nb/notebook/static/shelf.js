@@ -1,18 +1,12 @@
-// A column of cards in which nothing moves under the pointer.
+// A column of cards, and of the lines that answered cards leave.
 
 import { h } from "./dom.js";
 
-const LINGER_MS = 8000;
-
 export class Shelf {
-  constructor(className, onLeave = () => {}) {
-    this.spent = new Set();
+  constructor(className, mostLines) {
+    this.mostLines = mostLines;
+    this.lines = [];
     this.element = h("div", { class: className });
-    this.element.addEventListener("pointerleave", () => {
-      for (const node of this.spent) node.remove();
-      this.spent.clear();
-      onLeave();
-    });
   }
 
   get isUnderPointer() {
@@ -21,23 +15,17 @@ export class Shelf {
   }
 
   add(node) {
-    // Answers in a row would march down the page, so reuse a place that the pointer has left.
-    const [first, ...later] = this.element.children;
-    const allSpent = this.spent.size === this.element.children.length;
-    if (allSpent && later.some((other) => other.matches(":hover"))) {
-      node.style.minHeight = `${first.offsetHeight}px`;
-      this.spent.delete(first);
-      first.replaceWith(node);
-    } else {
-      this.element.append(node);
-    }
+    this.element.append(node);
   }
 
-  // A settled card keeps its place for as long as the pointer is here.
-  // One that `lingers` stays a while in any case, to say who answered.
-  retire(node, { lingers = false } = {}) {
-    if (lingers) setTimeout(() => this.retire(node), LINGER_MS);
-    else if (this.isUnderPointer) this.spent.add(node);
-    else node.remove();
+  // Old lines go only now, when the cards move anyway. At any other time it would be a second jump.
+  retire(node, line) {
+    node.replaceWith(line);
+    this.lines.push(line);
+    if (this.lines.length > this.mostLines) this.lines.shift().remove();
+  }
+
+  clearIfAllAnswered() {
+    if (!this.element.querySelector(".an-card")) for (const line of this.lines.splice(0)) line.remove();
   }
 }

@@ -1,5 +1,6 @@
 // Messages in the window's corner. A panel has one passing toast; each error has its own.
 
+import { ToastPosition } from "./card/toast_position.js";
 import { button, counted, h, spelled } from "./dom.js";
 
 const TOAST_MS = 5000;
@@ -8,22 +9,30 @@ const MOST_PASSING = 2;
 const MOST_ERRORS = 3;
 
 export class Toasts {
-  constructor() {
+  constructor(hasCard) {
+    this.hasCard = hasCard;
     this.element = h("div", { class: "an-toasts", role: "region", "aria-label": "Agent notifications" });
     this.passing = new Map();
     this.errors = new Map();
+    this.position = new ToastPosition(this.element);
   }
 
   // `source` is the panel's `{ anchor, title, jump }`.
   show(source, { lines, lineCount, errors, errorsMerged }) {
     if (lines.length) this.showLines(source, lines, lineCount);
     errors.forEach((error, index) => this.showError(source, error, index ? 0 : errorsMerged));
+    if (lines.length || errors.length) this.position.update();
   }
 
   showLines(source, lines, lineCount) {
     const toast = this.passing.get(source.anchor) ?? this.make(this.passing, source.anchor);
-    toast.lines = [...(toast.lines ?? []), ...lines].slice(-TOAST_LINES);
-    toast.count = (toast.count ?? 0) + lineCount;
+    const all = [...(toast.lines ?? []), ...lines];
+    // A card says all that the toasts of its prompt and of its call's start would.
+    const onCards = new Set(all.filter((line) => this.hasCard(line.ticket)).map((line) => line.about));
+    const news = all.filter((line) => !onCards.has(line.about));
+    if (!news.length) return toast.dismiss();
+    toast.lines = news.slice(-TOAST_LINES);
+    toast.count = (toast.count ?? 0) + lineCount - (all.length - news.length);
     const earlier = toast.count - toast.lines.length;
     toast.draw(source, toast.lines, earlier ? `+${earlier.toLocaleString("en")} earlier` : "");
     const expire = () => {
@@ -39,6 +48,7 @@ export class Toasts {
   showError(source, error, merged) {
     const key = `${source.anchor} ${error.key}`;
     const toast = this.errors.get(key) ?? this.make(this.errors, key);
+    toast.element.classList.add("an-stays");
     toast.merged = (toast.merged ?? 0) + merged;
     if (this.errors.size > MOST_ERRORS) {
       const oldest = this.errors.values().next().value;
@@ -51,7 +61,7 @@ export class Toasts {
 
   make(group, key) {
     const [title, note] = [h("b", { class: "an-toast-title" }), h("span", { class: "an-muted" })];
-    const body = h("div");
+    const body = h("div", { class: "an-toast-body" });
     const toast = {
       dismiss() {
         clearTimeout(toast.timer);
@@ -69,6 +79,7 @@ export class Toasts {
     const dismiss = (event) => {
       event.stopPropagation();
       toast.dismiss();
+      this.position.update();
     };
     const head = h(
       "div",

@@ -1,23 +1,26 @@
 // The inbox: the panel's own cards, for the prompts of every notebook and script.
 
-import { offerBatches } from "../panel/batches.js";
 import { Card } from "../panel/card.js";
+import { offerBatches } from "../panel/card/batch.js";
 import { clock, counted, h, setText, spelled } from "../panel/dom.js";
 import { Shelf } from "../panel/shelf.js";
 import { InboxGrants } from "./grants.js";
+import { RequestQueue } from "./request_queue.js";
 
 const POLL_MS = 1000;
 const RUNS_MS = 5000;
+const TICK_MS = 500;
+const MOST_LINES = 5;
 const MOST_KNOWN = 300; // Tickets in one URL.
 const TONES = { completed: "success", running: "running", failed: "error", lost: "error" };
 
 const { api, xsrf } = document.body.dataset;
 const state = document.getElementById("state");
-const shelf = new Shelf("an-cards");
+const shelf = new Shelf("an-cards", MOST_LINES);
 const open = new Map();
 const closed = new Set(); // A list that was asked for earlier may still name these.
 const grants = new InboxGrants(document.getElementById("grants"), call);
-let pointer = { x: NaN, y: NaN };
+const viewRequests = new RequestQueue();
 
 async function call(path, body, method = body ? "POST" : "GET") {
   const headers = { "X-XSRFToken": xsrf, "Content-Type": "application/json" };
@@ -28,13 +31,13 @@ async function call(path, body, method = body ? "POST" : "GET") {
 }
 
 function add(prompt) {
-  const card = new Card({ ...prompt, tool: prompt.tool_name }, { send, jump() {}, pointer: () => pointer });
+  const card = new Card({ ...prompt, tool: prompt.tool_name }, { send, jump() {} });
   const slot = h("div", { class: "an-slot", id: prompt.ticket }, card.element);
   open.set(prompt.ticket, { card, slot });
   shelf.add(slot);
   if (location.hash === `#${prompt.ticket}`) {
     slot.classList.add("an-linked");
-    slot.scrollIntoView();
+    card.whenShown.then(() => slot.scrollIntoView());
   }
 }
 
@@ -42,8 +45,7 @@ function close(ticket, said) {
   const { card, slot } = open.get(ticket) ?? {};
   open.delete(ticket);
   closed.add(ticket);
-  card?.settle(said.outcome ?? said.message.replace(/\.$/, ""));
-  if (slot) shelf.retire(slot, { lingers: true });
+  if (card) shelf.retire(slot, card.settle(said.outcome ?? said.message.replace(/\.$/, "")));
   recount();
 }
 
@@ -53,11 +55,18 @@ function explain(error) {
 
 async function fetchChoices(ticket, { request, edits, rule }) {
   const said = await call(`prompts/${ticket}/choices`, { edits, rule }).catch((error) => ({ message: explain(error) }));
-  open.get(ticket)?.card.chooser.receive(said.covers ? { ...said, request } : { error: said.message, request });
+  open.get(ticket)?.card.approval.receive("choices", said.covers ? { ...said, request } : { error: said.message, request });
+}
+
+async function fetchViews(ticket, { request, edits }) {
+  if (!open.has(ticket)) return;
+  const said = await call(`prompts/${ticket}/views`, { edits }).catch((error) => ({ message: explain(error) }));
+  open.get(ticket)?.card.approval.receive("views", said.previews ? { ...said, request } : { error: said.error ?? said.message, request });
 }
 
 async function send({ ticket, ...message }) {
   if (message.action === "choices") return fetchChoices(ticket, message);
+  if (message.action === "views") return viewRequests.add(ticket, () => fetchViews(ticket, message));
   const card = open.get(ticket)?.card;
   try {
     const said = await call(`prompts/${ticket}`, message);
@@ -72,7 +81,15 @@ async function send({ ticket, ...message }) {
 function recount(trouble) {
   setText(state, trouble ?? (open.size ? counted(open.size, "prompt") : "Nothing is waiting."));
   document.title = `${open.size ? `(${open.size}) ` : ""}Agent inbox`;
-  for (const { card } of open.values()) card.setState({ isOffline: Boolean(trouble) });
+  for (const { card } of open.values()) {
+    if (card.isOffline && !trouble) card.approval?.askAgain();
+    card.setState({ isOffline: Boolean(trouble) });
+  }
+  tick();
+}
+
+function tick() {
+  for (const { card } of open.values()) card.tick();
   offerBatches([...open.values()].map(({ card }) => card));
 }
 
@@ -127,7 +144,7 @@ async function explainLink() {
 }
 
 document.getElementById("prompts").append(shelf.element);
-document.addEventListener("pointermove", (event) => (pointer = { x: event.clientX, y: event.clientY }), true);
+setInterval(tick, TICK_MS);
 showPrompts();
 grants.poll();
 showRuns();

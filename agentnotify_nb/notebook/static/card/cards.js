@@ -1,10 +1,12 @@
 // A panel's cards: opening and settling them, and handing each the kernel's replies.
 
-import { offerBatches } from "../batches.js";
 import { Card } from "../card.js";
 import { spelled } from "../dom.js";
 import { Placement } from "../placement.js";
 import { Shelf } from "../shelf.js";
+import { offerBatches } from "./batch.js";
+
+const MOST_LINES = 3;
 
 /** @typedef {{ ticket: string }} About */
 /**
@@ -15,6 +17,7 @@ import { Shelf } from "../shelf.js";
  * @property {Record<string, string>} refusals
  * @property {About[]} reveals
  * @property {About[]} choices
+ * @property {About[]} views
  */
 
 export class Cards {
@@ -27,12 +30,13 @@ export class Cards {
     this.host = host;
     /** @type {Map<string, any>} */
     this.placed = new Map();
-    this.shelf = new Shelf("an-cards");
+    this.shelf = new Shelf("an-cards", MOST_LINES);
     this.element = this.shelf.element;
   }
 
   tick() {
-    for (const { card } of this.placed.values()) card.tick();
+    for (const placement of this.placed.values()) placement.tick();
+    offerBatches([...this.placed.values()].map(({ card }) => card));
   }
 
   /** @param {Changes} update */
@@ -41,21 +45,22 @@ export class Cards {
       if (!update.open.includes(ticket)) this.settle(ticket, update.settled[ticket] ?? "Settled elsewhere");
     }
     for (const prompt of update.cards) this.open(prompt);
-    offerBatches([...this.placed.values()].map(({ card }) => card));
     for (const [ticket, cause] of Object.entries(update.refusals)) this.placed.get(ticket)?.card.refuse(cause);
-    for (const reply of update.reveals) this.placed.get(reply.ticket)?.card.reveals?.receive(reply);
-    for (const reply of update.choices) this.placed.get(reply.ticket)?.card.chooser?.receive(reply);
+    for (const kind of /** @type {const} */ (["reveals", "choices", "views"])) {
+      for (const reply of update[kind]) this.placed.get(reply.ticket)?.card.approval?.receive(kind, reply);
+    }
+    offerBatches([...this.placed.values()].map(({ card }) => card));
   }
 
   /** @param {About} prompt */
   open(prompt) {
     const { page, host } = this;
     // If it is here already, a click may have been lost with the connection. A second is harmless.
-    this.placed.get(prompt.ticket)?.card.chooser?.askAgain();
+    this.placed.get(prompt.ticket)?.card.approval?.askAgain();
     if (this.placed.has(prompt.ticket)) return this.placed.get(prompt.ticket).card.setState({ isSent: false });
-    const card = new Card(prompt, { ...host, pointer: () => page.pointer });
+    const card = new Card(prompt, host);
     this.placed.set(prompt.ticket, new Placement(card, this.shelf, page));
-    page.announce(`${card.summary}. Press Alt+Shift+A to answer.`);
+    card.whenShown.then(() => page.announce(`${card.summary}. Press Alt+Shift+A to answer.`));
     page.attention.promptOpened(prompt.ticket, "An agent needs you", card.summary, host.jump);
   }
 

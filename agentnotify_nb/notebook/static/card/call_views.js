@@ -1,0 +1,135 @@
+// Fetching a call's views: of its arguments, of the person's changes, and the user's previews.
+
+import { counted, h, literal, OWN_KEYS, spelled } from "../dom.js";
+import { renderView } from "../views/views.js";
+import { LatestRequest, TYPING_MS } from "./requests.js";
+
+const PATIENCE_MS = 700;
+const POLL_MS = 50;
+
+/**
+ * @typedef {{ names: string[], view: any }} Entry
+ * @typedef {{ names: string[], element: HTMLElement }} Drawn
+ * @typedef {{ arguments?: Entry[], changes?: Entry[], previews?: any[], isPending?: boolean, error?: string }} Reply
+ * @typedef {object} Host
+ * @property {(message: object) => void} ask
+ * @property {() => string[][]} edits
+ * @property {(views: Drawn[]) => void} showArguments
+ * @property {() => void} onChange What is shown has changed.
+ * @property {() => void} onLoaded The reply has come, or is too late to wait for.
+ */
+
+/**
+ * A view that cannot be drawn is left out, so its arguments show as plain text.
+ * @param {Entry[]} entries
+ * @returns {Drawn[]}
+ */
+function drawAll(entries) {
+  return entries.flatMap(({ names, view }) => {
+    try {
+      return [{ names, element: renderView(view) }];
+    } catch (error) {
+      console.warn("agentnotify could not draw a view.", error);
+      return [];
+    }
+  });
+}
+
+/** @param {Entry[]} entries */
+function named(entries) {
+  return drawAll(entries).map(({ names, element }) => h("div", {}, h("div", { class: "an-name" }, literal(names.join(", "))), element));
+}
+
+/** @param {string} title @param {string} className @param {HTMLElement[]} parts */
+function section(title, className, parts) {
+  if (!parts.length) return [];
+  return [h("div", { class: `an-section ${className}`, role: "group", "aria-label": title }, h("div", { class: "an-label" }, title), parts)];
+}
+
+/** @param {Entry[]} entries */
+function editedCall(entries) {
+  if (!entries.length) return [];
+  const count = counted(entries.flatMap(({ names }) => names).length, "argument");
+  return [h("details", { class: "an-section" }, h("summary", OWN_KEYS, `Show the edited call (${count})`), named(entries))];
+}
+
+export class CallViews {
+  /** @param {Host} host */
+  constructor(host) {
+    this.host = host;
+    this.isLoading = false;
+    this.hasFailed = false;
+    this.timer = 0;
+    /** @type {Reply} For the call as it was asked. */
+    this.original = {};
+    /** @type {Map<string, string>} Each part is drawn again only if it changed, so its folds stay open. */
+    this.drawn = new Map();
+    this.parts = { changes: h("div"), edited: h("div"), previews: h("div") };
+    /** @type {HTMLElement[]} */
+    this.elements = Object.values(this.parts);
+    /** @type {LatestRequest<Reply>} */
+    this.request = new LatestRequest(
+      (request) => host.ask({ request, edits: host.edits() }),
+      (reply) => this.onReply(reply),
+    );
+  }
+
+  load(delay = 0) {
+    this.isLoading = true;
+    this.request.start(delay);
+    clearTimeout(this.timer);
+    // Views of an earlier edit must not stand for this one.
+    this.timer = setTimeout(() => this.show({}), delay + PATIENCE_MS);
+  }
+
+  onEdit() {
+    const isKnown = this.original.previews && !this.original.isPending;
+    if (this.host.edits().length || !isKnown) return this.load(TYPING_MS);
+    this.request.cancel();
+    this.show(this.original);
+  }
+
+  askAgain() {
+    if (this.hasFailed) this.request.start();
+    else this.request.askAgain();
+  }
+
+  /** @param {Reply} reply */
+  onReply(reply) {
+    this.hasFailed = reply.error !== undefined;
+    if (reply.isPending) this.request.start(POLL_MS);
+    if (!this.hasFailed && !this.host.edits().length) this.original = reply;
+    this.show(reply);
+  }
+
+  /** @param {Reply} reply */
+  show({ arguments: edited = [], changes = [], previews = [], error }) {
+    const { host, parts } = this;
+    const isEdited = host.edits().length > 0;
+    const failure = isEdited && error ? [h("div", { class: "an-muted" }, spelled(error))] : [];
+    const title = isEdited ? "Preview of your edit" : "Preview";
+    const drawPreviews = () => drawAll(previews.map((view) => ({ names: [], view }))).map(({ element }) => element);
+    const asked = this.original.arguments ?? [];
+    this.update("arguments", asked, () => host.showArguments(drawAll(asked)));
+    this.update("changes", failure.length ? [error] : changes, () => parts.changes.replaceChildren(...section("Your changes", "an-changes", [...named(changes), ...failure])));
+    this.update("edited", isEdited ? edited : [], () => parts.edited.replaceChildren(...editedCall(isEdited ? edited : [])));
+    this.update("previews", previews.length ? [title, previews] : [], () => parts.previews.replaceChildren(...section(title, "an-previews", drawPreviews())));
+    clearTimeout(this.timer);
+    this.isLoading = false;
+    host.onLoaded();
+  }
+
+  /** @param {string} part @param {unknown[]} content @param {() => void} draw */
+  update(part, content, draw) {
+    const text = JSON.stringify(content);
+    if (text === (this.drawn.get(part) ?? "[]")) return;
+    this.drawn.set(part, text);
+    draw();
+    this.host.onChange();
+  }
+
+  close() {
+    clearTimeout(this.timer);
+    this.request.cancel();
+  }
+}

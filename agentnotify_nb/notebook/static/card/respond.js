@@ -1,0 +1,45 @@
+// What "Respond" opens: a box for the result that the model gets in the tool's place.
+
+import { button, h, literal, OWN_KEYS, uniqueId } from "../dom.js";
+import { fitted } from "./fitted.js";
+
+export class Respond {
+  /**
+   * @param {string} tool
+   * @param {import("./approval.js").FormHost} host
+   */
+  constructor(tool, host) {
+    this.host = host;
+    const words = h("div", { class: "an-muted", id: uniqueId() }, h("code", {}, literal(tool)), " will not run. The model gets only this text, as its result.");
+    /** @type {HTMLTextAreaElement} */
+    this.field = h("textarea", { class: "an-input", id: uniqueId(), rows: 2, "aria-describedby": words.id, ...OWN_KEYS });
+    this.field.addEventListener("input", () => host.onChange());
+    this.field.addEventListener("keydown", (event) => this.onKey(event));
+    const label = h("label", { class: "an-label", for: this.field.id }, "Result for the model");
+    const send = host.readiness.button("Send response", () => this.send(), { class: "an-button an-primary" }, () => this.field.value !== "");
+    const body = h("div", { class: "an-form-body" }, label, fitted(this.field), words);
+    const attributes = { class: "an-form an-respond", id: uniqueId(), role: "group", "aria-label": "Respond", hidden: "" };
+    /** @type {HTMLElement} */
+    this.element = h("div", attributes, body, h("div", { class: "an-actions" }, send, button("Cancel", host.cancel)));
+  }
+
+  open() {
+    this.host.present(this.field);
+  }
+
+  // The text is kept for the next opening.
+  close() {
+    this.element.hidden = true;
+  }
+
+  send() {
+    if (this.field.value !== "") this.host.answer({ action: "respond", value: this.field.value });
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (this.host.readiness.accepts(event)) this.send();
+  }
+}
