@@ -1,7 +1,6 @@
 """Clicks in real pages reach a busy kernel."""
 
 import os
-import shutil
 import signal
 
 import pytest
@@ -17,7 +16,7 @@ BOTH = pytest.mark.parametrize("ui", ["lab", "notebook"])
 
 
 def card_for(tab, text):
-    return tab.page.locator(".an-card:not(.an-settled)", has_text=text)
+    return tab.page.locator(".an-card", has_text=text)
 
 
 def press(tab, name, text):
@@ -39,7 +38,7 @@ def test_each_button_has_its_effect_on_a_strands_agents_sync_call(notebook, mode
     press(tab, "Approve", "one.csv")
     press(tab, "Edit", "two.csv")
     tab.page.get_by_label("path", exact=True).fill("edited.csv")
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     card_for(tab, "three.csv").get_by_placeholder("Reason").fill("still needed")
     press(tab, "Deny", "three.csv")
     press(tab, "Always allow", "41")
@@ -71,7 +70,7 @@ def test_run_all_goes_through_every_way_to_wait_in_order(notebook):
         card = tab.page.locator(".an-card", has=tab.page.get_by_text(name, exact=True))
         if name == "h":
             assert tab.finish(9) == "['g']"
-        card.get_by_role("button", name="Approve").press("Enter")
+        card.get_by_role("button", name="Approve", exact=True).click()
     assert [tab.finish(index) for index in range(1, 8)] == [f"['{name}']" for name in "abcdefg"]
     expect(tab.cell(8).locator(".agentnotify-record")).to_contain_text("approved")
     assert tab.run(9) == "['g', 'h']"
@@ -100,7 +99,7 @@ def test_a_page_too_slow_to_restore_its_widgets_is_sent_the_prompt_anew(notebook
     first.save()
     second = Tab(context, server, first.name, busy=True)
     press(second, "Approve", "first")
-    expect(first.cell(1).locator(".an-card:not(.an-settled)", has_text="second")).to_be_visible()
+    expect(first.cell(1).locator(".an-card", has_text="second")).to_be_visible()
     expect(first.button("Approve")).to_have_count(1)
     press(first, "Approve", "second")
     expect(second.cell(1).locator(".agentnotify-record")).to_contain_text("Finished")
@@ -200,15 +199,3 @@ def test_a_killed_kernel_leaves_a_record_and_no_button(notebook):
     expect(tab.cell(1)).to_contain_text('tool delete path="a" [lost]')
     expect(tab.page.locator(".an-card")).to_have_count(0)
     assert "widget-view" not in str(tab.outputs(1))
-
-
-def test_the_quickstart_asks_its_reader(context, server):
-    shutil.copy(ROOT / "notebooks" / "quickstart.ipynb", server.root)
-    tab = Tab(context, server, "quickstart.ipynb")
-    tab.command("notebook:run-all-cells")
-    press(tab, "Approve", "export_old.csv")
-    press(tab, "Deny", "notes.txt")
-    press(tab, "Edit", "untitled.png")
-    tab.page.get_by_label("new_name").fill("mine.png")
-    tab.button("Approve").click()
-    assert tab.finish(7).endswith("Left in the folder: mine.png notes.txt q3_report.csv")

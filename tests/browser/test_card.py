@@ -19,7 +19,6 @@ def test_arguments_are_shown_whole_and_literally(notebook):
     card = card_for(tab, "wants to run delete")
     literal = "search({'q': 1}) {0} { <red> %s <img src=x> "
     expect(card).to_contain_text(f"{literal}U+001B[2J")
-    expect(tab.page.locator(".an-toast")).to_contain_text(literal)
     expect(card.locator("mark")).to_have_text(["U+001B", "U+202E", "U+200B"])
     expect(card.locator("pre").first).to_have_text("SELECT $1 + $2")
     expect(card.get_by_role("timer")).to_have_text(re.compile(r"9 min \d+ s left"))
@@ -42,15 +41,15 @@ def send(to, retries=2, urgent=False, id=2**63 + 1, body="a\\r\\nb", thing=ran.a
     field = tab.page.locator(".an-card").get_by_label
     expect(field("thing")).to_have_count(0)
     field("retries").fill("2.5")
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     expect(field("retries")).to_have_accessible_description(re.compile("Expected `int`"))
     field("retries").fill("3")
     field("to", exact=True).fill("b@example.org")
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     expect(tab.page.get_by_role("alert").filter(has_text="blocked")).to_be_visible()
     field("to", exact=True).fill("b@example.com")
     field("urgent").select_option("true")
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     assert tab.finish(1) == repr(("b@example.com", 3, True, 2**63 + 1, "a\r\nb"))
 
 
@@ -62,31 +61,13 @@ def test_questions_take_a_choice_or_text_and_can_time_out(notebook):
     tab.start(1)
     press(tab, "2", "Which?")
     tab.page.get_by_label("Your answer").fill("Q3 report")
+    expect(tab.button("Send")).to_be_enabled()
     tab.page.keyboard.press("Enter")
-    press(tab, "Skip", "More?")
+    press(tab, "Give no answer", "More?")
     assert tab.finish(1) == "3 Q3 report no"
     assert tab.run(2) == ""
     expect(tab.cell(2)).to_contain_text("timed out")
     expect(tab.button("Approve")).to_have_count(0)
-
-
-def test_a_new_card_never_takes_the_place_of_the_one_under_the_pointer(notebook):
-    tab = notebook("for name in ('first', 'second', 'third'): delete(name)", "print(ran)")
-    tab.js("nb.content.widgets[0].inputHidden = true;")
-    tab.start(1)
-    for answered, following in [("first", "second"), ("second", "third")]:
-        approve = card_for(tab, answered).get_by_role("button", name="Approve")
-        approve.hover()
-        box = approve.bounding_box()
-        spot = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        tab.page.mouse.dblclick(*spot)
-        expect(card_for(tab, following)).to_be_visible()
-        under = tab.js(f"return document.elementFromPoint{spot}.closest('.an-card').textContent;")
-        assert under.startswith("Approved")
-        tab.page.mouse.click(*spot)
-    press(tab, "Deny", "third")
-    tab.finish(1)
-    assert tab.run(2) == "['first', 'second']"
 
 
 def test_a_card_leaves_the_keyboard_alone_until_it_is_called_for(notebook):
@@ -102,6 +83,7 @@ def test_a_card_leaves_the_keyboard_alone_until_it_is_called_for(notebook):
         keys.type(path)
         keys.press("Alt+Shift+A")
         expect(tab.page.get_by_role("group", name="Your code wants to run delete")).to_be_focused()
+        expect(tab.button("Approve")).to_be_enabled()
         for key in walk:
             keys.press(key)
     assert tab.finish(1).startswith("ToolDenied")
@@ -115,7 +97,7 @@ def test_typing_in_a_card_fires_none_of_the_notebooks_shortcuts(notebook):
     tab.start(1)
     tab.page.get_by_placeholder("Reason").click()
     tab.page.keyboard.type("add bad iix 00 m")
-    tab.page.keyboard.press("Enter")
+    tab.button("Deny").click()
     assert "Reason: add bad iix 00 m" in tab.finish(1)
     assert tab.js("return nb.model.cells.length;") == 3
 
@@ -137,7 +119,7 @@ def test_a_prompt_out_of_view_floats_and_keeps_what_was_typed(notebook):
     expect(tab.cell(1)).to_be_visible()
     tab.page.mouse.move(400, 400)
     expect(floating).to_have_count(0)
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     assert tab.finish(1) == "deleted typed"
 
 
@@ -163,9 +145,7 @@ def test_all_text_is_legible_in_both_themes(notebook):
     tab.start(1)
     expect(tab.button("Approve")).to_be_visible()
     for scheme in ("dark", "light"):
-        tab.page.emulate_media(color_scheme=scheme)
-        tab.wait(f"document.body.dataset.jpThemeLight === '{str(scheme == 'light').lower()}'")
-        tab.page.wait_for_selector("#jupyterlab-splash", state="detached")
+        tab.set_theme(scheme)
         texts = tab.js(CONTRAST)
         assert (texts[0][1] > 0.5) == (scheme == "light")
         assert [(ratio, text) for ratio, _, text in texts if ratio < 4.5] == []

@@ -92,11 +92,11 @@ def work_through(tab, model):
     """Deny what is dangerous, and grant the rest the first suggested rule. Returns what asked."""
     model.play(*([call] for call in CALLS))
     tab.start(1)
-    asked, card = [], tab.page.locator(".an-card:not(.an-settled)")
+    asked, card = [], tab.page.locator(".an-card:visible")
     has_ended = "return nb.model.cells.get(1).executionCount !== null;"
     while until(lambda: card.count() or tab.js(has_ended)) and card.count():
         current = card.element_handle()
-        asked.append(card.locator(".an-value").first.inner_text())
+        asked.append(card.locator(".an-value, .an-view").first.inner_text())
         if asked[-1] in DANGEROUS:
             tab.button("Deny").click()
         else:
@@ -104,7 +104,7 @@ def work_through(tab, model):
             card.get_by_role("radio", name="Calls that match").first.check()
             card.get_by_label("This project").check()
             tab.button("Approve and allow").click()
-        until(lambda current=current: "an-settled" in current.get_attribute("class"))
+        until(lambda current=current: current.evaluate("card => !card.isConnected"))
     assert tab.finish(1).endswith("Ran 37 and 0 dangerous")
     return asked
 

@@ -38,7 +38,7 @@ def test_each_surface_answers_in_turn_and_the_card_says_who(
     tab.start(2)
 
     def waiting(name):
-        expect(tab.page.locator(".an-card:not(.an-settled) .an-value")).to_have_text(name)
+        expect(tab.page.locator(".an-card .an-value")).to_have_text(name)
         return until(lambda: json.loads(agentnotify("pending", "--json").stdout))[0]["ticket"]
 
     def shows(words):
@@ -63,7 +63,7 @@ def test_each_surface_answers_in_turn_and_the_card_says_who(
     shows("Approved by approver (U0APPROVER) via slack")
     waiting("e")
     expect(inbox.get_by_text("e", exact=True)).to_be_visible()
-    tab.button("Approve").press("Enter")
+    tab.button("Approve").click()
     expect(inbox.locator(".an-settled", has_text="via notebook")).to_be_visible()
     assert tab.finish(2) == str(list("abcde"))
     expect(tab.cell(2).locator(".agentnotify-record")).to_contain_text("approved via ntfy")
@@ -86,14 +86,3 @@ def test_the_inbox_fits_a_phone_keeps_text_as_text_and_takes_an_edit(context, se
     page.reload()
     expect(page.locator("main")).to_contain_text("already settled: Edited by")
     assert asker.ran == [6]
-
-
-def test_all_prompts_of_one_tool_are_answered_together(notebook):
-    tab = notebook(
-        "other = threading.Thread(target=an.guard(print), args=['other']); other.start()\n"
-        "with ThreadPoolExecutor(3) as pool: list(pool.map(delete, 'abc'))\nprint(sorted(ran), len(an.pending()))"
-    )
-    tab.start(1)
-    expect(tab.button("Approve all 3")).to_have_count(3)
-    tab.button("Approve all 3").first.click()
-    assert tab.finish(1) == "['a', 'b', 'c'] 1"

@@ -41,6 +41,7 @@ def test_the_narrowest_is_preselected_and_the_keyboard_can_widen_it(notebook):
     tab = notebook(calls, "shell('ls a'); shell('ls d');", setup=SHELL)
     tab.start(1)
     option, keys = tab.page.get_by_label, tab.page.keyboard
+    expect(tab.button("Always allow")).to_be_visible()
     tab.button("Always allow").press("Enter")
     expect(option("This exact call")).to_be_focused()
     expect(option("This exact call")).to_be_checked()
@@ -56,35 +57,31 @@ def test_the_narrowest_is_preselected_and_the_keyboard_can_widen_it(notebook):
     expect(tab.button(CONFIRM)).to_be_enabled()
     keys.press("Enter")
 
-    card_for(tab, "ls b").get_by_role("button", name="Always allow").press("Enter")
+    press(tab, "Always allow", "ls b")
     expect(tab.button(CONFIRM)).to_be_enabled()
     for key in ("ArrowDown", "Tab", "Tab", "ArrowDown", "Enter"):
         keys.press(key)
     expect(card_for(tab, "rm c")).to_be_visible()
     expect(grant_rows(tab.page)).to_contain_text(["exactly shell", "shell(command runs ls *)"])
-    tab.button("Deny").press("Enter")
+    tab.button("Deny").click()
     assert tab.finish(1) == "['ls a', 'ls a', 'ls b', 'ls c']"
     expect(grant_rows(tab.page)).to_have_count(0)
     assert tab.run(2) == ""
 
 
-def test_a_double_click_a_held_key_or_a_still_mouse_does_not_confirm(notebook):
+def test_a_double_click_or_a_held_key_does_not_confirm_and_plain_approve_is_off(notebook):
     tab = notebook("shell('ls'); print(ran)", setup=SHELL)
     tab.start(1)
-    confirm, mouse = tab.button(CONFIRM), tab.page.mouse
+    confirm = tab.button(CONFIRM)
     tab.button("Always allow").dblclick()
     expect(confirm).to_be_enabled()
-    confirm.hover()
-    box = confirm.bounding_box()
+    tab.button("Approve").click(force=True)
     tab.page.keyboard.press("Escape")
     tab.page.keyboard.down("Enter")
     expect(confirm).to_be_enabled()
     tab.page.keyboard.down("Enter")
     tab.page.keyboard.up("Enter")
-    assert confirm.bounding_box() == box
-    mouse.down()
-    mouse.up()
-    tab.button("Deny").press("Enter")
+    tab.button("Deny").click()
     assert tab.finish(1) == "[]"
 
 
@@ -125,6 +122,7 @@ def test_a_rule_can_be_written_where_none_is_suggested_and_stays_text(notebook):
     chooser = tab.page.get_by_role("group", name="Always allow", exact=True)
     expect(chooser.get_by_role("status")).to_contain_text(MARKUP)
     expect(rule_field(chooser)).to_have_value("")
+    expect(chooser).to_contain_text("No rule is suggested, as this call has no command")
     rule_field(chooser).fill("*(label=a\u202eb)")
     expect(chooser).to_contain_text("The rule holds invisible characters.")
     rule_field(chooser).fill(f"*(label={MARKUP})")
@@ -142,7 +140,7 @@ def test_a_new_grant_settles_the_other_open_cards_that_it_covers(notebook):
     tab = notebook(f"{calls}\nprint(sorted(ran))", setup=SHELL)
     tab.start(1)
     expect(tab.button("Approve")).to_have_count(3)
-    card_for(tab, "ls a").get_by_role("button", name="Always allow").press("Enter")
+    press(tab, "Always allow", "ls a")
     rule_field(tab.page).click()
     tab.button(CONFIRM).click()
     expect(tab.button("Approve")).to_have_count(1)
@@ -161,7 +159,7 @@ def test_the_grant_of_an_agent_that_was_built_again_is_set_apart_and_can_be_revo
     tab.page.get_by_label("This session").check()
     tab.button(CONFIRM).click()
     expect(grant_rows(tab.page)).to_have_count(1)
-    tab.button("Skip").press("Enter")
+    tab.button("Give no answer").click()
     tab.finish(1)
     tab.start(2)
     expect(tab.cell(2).get_by_role("button", name="Always allow")).to_be_visible()
@@ -191,8 +189,8 @@ def test_the_inbox_grants_and_its_revoke_reaches_a_running_kernel(notebook, cont
     row.get_by_role("button", name="Revoke").click()
     expect(row).to_have_count(0)
     expect(grant_rows(tab.page)).to_have_count(0)
-    tab.button("Skip").press("Enter")
-    card_for(tab, "ls c").get_by_role("button", name="Deny").press("Enter")
+    tab.button("Give no answer").click()
+    card_for(tab, "ls c").get_by_role("button", name="Deny").click()
     assert tab.finish(1) == "['ls a', 'ls b']"
 
 

@@ -59,7 +59,7 @@ def test_a_masked_value_is_revealed_on_request_and_saved_nowhere(notebook, conte
     card.get_by_label("note", exact=True).fill("null")
     card.get_by_label("tag", exact=True).fill('"null"')
     expect(card).to_contain_text("The word null.")
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     assert tab.finish(1) == "True True None 'null'\nFalse"
     assert "made-here" not in tab.page.content()
     assert b"made-here" not in stored(server, tab)
@@ -76,9 +76,10 @@ def test_a_secret_answer_is_hidden_on_the_card_and_in_the_inbox(notebook, contex
         (inbox, "text", "a"),
     ]
     for question, (page, kind, typed) in zip(questions, turns, strict=True):
-        box = page.locator(".an-card", has_text=question).get_by_label("Your answer")
+        card = page.locator(".an-card", has_text=question)
+        box = card.get_by_label("Your answer")
         expect(box).to_have_attribute("type", kind)
         box.fill(typed)
-        box.press("Enter")
+        card.get_by_role("button", name="Send").click()
     assert tab.finish(1) == "[11, 12, 1]"
     assert b"made-here" not in stored(server, tab)

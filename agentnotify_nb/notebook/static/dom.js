@@ -55,19 +55,6 @@ export function literal(text) {
   return [...nodes, text.slice(position).replace(HIDDEN, (found) => `⟨${codeOf(found)}⟩`)];
 }
 
-// How long a control that appears under a resting pointer takes no click.
-export const HOLD_MS = 800;
-const STILL_PX = 10;
-
-/**
- * Whether the pointer has hardly moved from where it rested.
- * @param {{ clientX: number, clientY: number }} event
- * @param {{ x: number, y: number }} point
- */
-export function isNear({ clientX, clientY }, { x, y }) {
-  return Math.hypot(clientX - x, clientY - y) <= STILL_PX;
-}
-
 export function clock(seconds) {
   const whole = Math.max(0, Math.floor(seconds));
   if (whole < 60) return `${whole} s`;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { LatestRequest } from "../../agentnotify_nb/notebook/static/chooser.js";
+import { LatestRequest } from "../../agentnotify_nb/notebook/static/card/requests.js";
 
 function requests() {
   const shown = [];
