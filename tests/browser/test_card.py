@@ -78,7 +78,7 @@ def test_a_card_leaves_the_keyboard_alone_until_it_is_called_for(notebook):
     editor.click()
     keys = tab.page.keyboard
     for path, walk in [("a", ["Tab", "Enter"]), ("b", ["Tab", "Tab", "Tab", "Space"])]:
-        expect(tab.page.locator(".an-card .an-value")).to_have_text(path)
+        expect(tab.page.locator(".an-card:visible .an-value")).to_have_text(path)
         expect(editor).to_be_focused()
         keys.type(path)
         keys.press("Alt+Shift+A")
