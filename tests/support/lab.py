@@ -23,8 +23,11 @@ _UNUSED = """audio console csvviewer extensionmanager fileeditor help htmlviewer
 logconsole lsp markdownviewer pdf pluginmanager settingeditor terminal video workspaces""".split()  # noqa: SIM905
 _NOTEBOOK = "jupyterapp.shell.currentWidget"
 _AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
+# JupyterLab's body has no height, so axe would take all text for hidden and check no contrast.
 _RUN_AXE = """async (elements) => {
+    document.body.style.minHeight = "100vh";
     const { violations } = await axe.run({ include: elements }, { resultTypes: ["violations"] });
+    document.body.style.minHeight = "";
     const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
     return serious.flatMap(({ id, nodes }) => nodes.map((n) => `${id}: ${n.html} ${n.failureSummary}`));
 }"""
