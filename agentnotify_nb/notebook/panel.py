@@ -19,6 +19,7 @@ from .conversation import ConversationView
 from .kernel import Kernel, Request
 from .record.output import Contents, RecordOutput
 from .row_window import Window, WindowQuery
+from .rows import first_words
 from .state.cell_state import CellState
 from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
@@ -88,7 +89,7 @@ class Panel:
 
     def show_past(self, events: Iterable[AgentEvent]) -> None:
         """Show a timeline of past events. The panel gets no further events."""
-        masker, self._is_past = Masker(), True
+        masker, self._is_past, self._conversation.is_past = Masker(), True, True
         for event in events:
             self._timeline.add(event, masker)
             self._conversation.add(event, masker)
@@ -259,10 +260,17 @@ class Panel:
         return {
             **changes,
             **cards,
-            "windows": {page: window.view(self._timeline) for page, window in windows.items()},
+            "windows": {page: self._rows_in(window) for page, window in windows.items()},
             "conversation": self._conversation.changes(everything=everything),
             "toasts": toasts.view(),
         }
+
+    def _rows_in(self, window: Window) -> dict[str, Any]:
+        view = window.view(self._timeline)
+        for row in view["rows"]:
+            for generation_id in row["streams"]:
+                row["detail"] = first_words(self._conversation.first_words(generation_id))
+        return view
 
     def _send(self, changes: dict[str, Any]) -> None:
         if self._widget is not None:

@@ -102,6 +102,9 @@ class Row(Struct, eq=False):
             "title": shorten(title, 80),
             "detail": self._line(detail),
             "aside": self._aside(),
+            "streams": [getattr(self.event, "generation_id", None)]
+            if self.is_open and kind == "model"
+            else [],
             "status": self._status(),
             "unended": self._unended() if self.is_open else "",
             "tone": self._tone(),

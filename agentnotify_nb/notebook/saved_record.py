@@ -9,7 +9,6 @@ from .row_details.markup import MUTED, DrawnRow, View, inline, muted, status
 from .row_details.sections import TEXT_LIMIT
 
 SIZE_LIMIT = 120_000  # Bytes in the notebook file, for one cell.
-CONVERSATION_LIMIT = 40_000
 
 _FRAME_SIZE = 3_000
 # How many characters of each text are kept: in a row with a decision, and in any other.
@@ -78,7 +77,7 @@ def _facts(head: View) -> str:
 def _framed(anchor: str, head: View, body: str, conversation: str, *, is_draft: bool) -> str:
     # The anchor is a class too, since an untrusted notebook's ids are stripped.
     classes = f"agentnotify-record {anchor}{' agentnotify-draft' * is_draft}"
-    below = f'<div style="padding:4px 10px;border-top:{_RULE}">{conversation}</div>'
+    below = f'<div style="border-top:{_RULE}">{conversation}</div>'
     notes = "".join(f"<div>{status(it['text'], it['tone'])}</div>" for it in head.get("notes", []))
     return (
         f'<div id="{anchor}" class="{classes} tex2jax_ignore mathjax_ignore" style="{_FRAME}">'
