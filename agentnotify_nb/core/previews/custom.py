@@ -29,23 +29,28 @@ _FIX = "Return text, a Diff, a DataFrame, a figure, an image, or a list of those
 def run_preview(
     function: PreviewFunction, start: ToolStart, arguments: Mapping[str, Any], masker: Masker
 ) -> list[View]:
-    with pyplot.own_figures(), HookContext(PREVIEW_CONTEXT):
-        copies = {name: _copy(value) for name, value in arguments.items()}
-        result = function(replace(start, arguments=copies, state=dict(start.state)))
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
-        listed = result if isinstance(result, list | tuple) else [result]
-        items = [item for item in listed if item is not None]
-        known = [item for item in items if _can_show(item)]
+    items = _items(function, start, arguments)
+    known = [item for item in items if _can_show(item)]
+    with pyplot.own_figures():
         views = [_view_or_failure(item, masker) for item in known[:MOST_VIEWS]]
-        for figure in filter(None, map(figure_of, items)):
-            pyplot.close(figure)
     if others := sorted({type(item).__name__ for item in items if not _can_show(item)}):
         kinds = label(", ".join(others), masker)
         views.append(note(f"The preview gave {kinds}, which is not shown. {_FIX}", is_warning=True))
     if (more := len(known) - MOST_VIEWS) > 0:
         views.append(note(f"The preview gave {count(more, 'more item')}, not shown."))
     return views
+
+
+def _items(function: PreviewFunction, start: ToolStart, arguments: Mapping[str, Any]) -> list[Any]:
+    with pyplot.own_figures() as are_apart, HookContext(PREVIEW_CONTEXT):
+        copies = {name: _copy(value) for name, value in arguments.items()}
+        result = function(replace(start, arguments=copies, state=dict(start.state)))
+        if inspect.iscoroutine(result):
+            result = asyncio.run(result)
+    listed = result if isinstance(result, list | tuple) else [result]
+    for figure in () if are_apart else filter(None, map(figure_of, listed)):
+        pyplot.close(figure)
+    return [item for item in listed if item is not None]
 
 
 def _copy(value: Any) -> Any:

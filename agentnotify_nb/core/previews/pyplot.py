@@ -37,8 +37,8 @@ def _registry() -> Any:
 
 
 @contextmanager
-def own_figures() -> Iterator[None]:
-    """Has no effect on a pyplot that is first imported inside it. For that, see `close`."""
+def own_figures() -> Iterator[bool]:
+    """Gives whether it can, which it cannot for a pyplot that is first imported inside it."""
     if (registry := _registry()) is not None:
         with _lock:
             if not isinstance(vars(registry)["figs"], _Figures):
@@ -46,7 +46,7 @@ def own_figures() -> Iterator[None]:
                 patch(registry, "get_all_fig_managers", _managers_to_show)
     _local.figures = OrderedDict()
     try:
-        yield
+        yield registry is not None
     finally:
         try:
             if registry is not None:
@@ -56,7 +56,6 @@ def own_figures() -> Iterator[None]:
 
 
 def close(figure: Any) -> None:
-    """Close a figure that a preview returned, if it could not be kept apart."""
-    registry = _registry()
-    if registry is not None and not isinstance(vars(registry)["figs"], _Figures):
+    """Take a figure out of the user's list, for when it could not be kept apart."""
+    if (registry := _registry()) is not None:
         registry.destroy_fig(figure)
