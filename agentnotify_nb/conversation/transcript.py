@@ -87,9 +87,9 @@ class Transcript:
         static = StaticHtml(value_limit=4_000, is_past=True)
         advice = "print it, or filter the history"
         html = static.of(self._entries, self._dropped, _NOTEBOOK_LIMIT, advice)
-        style = "max-width:880px;line-height:1.5;overflow-wrap:anywhere;display:block"
+        style = "max-width:880px;max-height:600px;overflow:auto;overflow-wrap:anywhere"
         classes = "agentnotify-transcript tex2jax_ignore mathjax_ignore"
-        return f'<div class="{classes}" style="{style}">{html or _EMPTY}</div>'
+        return f'<div class="{classes}" style="{style}" tabindex="0">{html or _EMPTY}</div>'
 
 
 def _text(entry: Entry, previous: Entry | None) -> str:

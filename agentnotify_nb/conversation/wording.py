@@ -16,7 +16,7 @@ _CUT = re.compile(r"… \(([\d,]{1,20}) more characters\)\Z")
 _SIGNATURE_LIMIT = 200
 _MAX_DEPTH = 4
 _YES = ("approved", "edited", "answered", "responded")
-_SPEAKERS = {"user": "User", "system": "System", "tool": "Tool"}
+_SPEAKERS = {"user": "User", "system": "System"}
 
 Fact = tuple[str, str]  # A label and a text.
 
@@ -41,6 +41,8 @@ def heading_of(entry: Entry, previous: Entry | None) -> str:
         return "Outside any run"
     names = [shorten(entry.masker.mask_name(str(each.name)), 60) for each in group.lineage()]
     path = " \u203a ".join(reversed(names if len(names) <= 4 else [*names[:3], "…"]))
+    if previous is not None and group in previous.group.lineage():
+        return f"{path}, continued"
     if group.is_agent or not group.description:  # An agent's description is its first message.
         return path
     return f"{path}: {shorten(entry.masker.mask(str(group.description)), 120)}"
@@ -95,18 +97,26 @@ def _message(message: Message, is_past: bool, with_stream: bool) -> Wording:
         if stream.size > TEXT_LIMIT:
             remark = f"… {count(stream.size - stream.settled, 'more character')}, not shown."
     is_model = message.role == "assistant"
-    speaker = (message.agent or "Model") if is_model else _SPEAKERS.get(message.role, message.role)
     status = _open_status("replying", is_past) if message.is_open else {}
     if message.error is not None:
         status = {"status": "did not finish", "tone": "warning"}
     return Wording(
         "assistant" if is_model else "user",
-        shorten(message.masker.mask_name(str(speaker)), 60),
+        shorten(message.masker.mask_name(str(_speaker(message))), 60),
         markdown=text,
         remark=remark,
         facts=_facts(message, ("Cause", message.error)),
         **status,
     )
+
+
+def _speaker(message: Message) -> str:
+    if message.role == "assistant":
+        return message.agent or "Model"
+    caller = message.group.parent
+    if message.role == "user" and message.group.is_agent and caller and caller.is_agent:
+        return f"From {caller.name}"
+    return _SPEAKERS.get(message.role, message.role)
 
 
 def _call(call: Call, is_past: bool) -> Wording:

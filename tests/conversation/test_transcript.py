@@ -83,9 +83,10 @@ def test_a_sub_agent_is_named_and_indented_where_it_was_called(model):
         "== tidy ==",
         "  == tidy \u203a child ==",
         "      From the child.",
-        "== tidy ==",
+        "== tidy, continued ==",
         "    From the lead.",
     ]
+    assert "  From tidy:" in lines()
 
 
 def test_runs_that_take_turns_are_each_kept_together():

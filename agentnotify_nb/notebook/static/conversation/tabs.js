@@ -21,10 +21,10 @@ export class Tabs {
     /** @type {HTMLElement[]} */
     this.tabs = ["Timeline", "Conversation"].map((name, at) => {
       this.panes[at].id = uniqueId();
-      return button(name, () => this.select(at), { class: "an-tab", role: "tab", id: uniqueId(), "aria-controls": this.panes[at].id });
+      return button(name, () => this.select(at), { class: "an-view-tab", role: "tab", id: uniqueId(), "aria-controls": this.panes[at].id });
     });
     const onkeydown = (/** @type {KeyboardEvent} */ event) => this.onKey(event);
-    this.bar = h("div", { class: "an-tabs", role: "tablist", "aria-label": "View", hidden: "", onkeydown }, this.tabs);
+    this.bar = h("div", { class: "an-view-tabs", role: "tablist", "aria-label": "View", hidden: "", onkeydown }, this.tabs);
     this.element = h("div", {}, this.bar, this.panes);
     this.mark(0);
     new ResizeObserver(() => this.onResize()).observe(this.messages.element);
