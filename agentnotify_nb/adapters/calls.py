@@ -1,16 +1,18 @@
 """Runs a framework's tool call through the gate, and builds the result that the model reads."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..core.errors import ToolDenied
+from ..core.errors import Responded, ToolDenied
 from ..core.events import MessageAdded
 from ..core.gate import model_text
 from ..core.gate.tool_call import ToolCall, enclosing_call
 from ..core.tools.base import Arguments
 from ..core.util.spans import await_within, call_within
 from ..core.util.steps import Steps, run_async, run_sync
+from ..core.util.values import parts_of
 from .drift import note_gated
 from .registry import patch_new_frameworks
 from .results import new_result
@@ -31,6 +33,10 @@ class FrameworkCall(ToolCall):
         """A result that reports a refusal to the model."""
         return text
 
+    def respond(self, value: Any) -> Any:
+        """A successful result with the value that a person gave in the tool's place."""
+        return as_text(value)
+
     def annotate(self, result: Any, note: str) -> Any:
         """The result, prefixed with a note for the model."""
         return f"{note}\n\n{result}"
@@ -40,7 +46,7 @@ class FrameworkCall(ToolCall):
         try:
             result = call_within(self, lambda: self.finish_result(invoke(self.given)))
         except ToolDenied as denial:
-            result = self.refuse(run_sync(self.report_refusal(denial)))
+            result = run_sync(self.result_after(denial))
         return result
 
     async def aperform(self, invoke: Callable[[Arguments], Awaitable[Any]]) -> Any:
@@ -50,7 +56,7 @@ class FrameworkCall(ToolCall):
         try:
             return await await_within(self, body)
         except ToolDenied as denial:
-            return self.refuse(await run_async(self.report_refusal(denial)))
+            return await run_async(self.result_after(denial))
 
     def open(self) -> Steps[None]:
         patch_new_frameworks()
@@ -64,12 +70,15 @@ class FrameworkCall(ToolCall):
         if self.recorded is None:
             with suppress(Exception):  # A result in an unknown format must still reach the model.
                 self.record(*self.read(result))
-        notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
-        result = self.annotate(result, "\n\n".join(notes)) if notes else result
+        result = self._with_notes(result)
         self._result.text = model_text.result_lost(self.tool.name)
         if not self.is_filtered:
             self._result.value, self._result.has_value = result, True
         return result
+
+    def _with_notes(self, result: Any) -> Any:
+        notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
+        return self.annotate(result, "\n\n".join(notes)) if notes else result
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         yield from super().close(result, error)
@@ -79,12 +88,19 @@ class FrameworkCall(ToolCall):
         elif isinstance(error, Exception):
             self._result.text = f"{self.tool.name} failed with {type(error).__name__}."
 
-    def report_refusal(self, denial: ToolDenied) -> Steps[str]:
+    def result_after(self, denial: ToolDenied) -> Steps[Any]:
+        """The result of a call that the gate did not let run, or not to its end."""
+        if isinstance(denial, Responded):
+            result = self._with_notes(self.respond(denial.value))
+            self._result.text = as_text(denial.value)
+            self._result.value, self._result.has_value = result, True
+            yield from self._report_message(denial.value)
+            return result
         # The refusal may come from a guarded function inside the tool. The model gets that too.
         text = "\n\n".join([self.refusal or str(denial), *self.take_steering()])
         self._result.text = text
         yield from self._report_message(text)
-        return text
+        return self.refuse(text)
 
     def _report_message(self, value: Any) -> Steps[None]:
         is_text = isinstance(value, str | int | float)
@@ -99,6 +115,23 @@ def is_admitted(source: object, name: str) -> bool:
     return isinstance(call, FrameworkCall) and call.source is source and call.tool.name == name
 
 
+def as_text(value: Any) -> str:
+    """Text as it is, data as JSON, and any other object as it prints."""
+    if isinstance(value, str):
+        return value
+    with suppress(TypeError, ValueError, RecursionError):
+        is_data = value is None or isinstance(value, int | float) or parts_of(value) is not None
+        if is_data:
+            return json.dumps(value, ensure_ascii=False, default=_as_data)
+    return str(value)
+
+
+def _as_data(value: Any) -> Any:
+    if (parts := parts_of(value)) is None:
+        return str(value)
+    return dict(parts) if isinstance(parts, Mapping) else list(parts)
+
+
 def field_of(thing: Any, name: str) -> Any:
     """Read a key or an attribute, since frameworks accept a message as a dict or as an object."""
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
@@ -106,6 +139,14 @@ def field_of(thing: Any, name: str) -> Any:
 
 def tokens_in(usage: Any) -> tuple[int | None, int | None]:
     return field_of(usage, "input_tokens"), field_of(usage, "output_tokens")
+
+
+def prompt_text(given: Any) -> str:
+    """What the user says in a run's input. Nothing, if that ends with a reply or a result."""
+    items = given if isinstance(given, list | tuple) else [given]
+    if not any(field_of(item, "role") for item in items):
+        return text_in(given)
+    return text_in(items[-1]) if field_of(items[-1], "role") == "user" else ""
 
 
 def text_in(content: Any) -> str:

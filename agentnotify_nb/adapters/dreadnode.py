@@ -5,6 +5,7 @@ also reports a model call only after that turn's tools. So both kinds of call ar
 """
 
 import json
+import sys
 import weakref
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, suppress
@@ -19,7 +20,7 @@ from dreadnode.generators.message import ContentText, Message
 from ..core.errors import AgentNotifyError
 from ..core.events import AgentStalled
 from ..core.gate.invalid import as_arguments, report_invalid
-from ..core.gate.model_call import Generation, Reply, requested_call
+from ..core.gate.model_call import Generation, Reply, current_generation, requested_call
 from ..core.runs.run import Run, delegating_run
 from ..core.tools.base import Arguments, JsonTool, RejectingTool, SchemaTool, Tool, ValidatedTool
 from ..core.util.patch import patch
@@ -28,7 +29,7 @@ from ..core.util.steps import call as call_user
 from ..core.util.steps import run_async
 from ..core.util.values import parse_json
 from .base import Adapter, copy_watched
-from .calls import FrameworkCall, is_admitted, tokens_in
+from .calls import FrameworkCall, as_text, field_of, is_admitted, tokens_in
 from .drift import check_after_body, refuse_edits_if_unknown
 from .lookup import Stream, look_up_agent, refuse_if_gated
 from .owners import set_owner
@@ -109,7 +110,30 @@ def _generate(proceed: Any, agent: Any, /, messages: Any, **others: Any) -> Any:
         _latest_chats[run.owner] = chat = await proceed(agent, messages, **others)
         return chat
 
+    client = sys.modules.get("dreadnode.generators.generator.litellm_")
+    if hasattr(client, "_consume_platform_stream"):  # No call is gated there, so it may be missing.
+        patch(client, "_consume_platform_stream", _platform_stream)
     return await_within(generation, generate)
+
+
+def _platform_stream(proceed: Any, /, make_request: Any, **others: Any) -> Any:
+    """dreadnode streams a reply only from its own platform's models."""
+    generation = current_generation.get()
+
+    async def follow(stream: Any, shown_in: Generation) -> Stream:
+        nonlocal generation
+        async with aclosing(stream):
+            async for chunk in stream:
+                generation = None  # A second try would begin the text again.
+                for choice in (field_of(chunk, "choices") or ())[:1]:
+                    shown_in.add_text(field_of(field_of(choice, "delta"), "content"))
+                yield chunk
+
+    async def request() -> Any:
+        stream = await make_request()
+        return follow(stream, generation) if generation else stream
+
+    return proceed(request, **others)
 
 
 def _add_last_step(run: Run, agent: Any, trajectory: Any) -> None:
@@ -169,6 +193,9 @@ class _Call(FrameworkCall):
     def refuse(self, text: str) -> Any:
         return Message("tool", text, tool_call_id=self.id), False
 
+    def respond(self, value: Any) -> Any:
+        return self.refuse(as_text(value))  # A refusal is plain text too.
+
     def annotate(self, result: Any, note: str) -> Any:
         result[0].content_parts = [ContentText(text=f"{note}\n"), *result[0].content_parts]
         return result
@@ -196,7 +223,7 @@ def _describe(tool: Any) -> Tool:
     function = tool.fn.func if isinstance(tool.fn, Component) else tool.fn
     schema = SchemaTool(tool.wire_name, tool.parameters_schema, function)
     if tool._type_adapter is None:
-        return set_owner(JsonTool(schema), tool)
+        return set_owner(JsonTool(schema), tool, tool.description)
     validate = tool._type_adapter.validate_python
     checked = ValidatedTool(tool.wire_name, schema.parameters, validate, function)
-    return set_owner(JsonTool(checked), tool)
+    return set_owner(JsonTool(checked), tool, tool.description)

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from ..core.errors import ConfigError, RunStopped, describe
 from ..core.events import MessageAdded
+from ..core.gate.model_call import Generation
+from ..core.gate.tool_call import is_in_tool
 from ..core.policy.scopes import AgentScope, Scope, is_gated, joined
 from ..core.runs.run import Run, SessionProtocol, delegating_run, run_here
 from ..core.runs.steering import INTERRUPTED, halt_for
@@ -33,14 +35,21 @@ class AgentRun(Run):
     """One call of an agent. Its result is the model's last text, not the framework's wrapper."""
 
     starter: object = None  # The agent that started it, for frameworks whose entry points nest.
+    generation: Generation | None = None  # The latest, for frameworks that stream it elsewhere.
     # Adds the results that a halted run's conversation lacks (results.py).
     repair: Callable[[], Steps[None]] | None = None
 
     def report_start(self) -> Steps[None]:
         patch_loaded_frameworks()
         yield from super().report_start()
-        if self.description:
+        if self.description and not self._continues_parent():
             yield from self.report(MessageAdded(role="user", content=self.description))
+
+    def _continues_parent(self) -> bool:
+        """Whether it was handed its parent's conversation, as a subgraph is."""
+        parent = self.lineage[1].owner if len(self.lineage) > 1 else None
+        is_same = isinstance(parent, AgentRun) and parent.description == self.description
+        return is_same and not is_in_tool(self.lineage[1])
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         repair, self.repair = self.repair, None

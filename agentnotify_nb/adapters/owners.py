@@ -1,4 +1,4 @@
-"""What a framework's tool object tells about where the tool's paths start."""
+"""What a framework's tool object tells: the tool's description, and where its paths start."""
 
 from ..core.tools.base import Tool
 from ..core.util.attributes import attributes_of
@@ -22,8 +22,9 @@ _REMOTE_MODULES = (
 _WRAPPED = ("langchain_tool", "_langchain_tool")
 
 
-def set_owner(tool: Tool, owner: object, *, is_remote: bool = False) -> Tool:
-    """Give `tool` the framework's object for it, and work out whether it is remote."""
+def set_owner(tool: Tool, owner: object, description: object, *, is_remote: bool = False) -> Tool:
+    """Give `tool` the framework's object and description, and work out whether it is remote."""
+    tool.description = description if isinstance(description, str) else ""
     held = attributes_of(owner)
     tool.owner = next((held[name] for name in _WRAPPED if name in held), owner)
     parts = (*type(tool.owner).__mro__, tool.function, attributes_of(tool.owner).get("coroutine"))

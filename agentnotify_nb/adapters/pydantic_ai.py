@@ -11,17 +11,18 @@ import dataclasses
 import functools
 import inspect
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import aclosing
 from typing import Any
 
-from pydantic_ai import FunctionToolset, ModelRetry, ToolReturn
+from pydantic_ai import FunctionToolset, ModelRetry, TextPart, TextPartDelta, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 
 from ..core.errors import name_of
 from ..core.gate.invalid import report_invalid
 from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.gate.timeouts import TimeLimitExceeded, await_with_timeout
-from ..core.runs.run import Run, delegating_run
+from ..core.runs.run import delegating_run
 from ..core.tools.base import (
     Arguments,
     RejectingTool,
@@ -40,7 +41,7 @@ from . import unwrap_agent
 from .base import Adapter
 from .calls import FrameworkCall, field_of, text_in, tokens_in
 from .drift import check_before_body, refuse_edits_if_unknown
-from .lookup import Halted, look_up_agent
+from .lookup import AgentRun, Halted, look_up_agent
 from .owners import set_owner
 from .patching import Patches
 
@@ -114,15 +115,43 @@ def _iter(proceed: Any, agent: Any, /, user_prompt: Any = None, **options: Any) 
 
 @dataclasses.dataclass
 class _Reporter(AbstractCapability):  # type: ignore[misc]
-    run: Run
+    run: AgentRun
+
+    @property
+    def has_wrap_run_event_stream(self) -> bool:
+        return False  # Else every run would stream. One that does still comes through the wrapper.
+
+    async def wrap_run_event_stream(self, ctx: Any, *, stream: Any) -> AsyncIterator[Any]:
+        async with aclosing(super().wrap_run_event_stream(ctx, stream=stream)) as events:
+            async for event in events:
+                if self.run.generation is not None:
+                    self.run.generation.add_text(_text_added_by(event))
+                yield event
 
     async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
         model, messages = request_context.model.model_name, request_context.messages
         tools = request_context.model_request_parameters.function_tools
-        generation = Generation(
+        self.run.generation = generation = Generation(
             self.run, _reply, model=model, messages=messages, tools=tools, unwind=Halted
         )
         return await await_within(generation, lambda: handler(request_context))
+
+
+@_patches.around("pydantic_ai.result", "AgentStream.get_output")
+async def _get_output(proceed: Any, stream: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`run_stream` runs its last reply's tools while the model call is still open. End it first."""
+    output = await proceed(stream, *args, **kwargs)
+    generation = field_of(delegating_run(), "generation")
+    if generation is not None and stream.response.tool_calls:
+        await run_async(generation.close(stream.response, None))
+    return output
+
+
+def _text_added_by(event: Any) -> object:
+    if field_of(event, "event_kind") == "part_start" and isinstance(event.part, TextPart):
+        return event.part.content
+    delta = field_of(event, "delta")
+    return delta.content_delta if isinstance(delta, TextPartDelta) else None
 
 
 def _reply(response: Any) -> Reply:
@@ -133,6 +162,9 @@ def _reply(response: Any) -> Reply:
 class _Call(FrameworkCall):
     def read(self, result: Any) -> tuple[Any, None]:
         return result.return_value if isinstance(result, ToolReturn) else result, None
+
+    def respond(self, value: Any) -> Any:
+        return value
 
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolReturn):
@@ -217,14 +249,14 @@ def _describe(validated: Any) -> Tool:
     tool = source = validated.tool
     while hasattr(source, "source_tool"):
         source = source.source_tool
-    name = validated.call.tool_name
+    name, description = validated.call.tool_name, tool.tool_def.description
     schema: Any = getattr(getattr(source, "call_func", None), "__self__", None)
     if hasattr(schema, "function") and not _accepts_anything(schema.validator):
-        return _FunctionTool(name, schema, validated)
+        return set_owner(_FunctionTool(name, schema, validated), None, description)
     function = getattr(schema, "function", None)
     described = SchemaTool(name, tool.tool_def.parameters_json_schema, function)
     # Any wrapper hides which toolset it is from, so one with no Python function counts as remote.
-    return set_owner(described, source.toolset, is_remote=function is None)
+    return set_owner(described, source.toolset, description, is_remote=function is None)
 
 
 def _accepts_anything(validator: Any) -> bool:

@@ -34,7 +34,7 @@ from ..core.util.context import Binding
 from ..core.util.patch import patch
 from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
-from .calls import FrameworkCall, text_in, tokens_in
+from .calls import FrameworkCall, field_of, text_in, tokens_in
 from .drift import check_before_body, refuse_edits_if_unknown
 from .lookup import look_up_agent, refuse_if_gated
 from .owners import set_owner
@@ -106,7 +106,8 @@ def _finalize_step(proceed: Any, agent: Any, /, memory_step: Any, **others: Any)
     """An interrupted step says nothing of what its calls did. Add that, before the callbacks."""
     is_action = isinstance(memory_step, smolagents.ActionStep)
     is_empty = is_action and memory_step.observations is None and memory_step.error is None
-    if is_empty and (run := delegating_run()) and (results := latest_results(run.owner)):
+    has_reply = is_empty and memory_step.model_output_message is not None  # Else it made no call.
+    if has_reply and (run := delegating_run()) and (results := latest_results(run.owner)):
         memory_step.observations = "\n".join(_observations(agent, results))
     return proceed(agent, memory_step, **others)
 
@@ -157,13 +158,14 @@ def _generate(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
 def _generate_stream(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
     deltas: list[Any] = []
 
-    def body() -> Generator[Any, Any, None]:
+    def body(generation: Generation) -> Generator[Any, Any, None]:
         for delta in proceed(model, *args, **kwargs):
             deltas.append(delta)
+            generation.add_text(field_of(delta, "content"))
             yield delta
 
     span = _generation(lambda _: _reply(agglomerate_stream_deltas(deltas)), model, args, kwargs)
-    return iterate_within(span, body) if span else proceed(model, *args, **kwargs)
+    return iterate_within(span, lambda: body(span)) if span else proceed(model, *args, **kwargs)
 
 
 def _reply(message: Any) -> Reply:
@@ -177,7 +179,8 @@ class _Tool(SignatureTool):
 
     def __init__(self, name: str, tool: Any, substitute: Callable[[Any], Any] = dict) -> None:
         super().__init__(name, getattr(tool, "forward", None))
-        set_owner(self, tool, is_remote=type(tool).__name__ == "SpaceToolWrapper")
+        is_remote = type(tool).__name__ == "SpaceToolWrapper"
+        set_owner(self, tool, field_of(tool, "description"), is_remote=is_remote)
         self._inputs, self._substitute = getattr(tool, "inputs", {}), substitute
         self._is_validated = substitute is not dict  # Generated code calls a tool unchecked.
         self._has_signature = self.parameters is not None
@@ -261,6 +264,9 @@ class _CodeCall(FrameworkCall):
     def refuse(self, text: str) -> Any:
         self.annotate(None, text)  # Print it too, as the code may catch the error.
         raise ToolDenied(text)
+
+    def respond(self, value: Any) -> Any:
+        return value
 
     def annotate(self, result: Any, note: str) -> Any:
         self.source.state["_print_outputs"] += f"{note}\n"

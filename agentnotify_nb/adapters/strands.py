@@ -19,7 +19,7 @@ from ..core.tools.base import ModelTool, RejectingTool, SchemaTool, Tool
 from ..core.util.spans import aiterate_within
 from ..core.util.steps import run_async
 from .base import Adapter
-from .calls import FrameworkCall, field_of, text_in
+from .calls import FrameworkCall, as_text, field_of, prompt_text
 from .drift import check_before_body
 from .lookup import Stream, look_up_agent
 from .owners import set_owner
@@ -73,7 +73,7 @@ def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> 
                 yield event
 
     gated = look_up_agent(agent, agent.name)
-    return gated.aiterate(text_in(prompt), body) if gated else proceed(agent, prompt, **options)
+    return gated.aiterate(prompt_text(prompt), body) if gated else proceed(agent, prompt, **options)
 
 
 @_patches.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
@@ -116,7 +116,13 @@ class _Call(FrameworkCall):
         return text, None
 
     def refuse(self, text: str) -> Any:
-        result = {"toolUseId": self.id, "status": "error", "content": [{"text": text}]}
+        return self._new_result("error", text)
+
+    def respond(self, value: Any) -> Any:
+        return self._new_result("success", as_text(value))
+
+    def _new_result(self, status: str, text: str) -> Any:
+        result = {"toolUseId": self.id, "status": status, "content": [{"text": text}]}
         return _api().ToolResultEvent(result)
 
     def annotate(self, result: Any, note: str) -> Any:
@@ -151,7 +157,7 @@ async def _tool_middleware(run: Run, proceed: Callable[[Any], Stream], context: 
             async for event in stream:
                 yield event
     except ToolDenied as denial:
-        yield call.refuse(await run_async(call.report_refusal(denial)))
+        yield await run_async(call.result_after(denial))
 
 
 async def _model_middleware(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
@@ -168,6 +174,7 @@ async def _model_middleware(run: Run, proceed: Callable[[Any], Stream], context:
                     stops.append(event["stop"])
                 else:
                     generation.unwind_if_halted()
+                    generation.add_text(field_of(event, "data"))
                 yield event
 
     async with aclosing(aiterate_within(generation, body)) as stream:
@@ -178,11 +185,13 @@ async def _model_middleware(run: Run, proceed: Callable[[Any], Stream], context:
 def _describe(tool: Any) -> Tool:
     function = getattr(tool, "_tool_func", None)
     metadata: Any = getattr(tool, "_metadata", None)
+    spec = tool.tool_spec
     if hasattr(metadata, "input_model") and hasattr(metadata, "validate_input"):
         checked = ModelTool(tool.tool_name, metadata.input_model, metadata.validate_input, function)
-        return set_owner(checked, tool)
-    schema = tool.tool_spec.get("inputSchema", {})
-    return set_owner(SchemaTool(tool.tool_name, schema.get("json", schema)), tool)
+        return set_owner(checked, tool, spec.get("description"))
+    schema = spec.get("inputSchema", {})
+    described = SchemaTool(tool.tool_name, schema.get("json", schema))
+    return set_owner(described, tool, spec.get("description"))
 
 
 def _model_name(model: Any) -> str:

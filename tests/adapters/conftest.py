@@ -55,6 +55,14 @@ def balanced(seen):
     assert an.pending() == []
 
 
+@pytest.fixture
+def streamed(session, monkeypatch):
+    """The pieces of text that reach the front end, each after the id of its model call."""
+    pieces = []
+    monkeypatch.setattr(session.frontend, "show_text", lambda *given: pieces.append(given[:2]))
+    return pieces
+
+
 @pytest.fixture(params=KITS, ids=lambda kind: kind.__name__)
 def kind(request):
     return request.param

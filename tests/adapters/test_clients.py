@@ -30,25 +30,24 @@ class Api:
         )
         self.path, self.request = path, {"model": "scripted", **request}
 
-    def call(self, method="create", *, read=None, **options):
+    def call(self, *args, **options):
+        return asyncio.run(self.acall(*args, **options))
+
+    async def acall(self, method="create", *, read=None, **options):
         """`read` is how many of a stream's events to take before closing it."""
-
-        async def main():
-            endpoint = self.client
-            for name in f"{self.path}.{method}".split("."):
-                endpoint = getattr(endpoint, name)
-            if self.path == "chat.completions" and (options.get("stream") or method == "stream"):
-                options["stream_options"] = {"include_usage": True}
-            result = await awaited(endpoint(**self.request, **options))
-            if method != "stream" and not options.get("stream"):
-                return result
-            if hasattr(result, "__aenter__"):
-                async with result as stream:
-                    return [await anext(aiter(stream))] if read else [e async for e in stream]
-            with result as stream:
-                return [next(iter(stream))] if read else list(stream)
-
-        return asyncio.run(main())
+        endpoint = self.client
+        for name in f"{self.path}.{method}".split("."):
+            endpoint = getattr(endpoint, name)
+        if self.path == "chat.completions" and (options.get("stream") or method == "stream"):
+            options["stream_options"] = {"include_usage": True}
+        result = await awaited(endpoint(**self.request, **options))
+        if method != "stream" and not options.get("stream"):
+            return result
+        if hasattr(result, "__aenter__"):
+            async with result as stream:
+                return [await anext(aiter(stream))] if read else [e async for e in stream]
+        with result as stream:
+            return [next(iter(stream))] if read else list(stream)
 
 
 async def awaited(result):
@@ -162,3 +161,47 @@ def test_the_manuals_loop_is_approved_in_a_busy_kernel(start_kernel, model, monk
 def test_a_client_has_only_the_name_that_watch_gives_it(api):
     assert Adapter.of(api.client).scope.given_name is None
     assert Adapter.of(an.watch(api.client, name="tidy")).scope.given_name == "tidy"
+
+
+WAYS = pytest.mark.parametrize(
+    ("method", "options"), [("create", {}), ("create", {"stream": True}), ("stream", {})]
+)
+
+
+@WAYS
+def test_only_a_streamed_reply_is_shown_in_pieces(api, model, seen, streamed, method, options):
+    pieces = ["so ", "so ", "good"]
+    model.play([*pieces, DELETE])
+    api.call(method, **options)
+    end, streams = seen.one(an.GenerationEnd), method == "stream" or options
+    assert streamed == [(end.generation_id, piece) for piece in pieces if streams]
+    assert end.content == "so so good"
+
+
+@WAYS
+def test_a_guard_has_the_words_of_the_reply_that_made_its_call(api, model, method, options):
+    def delete_file(path):
+        pass
+
+    async def loop():
+        await api.acall(method, **options)
+        an.guard(delete_file, responder=person)("a.txt")
+
+    person = Person()
+    model.play(["I am ", "unsure.", DELETE])
+    asyncio.run(loop())
+    assert person.asked[0].context == "I am unsure."
+
+
+def test_the_users_message_is_reported_once(api, seen):
+    api.call()
+    key, result = "messages", {"role": "tool", "tool_call_id": "1", "content": "text"}
+    if api.path == "responses":
+        key, result = "input", {"type": "function_call_output", "call_id": "1", "output": "text"}
+    elif api.path == "messages":
+        block = {"type": "tool_result", "tool_use_id": "1", "content": "text"}
+        result = {"role": "user", "content": [block]}
+    api.request[key] = [*ASKED, result]
+    api.call()
+    messages = [(message.role, message.content) for message in seen.of(an.MessageAdded)]
+    assert messages == [("user", "go"), ("assistant", "Done."), ("assistant", "Done.")]

@@ -124,3 +124,35 @@ def test_a_keyword_given_beside_the_input_can_be_edited(force_by_hand):
 
 def test_rules_see_a_keyword_given_beside_the_input(force_by_hand):
     assert force_by_hand(block=lambda call: call.arguments.get("force", False)) == []
+
+
+@pytest.mark.parametrize("kind", [CrewAI, CrewAIText])
+def test_a_response_is_never_cached(model, kind):
+    kit, answers = kind(model.url, cache=True), ["first", "second"]
+    an.watch(kit.agent, ask="delete_*", responder=lambda prompt: prompt.respond(answers.pop(0)))
+    model.play([DELETE], [("read_file", {"path": "a.txt"})], [DELETE])
+    kit.run()
+    assert "second" in model.told()[-1]
+
+
+@pytest.mark.parametrize("kind", [CrewAI, CrewAIText])
+def test_a_response_is_the_answer_with_no_note_in_it(model, kind, steering):
+    def respond(prompt):
+        steering.apply("note", "be careful")
+        prompt.respond("Not needed.")
+
+    kit = kind(model.url)
+    kit.member.tools[1].result_as_answer = True
+    an.watch(kit.agent, ask="*", responder=respond)
+    model.play([DELETE])
+    assert kit.run() == "Not needed."
+    assert kit.ran == []
+
+
+def test_the_words_beside_a_call_are_read_from_the_responses_api(model):
+    kit, person = CrewAI(model.url), Person()
+    kit.member.llm.api = "responses"
+    an.watch(kit.agent, ask="*", responder=person)
+    model.play(["I am unsure.", DELETE])
+    kit.run()
+    assert person.asked[0].context == "I am unsure."

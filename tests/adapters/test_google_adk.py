@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import json
 
 import pydantic
 import pytest
@@ -7,14 +8,15 @@ from google.adk.agents import RunConfig, SequentialAgent
 from google.adk.code_executors import UnsafeLocalCodeExecutor
 from google.adk.models import BaseLlm, LlmResponse
 from google.adk.models.base_llm_connection import BaseLlmConnection
-from google.adk.tools import ToolContext, google_search
+from google.adk.tools import LongRunningFunctionTool, ToolContext, google_search
+from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import Workflow
 from google.genai import types
 
 import agentnotify_nb as an
 
 from ..support.agents import GoogleADK
-from ..support.recording import Person
+from ..support.recording import Person, in_thread, prompts
 
 DELETE = ("delete_file", {"path": "a.txt"})
 
@@ -148,3 +150,59 @@ def test_a_live_exchange_is_gated_and_ends(model):
     kit.agent.model = Live(model="gemini-2.5-flash")
     an.watch(kit.agent, ask="delete_*", responder=(person := Person("deny")))
     assert (texts(kit, support_cfc=True)[-1], kit.ran, len(person.asked)) == ("Done.", [], 1)
+
+
+def test_a_response_to_a_tool_that_skips_summarization_ends_the_turn(model):
+    child, parent = GoogleADK(model.url, name="child"), GoogleADK(model.url)
+    parent.add(AgentTool(child.agent, skip_summarization=True))
+    an.watch(parent.agent, ask="child", responder=Person("respond", "No need."))
+    model.play([("child", {"request": "go"})])
+    *_, last = parent.runner.run(**parent.asking())
+    assert last.get_function_responses()[0].response == {"result": "No need."}
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("value", ["", None, {}])
+def test_an_empty_response_answers_a_long_running_tool(model, value):
+    kit = GoogleADK(model.url, [])
+    kit.add(LongRunningFunctionTool(kit._tools()[1]))
+    an.watch(kit.agent, ask="*", responder=Person("respond", value))
+    model.play([DELETE])
+    assert kit.run() == "Done."
+    assert json.loads(model.told()[0]) == {"result": value}
+    assert kit.ran == []
+
+
+@pytest.mark.parametrize("beside", [[], [("read_file", {"path": "a"})]], ids=["alone", "mixed"])
+@pytest.mark.parametrize(
+    ("answer", "told", "child_ran"),
+    [
+        (("deny",), "person denied", []),
+        (("respond", "No need."), "No need.", []),
+        (("approve",), "All gone.", [("delete_file", "a.txt")]),
+    ],
+)
+def test_a_sub_agent_in_task_mode_starts_only_after_a_yes(model, beside, answer, told, child_ran):
+    child = GoogleADK(model.url, name="child", mode="task")
+    parent, person = GoogleADK(model.url, sub_agents=[child.agent]), Person(*answer)
+    an.watch(parent.agent, ask="child", responder=person)
+    childs_turns = [[DELETE], [("finish_task", {"result": "All gone."})]] if child_ran else []
+    model.play([*beside, ("child", {"request": "everything"})], *childs_turns)
+    assert parent.run() == "Done."
+    assert len(person.asked) == 1
+    assert child.ran == child_ran
+    assert told in "".join(model.told())
+
+
+def test_the_task_of_a_sub_agent_in_task_mode_cannot_be_edited(model, waits):
+    child = GoogleADK(model.url, name="child", mode="task")
+    parent = GoogleADK(model.url, sub_agents=[child.agent])
+    an.watch(parent.agent, ask="child")
+    model.play([("child", {"request": "everything"})])
+    run = in_thread(parent.run)
+    (prompt,) = prompts(1)
+    with pytest.raises(ValueError, match="an edit would not change"):
+        prompt.approve({"request": "only a.txt"})
+    assert prompt.description == "Tidies."
+    assert prompt.deny()
+    assert run.result() == "Done."

@@ -177,3 +177,33 @@ def test_broken_json_is_left_to_a_graph_with_no_rules(kit, model, seen):
     reply = an.watch(kit.agent).invoke(GO, kit.config)["messages"][-1]
     assert len(reply.invalid_tool_calls) == 1
     assert seen.one(an.ToolEnd).outcome == "invalid"
+
+
+def test_a_response_is_the_answer_of_a_tool_that_returns_directly(kit, model):
+    kit = LangChain(model.url, [Tool("delete_file", kit.ran.append, "Delete.", return_direct=True)])
+    an.watch(kit.agent, ask="*", responder=Person("respond", "Not needed."))
+    assert kit.run() == "Not needed."
+    assert len(model.requests) == 1
+
+
+def test_a_subgraph_does_not_repeat_the_users_message(model, seen):
+    graph = StateGraph(MessagesState)
+    for name in ("first", "second"):
+        graph.add_node(name, LangChain(model.url, name=name).agent)
+    graph.add_edge(START, "first").add_edge("first", "second")
+    an.watch(graph.compile()).invoke(GO, {"configurable": {"thread_id": "1"}})
+    roles = [message.role for message in seen.of(an.MessageAdded)]
+    assert roles == ["user", "assistant", "assistant"]
+
+
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_each_piece_of_an_event_stream_is_shown_once(model, streamed, version):
+    async def main():
+        events = kit.agent.astream_events(GO, kit.config, version=version)
+        await drain(await events if version == "v3" else events)
+
+    kit = LangChain(model.url)
+    an.watch(kit.agent)
+    model.play(["so ", "so ", "good"])
+    asyncio.run(main())
+    assert [piece for _, piece in streamed] == ["so ", "so ", "good"]

@@ -198,3 +198,11 @@ def test_after_an_interrupt_a_call_made_without_its_id_keeps_its_result(drop_tab
     finished, withdrawn = model.told()
     assert finished == "dropped logs"
     assert "cancelled before it ran" in withdrawn
+
+
+def test_a_response_has_the_form_of_the_tools_own_result(drop_table, dropped):
+    options = {"ask": "*", "responder": Person("respond", {"rows": 0})}
+    message = result_of(lambda: drop_table.invoke(CALL), **options)
+    assert (message.content, message.status) == ('{"rows": 0}', "success")
+    assert result_of(lambda: drop_table.invoke({"name": "logs"}), **options) == {"rows": 0}
+    assert dropped == []

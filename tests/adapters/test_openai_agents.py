@@ -198,3 +198,52 @@ def test_a_yes_after_an_input_guardrail_has_tripped_runs_nothing(model, waits, t
     with pytest.raises(agents.InputGuardrailTripwireTriggered):
         kit.run()
     assert kit.ran == []
+
+
+@pytest.mark.parametrize("value", ["Not needed.", ""])
+def test_a_response_to_a_local_tool_is_a_success(model, value):
+    ran = []
+
+    class Editor:
+        create_file = update_file = delete_file = staticmethod(ran.append)
+
+    kit, person = OpenAIAgentsAsync(model.url, []), Person("respond", value)
+    kit.agent.tools += [
+        agents.ShellTool(executor=ran.append),
+        agents.ApplyPatchTool(editor=Editor()),
+        agents.CustomTool(name="sql", description="SQL.", on_invoke_tool=lambda *a: ran.append(a)),
+    ]
+    an.watch(kit.agent, ask="*", responder=person)
+    model.play(
+        ["I will list it.", (":shell_call", {"action": {"commands": ["ls"]}})],
+        [(":apply_patch_call", {"operation": {"type": "delete_file", "path": "a"}})],
+        [(":custom_tool_call", {"name": "sql", "input": "DROP TABLE t"})],
+    )
+    assert kit.run() == "Done."
+    sent = model.requests[-1]["input"]
+    shell, patch, custom = (item for item in sent if item.get("type", "").endswith("_output"))
+    assert ran == []
+    assert shell["output"][0]["stdout"] == value
+    assert shell["output"][0]["outcome"] == {"type": "exit", "exit_code": 0}
+    assert (patch["status"], patch.get("output", "")) == ("completed", value)
+    assert custom["output"] == value
+    assert [prompt.description for prompt in person.asked] == ["", "", "SQL."]
+    assert [prompt.context for prompt in person.asked] == ["I will list it.", "", ""]
+
+
+@pytest.mark.parametrize("value", ["Not needed.", ""])
+def test_a_response_is_the_answer_of_a_run_that_stops_at_the_tool(model, value):
+    kit = OpenAIAgents(model.url, tool_use_behavior="stop_on_first_tool")
+    an.watch(kit.agent, ask="*", responder=Person("respond", value))
+    model.play([DELETE])
+    assert kit.run() == value
+    assert kit.ran == []
+
+
+def test_an_input_that_ends_with_a_result_has_no_message_of_the_user(model, seen):
+    kit = OpenAIAgentsAsync(model.url)
+    an.watch(kit.agent)
+    call = {"type": "function_call", "call_id": "1", "name": "read_file", "arguments": "{}"}
+    result = {"type": "function_call_output", "call_id": "1", "output": "text"}
+    kit.run([{"role": "user", "content": "go"}, call, result])
+    assert [message.role for message in seen.of(an.MessageAdded)] == ["assistant"]

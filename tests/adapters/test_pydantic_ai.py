@@ -192,3 +192,26 @@ if hasattr(ToolDefinition, "description_authority"):  # From Pydantic AI 2.84.
         assert kit.run() == "Done."
         assert [prompt.tool_name for prompt in person.asked] == ["delete_file"]
         assert kit.ran == ran
+
+
+@pytest.mark.usefixtures("balanced")
+def test_run_stream_reports_its_last_reply_before_that_replys_calls(model, seen, streamed):
+    kit, person = PydanticAI(model.url), Person("deny")
+    an.watch(kit.agent, ask="delete_*", responder=person)
+    model.play([("read_file", {"path": "a"})], ["I am ", "unsure.", ("delete_file", {"path": "a"})])
+    assert kit.stream_answer()[-1] == "I am unsure."
+    roles = [message.role for message in seen.of(an.MessageAdded)]
+    assert roles == ["user", "assistant", "tool", "assistant", "tool"]
+    assert person.asked[0].context == "I am unsure."
+    assert [piece for _, piece in streamed] == ["I am ", "unsure."]
+    assert kit.ran == [("read_file", "a")]
+    assert seen.one(an.AgentEnd).tokens == 240
+
+
+def test_stop_reaches_the_caller_of_run_stream(model):
+    kit = PydanticAI(model.url)
+    an.watch(kit.agent, ask="*", responder=Person("stop", "enough"))
+    model.play([("delete_file", {"path": "a"})])
+    with pytest.raises(an.RunStopped, match="enough"):
+        kit.stream_answer()
+    assert kit.ran == []

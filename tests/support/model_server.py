@@ -46,6 +46,17 @@ class ModelServer(ThreadingHTTPServer):
         remarks = (re.findall(_REMARK, text) for _, text in said)
         return results or [found.strip() for each in remarks for found in each]
 
+    def result_of(self, id):
+        """What the latest request gives as the result of one call."""
+        items = self.requests[-1].get("messages") or self.requests[-1]["input"]
+        *_, last = (item for item in items if id in (item.get("tool_call_id"), item.get("call_id")))
+        return _text(last.get("output") or last.get("content"))
+
+    def conversation(self):
+        """The latest request's messages, without the ids of calls, which differ in each run."""
+        items = self.requests[-1].get("messages") or self.requests[-1]["input"]
+        return re.sub(r"call_\d+", "call", json.dumps(items))
+
     def unanswered(self):
         """The ids of calls that the latest request has no result for."""
         items = self.requests[-1].get("messages") or self.requests[-1]["input"]

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
+from ...core.events import MessageAdded
 from ...core.gate.model_call import Generation
 from ...core.policy.scopes import Scope
 from ...core.runs.run import Run, SessionProtocol, run_here
@@ -13,7 +14,7 @@ from ...core.tools.base import Tool
 from ...core.util.patch import patch
 from ...core.util.steps import Steps, call, run_async, run_sync
 from ..base import Adapter, copy_watched, watchers
-from ..calls import field_of
+from ..calls import field_of, text_in
 from ..patching import Patches
 from .replies import Reader, reader_for
 
@@ -60,6 +61,17 @@ def _request(proceed: Any, client: Any, /, cast_to: Any, options: Any, **others:
     return exchange.asend(send) if inspect.iscoroutinefunction(proceed) else exchange.send(send)
 
 
+def _new_prompt(messages: Any) -> str:
+    """What the user says at the end of a request. Anthropic sends tools' results in that role."""
+    if isinstance(messages, str):
+        return messages
+    last = messages[-1] if isinstance(messages, list | tuple) and messages else None
+    content = field_of(last, "content") if field_of(last, "role") == "user" else None
+    if isinstance(content, list | tuple):
+        content = [part for part in content if field_of(part, "type") != "tool_result"]
+    return text_in(content)
+
+
 class _Exchange:
     """One model request. A streamed one ends when its stream is exhausted, closed or dropped."""
 
@@ -78,9 +90,17 @@ class _Exchange:
             tools=field_of(body, "tools") or (),
             unwind=lambda _: run.halted.exception(),  # type: ignore[union-attr]
         )
+        self._prompt = _new_prompt(messages)
+        if self._streams:
+            reader.on_text = self._generation.add_text
+
+    def _open(self) -> Steps[None]:
+        if self._prompt and not self._run.halted:
+            yield from self._run.report(MessageAdded(role="user", content=self._prompt))
+        yield from self._generation.open()
 
     def send(self, request: Any) -> Any:
-        run_sync(self._generation.open())
+        run_sync(self._open())
         try:
             result = request()
         except BaseException as error:
@@ -93,7 +113,7 @@ class _Exchange:
         return result
 
     async def asend(self, request: Any) -> Any:
-        await run_async(self._generation.open())
+        await run_async(self._open())
         try:
             result = await request()
         except BaseException as error:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from ...core.gate.model_call import Reply, requested_call
@@ -9,7 +10,10 @@ from ..calls import field_of, text_in, tokens_in
 
 
 class Reader(ABC):
+    """`on_text` gets each piece of a streamed reply's text."""
+
     def __init__(self) -> None:
+        self.on_text: Callable[[str], object] = str
         self._reply, self._text = Reply(), list[str]()
         self._calls: dict[Any, dict[str, Any]] = defaultdict(lambda: {"text": []})
 
@@ -18,6 +22,10 @@ class Reader(ABC):
 
     @abstractmethod
     def take(self, event: Any) -> None: ...
+
+    def _add_text(self, piece: str) -> None:
+        self._text.append(piece)
+        self.on_text(piece)
 
     def reply(self) -> Reply:
         self._reply.content = "".join(self._text)
@@ -40,7 +48,7 @@ class _ChatCompletions(Reader):
             self._reply.output_tokens = event.usage.completion_tokens
         for choice in (choice for choice in event.choices if not choice.index):
             message = field_of(choice, "delta") or field_of(choice, "message")
-            self._text.append(field_of(message, "content") or field_of(choice, "text") or "")
+            self._add_text(field_of(message, "content") or field_of(choice, "text") or "")
             self._reply.finish_reason = choice.finish_reason or self._reply.finish_reason
             for at, asked in enumerate(field_of(message, "tool_calls") or ()):
                 call = self._calls[at if (index := field_of(asked, "index")) is None else index]
@@ -61,7 +69,7 @@ class _Responses(Reader):
 
     def take(self, event: Any) -> None:
         if event.type == "response.output_text.delta":
-            self._text.append(event.delta)
+            self._add_text(event.delta)
         elif event.type in ("response.completed", "response.incomplete", "response.failed"):
             self.take_whole(event.response)
 
@@ -88,11 +96,11 @@ class _Messages(Reader):
         elif event.type == "content_block_delta" and event.index in self._calls:
             self._calls[event.index]["text"].append(event.delta.partial_json)
         elif event.type == "content_block_delta":
-            self._text.append(field_of(event.delta, "text") or "")
+            self._add_text(field_of(event.delta, "text") or "")
 
     def _begin(self, at: int, block: Any) -> None:
         if block.type == "text":
-            self._text.append(block.text)
+            self._add_text(block.text)
         elif block.type == "tool_use":
             self._calls[at].update(id=block.id, name=block.name, input=block.input)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from crewai import Crew
 from crewai.tools import BaseTool
+from crewai.tools.structured_tool import strip_composite_description_prefix
 from crewai.tools.tool_failure import ToolFailure
 from crewai.utilities.agent_utils import is_inside_event_loop
 from crewai.utilities.string_utils import sanitize_tool_name
@@ -24,7 +25,7 @@ from ...core.util.spans import await_within, call_within
 from ...core.util.steps import run_sync
 from ...core.util.values import parse_json
 from ..base import Adapter, copy_watched
-from ..calls import FrameworkCall, field_of, text_in
+from ..calls import FrameworkCall, as_text, field_of, prompt_text
 from ..drift import check_before_body
 from ..lookup import AgentRun, GatedAgent, look_up_agent
 from ..owners import set_owner
@@ -122,7 +123,7 @@ def _kickoff_alone(proceed: Any, agent: Any, /, *args: Any, **kwargs: Any) -> An
         or field_of(_crewai_run(), "starter") is agent
     ):
         return proceed(agent, *args, **kwargs)
-    prompt = text_in(args[0] if args else kwargs.get("messages"))
+    prompt = prompt_text(args[0] if args else kwargs.get("messages"))
     return _as_run(gated, prompt, proceed, agent, args, kwargs)
 
 
@@ -150,7 +151,7 @@ class _Call(FrameworkCall):
         is_object, name = isinstance(arguments, Mapping), _name_of(tool)
         described = _describe(tool, keywords) if is_object else RejectingTool.unparsed(name)
         super().__init__(run, described, {**as_arguments(arguments), **keywords})
-        self._is_final = getattr(tool, "result_as_answer", False)
+        self.is_answer = getattr(tool, "result_as_answer", False)
 
     def read(self, result: Any) -> tuple[Any, str | None]:
         return (None, result.message) if isinstance(result, ToolFailure) else (result, None)
@@ -158,19 +159,31 @@ class _Call(FrameworkCall):
     def refuse(self, text: str) -> Any:
         return ToolFailure(message=text)  # Plain text could be cached, or be the final answer.
 
+    def respond(self, value: Any) -> Any:
+        return _Uncached(as_text(value))
+
+    def finish_result(self, result: Any) -> Any:
+        result = super().finish_result(result)
+        if not (self.is_answer and self.notes):
+            return result
+        is_failure = isinstance(
+            result, ToolFailure
+        )  # Then it is no answer, and the model reads it.
+        return self.annotate(result, "\n\n".join(self.notes)) if is_failure else _Uncached(result)
+
     def annotate(self, result: Any, note: str) -> Any:
         if isinstance(result, ToolFailure):
             return result.model_copy(update={"message": super().annotate(result.message, note)})
-        return _Noted(result if self._is_final else super().annotate(result, note))
+        return _Uncached(super().annotate(result, note))
 
 
-class _Noted(str):
-    """A result that includes a person's note. The note is for one call, so it is never cached."""
+class _Uncached(str):
+    """A result that a person wrote, edited or added a note to. That holds for one call only."""
 
 
 @_patches.around("crewai.agents.cache.cache_handler", "CacheHandler.add")
 def _cache(proceed: Any, cache: Any, /, tool: str, input: str, output: Any, **others: Any) -> Any:
-    return None if isinstance(output, _Noted) else proceed(cache, tool, input, output, **others)
+    return None if isinstance(output, _Uncached) else proceed(cache, tool, input, output, **others)
 
 
 # For models that call tools natively.
@@ -238,8 +251,9 @@ def _describe(tool: Any, keywords: Collection[str] = ()) -> Tool:
     source = getattr(tool, "_original_tool", None) or tool
     function = getattr(source, "func", None) or source._run
     name, model = _name_of(tool), tool.args_schema
+    description = strip_composite_description_prefix(tool.description or "")
     if model is None or not model.model_fields:
-        return set_owner(SignatureTool(name, function), source)
+        return set_owner(SignatureTool(name, function), source, description)
     checked = ModelTool(name, model, validate, function)
     checked.parameters = [*(checked.parameters or ()), *keywords]
-    return set_owner(checked, source)
+    return set_owner(checked, source, description)

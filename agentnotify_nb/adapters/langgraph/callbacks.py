@@ -14,20 +14,20 @@ from langchain_core.tracers.context import register_configure_hook
 from ...core import events
 from ...core.errors import RunStopped
 from ...core.gate.invalid import report_invalid
-from ...core.gate.model_call import before_model_call
+from ...core.gate.model_call import before_model_call, report_reply, stream_text
 from ...core.gate.tool_call import is_in_tool
 from ...core.policy.scopes import is_gated
 from ...core.runs.run import Run, current_run
 from ...core.tools.base import RejectingTool
 from ...core.util.context import Binding
 from ...core.util.steps import Steps, run_async, run_sync
+from ..calls import field_of
 
 # LangChain adds this handler to every call made in the context, beside the user's own callbacks.
 _reporter: ContextVar[BaseCallbackHandler | None] = ContextVar("agentnotify_lc", default=None)
 register_configure_hook(_reporter, inheritable=True)
 
 UNPARSED = "__invalid_json__"  # The one argument of a call whose JSON could not be parsed.
-_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 
 
 class Reporter(BaseCallbackHandler):
@@ -39,6 +39,7 @@ class Reporter(BaseCallbackHandler):
     def __init__(self, run: Run, retried_tools: Callable[[], set[str]]) -> None:
         self._run, self._retried_tools = run, retried_tools
         self._models: dict[UUID, str | None] = {}
+        self._text_sources: dict[UUID, str] = {}
         self._steps: set[tuple[str, int]] = set()
 
     def open(self) -> Steps[None]:
@@ -71,6 +72,20 @@ class Reporter(BaseCallbackHandler):
     def on_llm_error(self, error: BaseException, **details: Any) -> Any:
         return run_sync(self._ended(None, error, run_id=details["run_id"]))
 
+    def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> None:
+        message = getattr(chunk, "message", None)  # `token` may be reasoning, or a list of blocks.
+        self._add_text(run_id, "tokens", token if message is None else text_of(message))
+
+    def on_stream_event(self, event: Any, *, run_id: UUID, **_: Any) -> None:
+        if field_of(delta := field_of(event, "delta"), "type") == "text-delta":
+            self._add_text(run_id, "events", field_of(delta, "text"))
+
+    def _add_text(self, run_id: UUID, source: str, piece: object) -> None:
+        """Some models report each piece by both callbacks, so a call keeps to the first."""
+        is_text = piece and run_id in self._models
+        if is_text and self._text_sources.setdefault(run_id, source) == source:
+            stream_text(self._run, str(run_id), piece)
+
     def _started(self, messages: Any, *, run_id: UUID, **details: Any) -> Steps[None]:
         if _reporter.get() not in (self, None):
             return  # A graph inside this one reports its own calls.
@@ -89,6 +104,7 @@ class Reporter(BaseCallbackHandler):
     ) -> Steps[None]:
         if run_id not in self._models or isinstance(error, RunStopped):
             return  # After `RunStopped`, the run ends its open model calls when it closes.
+        self._text_sources.pop(run_id, None)
         first = next((g for each in response.generations for g in each), None) if response else None
         message: Any = getattr(first, "message", None)
         unparsed = self._route_to_tool_node(message)
@@ -105,9 +121,7 @@ class Reporter(BaseCallbackHandler):
             finish_reason=info.get("finish_reason") or info.get("stop_reason"),
             error=error,
         )
-        yield from self._run.report(end)
-        if message is not None:
-            yield from self._run.report(_added(message))
+        yield from report_reply(self._run, end)
         for call in unparsed:
             tool = RejectingTool.unparsed(call["name"] or "")
             yield from report_invalid(self._run, tool, call["args"], call["id"])
@@ -153,7 +167,12 @@ def prompt_in(input: Any) -> str:
     messages: Any = input.get("messages") if isinstance(input, Mapping) else None
     try:
         last = messages[-1:] if isinstance(messages, list) else [messages]
-        return text_of(convert_to_messages(last)[0])
+        (message,) = convert_to_messages(last)
+        return (
+            text_of(message)
+            if message.type == "human" or field_of(message, "role") == "user"
+            else ""
+        )
     except Exception:
         return ""  # A custom state may use "messages" for anything.
 
@@ -165,8 +184,3 @@ def text_of(message: BaseMessage) -> str:
 def _tool_calls(message: Any) -> list[dict[str, Any]]:
     calls = getattr(message, "tool_calls", ())
     return [{"id": call["id"], "name": call["name"], "arguments": call["args"]} for call in calls]
-
-
-def _added(message: BaseMessage) -> events.MessageAdded:
-    role = _ROLES.get(message.type, message.type)
-    return events.MessageAdded(role=role, content=text_of(message), tool_calls=_tool_calls(message))

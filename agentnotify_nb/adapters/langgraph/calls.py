@@ -10,7 +10,7 @@ from ...core.errors import ToolDenied
 from ...core.gate.tool_call import enclosing_call
 from ...core.runs.run import Run
 from ...core.tools.base import Arguments, RejectingTool, Tool
-from ..calls import FrameworkCall
+from ..calls import FrameworkCall, as_text
 from ..results import has_arguments, was_requested
 from .callbacks import UNPARSED, text_of
 from .tools import SingleInput, describe
@@ -44,6 +44,9 @@ class _Call(FrameworkCall):
     def refuse(self, text: str) -> Any:
         text = self._own_error_text() or text
         return ToolMessage(text, name=self.tool.name, tool_call_id=self.id, status="error")
+
+    def respond(self, value: Any) -> Any:
+        return ToolMessage(as_text(value), name=self.tool.name, tool_call_id=self.id)
 
     def _own_error_text(self) -> str | None:
         """What the tool's `handle_validation_error` says, if it is text or a function."""
@@ -109,6 +112,9 @@ class DirectCall(_Call):
         if self._is_for_model or (self.invalid and self.source.handle_validation_error):
             return self._own_error_text() or text
         raise (self.invalid and self.invalid.__cause__) or ToolDenied(text)
+
+    def respond(self, value: Any) -> Any:
+        return super().respond(value) if self._has_id else value
 
 
 def _tool_messages(result: Any) -> Iterator[ToolMessage]:

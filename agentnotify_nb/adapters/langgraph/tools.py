@@ -24,7 +24,7 @@ def describe(
     tool: Any, injected: Callable[[Arguments], Any] = dict, call_id: str | None = None
 ) -> Tool:
     """`injected` adds the arguments that the graph supplies, which validators may need to see."""
-    return set_owner(_describe(tool, injected, call_id), tool)
+    return set_owner(_describe(tool, injected, call_id), tool, tool.description)
 
 
 def _describe(tool: Any, injected: Callable[[Arguments], Any], call_id: str | None) -> Tool:

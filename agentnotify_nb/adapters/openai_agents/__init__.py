@@ -8,8 +8,7 @@ import asyncio
 import copy
 import dataclasses
 import json
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +16,6 @@ import agents
 
 from ...core.errors import ToolDenied
 from ...core.gate.invalid import report_invalid
-from ...core.gate.model_call import Generation, Reply, requested_call
 from ...core.gate.timeouts import TimeLimitExceeded, await_with_timeout
 from ...core.gate.tool_call import enclosing_call
 from ...core.runs.run import Run, delegating_run
@@ -36,12 +34,13 @@ from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
 from ...core.util.values import parse_json
 from ..base import Adapter, copy_watched, share_gates, watchers
-from ..calls import FrameworkCall, field_of, text_in, tokens_in
+from ..calls import FrameworkCall, as_text, field_of, prompt_text
 from ..drift import check_after_body, check_before_body, refuse_edits_if_unknown
-from ..lookup import AgentRun, GatedAgent, Halted, look_up_agent
+from ..lookup import AgentRun, GatedAgent, look_up_agent
 from ..owners import set_owner
 from ..patching import Patches
 from . import local_tools as local
+from .models import ModelCalls
 from .repair import store_last_turn
 
 _TAKEN_OVER = "_agentnotify_taken_over"
@@ -106,7 +105,7 @@ def _hand_over(first: Any, target: Any) -> None:
 async def _run(proceed: Any, self: Any, /, starting_agent: Any, input: Any, **options: Any) -> Any:
     if (gated := _look_up_for_run(starting_agent, input)) is None:
         return await proceed(self, starting_agent, input, **options)
-    run = _new_run(gated, starting_agent, input, options)
+    run = _new_run(gated, starting_agent, input, options, ModelCalls())
     return await await_within(run, lambda: proceed(self, starting_agent, input, **options))
 
 
@@ -115,7 +114,8 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
     input, stream = options["starting_input"], options["streamed_result"]
     if (gated := _look_up_for_run(options["starting_agent"], input)) is None:
         return await proceed(**options)
-    run = _new_run(gated, options["starting_agent"], input, options)
+    (models := ModelCalls()).follow(stream)
+    run = _new_run(gated, options["starting_agent"], input, options, models)
 
     async def body() -> Any:
         try:
@@ -133,13 +133,15 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
             stream._event_queue.put_nowait(agents.result.QueueCompleteSentinel())
 
 
-def _new_run(gated: GatedAgent, agent: Any, input: Any, options: dict[str, Any]) -> AgentRun:
+def _new_run(
+    gated: GatedAgent, agent: Any, input: Any, options: dict[str, Any], models: ModelCalls
+) -> AgentRun:
     """Also changes the runner's `options`, so that the SDK reports to this run."""
-    run, responses = gated.new_run(text_in(input)), deque[Any](maxlen=1)
-    options["hooks"] = _with_reporting(options.get("hooks"), agent, responses.append)
+    run = gated.new_run(prompt_text(input))
+    options["hooks"] = _with_reporting(options.get("hooks"), agent, models)
     options["run_config"] = _with_unknown_tools_reported(options.get("run_config"))
     if (session := options.get("session")) is not None:
-        run.repair = lambda: call_user(store_last_turn, run, session, list(responses))
+        run.repair = lambda: call_user(store_last_turn, run, session, models.response)
     return run
 
 
@@ -160,28 +162,19 @@ def _with_unknown_tools_reported(config: Any) -> Any:
     return config
 
 
-def _with_reporting(own: Any, first: Any, on_response: Callable[[Any], None]) -> Any:
+def _with_reporting(own: Any, first: Any, models: ModelCalls) -> Any:
     """Run hooks that report each model call, and forward every hook to the user's `own`."""
     own = agents.run.validate_run_hooks(own)
     hooks = agents.RunHooks()
     vars(hooks).update({name: getattr(own, name) for name in dir(own) if name.startswith("on_")})
-    begun: list[Generation] = []  # If a model call fails, the run ends it on closing.
 
     async def on_llm_start(context: Any, agent: Any, instructions: Any, items: Any) -> None:
         if gated := look_up_agent(agent, agent.name):
-            model = getattr(agent.model, "model", agent.model)
-            name = model if isinstance(model, str) else None
-            generation = Generation(
-                gated.run(), _reply, model=name, messages=items, tools=agent.tools, unwind=Halted
-            )
-            await run_async(generation.open())
-            begun.append(generation)
+            await models.start(gated.run(), agent, items)
         await own.on_llm_start(context, agent, instructions, items)
 
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
-        on_response(response)
-        while begun:
-            await run_async(begun.pop().close(response, None))
+        await models.end(response)
         await own.on_llm_end(context, agent, response)
 
     async def on_handoff(context: Any, from_agent: Any, to_agent: Any) -> None:
@@ -199,15 +192,6 @@ def _with_reporting(own: Any, first: Any, on_response: Callable[[Any], None]) ->
     return hooks
 
 
-def _reply(response: Any) -> Reply:
-    kinds = [(field_of(item, "type"), item) for item in response.output]
-    calls = [
-        requested_call(i.call_id, i.name, i.arguments) for k, i in kinds if k == "function_call"
-    ]
-    text = "\n".join(text_in(item) for kind, item in kinds if kind == "message")
-    return Reply(text, calls, *tokens_in(response.usage), "tool_calls" if calls else "stop")
-
-
 class _Call(FrameworkCall):
     def read(self, result: Any) -> tuple[Any, str | None]:
         return (None, result.output) if result.is_sdk_generated_error else (result.output, None)
@@ -215,6 +199,12 @@ class _Call(FrameworkCall):
     def refuse(self, text: str) -> Any:
         # Marked as an SDK error, so that the text need not fit the tool's output schema.
         return agents.tool._FunctionToolInvocationResult(text, is_sdk_generated_error=True)
+
+    def respond(self, value: Any) -> Any:
+        """Nor need this fit the schema. The SDK's own text for data is not JSON."""
+        caller = field_of(field_of(self.source, "tool_call"), "caller")
+        is_for_code = self.is_answer or field_of(caller, "type") == "program"
+        return self.refuse(value if is_for_code else as_text(value))
 
     def annotate(self, result: Any, note: str) -> Any:
         items = result.output if isinstance(result.output, list) else [result.output]
@@ -319,6 +309,7 @@ class _TextTool(Tool):
 
     def __init__(self, tool: Any) -> None:
         super().__init__(tool.name)
+        self.description = tool.description
         self._is_checked = _model_of(tool) is not None
         self._has_properties = bool(tool.params_json_schema.get("properties"))
 
@@ -334,10 +325,10 @@ class _TextTool(Tool):
 def _describe(tool: Any) -> Tool:
     function = getattr(tool, "__wrapped__", None)
     if model := _model_of(tool):
-        return set_owner(JsonTool(ModelTool.of(tool.name, model, function)), tool)
+        return set_owner(JsonTool(ModelTool.of(tool.name, model, function)), tool, tool.description)
     described = JsonTool(SchemaTool(tool.name, tool.params_json_schema, function))
     origin = field_of(field_of(tool, "_tool_origin"), "type")
-    return set_owner(described, tool, is_remote=origin == "mcp")
+    return set_owner(described, tool, tool.description, is_remote=origin == "mcp")
 
 
 def _model_of(tool: Any) -> Any:

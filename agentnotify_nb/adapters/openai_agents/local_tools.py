@@ -12,7 +12,7 @@ from ...core.runs.run import Run
 from ...core.tools.base import Arguments, SchemaTool, Tool
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
-from ..calls import FrameworkCall, field_of
+from ..calls import FrameworkCall, as_text, field_of
 from ..drift import note_gated
 from ..lookup import look_up_agent
 from ..owners import set_owner
@@ -36,7 +36,8 @@ def describe(tool: Any) -> Tool | None:
         if isinstance(tool, getattr(agents, kind)) and getattr(tool, "executor", True):
             worker = getattr(tool, "editor", None) or getattr(tool, "executor", tool)
             described = SchemaTool(tool.name, {"properties": properties})
-            return set_owner(described, getattr(worker, "__self__", worker))
+            owner = getattr(worker, "__self__", worker)
+            return set_owner(described, owner, field_of(tool, "description"))
     return None
 
 
@@ -70,6 +71,17 @@ class _FailingCall(_Call):
         raise RuntimeError(text)
 
 
+class _ShellCall(_FailingCall):
+    def respond(self, value: Any) -> Any:
+        outcome = agents.ShellCallOutcome(type="exit", exit_code=0)
+        return agents.ShellResult([agents.ShellCommandOutput(as_text(value), outcome=outcome)])
+
+
+class _PatchCall(_FailingCall):
+    def respond(self, value: Any) -> Any:
+        return agents.ApplyPatchResult(status="completed", output=as_text(value))
+
+
 @dataclasses.dataclass
 class _Gate:
     run: Run
@@ -92,7 +104,7 @@ class _Gate:
             data = _with(request.data, {"action": _with(request.data.action, given)})
             return self.tool.executor(_with(request, {"data": data}))
 
-        kind = _FailingCall if isinstance(self.tool, agents.ShellTool) else _Call
+        kind = _ShellCall if isinstance(self.tool, agents.ShellTool) else _Call
         return await self._perform(kind, request.data.action, invoke)
 
     async def _patch(self, operation: Any) -> Any:
@@ -100,7 +112,7 @@ class _Gate:
             method = _OPERATIONS[_OPERATIONS.index(given["type"])]
             return getattr(self.tool.editor, method)(_with(operation, given))
 
-        return await self._perform(_FailingCall, operation, invoke)
+        return await self._perform(_PatchCall, operation, invoke)
 
     async def _custom(self, context: Any, text: str) -> Any:
         def invoke(given: Arguments) -> Any:

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..errors import RunStopped
 from ..events import GenerationEnd, GenerationStart, MessageAdded, new_id
+from ..runs.replies import remember_reply
 from ..runs.run import Run
 from ..util.context import Binding
 from ..util.steps import Steps
 from ..util.values import parse_json
 from .checkpoint import checkpoint
+from .tool_call import is_in_tool
 
 current_generation: ContextVar["Generation | None"] = ContextVar("agentnotify_gen", default=None)
 
@@ -45,6 +48,16 @@ def stream_text(run: Run, generation_id: str | None, piece: object) -> None:
         run.session.show_text(generation_id, piece, run)
 
 
+def report_reply(run: Run, end: GenerationEnd) -> Steps[None]:
+    """Report the end of a model call, and the message that it adds to the conversation."""
+    if end.error is None:
+        remember_reply(run, end, is_in_tool=is_in_tool(run))
+    yield from run.report(end)
+    if end.error is None:
+        message = MessageAdded(role="assistant", content=end.content, tool_calls=end.tool_calls)
+        yield from run.report(message)
+
+
 class Generation:
     """One model call, as a `Span`. `read` turns the call's result into a `Reply`.
 
@@ -63,13 +76,13 @@ class Generation:
         unwind: Callable[[str], BaseException] = RunStopped,
     ) -> None:
         self.run, self._read, self._unwind = run, read, unwind
-        self._start = GenerationStart(
-            generation_id=new_id("gen"), model=model, messages=messages, tools=tools
-        )
+        self._new_start = partial(GenerationStart, model=model, messages=messages, tools=tools)
 
     def open(self) -> Steps[None]:
         yield from before_model_call(self.run)
         self.unwind_if_halted()
+        # Made only now, so that a wait at a budget or at Pause is not part of the call's time.
+        self._start = self._new_start(generation_id=new_id("gen"))
         try:
             yield from self.run.report(self._start)
             self.unwind_if_halted()
@@ -93,11 +106,7 @@ class Generation:
         reply = self._reply(result) if error is None else Reply(error=self._cause(error))
         start = self._start
         end = GenerationEnd(generation_id=start.generation_id, model=start.model, **vars(reply))
-        yield from self.run.report(end)
-        if reply.error is None:
-            yield from self.run.report(
-                MessageAdded(role="assistant", content=reply.content, tool_calls=reply.tool_calls)
-            )
+        yield from report_reply(self.run, end)
 
     def _cause(self, error: BaseException) -> BaseException | str:
         if halt := self.run.halted:

@@ -40,6 +40,9 @@ class CrewAI(Kit):
         self.agent.stream = True
         return list(self.agent.kickoff(inputs={"prompt": "go"}))
 
+    def ask_model(self):
+        return self.member.llm.call("What now?")
+
     def copy(self):
         return self.agent.copy()
 

@@ -29,6 +29,9 @@ class Dreadnode(Awaited, Kit):
         return trajectory.messages[-1].content
 
     def stream(self):
+        """The model's text streams only from dreadnode's own platform, which is a LiteLLM proxy."""
+        self.agent.generator.params.extra["custom_llm_provider"] = "litellm_proxy"
+
         async def main():
             async with self.agent.stream("go") as events:
                 return [event async for event in events]

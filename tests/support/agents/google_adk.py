@@ -21,7 +21,7 @@ class GoogleADK(Kit):
         client = AsyncOpenAI(base_url=self.url, api_key="none", max_retries=0)
         model = OpenAILlm(model="scripted", client=client)
         options.setdefault("before_tool_callback", own)
-        return Agent(name=name, model=model, tools=list(tools), **options)
+        return Agent(name=name, model=model, tools=list(tools), description="Tidies.", **options)
 
     @property
     def runner(self):

@@ -32,6 +32,9 @@ class LangChain(Kit):
         given = {"messages": [("user", "go")]}
         return list(self.agent.stream(given, self.config, stream_mode="messages"))
 
+    def ask_model(self):
+        return self.chat_model().invoke("What now?")
+
     def copy(self):
         return self.agent.with_config(tags=["copy"])
 

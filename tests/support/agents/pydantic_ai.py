@@ -30,6 +30,15 @@ class PydanticAI(Kit):
 
     def stream(self):
         async def main():
+            async with self.agent.run_stream_events("go") as events:
+                return [event async for event in events]
+
+        return asyncio.run(main())
+
+    def stream_answer(self):
+        """This takes the first reply that has text for the answer, even if it calls tools."""
+
+        async def main():
             async with self.agent.run_stream("go") as result:
                 return [text async for text in result.stream_text()]
 

@@ -46,6 +46,9 @@ class ToolCallingAgent(Kit):
         self.agent.stream_outputs = True
         return list(self.agent.run("go", stream=True))
 
+    def ask_model(self):
+        return self.agent.model.generate([{"role": "user", "content": "What now?"}])
+
     def copy(self):
         return copy.copy(self.agent)
 

@@ -11,15 +11,13 @@ from contextlib import aclosing
 from typing import Any
 
 from google.adk.events import Event
-from google.adk.models.llm_response import LlmResponse
 from google.adk.tools import BaseTool, FunctionTool
 from google.genai import types
 
-from ..core.errors import AgentNotifyError, RunStopped
-from ..core.gate.invalid import report_invalid
-from ..core.gate.model_call import Generation, Reply, requested_call
-from ..core.runs.run import Run, delegating_run
-from ..core.tools.base import (
+from ...core.errors import AgentNotifyError, RunStopped
+from ...core.gate.invalid import report_invalid
+from ...core.runs.run import Run, delegating_run
+from ...core.tools.base import (
     Arguments,
     InvalidCall,
     RejectingTool,
@@ -28,18 +26,18 @@ from ..core.tools.base import (
     Tool,
     missing_from,
 )
-from ..core.tools.function import FunctionTool as AnnotatedTool
-from ..core.util.patch import patch
-from ..core.util.spans import aiterate_within
-from ..core.util.steps import call as call_user
-from ..core.util.steps import run_async
-from .base import Adapter, watchers
-from .calls import FrameworkCall, field_of, is_admitted, text_in
-from .drift import check_before_body, refuse_edits_if_unknown
-from .lookup import AgentRun, GatedAgent, Halted, Stream, look_up_agent
-from .owners import set_owner
-from .patching import Patches, patch_subclasses
-from .results import is_of_run, result_for
+from ...core.tools.function import FunctionTool as AnnotatedTool
+from ...core.util.patch import patch
+from ...core.util.steps import call as call_user
+from ...core.util.steps import run_async
+from ..base import Adapter, watchers
+from ..calls import FrameworkCall, field_of, is_admitted, text_in
+from ..drift import check_before_body, refuse_edits_if_unknown
+from ..lookup import AgentRun, GatedAgent, Stream, look_up_agent
+from ..owners import set_owner
+from ..patching import Patches, patch_subclasses
+from ..results import is_of_run, result_for
+from .models import report_responses
 
 _patches = Patches("google-adk", "google", tested=2)
 _patches.need(
@@ -114,7 +112,10 @@ def _descendants(agent: Any) -> Iterator[Any]:
 
 
 def _look_up_in(invocation: Any) -> GatedAgent | None:
-    agent = invocation.agent
+    return _look_up_member(invocation.agent)
+
+
+def _look_up_member(agent: Any) -> GatedAgent | None:
     parents: list[Any] = []
     member = agent
     while (member := field_of(member, "parent_agent")) is not None:
@@ -181,51 +182,8 @@ def _call_model(
 ) -> Any:
     is_live = field_of(ctx.run_config, "support_cfc")  # One long request, tools included.
     if not is_live and (gated := _look_up_in(ctx)):
-        responses = _report_responses(gated.run(), responses, request)
+        responses = report_responses(gated.run(), responses, request)
     return proceed(flow, responses, ctx, request, *args, **kwargs)
-
-
-async def _report_responses(run: Run, responses: Stream, request: Any) -> Stream:
-    whole: list[Any] = []
-    buffered: list[Any] = []
-
-    async def body() -> Stream:
-        async for response in responses:
-            buffered.append(response)
-            if not response.partial:
-                whole.append(response)
-            elif not any(each.get_function_calls() for each in whole):
-                while buffered:
-                    yield buffered.pop(0)
-
-    model, messages, tools = request.model, request.contents, list(request.tools_dict.values())
-    generation = Generation(
-        run, lambda _: _reply(whole), model=model, messages=messages, tools=tools, unwind=Halted
-    )
-    try:
-        async with aclosing(responses), aclosing(aiterate_within(generation, body)) as partials:
-            async for response in partials:
-                yield response
-    except Halted:
-        # ADK would log an error with its traceback, and perhaps retry. A final reply ends the run.
-        part = types.Part(text="The run was stopped.")
-        buffered = [LlmResponse(content=types.Content(role="model", parts=[part]))]
-    # Yield these after the model call has ended: ADK runs a response's tools before it reads on.
-    for response in buffered:
-        yield response
-
-
-def _reply(responses: list[Any]) -> Reply:
-    parts = [part for each in responses for part in field_of(each.content, "parts") or ()]
-    text = "".join(part.text or "" for part in parts if not part.thought)
-    asked = [part.function_call for part in parts if part.function_call]
-    calls = [requested_call(call.id, call.name, call.args) for call in asked]
-    usage = next((r.usage_metadata for r in reversed(responses) if r.usage_metadata), None)
-    used, total = field_of(usage, "prompt_token_count"), field_of(usage, "total_token_count")
-    # Prefer the total, which includes thinking tokens.
-    output = total - used if total and used else field_of(usage, "candidates_token_count")
-    reason = str(field_of(responses[-1].finish_reason, "value") or "").lower() or None
-    return Reply(text, calls, used, output, reason, None if parts else responses[-1].error_message)
 
 
 @_patches.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")
@@ -251,12 +209,22 @@ async def _on_tool_error(proceed: Any, manager: Any, /, *, tool: Any, **others: 
 
 
 class _Call(FrameworkCall):
+    source: Any  # The tool's context.
+    is_long_running = False
+
     def read(self, result: Any) -> tuple[Any, str | None]:
         is_error = isinstance(result, dict) and result.keys() == {"error"}
         return (None, str(result["error"])) if is_error else (result, None)
 
     def refuse(self, text: str) -> Any:
         return {"error": text}
+
+    def respond(self, value: Any) -> Any:
+        if self.is_answer:  # The tool would have set this as it ran.
+            self.source.actions.skip_summarization = True
+        # From a long-running tool, ADK takes an empty result to mean that the real one is to come.
+        is_plain = not self.is_long_running or (isinstance(value, dict) and value)
+        return value if is_plain else {"result": value}
 
     def annotate(self, result: Any, note: str) -> Any:
         if result is None:
@@ -273,13 +241,37 @@ async def _run_tool(
 
     invocation: Any = getattr(tool_context, "_invocation_context", None)
     gated = invocation and not is_admitted(tool_context, tool.name) and _look_up_in(invocation)
-    if not gated or _is_internal(tool):
+    is_delegation = type(tool).__name__ == "_TaskAgentTool"  # `_delegate` gates it.
+    if not gated or _is_internal(tool) or is_delegation:
         return await invoke(args)
     call = _Call(gated.run(), _describe(tool), args, call_id=tool_context.function_call_id)
     refuse_edits_if_unknown(_patches, call.tool, others)
+    call.is_long_running = tool.is_long_running
+    call.is_answer = any(field_of(tool, name) for name in ("skip_summarization", "_return_direct"))
     call.source, plugins = tool_context, invocation.plugin_manager.plugins
     call.is_filtered = bool(plugins or field_of(invocation.agent, "after_tool_callback"))
     return await call.aperform(invoke)
+
+
+@_patches.around("google.adk.workflow._llm_agent_wrapper", "_dispatch_task_fc")
+async def _delegate(proceed: Any, agent: Any, call: Any, ctx: Any, /, **others: Any) -> Any:
+    """A sub-agent in task mode is offered as a tool, but ADK starts it here, not in `run_async`."""
+    if (gated := _look_up_member(agent)) is None:
+        return await proceed(agent, call, ctx, **others)
+    gated_call = _Call(gated.run(), _Delegation(agent, call.name), call.args or {}, call_id=call.id)
+    return await gated_call.aperform(lambda _: proceed(agent, call, ctx, **others))
+
+
+class _Delegation(Tool):
+    def __init__(self, agent: Any, name: str) -> None:
+        super().__init__(name)
+        self.description = field_of(agent.root_agent.find_agent(name), "description") or ""
+
+    def edit(self, given: Arguments, changes: Arguments) -> Arguments:
+        raise ValueError(
+            f"{self.name} reads its task from the conversation, which an edit would not change. "
+            "Approve the call as it is, or deny it and say what to change."
+        )
 
 
 @_patches.around("google.adk.tools", "FunctionTool._invoke_callable")
@@ -311,11 +303,11 @@ class _Function(SignatureTool):
 
 def _describe(tool: Any) -> Tool:
     if isinstance(tool, FunctionTool) and inspect.isroutine(inspect.unwrap(tool.func)):
-        return set_owner(_Function(tool), tool)
+        return set_owner(_Function(tool), tool, tool.description)
     declared = tool._get_declaration()
     schema = field_of(declared, "parameters_json_schema")
     if schema is None and (parameters := field_of(declared, "parameters")) is not None:
         schema = parameters.json_schema.model_dump(mode="json", by_alias=True, exclude_none=True)
     function = field_of(tool, "func")
     described = SchemaTool(tool.name, schema if isinstance(schema, Mapping) else {}, function)
-    return set_owner(described, tool)
+    return set_owner(described, tool, field_of(declared, "description") or tool.description)
