@@ -33,11 +33,11 @@ class ModelCalls:
         """See a streamed run's events as they are queued, since its reader may lag or be gone."""
         patch(stream._event_queue, "put_nowait", self._queued)
 
-    def _queued(self, proceed: Any, event: Any, /) -> None:
+    def _queued(self, proceed: Any, event: Any, /, **others: Any) -> None:
         data = getattr(event, "data", None)
         if self._open and field_of(data, "type") == "response.output_text.delta":
             self._open[-1].add_text(field_of(data, "delta"))
-        proceed(event)
+        proceed(event, **others)
 
 
 def _reply(response: Any) -> Reply:
