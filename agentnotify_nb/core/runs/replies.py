@@ -27,7 +27,7 @@ def remember_reply(run: Run, end: GenerationEnd, *, is_in_tool: bool) -> None:
         said[key] = end.content
 
 
-def said_before(run: Run, call_id: str) -> str:
+def said_before(run: Run, call_id: str | None) -> str:
     """For a call in an agent's run. If no reply has its id, that is the agent's latest reply."""
     said = _said.get(run.owner, {})
     return said.get(("call", call_id), said.get(("agent", run.agent), ""))
