@@ -13,9 +13,12 @@ _SUMMARY_LIMIT = 80
 
 def as_element(wording: Wording, mask: Callable[[str], str], value_limit: int) -> Element:
     """Of an argument or a result, `value_limit` characters are kept."""
-    title = element("b", wording.title) if wording.title else None
+    is_step = wording.kind == "step"
+    title = (
+        element("b", wording.title, kind="" if is_step else "an-muted") if wording.title else None
+    )
     detail = _code(wording.detail) if wording.detail else None
-    status = element("span", wording.status, kind="an-state", tone=wording.tone)
+    status = element("em", wording.status, kind="an-state", tone=wording.tone)
     first = element("div", title, detail, *((" ", status) if wording.status else ()))
     return element(
         "div",
@@ -23,7 +26,7 @@ def as_element(wording: Wording, mask: Callable[[str], str], value_limit: int) -
         *markdown.render(wording.markdown, mask),
         element("div", wording.remark, kind="an-muted") if wording.remark else None,
         *(_fact(label, text, value_limit) for label, text in wording.facts),
-        kind="an-chat-step" if wording.kind == "step" else "an-chat-message",
+        kind="an-chat-step" if is_step else "an-chat-message",
     )
 
 

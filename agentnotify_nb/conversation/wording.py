@@ -126,6 +126,7 @@ def _call(call: Call, is_past: bool) -> Wording:
     pairs = [*_changes(call), *(_results(end) if end else ())]
     if len(detail) > _SIGNATURE_LIMIT:
         pairs[:0] = arguments.items() if is_named else [("Arguments", arguments)]
+        detail = shorten(detail, _SIGNATURE_LIMIT // 3)
     if end is not None:
         status = _end_status(end)
     elif call.is_open:
@@ -135,7 +136,7 @@ def _call(call: Call, is_past: bool) -> Wording:
     return Wording(
         "step",
         shorten(call.masker.mask_name(str(call.name)), 80),
-        f"({shorten(detail, _SIGNATURE_LIMIT)})",
+        f"({detail})",
         remark=call.masker.mask(_decision(call.decision, end)),
         facts=tuple((_label(call, label), text) for label, text in _facts(call, *pairs)),
         **status,

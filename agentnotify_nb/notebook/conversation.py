@@ -127,7 +127,7 @@ class ConversationView:
         """The start of an open model call's streamed reply, masked. Empty if there is none yet."""
         with self._lock:
             stream = self._conversation.stream_of(generation_id)
-        return "" if stream is None else stream.masked()[:_FIRST_WORDS]
+        return "" if stream is None else stream.masked(_FIRST_WORDS)[:_FIRST_WORDS]
 
     def receive(self, message: Mapping[str, Any]) -> None:
         """Take a page's message whose action is "conversation". Must not block."""

@@ -24,6 +24,7 @@ AWKWARD = [
     f"-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n{BODY}\nq7Zx2K==\n=Ab3d\n-----END PGP",
     "api_key: |\n  abc\n  Zq7Lk2Xv9Jw4Tp8Qz3Vk6Wj5\nnext: 1",
     "mysql -u root -p'first line\nsecond line' shop",
+    "sshpass -p '\nxDytZjz' ssh web1",
     "echo hunter2-blue | sudo -S reboot",
     "password,name\nblue horse-7 Xq9,bob\n",
     "INSERT INTO users (name, password) VALUES\n\n('bob', 'blue horse-7 Xq9');",

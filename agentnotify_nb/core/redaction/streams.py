@@ -1,5 +1,6 @@
 """Masking a text that is still arriving. What more text could make a secret is held back."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 
@@ -25,20 +26,21 @@ class StreamedText:
         self.settled = 0  # How many characters had been released at the last `masked`.
         self._masker, self._limit = masker, limit
         self._pieces: list[str] = []
-        self._cached: tuple[object, str] = (None, "")
+        self._cached: tuple[int, object, str] = (0, None, "")
 
     def add(self, piece: str) -> None:
         if (room := self._limit + LONGEST_SECRET - self.size) > 0:
             self._pieces.append(piece[:room])
         self.size += len(piece)
 
-    def masked(self) -> str:
-        """The text so far, up to where a secret may have begun."""
-        pieces = self._pieces[:]
-        key = (len(pieces), self._masker.known, secrets.config.rules)
-        if (cached := self._cached)[0] != key:
-            cached = self._cached = key, self._mask("".join(pieces))
-        return cached[1]
+    def masked(self, enough: float = math.inf) -> str:
+        """The text so far, up to where a secret may have begun. More than `enough` is optional."""
+        pieces, masking = self._pieces[:], (self._masker.known, secrets.config.rules)
+        read, masked_by, text = self._cached
+        if masked_by != masking or (read < len(pieces) and self.settled < enough):
+            text = self._mask("".join(pieces))
+            self._cached = len(pieces), masking, text
+        return text
 
     def _mask(self, text: str) -> str:
         spans = self._masker.spans(text)
@@ -82,7 +84,7 @@ def _open_across_lines(lines: str, masker: Masker) -> Iterator[int]:
     """The starts of values that would be masked if they went on at random, as in an open quote."""
     body = lines.rstrip("\r\n")
     for start, end in masker.spans(f"{body}{_RANDOM}'\""):
-        if start < len(body) < end:
+        if start <= len(body) < end:
             yield start
 
 

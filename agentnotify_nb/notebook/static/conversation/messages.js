@@ -56,6 +56,7 @@ export class Messages {
   open() {
     this.element.hidden = false;
     this.isOpen = this.follows = true;
+    this.placedAt = 0;
     this.ask(null);
   }
 
@@ -90,6 +91,7 @@ export class Messages {
     if (event.key !== "Home" && event.key !== "End") return;
     event.preventDefault();
     this.element.scrollTop = event.key === "Home" ? 0 : this.element.scrollHeight;
+    this.onScroll();
   }
 
   onScroll() {
@@ -135,7 +137,9 @@ export class Messages {
   /** @param {Rows} window */
   show(window) {
     if (!this.isOpen) return;
-    this.noteScroll(); // Its event may not have come yet.
+    // A scroll's event may not have come yet. A move in the page resets the position, and has none.
+    if (this.element.scrollTop === 0 && this.placedAt > 0) this.restore();
+    else this.noteScroll();
     const { scrollTop } = this.element;
     const index = this.indexAt(scrollTop);
     const anchor = this.firstInView(window.numbers);
