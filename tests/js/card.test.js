@@ -29,10 +29,10 @@ test("a text is not cut within a character, or to hide only a few", () => {
   assert.equal(startOf("a\nb\nc", 100, 2), "a\nb");
 });
 
-test("a source in the folder is named by its file, and any other by its path", () => {
+test("a source is named by its file, with its path if it is in another folder", () => {
   const origin = { source: "/work/q3.ipynb", folder: "/work", host: "box", user: "me", task: "run 7" };
   assert.deepEqual(originWords(origin), { main: "q3.ipynb · run 7", rest: "/work · me@box" });
-  assert.equal(originWords({ ...origin, source: "/workshop/q3.ipynb" }).main, "/workshop/q3.ipynb · run 7");
+  assert.equal(originWords({ ...origin, source: "/shop/q3.ipynb" }).rest, "/shop/q3.ipynb · working in /work · me@box");
   assert.deepEqual(originWords({ source: null, host: "box" }), { main: "", rest: "box" });
 });
 

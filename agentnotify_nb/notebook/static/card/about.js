@@ -42,14 +42,14 @@ export function description(prompt) {
 }
 
 /**
- * The source is named by its file alone if it is in the folder, which follows it.
+ * The source is named by its file. Its path is added only if the folder does not give it.
  * @param {Origin} origin
  */
 export function originWords({ source, folder, host, user, task }) {
-  const inside = folder && source?.startsWith(folder) && /^[/\\]./.test(source.slice(folder.length));
-  const file = inside ? source?.slice(folder.length + 1) : source;
+  const file = source?.split(/[/\\]/).at(-1);
+  const isInFolder = !source || source === file || source.slice(0, -`/${file}`.length) === folder;
   const join = (/** @type {unknown[]} */ parts, between = " · ") => parts.filter(Boolean).join(between);
-  return { main: join([file, task]), rest: join([folder, join([user, host], "@")]) };
+  return { main: join([file, task]), rest: join([!isInFolder && source, folder && (isInFolder ? folder : `working in ${folder}`), join([user, host], "@")]) };
 }
 
 /** @param {string} label @param {HTMLElement} value */

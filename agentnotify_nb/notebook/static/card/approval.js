@@ -67,6 +67,7 @@ export class Approval {
     this.subject = scrollBox("Arguments", [this.fields.element, ...this.views.elements]);
     this.controls = [this.actions(), this.respond.element, this.chooser?.element];
     card.element.addEventListener("keydown", (event) => this.onKey(event));
+    card.element.addEventListener("input", () => this.warnOfUnsent());
     this.views.load();
   }
 
@@ -145,7 +146,12 @@ export class Approval {
     this.editButton.setAttribute("aria-pressed", isEditing);
     this.cancelButton.hidden = !isEditing;
     this.card.say("");
+    this.warnOfUnsent();
     this.card.readiness.hold();
+  }
+
+  warnOfUnsent() {
+    this.respond.warnOf([...(this.fields.edits().length ? ["edit"] : []), ...(this.reason.value ? ["reason"] : [])]);
   }
 
   onEdit() {

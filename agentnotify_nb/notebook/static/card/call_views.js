@@ -22,12 +22,18 @@ const POLL_MS = 50;
 /**
  * A view that cannot be drawn is left out, so its arguments show as plain text.
  * @param {Entry[]} entries
+ * @param {Map<string, HTMLElement>} kept The last elements of this part. One that is used again keeps its folds open.
  * @returns {Drawn[]}
  */
-function drawAll(entries) {
-  return entries.flatMap(({ names, view }) => {
+function drawAll(entries, kept = new Map()) {
+  const earlier = new Map(kept);
+  kept.clear();
+  return entries.flatMap(({ names, view }, at) => {
     try {
-      return [{ names, element: renderView(view) }];
+      const key = JSON.stringify([names.length ? names : at, view]);
+      const element = earlier.get(key) ?? renderView(view);
+      kept.set(key, element);
+      return [{ names, element }];
     } catch (error) {
       console.warn("agentnotify could not draw a view.", error);
       return [];
@@ -62,8 +68,9 @@ export class CallViews {
     this.timer = 0;
     /** @type {Reply} For the call as it was asked. */
     this.original = {};
-    /** @type {Map<string, string>} Each part is drawn again only if it changed, so its folds stay open. */
+    /** @type {Map<string, string>} What each part shows, as JSON. */
     this.drawn = new Map();
+    this.kept = { arguments: new Map(), previews: new Map() };
     this.parts = { changes: h("div"), edited: h("div"), previews: h("div") };
     /** @type {HTMLElement[]} */
     this.elements = Object.values(this.parts);
@@ -108,9 +115,9 @@ export class CallViews {
     const isEdited = host.edits().length > 0;
     const failure = isEdited && error ? [h("div", { class: "an-muted" }, spelled(error))] : [];
     const title = isEdited ? "Preview of your edit" : "Preview";
-    const drawPreviews = () => drawAll(previews.map((view) => ({ names: [], view }))).map(({ element }) => element);
+    const drawPreviews = () => drawAll(previews.map((view) => ({ names: [], view })), this.kept.previews).map(({ element }) => element);
     const asked = this.original.arguments ?? [];
-    this.update("arguments", asked, () => host.showArguments(drawAll(asked)));
+    this.update("arguments", asked, () => host.showArguments(drawAll(asked, this.kept.arguments)));
     this.update("changes", failure.length ? [error] : changes, () => parts.changes.replaceChildren(...section("Your changes", "an-changes", [...named(changes), ...failure])));
     this.update("edited", isEdited ? edited : [], () => parts.edited.replaceChildren(...editedCall(isEdited ? edited : [])));
     this.update("previews", previews.length ? [title, previews] : [], () => parts.previews.replaceChildren(...section(title, "an-previews", drawPreviews())));

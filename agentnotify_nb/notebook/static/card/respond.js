@@ -1,6 +1,6 @@
 // What "Respond" opens: a box for the result that the model gets in the tool's place.
 
-import { button, h, literal, OWN_KEYS, uniqueId } from "../dom.js";
+import { button, h, literal, OWN_KEYS, setText, uniqueId } from "../dom.js";
 import { fitted } from "./fitted.js";
 
 export class Respond {
@@ -17,7 +17,9 @@ export class Respond {
     this.field.addEventListener("keydown", (event) => this.onKey(event));
     const label = h("label", { class: "an-label", for: this.field.id }, "Result for the model");
     const send = host.readiness.button("Send response", () => this.send(), { class: "an-button an-primary" }, () => this.field.value !== "");
-    const body = h("div", { class: "an-form-body" }, label, fitted(this.field), words);
+    /** @type {HTMLElement} */
+    this.leftOut = h("div", { role: "status" });
+    const body = h("div", { class: "an-form-body" }, label, fitted(this.field), words, this.leftOut);
     const attributes = { class: "an-form an-respond", id: uniqueId(), role: "group", "aria-label": "Respond", hidden: "" };
     /** @type {HTMLElement} */
     this.element = h("div", attributes, body, h("div", { class: "an-actions" }, send, button("Cancel", host.cancel)));
@@ -25,6 +27,11 @@ export class Respond {
 
   open() {
     this.host.present(this.field);
+  }
+
+  /** @param {string[]} typed What else the person has typed on the card. */
+  warnOf(typed) {
+    setText(this.leftOut, typed.length ? `A response is sent without your ${typed.join(" and your ")}.` : "");
   }
 
   // The text is kept for the next opening.
