@@ -4,8 +4,9 @@ import { h, literal, OWN_KEYS, spelled, uniqueId } from "../dom.js";
 import { folded, startOf } from "./folds.js";
 
 const SKIP = "Give no answer";
-const STOP = "Stop the run";
-const OTHER_BUTTONS = [SKIP, STOP, "Go to cell", "Show less"];
+const STOP = "Stop this run";
+// The panel's header has "Stop the run".
+const OTHER_BUTTONS = [SKIP, STOP, "Stop the run", "Go to cell", "Show less"];
 const PRIMARY = { class: "an-button an-primary" };
 
 /** @import { Card } from "./approval.js" */
