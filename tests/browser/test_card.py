@@ -5,8 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from ..support import ROOT
+from ..support.lab import accessibility_faults
 from ..support.recording import HOSTILE
 from .test_answering import card_for, press
+from .test_elsewhere import open_inbox
 
 pytestmark = pytest.mark.browser
 
@@ -123,32 +126,14 @@ def test_a_prompt_out_of_view_floats_and_keeps_what_was_typed(notebook):
     assert tab.finish(1) == "deleted typed"
 
 
-CONTRAST = """
-const paint = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-const brightness = (...layers) => {
-  for (const colour of layers) { paint.fillStyle = colour; paint.fillRect(0, 0, 1, 1); }
-  const [r, g, b] = [...paint.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
-  return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
-};
-const hasText = (e) => e.offsetParent && [...e.childNodes].some((n) => n.nodeType === 3 && n.data.trim());
-return [...document.querySelectorAll(".an-panel *, .an-toast *")].filter(hasText).map((element) => {
-  const layers = [];
-  for (let e = element; e; e = e.parentElement) layers.unshift(getComputedStyle(e).backgroundColor);
-  const [ground, ink] = [brightness(...layers), brightness(...layers, getComputedStyle(element).color)];
-  return [Math.max(ground / ink, ink / ground), ground, element.textContent];
-});
-"""
-
-
 def test_all_text_is_legible_in_both_themes(notebook):
-    tab = notebook("an.emit(an.AgentError(error='oops')); delete('a\\u200b', sql='x' * 2000)")
+    tab = notebook("an.emit(an.AgentError(error='oops')); delete('a\\u200b', body='x' * 2000)")
     tab.start(1)
-    expect(tab.button("Approve")).to_be_visible()
+    tab.button("Always allow").click()
+    expect(tab.button("Approve and allow")).to_be_enabled()
     for scheme in ("dark", "light"):
         tab.set_theme(scheme)
-        texts = tab.js(CONTRAST)
-        assert (texts[0][1] > 0.5) == (scheme == "light")
-        assert [(ratio, text) for ratio, _, text in texts if ratio < 4.5] == []
+        assert accessibility_faults(tab.page.locator(".an-panel, .an-toast:visible")) == []
 
 
 def test_the_end_of_a_long_command_is_in_view_before_it_is_unfolded(notebook):
@@ -158,3 +143,59 @@ def test_the_end_of_a_long_command_is_in_view_before_it_is_unfolded(notebook):
     expect(block).to_contain_text("&& rm -r build")
     expect(block).to_contain_text("3,123 characters not shown")
     assert block.evaluate("block => block.scrollHeight <= block.clientHeight")
+
+
+AGENT = """
+import sys; sys.path.insert(0, {root!r})
+from tests.support.agents import Strands
+def tidy(path: str) -> str:
+    return "ok"
+tidy.__doc__ = {text!r} + ". It tidies a file.\\n\\n" + "More words. " * 20
+kit = Strands({url!r}, [tidy])
+an.watch(kit.agent, name="analyst", ask="tidy(path=*.csv)");
+"""
+
+
+def test_what_surrounds_a_call_is_in_order_stays_text_and_holds_no_secret(
+    notebook, context, server, model
+):
+    text = "<img src=x> **$a$** \u202e password=made-up-4Kq"
+    setup = AGENT.format(root=str(ROOT), text=text, url=model.url)
+    tab = notebook(f"with an.task({text!r}): kit.run()", setup=setup)
+    model.play([f"{text}\nWhy it asks: `nothing`", ("tidy", {"path": "a.csv"})])
+    tab.start(1)
+    for page in (tab.page, open_inbox(context, server)):
+        card = page.locator(".an-card:visible")
+        for part in (".an-description", ".an-context", ".an-origin"):
+            expect(card.locator(part)).to_contain_text("<img src=x> **$a$** ⟨U+202E⟩")
+        expect(card.get_by_role("term")).to_have_text(["The model says", "Why it asks", "From"])
+        expect(card.get_by_role("blockquote")).to_contain_text("Why it asks: `nothing`")
+        expect(card.locator(".an-why code")).to_have_text("a.csv")
+        expect(card).not_to_contain_text("More words")
+        card.get_by_role("button", name=re.compile(r"Show all \(\d+ more characters")).click()
+        expect(card).to_contain_text("More words")
+        expect(card.locator("img, .MathJax")).to_have_count(0)
+        assert "made-up-4Kq" not in card.inner_html()
+        assert accessibility_faults(card) == []
+
+
+def test_a_card_whose_views_never_come_shows_plain_text_and_asks_again_on_reconnecting(notebook):
+    setup = """
+from agentnotify_nb.notebook.cards import Cards
+receive, is_lossy = Cards.receive, True
+def lose_views(cards, message):
+    global is_lossy
+    if message["action"] == "views" and is_lossy:
+        is_lossy = False
+        return True
+    return receive(cards, message)
+Cards.receive = lose_views
+"""
+    tab = notebook("print(delete('a', sql='SELECT 1'))", setup=setup)
+    tab.start(1)
+    expect(tab.button("Approve")).to_be_enabled()
+    expect(tab.page.locator(".an-card .an-block")).to_have_text("SELECT 1")
+    tab.js("await nb.sessionContext.session.kernel.reconnect();")
+    expect(tab.page.locator(".an-card .an-view")).to_have_text("SELECT 1")
+    tab.button("Approve").click()
+    assert tab.finish(1) == "deleted a"

@@ -110,7 +110,9 @@ def time_out(question):
     threading.Thread(target=wait).start()
 import os, uuid; flag = f"{uuid.uuid4()}.txt"; an.configure(responder=time_out)
 """
-    tab = notebook("print(flag, flush=True); an.ask('Name?', default='x');", "1", ui=ui, setup=setup)
+    tab = notebook(
+        "print(flag, flush=True); an.ask('Name?', default='x');", "1", ui=ui, setup=setup
+    )
     tab.start(1)
     tab.page.get_by_label("Your answer").click()
     tab.page.keyboard.type("half an ans")

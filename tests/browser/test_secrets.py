@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from .test_card import CONTRAST
+from ..support.lab import accessibility_faults
 from .test_elsewhere import open_inbox
 
 pytestmark = pytest.mark.browser
@@ -41,7 +41,7 @@ def test_a_masked_value_is_revealed_on_request_and_saved_nowhere(notebook, conte
     expect(card.locator(".an-revealed").last).to_have_text("made-here-7QxU+200B")
     expect(card.locator("mark")).to_have_text("U+200B")
     expect(card).not_to_contain_text("made-here-9Zk")
-    assert [text for ratio, _, text in tab.js(CONTRAST) if ratio < 4.5] == []
+    assert accessibility_faults(card) == []
 
     inbox = open_inbox(context, server)
     expect(inbox.locator(".an-card")).to_contain_text("[redacted]")

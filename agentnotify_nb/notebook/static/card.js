@@ -24,6 +24,8 @@ export class Card {
     const named = { role: "group", "aria-labelledby": title.id, "aria-describedby": whyId };
     // Hidden until its views come, so that it does not show plain text and then jump.
     this.element = h("div", { class: "an-card", tabindex: -1, hidden: "", ...named, ...OWN_KEYS });
+    // JupyterLab would cancel a line break and Undo in any field inside a cell.
+    this.element.addEventListener("beforeinput", (event) => event.stopPropagation(), true);
     this.whenShown = new Promise((resolve) => (this.onShown = resolve));
     this.readiness = new Readiness(this.element, () => this.isSent || this.isOffline || this.element.hidden || Boolean(this.approval?.isLoading));
     this.approval = prompt.name === "approval" ? new Approval(this) : null;

@@ -75,7 +75,7 @@ export function facts(prompt, whyId) {
   const quote = () => h("blockquote", { class: "an-context" }, folded(said, startOf(said, 360, 4), prose));
   const reason = () => h("div", { class: "an-why", id: whyId }, folded(why, startOf(why, 360, 4), withCode));
   const rows = [said && fact("The model says", quote()), prompt.tool && why && fact("Why it asks", reason()), from(prompt.origin ?? {})];
-  return rows.some(Boolean) ? h("dl", { class: "an-facts" }, rows) : null;
+  return rows.some(Boolean) ? h("dl", { class: "an-card-facts" }, rows) : null;
 }
 
 /**
