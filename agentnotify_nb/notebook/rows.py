@@ -17,7 +17,7 @@ from .row_details.search import search_text
 from .row_details.sections import arguments_of, sections_of, values_of
 
 _LINE_LIMIT = 160
-_MIN_ARGUMENT = 24  # Characters of each argument on a row's line, however many there are.
+_MIN_ARGUMENT, _MAX_ARGUMENT = 24, 48  # Characters of each on a row's line, except for the last.
 _GOOD_OUTCOMES = ("approved", "edited", "answered", "responded")
 _CALL_WORDS = {"ok": "done", "error": "failed", "not_run": "not run"}
 
@@ -199,13 +199,10 @@ def _arguments_line(arguments: Mapping[str, Any], masker: Masker) -> str:
     """The arguments share the line, so that a long one does not hide those after it."""
     first = islice(arguments.items(), _LINE_LIMIT // len("a=1, ") + 1)
     parts = [masker.mask(signature("", {name: it})[1:-1], 2 * _LINE_LIMIT) for name, it in first]
-    room, share = _LINE_LIMIT - len(", ") * (len(parts) - 1), _LINE_LIMIT
-    for done, length in enumerate(sorted(map(len, parts))):
-        share = room // (len(parts) - done)
-        if length > share:
-            break
-        room -= length
-    return shorten(", ".join(shorten(it, max(share, _MIN_ARGUMENT)) for it in parts), _LINE_LIMIT)
+    share = max(_MIN_ARGUMENT, min(_MAX_ARGUMENT, _LINE_LIMIT // max(len(parts), 1)))
+    return shorten(
+        ", ".join([*(shorten(it, share) for it in parts[:-1]), *parts[-1:]]), _LINE_LIMIT
+    )
 
 
 def run_status(event: events.AgentEnd) -> str:

@@ -12,7 +12,7 @@ SIZE_LIMIT = 120_000  # Bytes in the notebook file, for one cell.
 
 _FRAME_SIZE = 3_000
 # How many characters of each text are kept: in a row with a decision, and in any other.
-_LIMITS = ((TEXT_LIMIT, TEXT_LIMIT), (TEXT_LIMIT, 300), (300, 300), (300, 0), (80, 0), (0, 0))
+_LIMITS = ((TEXT_LIMIT, TEXT_LIMIT), (TEXT_LIMIT, 300), (300, 300), (300, 0), (80, 0))
 _NO_CONVERSATION = "The conversation is not kept here; see history().transcript()"
 _RULE = "1px solid var(--jp-border-color2,#e0e0e0)"
 _FRAME = (
@@ -63,6 +63,9 @@ def _fitted(rows: list[DrawnRow], room: int) -> dict[DrawnRow, int]:
         excess = sum(row.size(limit) for row, limit in kept.items()) - room
         if excess <= 0:
             return kept
+    if sum(row.size(limit) for row, limit in kept.items() if row.is_decision) > room:
+        kept = dict.fromkeys(rows, 0)
+        excess = sum(row.size(0) for row in rows) - room
     for row in sorted(rows, key=lambda row: (row.is_decision, row.view["number"])):
         if excess > 0:
             excess -= row.size(kept.pop(row))

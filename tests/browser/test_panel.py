@@ -118,7 +118,7 @@ def fetch(url, headers, max_tokens):
     tab.page.get_by_label("url", exact=True).fill("edited-url")
     midway = tab.save().read_text()
     assert "widget-state" in midway
-    tab.button("Approve").click()
+    tab.button("Approve edit").click()
     assert tab.finish(1) == "[True]"
     saved = tab.save()
     command = [sys.executable, "-m", "nbconvert", "--to=html", "--stdout", str(saved)]

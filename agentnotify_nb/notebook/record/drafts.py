@@ -7,7 +7,6 @@ server, and so that routine ones never hold up a decision's.
 
 import math
 import threading
-import time
 
 from ...core import events
 from ...core.events import AgentEvent
@@ -66,9 +65,9 @@ class DraftSchedule:
         is_decision = isinstance(event, _PROMPT_EVENTS)
         (self._decision if is_decision else self._routine).is_open = True
 
-    def keep_quiet(self) -> None:
+    def keep_quiet(self, now: float) -> None:
         """A prompt was just answered."""
-        self._quiet_until = time.monotonic() + _QUIET
+        self._quiet_until = now + _QUIET
 
     @property
     def is_pressing(self) -> bool:

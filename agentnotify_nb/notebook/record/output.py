@@ -51,7 +51,7 @@ class RecordOutput:
 
     def follow(self, prompt: Prompt) -> None:
         def on_settled() -> None:
-            self.drafts.keep_quiet()
+            self.drafts.keep_quiet(time.monotonic())
             if prompt.answer and prompt.answer.outcome == "edited":
                 self._edited[prompt.ticket] = prompt
 

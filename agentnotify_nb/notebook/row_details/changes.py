@@ -1,30 +1,45 @@
 """What a person changed in a call: each argument before and after, cut down to the changes."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
 from ...core.events import InterventionResolved
+from ...core.previews.diffs.matching import Budget, Change, changes
 from ...core.prompts.prompt import Prompt
 from ...core.redaction.secrets import Masker
 from ...core.tools.edits import Edit, as_text
 from ...core.util.text import count
-from .masking import masked_again
+from .masking import masked_again, masking_version
 
 Part = tuple[str, str]  # "same", "changed" or "gap", and a text. A gap says what is left out.
-_Range = tuple[int, int]
 
 _CONTEXT = 40  # Characters on each side of a change.
 _CHANGE_END = 150  # Characters at each end of a long change.
 _MOST_CHANGES = 8
-_MOST_PIECES = 4_000  # Comparing more would take too long.
-_PIECES = (re.compile(r"\w+|\s+|."), re.compile(r".*\n|.+"))
-_WHOLE = "whole_arguments"
+_LINE, _WORD = re.compile(r".*\n|.+"), re.compile(r"\w{1,64}|\W")
+_BLOCK = re.compile(r"(?s).{1,100}")  # In place of words, in a stretch too long to split into them.
+_LONGEST_IN_WORDS = 100_000
+_WHOLE = "whole_edit"
+
+
+class _Comparison:
+    """Kept, since the values may be large and an opened row is sent with every update."""
+
+    def __init__(self, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+        self._sides = before, after
+        self._found: tuple[object, list[dict[str, Any]]] = (None, [])
+
+    def changes(self, masker: Masker) -> list[dict[str, Any]]:
+        if self._found[0] != (version := masking_version()):
+            before, after = (_texts(arguments, masker) for arguments in self._sides)
+            names = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+            pairs = ((name, compare(before.get(name, ""), after.get(name, ""))) for name in names)
+            self._found = version, [{"name": name, **sides} for name, sides in pairs]
+        return self._found[1]
 
 
 def with_whole_arguments(decision: InterventionResolved, prompt: Prompt) -> InterventionResolved:
@@ -32,19 +47,15 @@ def with_whole_arguments(decision: InterventionResolved, prompt: Prompt) -> Inte
     edit = prompt.answer and prompt.answer.value
     if not isinstance(edit, Edit):
         return decision
-    before = {name: it for name, it in prompt.shown.arguments.items() if name in edit.shown}
-    return replace(decision, state={_WHOLE: (before, edit.shown)})
+    before = prompt.shown.arguments  # All of them, as one may mark another as secret.
+    return replace(decision, state={_WHOLE: _Comparison(before, {**before, **edit.shown})})
 
 
 def changes_in(decision: InterventionResolved, masker: Masker) -> list[dict[str, Any]]:
     """A `name`, and the parts of `before` and `after`, for each argument that reads differently."""
-    pair = decision.state.get(_WHOLE) or (decision.arguments, decision.edited_arguments or {})
-    before, after = (_texts(arguments, masker) for arguments in pair)
-    return [
-        {"name": name, **compare(before.get(name, ""), after.get(name, ""))}
-        for name in {**before, **after}
-        if before.get(name) != after.get(name)
-    ]
+    whole: _Comparison | None = decision.state.get(_WHOLE)
+    comparison = whole or _Comparison(decision.arguments, decision.edited_arguments or {})
+    return comparison.changes(masker)
 
 
 def _texts(arguments: Mapping[str, Any], masker: Masker) -> dict[str, str]:
@@ -52,53 +63,43 @@ def _texts(arguments: Mapping[str, Any], masker: Masker) -> dict[str, str]:
 
 
 def compare(before: str, after: str) -> dict[str, list[Part]]:
-    changes = list(_changed_ranges(before, after))
-    shown, more = changes[:_MOST_CHANGES], len(changes) - _MOST_CHANGES
+    found = _changed_words(before, after)
+    shown, more = found[:_MOST_CHANGES], len(found) - _MOST_CHANGES
     note = f", with {count(more, 'more change')}" if more > 0 else ""
     return {
-        "before": _excerpt(before, [old for old, _ in shown], note),
-        "after": _excerpt(after, [new for _, new in shown], note),
+        "before": _excerpt(before, [(it.old_start, it.old_end) for it in shown], note),
+        "after": _excerpt(after, [(it.new_start, it.new_end) for it in shown], note),
     }
 
 
-def _changed_ranges(before: str, after: str) -> Iterator[tuple[_Range, _Range]]:
-    """By words, or by lines if there are too many words, or else from first to last change."""
-    (start, old_end), (_, new_end) = whole = _trimmed(
-        before, after, (0, len(before)), (0, len(after))
-    )
-    for pattern in _PIECES:
-        old, new = pattern.findall(before, start, old_end), pattern.findall(after, start, new_end)
-        if max(len(old), len(new)) <= _MOST_PIECES:
-            old_at, new_at = (list(accumulate(map(len, it), initial=start)) for it in (old, new))
-            for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
-                if kind != "equal":
-                    yield _trimmed(before, after, (old_at[a], old_at[b]), (new_at[c], new_at[d]))
-            return
-    yield whole
+def _changed_words(before: str, after: str) -> list[Change]:
+    """As ranges of characters. Changes with only a space or the like between them are one."""
+    found: list[Change] = []
+    budget = Budget()
+    for lines in _within(before, after, Change(0, len(before), 0, len(after)), _LINE, budget):
+        size = max(lines.old_end - lines.old_start, lines.new_end - lines.new_start)
+        piece = _WORD if size <= _LONGEST_IN_WORDS else _BLOCK
+        for change in _within(before, after, lines, piece, budget):
+            first = found.pop() if found and change.old_start - found[-1].old_end <= 1 else change
+            found.append(Change(first.old_start, change.old_end, first.new_start, change.new_end))
+    return found
 
 
-def _trimmed(before: str, after: str, old: _Range, new: _Range) -> tuple[_Range, _Range]:
-    """The ranges without the start and the end that they share, unless that splits a short word."""
-    texts = [before[slice(*old)], after[slice(*new)]]
-    start = _shared_start(texts)
-    end = _shared_start([text[start:][::-1] for text in texts])
-    return (old[0] + start, old[1] - end), (new[0] + start, new[1] - end)
+def _within(
+    before: str, after: str, stretch: Change, piece: re.Pattern[str], budget: Budget
+) -> Iterator[Change]:
+    old = piece.findall(before, stretch.old_start, stretch.old_end)
+    new = piece.findall(after, stretch.new_start, stretch.new_end)
+    old_at = list(accumulate(map(len, old), initial=stretch.old_start))
+    new_at = list(accumulate(map(len, new), initial=stretch.new_start))
+    for start, end, new_start, new_end in changes(old, new, budget):
+        yield Change(old_at[start], old_at[end], new_at[new_start], new_at[new_end])
 
 
-def _shared_start(texts: list[str]) -> int:
-    one, other = texts
-    ends = range(1, min(len(one), len(other)) + 1)
-    shared = bisect_left(ends, True, key=lambda end: one[:end] != other[:end])
-    if not any(text[shared : shared + 1].isalnum() for text in texts):
-        return shared
-    word = re.search(r"(?<!\w)\w{1,20}\Z", one[max(0, shared - 21) : shared])
-    return shared - (len(word[0]) if word else 0)
-
-
-def _excerpt(text: str, changes: list[_Range], note: str) -> list[Part]:
+def _excerpt(text: str, ranges: list[tuple[int, int]], note: str) -> list[Part]:
     parts: list[Part] = []
     done = 0
-    for start, end in changes:
+    for start, end in ranges:
         parts += _folded("same", text[done:start], _CONTEXT if parts else 0, _CONTEXT)
         parts += _folded("changed", text[start:end], _CHANGE_END, _CHANGE_END)
         done = end
@@ -107,8 +108,20 @@ def _excerpt(text: str, changes: list[_Range], note: str) -> list[Part]:
 
 
 def _folded(kind: str, text: str, head: int, tail: int, note: str = "") -> list[Part]:
+    if note:  # What follows holds changes, so none of it may be shown as unchanged.
+        return [("gap", f"… ({count(len(text), 'character')}{note})")]
     hidden = len(text) - head - tail
-    if hidden <= _CONTEXT and not note:
+    if hidden <= _CONTEXT:
         return [(kind, text)]
-    gap = f"… ({count(max(hidden, 0), 'character')}{note}) …"
-    return [(kind, text[:head]), ("gap", gap), (kind, text[len(text) - tail :])]
+    start, end = text[:head], text[len(text) - tail :]
+    if kind == "same":  # Cut between words, where there are any.
+        start, end = re.sub(r"(?<=\s)\S+\Z", "", start), re.sub(r"\A\S+(?=\s)", "", end)
+    gap = f"… ({count(len(text) - len(start) - len(end), 'character')}) …"
+    return [(kind, start), ("gap", gap), (kind, end)]
+
+
+def first_parts(parts: Sequence[Part], limit: int) -> list[Part]:
+    """The parts that begin within `limit` characters."""
+    starts = accumulate((len(text) for _, text in parts), initial=0)
+    kept = [part for part, start in zip(parts, starts, strict=False) if start < limit]
+    return kept if len(kept) == len(parts) else [*kept, ("gap", "… (the rest is not kept here)")]

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.util.text import one_line, shorten, visible
 from ...journal.history.deciding_rule import BLOCKED, LABELS
-from .changes import Part
+from .changes import Part, first_parts
 from .sections import CHANGES, DECISION, RESPONSE, cut
 
 View = dict[str, Any]
@@ -24,7 +24,7 @@ _COLOURS = {
 }
 _BARS = {"model": "#2196f3", "tool": "#43a047", "wait": "#f57c00", "run": "#9e9e9e"}
 _CODE = "background:none;color:inherit;padding:0;font-size:12px;white-space:pre-wrap"
-_BLOCK = f"{_CODE};margin:0 0 4px 12px"
+_BLOCK = f"{_CODE};margin:0 0 4px 12px;word-break:normal"
 _LINE = "display:inline-flex;flex-wrap:wrap;width:calc(100% - 18px)"
 _MARKS = {"before": ("del", "#f443363d"), "after": ("ins", "#4caf503d")}
 _ALWAYS_KEPT = (DECISION, CHANGES, RESPONSE, *LABELS)
@@ -98,10 +98,10 @@ def _html_row(row: View, limit: int) -> tuple[str, str]:
         row["title"] and f"<b>{inline(row['title'])}</b>",
         row["detail"] and f'<code style="{_CODE}">{inline(row["detail"])}</code>',
     ]
-    facts = " · ".join(filter(None, [row["aside"], row["time"]]))
+    facts = "".join(f" · {fact}" for fact in (row["aside"], row["time"]) if fact)
     line = (
         f'<span style="{_LINE}"><span style="flex:1 1 300px">{" ".join(filter(None, what))} </span>'
-        f'<span style="margin-left:auto">{status(row["status"], row["tone"])} {muted(facts)}'
+        f'<span style="margin-left:auto">{status(row["status"], row["tone"])}{facts and muted(facts)}'
     )
     kept = [section for section in row["sections"] if limit or section[0] in _ALWAYS_KEPT]
     body = "".join(_html_section(label, content, limit or _BRIEF) for label, content in kept)
@@ -130,8 +130,10 @@ def _html_field(field: View, limit: int) -> str:
     if "text" in field:
         text = cut(field["text"], limit)
         return _block(f"{name}:{_separator(text)}{_lines(text)}")
-    sides = (f"{muted(f'{side}:'.ljust(7))} {_html_parts(field[side], side)}" for side in _MARKS)
-    return _block("\n".join([name, *sides]))
+    sides = {side: _html_parts(first_parts(field[side], 2 * limit), side) for side in _MARKS}
+    gap = _separator("".join(sides.values()))
+    lines = (f"{muted(f'{side}:'.ljust(7))}{gap}{html}" for side, html in sides.items())
+    return _block("\n".join([name, *lines]))
 
 
 def _separator(text: str) -> str:

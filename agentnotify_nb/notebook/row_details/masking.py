@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ...core.redaction import secrets
 from ...core.redaction.copies import Copier
-from ...core.redaction.secrets import Masker, config
+from ...core.redaction.secrets import Masker
 
 
 class _Uncut(Copier):
@@ -21,6 +22,7 @@ def masked_again(value: Any, masker: Masker) -> Any:
 
 def may_hold_new_secret(text: str) -> bool:
     """Much quicker than masking: only a known value or a rule of the user's can be new."""
+    config = secrets.config
     config.environment.read()
     rules, known = config.rules, config.known
     return bool(rules.keys or rules.patterns) or any(it in text for it in known.candidates(text))
@@ -28,4 +30,4 @@ def may_hold_new_secret(text: str) -> bool:
 
 def masking_version() -> tuple[object, object]:
     """Changes whenever masking a text may give another result."""
-    return config.known.version, config.search
+    return secrets.config.known.version, secrets.config.search

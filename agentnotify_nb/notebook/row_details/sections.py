@@ -48,6 +48,7 @@ def sections_of(
             ]
             sections.append((label, fields))
         else:
+            value = value[0] if label == RESPONSE else value
             sections.append((label, _shown(masked_again(value, masker))))
     return sections
 
@@ -108,10 +109,10 @@ def _values(event: AgentEvent, decision: InterventionResolved | None) -> Iterato
 
 
 def _given(event: AgentEvent, decision: InterventionResolved | None) -> Iterator[tuple[str, Any]]:
-    """What a person gave. A response is shown even if it is empty, since the model got it."""
+    """What a person gave. A response is in a list, so that it is shown even if it is empty."""
     if decision and decision.outcome == "responded":
-        yield RESPONSE, as_text(decision.response) or '""'
+        yield RESPONSE, [decision.response]
     elif isinstance(event, events.ToolEnd) and event.outcome == "responded":
-        yield RESPONSE, as_text(event.output) or '""'
+        yield RESPONSE, [event.output]
     elif decision:
         yield "Answer", decision.response
