@@ -11,8 +11,9 @@ from .row_details.sections import TEXT_LIMIT
 SIZE_LIMIT = 120_000  # Bytes in the notebook file, for one cell.
 
 _FRAME_SIZE = 3_000
-# How many characters of each text are kept: in a row with a decision, and in any other.
-_LIMITS = ((TEXT_LIMIT, TEXT_LIMIT), (TEXT_LIMIT, 300), (300, 300), (300, 0), (80, 0))
+# How a record is made to fit, in order: whether the step is for rows with a decision, and how many
+# characters it leaves of each text. 0 leaves only what tells of the decision, and `None` no row.
+_CUTS = ((False, 300), (True, 300), (False, 0), (True, 80), (False, None), (True, 0), (True, None))
 _NO_CONVERSATION = "The conversation is not kept here; see history().transcript()"
 _RULE = "1px solid var(--jp-border-color2,#e0e0e0)"
 _FRAME = (
@@ -57,18 +58,18 @@ def _draft_note() -> str:
 
 
 def _fitted(rows: list[DrawnRow], room: int) -> dict[DrawnRow, int]:
-    """The rows that fit, each with its limit. Details go first, then old rows, decisions last."""
-    for for_decisions, for_others in _LIMITS:
-        kept = {row: for_decisions if row.is_decision else for_others for row in rows}
-        excess = sum(row.size(limit) for row, limit in kept.items()) - room
-        if excess <= 0:
-            return kept
-    if sum(row.size(limit) for row, limit in kept.items() if row.is_decision) > room:
-        kept = dict.fromkeys(rows, 0)
-        excess = sum(row.size(0) for row in rows) - room
-    for row in sorted(rows, key=lambda row: (row.is_decision, row.view["number"])):
-        if excess > 0:
-            excess -= row.size(kept.pop(row))
+    """The rows that fit, each with its limit. Each step takes from the oldest rows first."""
+    kept = dict.fromkeys(rows, TEXT_LIMIT)
+    excess = sum(row.size(TEXT_LIMIT) for row in rows) - room
+    oldest_first = sorted(rows, key=lambda row: row.view["number"])
+    for is_decision, limit in _CUTS:
+        for row in oldest_first:
+            if excess > 0 and row.is_decision == is_decision:
+                excess -= row.size(kept[row]) - (0 if limit is None else row.size(limit))
+                if limit is None:
+                    del kept[row]
+                else:
+                    kept[row] = limit
     return kept
 
 

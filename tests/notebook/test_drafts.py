@@ -60,7 +60,7 @@ def test_with_no_widget_the_kernel_keeps_the_output_current(kernel):
 
 def test_a_change_beyond_what_an_event_keeps_is_recorded_and_no_secret_with_it(kernel):
     kernel.run("KEY = 'made-up-' + '12345'; text = 'word ' * 3_000 + f'1074 password={KEY} end'")
-    cell = kernel.start("delete(text)")
+    cell = kernel.start("delete(text);")
     (card,) = kernel.wait_for_cards(1)
     kernel.click(card, edits=[["path", card["fields"][0]["text"].replace("1074", "1047")]])
     kernel.finish(cell)

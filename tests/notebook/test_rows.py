@@ -198,7 +198,9 @@ def test_hostile_text_stays_text_wherever_it_comes_from():
     edit = {"edited_arguments": {text: f"<iframe>{text}"}, "by": text, "via": text, "reason": text}
     rows = rows_of(*call({text: text}, "edited", **edit), *call({}, "responded", response=text))
     saved = record(rows + rows_of(an.GenerationEnd(model=text, content=text)))
-    assert Tags(saved["text/html"]).names == {*"div span b code pre details summary ins".split()}
+    assert Tags(saved["text/html"]).names == {
+        *["div", "span", "b", "code", "pre", "details", "summary", "ins"]
+    }
     assert not {"\x1b", "\u202e"} & set("".join(saved.values()))
     assert "\n  tool forged" not in saved["text/plain"]
 

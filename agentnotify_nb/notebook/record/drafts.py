@@ -8,15 +8,13 @@ server, and so that routine ones never hold up a decision's.
 import math
 import threading
 
-from ...core import events
-from ...core.events import AgentEvent
+from ...core.events import AgentEvent, HumanIntervention
 
 _INTERVAL = 2.0
 _QUIET = 0.1  # Seconds after an answer in which the tool should have the interpreter to itself.
 _BYTES_PER_SECOND = 125_000  # For each allowance. Jupyter's data limit is 1,000,000.
 _DRAFTS_PER_SECOND = 20  # Its message limit is 1,000.
 _CPU_SHARE = 0.05
-_PROMPT_EVENTS = (events.HumanIntervention, events.InterventionResolved)
 
 
 class Allowance:
@@ -62,8 +60,12 @@ class DraftSchedule:
 
     def note(self, event: AgentEvent) -> None:
         """Runs on the agent's thread, so it only sets a flag."""
-        is_decision = isinstance(event, _PROMPT_EVENTS)
+        is_decision = getattr(event, "outcome", None) or isinstance(event, HumanIntervention)
         (self._decision if is_decision else self._routine).is_open = True
+
+    def note_prompt(self) -> None:
+        """Its card may be drawn before its event is reported."""
+        self._decision.is_open = True
 
     def keep_quiet(self, now: float) -> None:
         """A prompt was just answered."""

@@ -32,7 +32,7 @@ class Contents(NamedTuple):
 
 
 class RecordOutput:
-    """Draw from one thread at a time. `note` and `follow` may be called from any."""
+    """Draw from one thread at a time. `follow` and `complete` may be called from any."""
 
     def __init__(self, kernel: Kernel, request: Request, read: Callable[[], Contents]) -> None:
         self._kernel, self._request, self._read = kernel, request, read
@@ -55,6 +55,7 @@ class RecordOutput:
             if prompt.answer and prompt.answer.outcome == "edited":
                 self._edited[prompt.ticket] = prompt
 
+        self.drafts.note_prompt()
         prompt.when_settled(on_settled)
 
     def complete(self, event: AgentEvent) -> AgentEvent:

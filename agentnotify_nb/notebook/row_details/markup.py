@@ -29,7 +29,6 @@ _LINE = "display:inline-flex;flex-wrap:wrap;width:calc(100% - 18px)"
 _MARKS = {"before": ("del", "#f443363d"), "after": ("ins", "#4caf503d")}
 _ALWAYS_KEPT = (DECISION, CHANGES, RESPONSE, *LABELS)
 _BRIEF = 300
-_BAR_SIZE = 260  # An upper bound, as a bar is drawn anew for each record.
 
 
 class DrawnRow:
@@ -47,7 +46,8 @@ class DrawnRow:
     def _markup(self, limit: int) -> tuple[str, str, int]:
         if limit not in self._by_limit:
             start, end = _html_row(self.view, limit)
-            size = len(json.dumps([start, end, self.text])) + _BAR_SIZE
+            bar = _bar(self.view, 0)  # Its numbers are at their longest on the shortest axis.
+            size = len(json.dumps([start, bar, end, self.text]))
             # A notebook file has each line of an output as an indented string of its own.
             self._by_limit[limit] = start, end, size + 12 * (1 + end.count("\n"))
         return self._by_limit[limit]
@@ -84,7 +84,7 @@ def _bar(row: View, span: float) -> str:
     layers = []
     for kind, start, end in reversed(row["bar"]):
         left = min(99, 100 * start / max(span, 0.001))
-        right = max(left + 1, 100 * (span if end is None else end) / max(span, 0.001))
+        right = max(left + 1, min(100, 100 * (span if end is None else end) / max(span, 0.001)))
         stops = f"#0000 {left:.0f}%,{_BARS[kind]} 0 {right:.0f}%,#0000 0"
         layers.append(f"linear-gradient(90deg,{stops})")
     shape = "display:inline-block;width:min(120px,12vw);height:8px;margin-left:8px"
@@ -99,9 +99,10 @@ def _html_row(row: View, limit: int) -> tuple[str, str]:
         row["detail"] and f'<code style="{_CODE}">{inline(row["detail"])}</code>',
     ]
     facts = "".join(f" · {fact}" for fact in (row["aside"], row["time"]) if fact)
+    how = status(row["status"], row["tone"]) + (facts and muted(facts))
     line = (
         f'<span style="{_LINE}"><span style="flex:1 1 300px">{" ".join(filter(None, what))} </span>'
-        f'<span style="margin-left:auto">{status(row["status"], row["tone"])}{facts and muted(facts)}'
+        f'<span style="margin-left:auto">{how}'
     )
     kept = [section for section in row["sections"] if limit or section[0] in _ALWAYS_KEPT]
     body = "".join(_html_section(label, content, limit or _BRIEF) for label, content in kept)

@@ -42,9 +42,9 @@ export class SavedOutput {
     return Boolean(this.notebook?.cells);
   }
 
-  /** The record, if the page shows it. */
+  /** The record, if the page shows it. A copy of the notebook that was saved mid-run has a draft. */
   get element() {
-    return this.anchor ? document.querySelector(`.${this.anchor}`) : null;
+    return this.anchor ? document.querySelector(`.${this.anchor}${this.draft ? "" : `:not(.${DRAFT})`}`) : null;
   }
 
   get ranHere() {
