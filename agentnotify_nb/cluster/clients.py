@@ -12,7 +12,8 @@ from ..core.errors import ConfigError, describe
 from ..core.events import new_id
 from ..core.gate import propagation
 from ..core.policy.scopes import AgentScope
-from ..core.runs.run import CellContext, Run, run_here
+from ..core.runs.jobs import current_job
+from ..core.runs.run import CellContext, Run, delegating_run, run_here
 from ..core.runs.steering import Command
 from ..core.util.threads import start_thread
 from ..diagnostics import warn
@@ -21,6 +22,7 @@ from ..workers.parent import ChildLink, JobContext, rules_message
 from ..workers.pickling import pack
 from ..workers.transport import Transport, messages_in
 from . import plugin
+from .jobs import ClusterJobs
 
 _ATTRIBUTE = "_agentnotify_cluster"
 
@@ -53,6 +55,7 @@ class _Cluster:
         self._jobs: dict[str, JobContext] = {}  # By a task's key.
         self._unreported: dict[CellContext | None, dict[str, Any]] = {}  # Tasks with no event yet.
         self._inbox: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
+        self._counted = ClusterJobs(client)
         self._is_stopped = False
 
     def start(self, trial: AgentScope) -> None:
@@ -67,6 +70,7 @@ class _Cluster:
             problem = f"The workers cannot be watched ({describe(error)})."
             raise ConfigError(f"{problem} Install the same agentnotify-nb on them.") from None
         vars(client).update({_ATTRIBUTE: self, "_inc_ref": self._on_future})
+        self._counted.start()
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
         propagation.run_factories[self] = self._run_for_threads
@@ -117,8 +121,11 @@ class _Cluster:
 
     def task_on_this_thread(self) -> tuple[AgentScope, CellContext | None] | None:
         """The scope and cell of the current task, if its worker is a thread of this process."""
-        key = plugin.task_key.get()
-        return None if key is None else (self.scope, self._context_of(key).cell_context)
+        if (key := plugin.task_key.get()) is None:
+            return None
+        context = self._context_of(key)
+        current_job.set(context.job)  # Each task has its own copy of the context variables.
+        return self.scope, context.cell_context
 
     def _run_for_threads(self) -> Run | None:
         # Exclude the worker's event loop, which submits the task itself to a thread pool.
@@ -130,14 +137,15 @@ class _Cluster:
         type(self._client)._inc_ref(self._client, key)
         context = self._session.cell_context()
         run = run_here() or (context.run if context else None)
-        self._jobs[str(key)] = JobContext(run.cell_context if run else context, run)
+        job = self._counted.add(key, context) if context and not delegating_run() else None
+        job = job or getattr(self._jobs.get(str(key)), "job", None)
+        self._jobs[str(key)] = JobContext(run.cell_context if run else context, run, job)
         if run is not None:
             run.owner.before_end = self._session.links.children.wait_for_events
         if context is not None:
             if context not in self._unreported:
                 for child in list(self._workers.values()):
                     self._session.links.children.forward_steering(context, child)
-                context.pending_runs = lambda: len(self._pending_keys(context))
                 context.steering.listeners[self] = lambda command, _: self._steer(context, command)
             self._unreported.setdefault(context, {})[str(key)] = key
         self._session.links.children.last_active = time.monotonic()
@@ -157,7 +165,7 @@ class _Cluster:
             context = self._session.frontend.latest_cell_context()
             return JobContext(context, context.run if context else None)
         self._unreported.get(job.cell_context, {}).pop(key or "", None)
-        return JobContext(job.cell_context, None) if job.run and job.run.owner.is_over else job
+        return job._replace(run=None) if job.run and job.run.owner.is_over else job
 
     def _listen(self) -> None:
         while not self._is_stopped and self._client.status not in ("closed", "closing"):
@@ -172,6 +180,7 @@ class _Cluster:
                 (self._workers.get(address) or self._add_worker(address)).receive(message)
         self._session.links.clusters.pop(self, None)
         propagation.run_factories.pop(self, None)
+        self._counted.stop()
         for child in self._workers.values():
             child.disconnect()
 
@@ -180,6 +189,7 @@ class _Cluster:
         if self._client.status != "running":  # Without the scheduler, no worker is reachable.
             for address in self._workers:
                 self._inbox.put((address, None))
+        self._counted.drop_released()
         if len(self._jobs) > 2 * len(self._client.futures):
             alive = {str(key) for key in list(self._client.futures)}
             for key in self._jobs.keys() - alive:

@@ -8,10 +8,10 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
+from ..core.events import RunStatus
 from ..core.gate.propagation import follow_cells, inherited_cell
-from ..core.runs.numbering import RunNumbers
 from ..core.runs.run import CellContext
-from ..core.runs.steering import Halt
+from ..core.runs.steering import Halt, halt_for
 from ..core.util.threads import start_thread
 from .kernel import Kernel, Request
 
@@ -22,8 +22,9 @@ class Cell:
     def __init__(self, request: Request | None, execution: tuple[int, int] | None = None) -> None:
         self.request, self.execution = request, execution
         self.depth = 0  # Above one inside a magic that runs a cell of its own.
-        self.run_numbers = RunNumbers()
-        self.context = NotebookCellContext(self)
+        self.context = NotebookCellContext(self, None)
+        self.ending: RunStatus | None = None  # Unless it ran to its end, or has yet to.
+        self.on_end: Callable[[], object] = lambda: None
 
     @property
     def running(self) -> bool:
@@ -32,24 +33,29 @@ class Cell:
     def interrupt(self) -> None:
         """Halt the runs started so far. Code that catches the interrupt may start new ones."""
         self.context.interrupted = True
-        self.context = NotebookCellContext(self)
+        self.context = NotebookCellContext(self, self.context)
 
     def stop(self, reason: str) -> None:
         """Halt all runs until the cell ends, since Stop may arrive between two runs of a loop."""
         self.context.steering.apply("stop", reason)
+        self.ending = "stopped"
         self.end()
+
+    def note_error(self, error: BaseException | None) -> None:
+        """After Stop any error is its effect, as when a pool reports a cancelled job."""
+        if self.ending is None and (halt := halt_for(error)):
+            self.ending = halt.status
 
     def end(self) -> None:
         is_stopped = self.context.steering.stop_reason is not None or self.context.stopped_calls
         if is_stopped and not self.running:
-            self.context = NotebookCellContext(self)
+            self.context = NotebookCellContext(self, self.context)
 
 
 class NotebookCellContext(CellContext):
-    def __init__(self, cell: Cell) -> None:
-        super().__init__()
+    def __init__(self, cell: Cell, before: CellContext | None) -> None:
+        super().__init__(before)
         self.cell, self.execution = cell, cell.execution
-        self.run_numbers = cell.run_numbers
 
     def stop_calls(self, halt: Halt) -> None:
         self.stopped_calls = halt
@@ -133,8 +139,18 @@ class Cells:
             self._running.pop(key, None)
             if cell is self.latest and self._unhook_sigint is not None:
                 self._unhook_sigint()
+            cell.note_error(self._error_of(request))
             cell.end()
+            cell.on_end()
             self._on_end(cell)
+
+    def _error_of(self, request: Request | None) -> BaseException | None:
+        """`post_run_cell` would give it, but only after the record is drawn."""
+        result = self._shell.last_execution_result
+        if result is None or (request is not None and not request.is_cell):
+            return None  # A widget's callback leaves no result.
+        error: BaseException | None = result.error_before_exec or result.error_in_exec
+        return error
 
     def _notice_interrupt(self, result: Any) -> None:
         # Covers a cell that replaced the SIGINT handler.

@@ -10,7 +10,6 @@ from ..core.prompts.prompt import Answer
 from ..core.runs.run import Run, SessionProtocol, cancel_halted_prompts
 from ..core.util.text import count, shorten
 from ..core.util.threads import start_thread
-from .cells import Cell
 from .state.cell_state import CellState
 
 _LISTED = 20
@@ -20,10 +19,9 @@ _NOT_REVOKED = "Its file could not be deleted, so it still holds. Try: agentnoti
 
 class Controls:
     def __init__(
-        self, state: CellState | Cell, session: SessionProtocol, redraw: Callable[[], None]
+        self, state: CellState, session: SessionProtocol, redraw: Callable[[], None]
     ) -> None:
-        cell = state if isinstance(state, Cell) else state.cell
-        self._cell, self._session, self._redraw = cell, session, redraw
+        self._state, self._cell, self._session, self._redraw = state, state.cell, session, redraw
         self._latest: Run | None = None
         self._denying: dict[Run, None] = {}
         self._not_revoked: set[int] = set()
@@ -34,20 +32,9 @@ class Controls:
         if isinstance(event, ToolEnd) and run.owner.repeats.denials:
             self._denying = {r: None for r in (*self._denying, run.owner) if not r.is_over}
 
-    @property
-    def has_paused_calls(self) -> bool:
-        return self._cell.context.steering.paused_calls > 0
-
-    def state(self) -> str | None:
-        """The state to show instead of "running", if the cell is pausing, paused or stopping."""
-        steering = self._cell.context.steering
-        if steering.stop_reason is not None:
-            return "stopping"
-        return ("paused" if steering.paused_calls else "pausing") if steering.is_paused else None
-
     def apply(self, message: Mapping[str, Any]) -> None:
         action, steering = message["action"], self._session.steering_of(self._cell.context)
-        steering.on_wait = self._redraw
+        steering.on_wait = lambda call, change: self._redraw()
         if action == "revoke":  # It reads and deletes files.
             start_thread("revoke", self._revoke, message["number"])
         elif action == "lift":
@@ -56,8 +43,12 @@ class Controls:
         elif action == "halt":
             self._cell.stop(stop_text(Answer("stopped")))
             cancel_halted_prompts(self._session)
-        elif action in ("pause", "step", "resume", "note"):
-            steering.apply(action, str(message.get("text", "")))
+        elif action == "stop_run":
+            self._state.stop_run(message["run"], stop_text(Answer("stopped")))
+        elif action == "note" and (text := str(message.get("text", "")).strip()):
+            self._state.leave_note(text, message.get("run"), str(message.get("label", "")))
+        elif action in ("pause", "step", "resume"):
+            steering.apply(action)
 
     def _revoke(self, number: int) -> None:
         if number == _OTHERS:
@@ -88,7 +79,8 @@ class Controls:
         denials = [denial for run in open_runs for denial in list(run.repeats.denials.values())]
         return {
             "isPaused": steering.is_paused,
-            "notes": [shorten(note, 200) for note in steering.notes],
+            "recipients": self._state.recipients() if steering.is_paused else [],
+            "alarms": self._state.alarms(),
             "meters": [
                 {"text": meter.describe(kind), "used": meter.spent(kind) / limit}
                 for meter in meters

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from .rows import Row
-from .sweeps import STATES, state_of
+from .state.states import TONES, state_of
 from .timeline import Timeline
 
+_ORDER = {state: place for place, state in enumerate(TONES)}
 _LATEST, _AROUND = 40, 120  # Rows in a window that follows the end, and in one that is scrolled.
 
 
@@ -32,13 +33,13 @@ class Window:
         self._found: tuple[object, list[Row]] = (None, [])
 
     def view(self, timeline: Timeline) -> dict[str, Any]:
-        query, runs = self.query, timeline.sweep.runs
+        query, runs = self.query, timeline.model.sweep.runs
         chosen = next((row for row in runs if row.number == query.run), None)
         lists_runs = bool(runs) and chosen is None and not query.calls
-        key = timeline.event_count, query.text, query.errors, query.calls, query.run
+        key = timeline.version, lists_runs, query.text, query.errors, query.calls, query.run
         if self._found[0] != key:
             if lists_runs:
-                rows = sorted(runs, key=lambda row: STATES.index(state_of(row)))
+                rows = sorted(runs, key=lambda row: _ORDER[state_of(row)])
             else:
                 rows = _calls(timeline, chosen)
             self._found = key, _filtered(rows, query)

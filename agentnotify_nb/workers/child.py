@@ -13,7 +13,9 @@ from ..core.policy.scopes import AgentScope, Scope, setting
 from ..core.prompts.card import Card, refusal_text
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.copies import redact
+from ..core.runs.notes import Note
 from ..core.runs.run import CellContext, Run, SessionProtocol, cancel_halted_prompts
+from ..core.runs.steering import HeldCall
 from ..core.tools.edits import Edit
 from ..core.util.threads import start_thread
 from ..journal.records import Routing, line_for
@@ -44,12 +46,25 @@ class ParentLink:
     ) -> None:
         self._is_direct = is_direct
         self.scopes: tuple[Scope, ...] = ()
-        self.cell_context = CellContext()
         self.disconnect_reason: str | None = None
         self.has_rules = False
         self._session, self._send, self._job = session, send, job
         self._runs: dict[str | None, Run] = {}
         self._prompts: dict[str, tuple[Prompt, _Edits]] = {}
+        self.cell_context = self._new_context(None)
+        self.cell_context.steering.notes.listeners[self] = self._on_note
+
+    def _new_context(self, before: CellContext | None) -> CellContext:
+        context = CellContext(before)
+        context.steering.on_wait = self._on_wait
+        return context
+
+    def _on_wait(self, call: HeldCall, change: int) -> None:
+        self._send(messages.Held(call, change, self._job()))
+
+    def _on_note(self, note: Note) -> None:
+        if note.state != "waiting":
+            self._send(messages.NoteChanged(note.id, note.state))
 
     @property
     def is_waiting(self) -> bool:
@@ -94,7 +109,7 @@ class ParentLink:
             prompt.settle(Answer("unattended", reason))
         if self.cell_context.steering.is_paused:  # Nobody could resume the paused calls.
             self.cell_context.steering.apply("stop", reason)
-            self.cell_context = CellContext()
+            self.cell_context = self._new_context(self.cell_context)
 
     def receive_all(self, data: bytes) -> None:
         """Handle a batch. A message that fails may be an answer, so open prompts are withdrawn."""
@@ -129,8 +144,14 @@ class ParentLink:
                 cancel_halted_prompts(self._session)
             case messages.HaltRun(task_id, halt) if run := self._runs.get(task_id):
                 run.halt(halt)
+            case messages.StopRun(task_id, reason) if run := self._runs.get(task_id):
+                run.stop(reason)
             case messages.LiftStop():
-                self.cell_context = CellContext()
+                self.cell_context = self._new_context(self.cell_context)
+            case messages.LeaveNote(note):
+                self.cell_context.steering.notes.leave(note)
+            case messages.NoteChanged(note_id, state):
+                self.cell_context.steering.notes.update(note_id, state)
 
     def _on_answer(self, ticket: str, answer: Answer) -> None:
         prompt, edits = self._prompts.get(ticket) or (None, {})

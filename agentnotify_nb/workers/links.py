@@ -8,8 +8,8 @@ from ..core.policy.scopes import AgentScope, Scope
 from ..core.redaction.secrets import RedactRules
 from ..core.runs.run import CellContext, Run, SessionProtocol, run_here
 from .child import ParentLink
+from .children import ChildLinks
 from .multiprocess import LatestCell, Multiprocessing, is_importing_main
-from .parent import ChildLinks
 from .pool_jobs import follow_process_pools
 
 

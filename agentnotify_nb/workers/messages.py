@@ -10,7 +10,8 @@ from ..core.prompts.grants import Ask as Reason
 from ..core.prompts.grants import Caller
 from ..core.prompts.prompt import Answer
 from ..core.redaction.secrets import RedactRules
-from ..core.runs.steering import Command, Halt
+from ..core.runs.notes import Note, NoteState
+from ..core.runs.steering import Command, Halt, HeldCall
 from ..core.tools.edits import Edit
 from .imported_guards import GuardPath
 
@@ -43,6 +44,21 @@ class Settled(Struct):
     ticket: str
     outcome: Outcome
     reason: str
+
+
+class Held(Struct):
+    """A call has begun (1) or ceased (-1) to wait for Resume."""
+
+    call: HeldCall
+    change: int
+    job: object
+
+
+class NoteChanged(Struct):
+    """It goes either way."""
+
+    id: str
+    state: NoteState
 
 
 class Response(Struct):
@@ -106,10 +122,20 @@ class HaltRun(Struct):
     halt: Halt
 
 
+class StopRun(Struct):
+    task_id: str | None
+    reason: str
+
+
+class LeaveNote(Struct):
+    note: Note
+
+
 class LiftStop(Struct):
     """Ends the effect of `Steer("stop")`, so that the child can start new runs."""
 
 
-ToParent = Event | Ask | Settled | Response
+ToParent = Event | Ask | Settled | Held | NoteChanged | Response
 AboutPrompt = CheckEdit | Reveal | CheckGrants | GetViews
-ToChild = Rules | Ping | AboutPrompt | Answered | Steer | HaltRun | LiftStop
+Control = Steer | HaltRun | StopRun | LiftStop | LeaveNote | NoteChanged
+ToChild = Rules | Ping | AboutPrompt | Answered | Control

@@ -34,7 +34,8 @@ from ..core.runs.run import (
 )
 from ..core.util.threads import start_thread
 from .child import ParentLink
-from .parent import ChildLink, ChildLinks, JobContext, rules_message
+from .children import ChildLinks
+from .parent import ChildLink, JobContext, rules_message
 from .pickling import blocking_scope, mark_scopes_as_copies
 from .pool_jobs import current_job, runs_by_job
 from .transport import Transport, messages_in

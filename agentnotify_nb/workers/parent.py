@@ -4,16 +4,14 @@ A child's run or prompt is represented here by a proxy: an ordinary `Run` or `Pr
 prompt's answer is sent to the child, as is a Pause, Stop or interrupt of the cell it works for.
 """
 
-import itertools
 import pickle
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from datetime import datetime, timezone
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ..core.errors import describe
@@ -29,8 +27,10 @@ from ..core.previews.relay import without_secrets
 from ..core.prompts.granting import Granting, reason_of
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.review import Review, review
+from ..core.runs.jobs import Job
+from ..core.runs.notes import Note, Notes
 from ..core.runs.run import CellContext, Run, SessionProtocol
-from ..core.runs.steering import INTERRUPTED, Command, Halt
+from ..core.runs.steering import Halt, HeldCall
 from ..core.tools.edits import Edit
 from ..core.util.steps import run_sync
 from ..core.util.threads import BackgroundLoop, start_thread
@@ -44,8 +44,6 @@ from .imported_guards import with_shared_ids
 from .pickling import pack_or_block
 from .remote_run import RemoteRun
 
-_POLL = 0.25  # Seconds.
-_RECENT_SECONDS = 10.0  # `wait_for_events` waits only if a child was active this recently.
 _RESPONSE_TIMEOUT = 60.0
 _ENDED = "The process that asked has ended."
 
@@ -55,22 +53,42 @@ class JobContext(NamedTuple):
 
     cell_context: CellContext | None
     run: Run | None
+    job: Job | None = None  # If the cell counts it.
 
 
 Send = Callable[[messages.ToChild], None]
 ContextOf = Callable[[Any], JobContext]
 
 
+class Links(Protocol):
+    """What one link needs from the set of them (children.py)."""
+
+    session: SessionProtocol
+    alive: "dict[ChildLink, None]"
+    numbers: Iterator[int]
+    last_active: float
+    poller: BackgroundLoop
+
+    def forward_steering(self, context: CellContext | None, child: "ChildLink") -> None: ...
+
+    def stop(
+        self, children: "Iterable[ChildLink]", reason: str, until_end_of: Run | None
+    ) -> None: ...
+
+
 class ChildLink:
     """The link to one child. `send` must not block. `context_of` takes a `Source.job`."""
 
-    def __init__(self, links: "ChildLinks", send: Send, context_of: ContextOf) -> None:
+    def __init__(self, links: Links, send: Send, context_of: ContextOf) -> None:
         self.send, self.context_of = send, context_of
         self._links, self._session = links, links.session
         self.roots: dict[str | None, Run] = {}  # Proxies of the child's outermost open runs.
         self._responses: dict[int, Future[messages.Response]] = {}
         self._runs: dict[str | None, Run] = {}  # Proxies, by task id.
         self._prompts: dict[str, Prompt] = {}  # Proxies, by ticket.
+        # The child's paused calls, and what each is counted as here.
+        self._held: dict[HeldCall, list[tuple[CellContext, HeldCall]]] = {}
+        self._notes: dict[str, Notes] = {}  # Where each note that the child has came from.
         self._open_spans = OpenSpans()
         self._last_source = messages.Source()
 
@@ -86,6 +104,10 @@ class ChildLink:
                     self._on_ask(message)
                 case messages.Settled(ticket, how, reason) if proxy := self._prompts.get(ticket):
                     proxy.settle(Answer(how if how == "timed_out" else "cancelled", reason))
+                case messages.Held():
+                    self._on_held(message)
+                case messages.NoteChanged(note_id, state) if notes := self._notes.get(note_id):
+                    notes.update(note_id, state)
                 case messages.Response(number) if future := self._responses.pop(number, None):
                     future.set_result(message)
         except Exception as error:
@@ -99,7 +121,7 @@ class ChildLink:
             return known
         job_context = self.context_of(job)
         self._links.forward_steering(job_context.cell_context, self)
-        return Run(self._session, "implicit", within=job_context)
+        return Run(self._session, "implicit", within=job_context[:2])
 
     def _relay(self, event: Any, source: messages.Source) -> None:
         is_run = isinstance(event, AgentStart | AgentEnd)
@@ -109,23 +131,52 @@ class ChildLink:
         if is_run and event.parent_task_id is None:
             changes["parent_task_id"] = run.id if is_new_run else run.parent_id
         if isinstance(event, AgentStart):
-            run = self._runs[event.task_id] = RemoteRun(event, run)
+            run = self._runs[event.task_id] = RemoteRun(event, run, self.send)
+            run.count_start(self.context_of(source.job).job)
             if event.parent_task_id is None:
                 self.roots[event.task_id] = run
                 self._links.poller.wake()
         elif isinstance(event, AgentEnd):
             self._runs.pop(event.task_id, None)
             self.roots.pop(event.task_id, None)
+            run.is_over |= not is_new_run
+            for note in run.notes.give_up(event.task_id) if run.notes else ():
+                run.publish(note.notice(), run.scopes)  # It came too late, or the child died.
         event, scopes = replace(event, **changes), _scopes(run, source)
         run.count(event)
         self._session.publish(event, run, scopes)
         if notify_hooks := [hook for hook in hooks_in(scopes) if isinstance(hook, Notify)]:
             run_sync(observe(notify_hooks, event))
 
+    def _on_held(self, held: messages.Held) -> None:
+        if held.change < 0:
+            self._release(held.call)
+            return
+        run = self._proxy_run(held.call.run_id, held.job)
+        if (context := run.cell_context) is not None:
+            call = replace(held.call, run_id=run.id)
+            self._held.setdefault(held.call, []).append((context, call))
+            context.steering.count_waiting(call, 1)
+
+    def _release(self, held: HeldCall) -> None:
+        if places := self._held.get(held):
+            context, call = places.pop()
+            if not places:
+                del self._held[held]
+            context.steering.count_waiting(call, -1)
+
+    def leave_note(self, note: Note, notes: Notes) -> None:
+        self._notes[note.id] = notes
+        self.send(messages.LeaveNote(replace(note)))
+
+    def update_note(self, note: Note) -> None:
+        if not note.is_open and self._notes.pop(note.id, None) is not None:
+            self.send(messages.NoteChanged(note.id, note.state))
+
     def _on_ask(self, ask: messages.Ask) -> None:
         card, ticket, task_id = ask.card, ask.card.ticket, ask.task_id
         outer = self._proxy_run(task_id, ask.source.job)
-        run = Run(self._session, "implicit", within=JobContext(outer.cell_context, outer))
+        run = Run(self._session, "implicit", within=(outer.cell_context, outer))
         run.id, scopes = task_id or run.id, _scopes(run, ask.source)
         opaque = frozenset(field.name for field in card.fields if field.kind == "fixed")
         unmasked = partial(self._unmasked, ticket) if ask.can_reveal else None
@@ -215,6 +266,12 @@ class ChildLink:
             answer = Answer("unattended", "The answer could not be pickled for the other process.")
         self.send(messages.Answered(proxy.ticket, answer))
 
+    def has_run(self, task_id: str | None) -> bool:
+        return task_id in self._runs
+
+    def is_held_in(self, context: CellContext) -> bool:
+        return any(each is context for places in list(self._held.values()) for each, _ in places)
+
     def has_run_in(self, context: CellContext) -> bool:
         return any(run.cell_context is context for run in list(self.roots.values()))
 
@@ -231,111 +288,12 @@ class ChildLink:
         self._links.alive.pop(self, None)
         for proxy in list(self._prompts.values()):
             proxy.settle(Answer("cancelled", _ENDED))
+        while self._held:
+            self._release(next(iter(self._held)))
         for end, _ in self._open_spans.ends(datetime.now(timezone.utc)):
             self._relay(end, self._last_source)
         for number in list(self._responses):
             self.receive(messages.Response(number, _ENDED))
-
-
-class ChildLinks:
-    def __init__(self, session: SessionProtocol) -> None:
-        self.session = session
-        self.alive: dict[ChildLink, None] = {}
-        self.numbers = itertools.count()
-        self.last_active = 0.0
-        self._paused: set[CellContext] = set()
-        self._stopped: dict[ChildLink, Run | None] = {}
-        # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
-        self.poller = BackgroundLoop("children", partial(time.sleep, _POLL), self.check_halts)
-
-    def add(self, send: Send, context_of: ContextOf) -> ChildLink:
-        self.alive[child := ChildLink(self, send, context_of)] = None
-        return child
-
-    def sync(self, deadline: float) -> bool:
-        """Ping every child and wait, so that all earlier messages, both ways, are handled."""
-        replies = [child.request(messages.Ping) for child in list(self.alive)]
-        return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
-
-    def wait_for_events(self) -> None:
-        """Wait briefly for children's events, which can arrive after their job's result."""
-        if self.alive and time.monotonic() - self.last_active < _RECENT_SECONDS:
-            self.sync(time.monotonic() + 1)
-
-    def on_new_cell(self) -> None:
-        with self.poller.changed:
-            self.check_halts()
-        self.lift_stops()
-
-    def forward_steering(self, context: CellContext | None, child: ChildLink) -> None:
-        """From now on, forward the cell's Pause, Stop and other commands to this child."""
-        if context is None:
-            return
-        with self.poller.changed:
-            if self not in context.steering.listeners:
-                context.steering.listeners[self] = _Forwarder(self, context, [])
-            forwarder: Any = context.steering.listeners[self]
-            if child not in forwarder.targets:
-                forwarder.targets.append(child)
-                if context.steering.is_paused and not context.halted:
-                    self.note_pause(context)
-                    child.send(messages.Steer("pause"))
-
-    def forward_steering_to_all(self, context: CellContext) -> None:
-        """Include idle pool workers, which may be about to take one of the cell's jobs."""
-        for child in list(self.alive):
-            if child.context_of(None).cell_context is context:
-                self.forward_steering(context, child)
-
-    def stop(self, children: Iterable[ChildLink], reason: str, until_end_of: Run | None) -> None:
-        """Stop these children until that run ends or, with no run, until the next cell starts."""
-        for child in children:
-            self._stopped[child] = until_end_of
-            child.send(messages.Steer("stop", reason))
-
-    def lift_stops(self, ended: Run | None = None) -> None:
-        children = [child for child, run in list(self._stopped.items()) if run is ended]
-        for child in children:
-            self._stopped.pop(child, None)
-            child.send(messages.LiftStop())
-        if children:
-            self.sync(time.monotonic() + 2)
-
-    def note_pause(self, context: CellContext) -> None:
-        self._paused.add(context)
-        self.poller.wake()
-
-    def check_halts(self) -> bool:
-        is_open = [child.check_halts() for child in list(self.alive)]
-        for context in list(self._paused):
-            if context.interrupted:  # Nobody could resume the paused calls.
-                context.steering.listeners[self]("stop", INTERRUPTED.reason)
-            if context.halted or not context.steering.is_paused:
-                self._paused.discard(context)
-        return any(is_open) or bool(self._paused)
-
-
-class _Forwarder(Struct):
-    children: ChildLinks
-    cell_context: CellContext
-    targets: list[ChildLink]
-
-    def __call__(self, command: Command, text: str) -> None:
-        """Forward a cell's command. A step or a note goes to one child, a busy one if possible."""
-        alive = [child for child in self.targets if child in self.children.alive]
-        if command == "stop":
-            self.children.stop(alive, text, until_end_of=None)
-            return
-        busy = [child for child in alive if child.has_run_in(self.cell_context)]
-        if command in ("pause", "step"):
-            self.children.note_pause(self.cell_context)
-        if command == "note" and busy:
-            self.cell_context.steering.take_notes()
-        for child in alive:
-            if command in ("pause", "resume") or child in (busy or alive)[:1]:
-                child.send(messages.Steer(command, text))
-            elif command == "step":
-                child.send(messages.Steer("pause"))
 
 
 def rules_message(session: SessionProtocol, scopes: Sequence[Scope]) -> messages.Rules:

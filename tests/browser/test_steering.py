@@ -36,11 +36,11 @@ def test_a_looping_agent_is_caught_paused_stepped_given_a_note_and_stopped(noteb
         tab.button("Step").click()
         expect(tab.cell(1).locator(".an-why")).to_have_text("You stepped to this call.")
         expect(tab.button("Always allow")).to_have_count(0)
-        tab.button("Approve").press("Enter")
+        tab.button("Approve").click()
         expect(header).to_contain_text("Paused")
     assert "this run: it is <b>empty</b>; move on" in model.told()[-1]
     assert len(model.requests) - before in (1, 2)  # It was held before a tool, or before the model.
-    tab.button("Stop the stalled run").click()
+    tab.button("Stop tidy: go").click()
     assert tab.finish(1) == "RunStopped: A person stopped the run."
     expect(tab.cell(1).locator(".agentnotify-record")).to_contain_text("Stopped")
     assert tab.run(2) == "deleted next"
@@ -53,9 +53,9 @@ def test_a_budget_has_a_meter_and_a_card(notebook, model):
     )
     tab.start(1)
     expect(tab.cell(1).locator(".an-meter")).to_have_text("360 of 300 tokens")
-    tab.button("Allow more").press("Enter")
+    tab.button("Allow more").click()
     expect(tab.cell(1).locator(".an-meter")).to_have_text("720 of 660 tokens")
-    tab.button("Stop").press("Enter")
+    tab.button("Stop").click()
     assert tab.finish(1).startswith("RunStopped")
 
 
@@ -65,14 +65,14 @@ def test_a_repeated_denial_is_lifted_and_a_grant_revoked(notebook):
         "with an.task('t'): print(tool(1)[:8], tool(1)[:8], an.ask('Lift it'), tool(1), tool(2), an.ask('Revoke it'), tool(3)[:8])"
     )
     tab.start(1)
-    tab.button("Deny").press("Enter")
+    tab.button("Deny").click()
     expect(tab.cell(1).locator(".an-row", has_text="denied again")).to_be_visible()
     for link, answer in (("Ask me again", "Always allow"), ("Revoke", "Deny")):
         tab.button(link).click()
         expect(tab.button(link)).to_have_count(0)
         tab.page.get_by_label("Your answer").fill("ok")
-        tab.button("Send").press("Enter")
-        tab.button(answer).press("Enter")
+        tab.button("Send").click()
+        tab.button(answer).click()
         if answer == "Always allow":
             tab.page.get_by_label("Any call of").check()
             tab.button("Approve and allow").click()
@@ -117,7 +117,7 @@ def test_ten_thousand_calls_scroll_in_a_bounded_page_live_ended_and_from_history
     tab.start(1)
     expect(tab.button("Yes")).to_be_visible(timeout=90_000)
     browse(tab.page, tab.cell(1).locator(".an-panel"))
-    tab.button("Yes").press("Enter")
+    tab.button("Yes").click()
     tab.finish(1)
     ended = tab.cell(1).locator(".agentnotify-record .an-panel")
     ended.get_by_label("Filter the timeline").fill("n=42")
@@ -144,7 +144,7 @@ def test_answers_given_in_the_page_are_replayed_under_nbconvert(notebook, server
                 name == "a" or tab.page.locator(".an-card .an-value").first.inner_text() == name
             )
         )
-        tab.button(button).press("Enter")
+        tab.button(button).click()
     live = tab.finish(1)
     assert live == "b A person denied this\n['edited', 'c']"
     (answers := server.root / "answers.jsonl").write_text(

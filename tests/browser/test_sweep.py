@@ -34,7 +34,8 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
     victim = int(tab.run(1).split()[-1])
     tab.start(2)
     panel = tab.cell(2).locator(".an-panel")
-    expect(panel.locator(".an-counts")).to_contain_text("of 1,00016 waiting", timeout=120_000)
+    expect(panel.locator(".an-counts")).to_contain_text("16 waiting", timeout=120_000)
+    expect(panel.locator(".an-sweep")).to_contain_text("of 1,000 jobs ended")
     rows = panel.locator(".an-row")
     expect(rows.first).to_contain_text("waiting")
     rows.first.locator("summary").press("Enter")
@@ -64,5 +65,5 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
     done, lost, steps, *yeses = map(int, tab.run(3).split())
     # Dask also runs again what the dead worker had finished and not yet handed over.
     assert (done >= 1000, lost, steps) == (True, 8, 2 * done + 8)
-    assert f"{done:,} done · 8 failed · {steps:,} steps · {steps * 120:,} tokens" in shown
+    assert f"{done:,} finished · 8 failed · {steps:,} steps · {steps * 120:,} tokens" in shown
     assert (shipped(log), set(yeses)) == (sorted(yeses), set(range(0, 1000, 10)) - {500})

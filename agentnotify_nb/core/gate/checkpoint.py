@@ -9,7 +9,7 @@ from ..policy.scopes import Scope, setting
 from ..prompts.details import Details
 from ..prompts.prompt import Prompt
 from ..runs.run import Run
-from ..runs.steering import Steering
+from ..runs.steering import HeldCall, Steering
 from ..runs.usage import Meter
 from ..util.hashing import content_hash
 from ..util.steps import Steps, WaitUntil, wake_waiters
@@ -25,7 +25,12 @@ _Check = Callable[[], bool]
 
 
 def checkpoint(
-    run: Run, scopes: Sequence[Scope], *, is_tool: bool, is_cancelled: _Check
+    run: Run,
+    scopes: Sequence[Scope],
+    *,
+    is_tool: bool,
+    is_cancelled: _Check,
+    call_id: str | None = None,
 ) -> Steps[bool]:
     """True if a person pressed Step to reach this tool call. The caller must check for a halt."""
     for scope in scopes:
@@ -34,10 +39,11 @@ def checkpoint(
     steering = run.cell_context.steering if run.cell_context else None
     if steering is None or not steering.is_paused:
         return False
-    return (yield from _pause(run, steering, is_tool, is_cancelled))
+    return (yield from _pause(run, steering, HeldCall(run.id, call_id), is_cancelled))
 
 
-def _pause(run: Run, steering: Steering, is_tool: bool, is_cancelled: _Check) -> Steps[bool]:
+def _pause(run: Run, steering: Steering, call: HeldCall, is_cancelled: _Check) -> Steps[bool]:
+    is_tool = call.tool_call_id is not None
     action = steering.admit(is_tool)
 
     def is_over() -> bool:
@@ -45,12 +51,12 @@ def _pause(run: Run, steering: Steering, is_tool: bool, is_cancelled: _Check) ->
         return is_cancelled() or (action := action or steering.admit(is_tool)) is not None
 
     if action is None:
-        steering.count_waiting(1)
+        steering.count_waiting(call, 1)
         try:
             with waiting(run):
                 yield WaitUntil(is_over)
         finally:
-            steering.count_waiting(-1)
+            steering.count_waiting(call, -1)
     return action == "step"
 
 

@@ -11,10 +11,12 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 
 from ..errors import AgentNotifyError, RunStopped, StoppedInPool
+from ..runs.jobs import Batch, batch_name, current_job
 from ..runs.run import (
     CellContext,
     Run,
@@ -81,7 +83,7 @@ def _followed(job: _Job) -> _Job:
     """`job`, with the run and cell of the calling code in place of those of its worker thread."""
     run, cell = _run_to_follow(), _current_cell and _current_cell()
     values: list[tuple[ContextVar[Any], Any]] = [(thread_origin, None)]
-    values.append((handled_stop, handled_stop.get()))
+    values += [(handled_stop, handled_stop.get()), (current_job, current_job.get())]
     if run is not None:
         values.append((current_run, run))
         values += [(enclosing_calls, enclosing_calls.get()), (hook_contexts, hook_contexts.get())]
@@ -116,8 +118,30 @@ def _followed_callback(callback: _Job | None) -> _Job | None:
 
 
 def _submit(submit: Any, pool: ThreadPoolExecutor, job: Any, /, *args: Any, **kwargs: Any) -> Any:
-    is_pickled = type(pool).__name__ == "InterpreterPoolExecutor"
-    return submit(pool, job if is_pickled else _followed(job), *args, **kwargs)
+    if type(pool).__name__ == "InterpreterPoolExecutor":  # Its jobs are pickled.
+        return submit(pool, job, *args, **kwargs)
+    if (batch := _batch_for(job)) is None:
+        return submit(pool, _followed(job), *args, **kwargs)
+    counted = batch.add()
+    try:
+        future = submit(pool, _followed(functools.partial(counted.run, job)), *args, **kwargs)
+    except BaseException:
+        counted.end("cancelled")
+        raise
+    future.add_done_callback(lambda _: counted.end("cancelled"))  # If it has not ended by itself.
+    return future
+
+
+def _map(proceed: Any, pool: ThreadPoolExecutor, /, fn: Any, *args: Any, **kwargs: Any) -> Any:
+    with batch.mapping() if (batch := _batch_for(fn)) else nullcontext():
+        return proceed(pool, fn, *args, **kwargs)
+
+
+def _batch_for(job: _Job) -> Batch | None:
+    """Only a cell's own jobs are counted: not an agent's, nor those of another job."""
+    if _current_cell is None or current_job.get() is not None or delegating_run() is not None:
+        return None
+    return _current_cell().jobs.batch(batch_name(job))
 
 
 def _add_done_callback(add: Any, future: Future[Any], fn: _Job) -> None:
@@ -197,6 +221,7 @@ def follow_threads() -> None:
     patch(threading.Thread, "start", _start)
     patch(threading.Timer, "start", _start)  # OpenTelemetry gives it a `start` of its own.
     patch(ThreadPoolExecutor, "submit", _submit)
+    patch(ThreadPoolExecutor, "map", _map)
     patch(Future, "add_done_callback", _add_done_callback)
     patch(sched.scheduler, "enterabs", _enterabs)
     follow_queues()

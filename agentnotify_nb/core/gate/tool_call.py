@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from ..errors import Responded, RunStopped, ToolDenied
-from ..events import AgentStalled, Notice, ToolEnd, ToolStart, new_id
+from ..events import AgentStalled, MessageAdded, ToolEnd, ToolStart, new_id
 from ..policy.evaluate import Evaluation, evaluate, rule_of_asks
 from ..policy.hooks import describe_with_source
 from ..policy.rules import Rule
@@ -188,7 +188,7 @@ class ToolCall(Clock):
         if self._guard_status or self._is_cancelled():
             return {}
         stepped = yield from checkpoint(
-            self.run, self.scopes, is_tool=True, is_cancelled=self._is_cancelled
+            self.run, self.scopes, is_tool=True, is_cancelled=self._is_cancelled, call_id=self.id
         )
         return {SINGLE_STEP: _STEPPED} if stepped else {}
 
@@ -275,11 +275,14 @@ class ToolCall(Clock):
 
     def take_steering(self) -> list[str]:
         """Take the notes that a person has typed for the model, to send with this result."""
-        steering = self.run.cell_context.steering if self.run.cell_context else None
-        notes = steering.take_notes() if steering and steering.notes else []
-        for note in notes:
-            run_sync(self.run.report(Notice(text=f"Told the model: {note}"), self.scopes))
-        return list(map(model_text.steering_note, notes))
+        notes, around = self.run.notes, self._enclosing
+        # Inside an agent's tool, the result goes to that tool's code, which may drop it.
+        if notes is None or (around is not None and around.run.owner.kind == "agent"):
+            return []
+        attached = notes.attach(self.run.id, is_agent=self.run.owner.kind == "agent")
+        for note in attached:
+            run_sync(self.run.report(MessageAdded(role="user", content=note.text), self.scopes))
+        return [model_text.steering_note(note.text) for note in attached]
 
     def active(self) -> Binding:
         return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))

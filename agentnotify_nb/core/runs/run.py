@@ -13,7 +13,7 @@ from .. import events
 from ..errors import RunStopped
 from ..events import AgentEvent, new_id
 from ..parsing import duration
-from ..policy.budgets import Budget, cost_of, prices_in
+from ..policy.budgets import Budget
 from ..policy.hooks import observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
 from ..prompts.grants import CELL_PREFIX, Grants
@@ -22,7 +22,10 @@ from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
 from .alarms import SILENCE, STALL_MONITOR, RepeatDetector
+from .jobs import Job, Jobs, current_job
+from .notes import Notes
 from .numbering import OUTSIDE_CELLS, RunNumbers
+from .run_events import end_event, priced
 from .steering import INTERRUPTED, Halt, Steering, halt_for
 from .usage import ActiveTime, Meter, Totals
 
@@ -32,14 +35,14 @@ class CellContext:
 
     execution: tuple[int, int] | None = None  # A number for the cell, and one for this execution.
 
-    def __init__(self) -> None:
+    def __init__(self, before: "CellContext | None" = None) -> None:
+        """`before` is the cell's last context, which was halted."""
         self.interrupted = False  # A plain flag, as a signal handler sets it and may take no lock.
         self.run: Run | None = None  # The cell's own task, shared by the threads that it starts.
-        self.steering, self.run_numbers = Steering(), RunNumbers()
+        self.steering: Steering = Steering(before.steering.notes if before else Notes())
+        self.run_numbers: RunNumbers = before.run_numbers if before else RunNumbers()
+        self.jobs: Jobs = before.jobs if before else Jobs()
         self.stopped_calls: Halt | None = None
-        self.pending_runs: Callable[[], int] = (
-            int  # The number of runs submitted but not yet started.
-        )
 
     @property
     def id(self) -> str | None:
@@ -177,6 +180,12 @@ class Run:
         return name
 
     @property
+    def notes(self) -> Notes | None:
+        """The cell's notes, if any is open."""
+        notes = self.cell_context.steering.notes if self.cell_context else None
+        return notes if notes and notes.open else None
+
+    @property
     def halted(self) -> Halt | None:
         for run in self.lineage:
             if run._halt is not None:
@@ -239,6 +248,9 @@ class Run:
                 self.stop(str(stop))
             except Exception as error:
                 self.fail(error)
+        if type(event) is events.GenerationStart and (notes := self.notes) and not self.halted:
+            for note in notes.mark_read(self.id, is_agent=self.owner.kind == "agent"):
+                yield from self.report(note.notice())
         return event
 
     def publish(self, event: E, scopes: Sequence[Scope]) -> E:
@@ -251,7 +263,7 @@ class Run:
             state=self.state,
         )
         if isinstance(event, events.GenerationEnd) and event.cost is None:
-            event = _priced(event, scopes)
+            event = priced(event, scopes)
         self.count(event)
         self.session.publish(event, self, scopes)
         return event
@@ -287,12 +299,14 @@ class Run:
             with run._lock:
                 run.totals.add(event)
 
-    def take_number(self) -> None:
+    def count_start(self, job: Job | None) -> None:
         numbers = self.cell_context.run_numbers if self.cell_context else OUTSIDE_CELLS
         self.number = numbers.take(str(self.name))
+        if job is not None:
+            job.note_run(depth=sum(bool(outer.number) for outer in self.lineage[1:]))
 
     def report_start(self) -> Steps[None]:
-        self.take_number()
+        self.count_start(current_job.get())
         if isinstance(self.scope, AgentScope) and self.kind == "agent":
             self.scope.open_runs[self] = self.parent_id if self._has_own_thread else None
         silence = setting(self.scopes, "stall_alarm")
@@ -302,7 +316,7 @@ class Run:
             reason = f"nothing has happened for {duration(silence)}"
             stalled = partial(events.AgentStalled, reason=reason, cause="silence")
             STALL_MONITOR.add(self.time, silence, lambda: run_sync(self.report(stalled())))
-        yield from self.report(events.AgentStart(**self._identity()))
+        yield from self.report(self._start_event())
 
     @property
     def is_outermost(self) -> bool:
@@ -349,27 +363,17 @@ class Run:
         if error is not None and self.lineage[-1]._reported is not error:
             self.lineage[-1]._reported = error
             yield from self.report(events.AgentError(error=error))
-        event = events.AgentEnd(
-            **self._identity(),
-            status=ending.status if ending else "completed",
-            stop_reason=(None if error else ending.reason) if ending else self.stop_reason,
-            result=None if ending else result,
-            error=error,
-            steps=self.totals.steps,
-            tokens=self.totals.tokens,
-            cost=self.totals.cost,
-            denials=self.totals.denials,
-            edits=self.totals.edits,
-            duration_seconds=time.monotonic() - self.time.began,
+        for note in self.notes.give_up(self.id) if self.notes else ():
+            yield from self.report(note.notice())
+        end_of = partial(end_event, totals=self.totals, active_time=self.time)
+        yield from self.report(
+            end_of(self._start_event(), ending, result=result, stop_reason=self.stop_reason)
         )
-        yield from self.report(event)
 
-    def _identity(self) -> dict[str, Any]:
-        return {
-            "task_name": self.name,
-            "task_description": self.description,
-            "parent_task_id": self.parent_id,
-        }
+    def _start_event(self) -> events.AgentStart:
+        return events.AgentStart(
+            task_name=self.name, task_description=self.description, parent_task_id=self.parent_id
+        )
 
 
 def run_here() -> Run | None:
@@ -384,15 +388,6 @@ def delegating_run() -> Run | None:
     if run is None or any(hook not in run.hook_contexts for hook in open_hook_contexts()):
         return None
     return run if any(isinstance(scope, AgentScope) for scope in run.scopes) else None
-
-
-def _priced(event: Any, scopes: Sequence[Scope]) -> Any:
-    """Add the call's cost, but only if a budget needs it: the price library is slow to load."""
-    budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
-    if (own := prices_in(budgets)) is None:
-        return event
-    cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
-    return msgspec.structs.replace(event, cost=cost)
 
 
 def cancel_halted_prompts(session: SessionProtocol) -> None:

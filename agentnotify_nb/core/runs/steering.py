@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
@@ -10,28 +11,46 @@ from msgspec import Struct
 from ..errors import RunStopped
 from ..events import RunStatus
 from ..util.steps import wake_waiters
+from .notes import Note, Notes
 
 Command = Literal["pause", "step", "resume", "stop", "note"]
 
 
+class HeldCall(Struct, frozen=True):
+    """A call that waits for Resume. A model call has no id yet."""
+
+    run_id: str | None
+    tool_call_id: str | None
+
+
 class Steering:
-    def __init__(self) -> None:
+    def __init__(self, notes: Notes) -> None:
         self.is_paused = False
         self.stop_reason: str | None = None
-        self.paused_calls = 0  # Calls that wait for Resume.
-        self.notes: list[str] = []
-        self.on_wait: Callable[[], object] = lambda: None
+        self.notes = notes
+        self.on_wait: Callable[[HeldCall, int], object] = lambda call, change: None
         # Callbacks that forward each command to other processes, by owner.
         self.listeners: dict[object, Callable[[Command, str], object]] = {}
+        self._held: Counter[HeldCall] = Counter()  # In this process and in its workers.
         self._may_step = False
         self._lock = threading.Lock()
 
+    @property
+    def held(self) -> list[HeldCall]:
+        with self._lock:
+            return list(self._held.elements())
+
+    @property
+    def paused_calls(self) -> int:
+        return len(self.held)
+
     def apply(self, command: Command, text: str = "") -> None:
+        if command == "note":
+            self.notes.leave(Note(text.strip()))
+            return
         with self._lock:
             if command == "stop":
                 self.stop_reason = self.stop_reason or text or "A person stopped the run."
-            elif command == "note":
-                self.notes += filter(None, [text.strip()])
             else:
                 self.is_paused, self._may_step = command != "resume", command == "step"
         wake_waiters()
@@ -46,15 +65,12 @@ class Steering:
             stepping, self._may_step = self._may_step, False
         return "step" if stepping else None
 
-    def count_waiting(self, change: int) -> None:
+    def count_waiting(self, call: HeldCall, change: int) -> None:
         with self._lock:
-            self.paused_calls += change
-        self.on_wait()
-
-    def take_notes(self) -> list[str]:
-        with self._lock:
-            notes, self.notes = self.notes, []
-        return notes
+            self._held[call] += change
+            if self._held[call] <= 0:
+                del self._held[call]
+        self.on_wait(call, change)
 
 
 class Halt(Struct, frozen=True):

@@ -10,7 +10,7 @@ export class Header {
     this.totals = h("span");
     this.gauge = h("meter", { high: 0.8, optimum: 0, "aria-label": "Budget used" });
     this.budget = h("span");
-    this.meter = h("span", { class: "an-meter an-push", hidden: "" }, this.gauge, this.budget);
+    this.meter = h("span", { class: "an-meter", hidden: "" }, this.gauge, this.budget);
     const ask = () => attention.requestPermission().then(() => (this.bell.hidden = !attention.canAsk));
     const title = "Get a desktop notification when this tab is hidden and the agent needs you";
     this.bell = button("Notify me", ask, { class: "an-link", title });
@@ -18,17 +18,17 @@ export class Header {
     this.pause = button("Pause", () => send({ action: this.isPaused ? "resume" : "pause" }), { title: "Hold at the next model or tool call" });
     const step = button("Step", () => send({ action: "step" }), { title: "Go on to the next tool call, and ask me about it" });
     const stop = button("Stop", () => send({ action: "halt" }), { class: "an-button an-danger", "aria-label": "Stop the run" });
-    this.steering = h("span", { class: "an-steering an-push" }, this.bell, this.pause, step, stop);
-    const facts = h("span", { class: "an-muted an-facts" }, this.time, this.totals);
-    const first = h("div", { class: "an-line" }, this.title, this.state, this.steering);
-    const second = h("div", { class: "an-line" }, facts, this.meter);
-    this.element = h("div", { class: "an-header" }, first, second);
+    this.steering = h("span", { class: "an-steering" }, this.bell, this.pause, step, stop);
+    const facts = h("span", { class: "an-muted an-totals" }, this.time, this.totals);
+    const first = h("div", { class: "an-line" }, this.title, this.state);
+    this.element = h("div", { class: "an-header" }, first, this.steering, facts, this.meter);
   }
 
   show(head, controls) {
     this.head = head;
     this.since = performance.now();
     setText(this.title, spelled(head.title));
+    this.title.title = this.title.textContent;
     setText(this.state, head.state);
     setText(this.totals, head.totals.map((total) => ` · ${total}`).join(""));
     this.state.dataset.tone = head.tone;

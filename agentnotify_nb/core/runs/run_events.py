@@ -1,0 +1,50 @@
+"""Filling in the events that a run reports."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from ..events import AgentEnd, AgentStart
+from ..policy.budgets import cost_of, prices_in
+from ..policy.scopes import Scope
+from .steering import Halt
+from .usage import ActiveTime, Totals
+
+
+def end_event(
+    start: AgentStart,
+    ending: Halt | None,
+    *,
+    result: Any,
+    stop_reason: str | None,
+    totals: Totals,
+    active_time: ActiveTime,
+) -> AgentEnd:
+    """`result` and `stop_reason` are the model's, and count only if there is no `ending`."""
+    error = ending.error if ending else None
+    return AgentEnd(
+        task_name=start.task_name,
+        task_description=start.task_description,
+        parent_task_id=start.parent_task_id,
+        status=ending.status if ending else "completed",
+        stop_reason=(None if error else ending.reason) if ending else stop_reason,
+        result=None if ending else result,
+        error=error,
+        steps=totals.steps,
+        tokens=totals.tokens,
+        cost=totals.cost,
+        denials=totals.denials,
+        edits=totals.edits,
+        duration_seconds=time.monotonic() - active_time.began,
+    )
+
+
+def priced(event: Any, scopes: Sequence[Scope]) -> Any:
+    """Add the call's cost, but only if a budget needs it: the price library is slow to load."""
+    budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
+    if (own := prices_in(budgets)) is None:
+        return event
+    cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
+    return msgspec.structs.replace(event, cost=cost)
