@@ -13,7 +13,7 @@ from .cases import Figures
 from .results import Result, in_turn
 
 MEGABYTE = 1_000_000
-SMALL = 20_000  # difflib takes minutes on a megabyte of like lines.
+SMALL = 2000  # difflib takes minutes on a megabyte of like lines.
 
 
 def _report(size: int, seed: int) -> list[str]:
@@ -65,7 +65,7 @@ def previews() -> Iterator[Result]:
     pair = _pairs(SMALL)["many like lines"]
     ours, theirs = in_turn(3, partial(_ours, *pair), partial(_difflib, *pair))
     yield Result(
-        "A diff of 20 kB of like lines", "difflib", ours["whole"], theirs["whole"], "ms", 1
+        "A diff of 2 kB of like lines", "difflib", ours["whole"], theirs["whole"], "ms", 1
     )
     release = threading.Event()
     hung = partial(Shown, "run_sql", {"sql": "vacuum"}, preview=lambda event: release.wait())

@@ -71,7 +71,7 @@ def _between_unique_items(old: Items, new: Items, whole: Change) -> Iterator[Cha
     unique = {item for item in in_old.keys() & in_new.keys() if in_old[item] == in_new[item] == 1}
     pairs = [(at, places[old[at]]) for at in range(x, x_end) if old[at] in unique] if unique else []
     for old_at, new_at in (*_longest_in_order(pairs), (x_end, y_end)):
-        if old_at > x or new_at > y:
+        if old[x:old_at] != new[y:new_at]:
             yield Change(x, old_at, y, new_at)
         x, y = old_at + 1, new_at + 1
 
