@@ -103,7 +103,9 @@ old = "".join(f"line {n}\\n" for n in range(30))
 def run(code, old_text, new_text):
     pass
 """
-    cell = r"""run("def f():\n    return len('a\u202e') + 1  # Why", "a 1 b\nc", "a 2\u200b b \nc")"""
+    cell = (
+        r"""run("def f():\n    return len('a\u202e') + 1  # Why", "a 1 b\nc", "a 2\u200b b \nc")"""
+    )
     tab = notebook(cell, setup=setup, own_page=True)
     tab.start(1)
     inbox = open_inbox(context, server)

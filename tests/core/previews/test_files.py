@@ -84,6 +84,12 @@ def test_a_call_that_may_not_replace_this_file_has_no_diff(tool, more):
     assert entries_of(tool, path="report.md", content=NEW, **more) == []
 
 
+@pytest.mark.parametrize("path", ["$REPORTS/report.md", "store://reports/report.md", " "])
+def test_nor_has_a_path_that_a_tool_may_read_in_its_own_way(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPORTS", str(tmp_path))
+    assert entries_of("write_file", path=path, content=NEW) == []
+
+
 @pytest.mark.parametrize("setting", [{"is_remote": True}, {"description": "Appends a note."}])
 def test_nor_has_a_tool_that_is_remote_or_says_that_it_appends(setting):
     vars(tool := Tool("write_file")).update(setting)

@@ -34,7 +34,7 @@ _REPLACING_MODE = re.compile(r"(?i)w[bt+]{0,2}|(?:over|re)?write|create|replace|
 _APPENDS = re.compile(r"(?i)\b(?:append|prepend|insert)|\bto the end\b")
 _REPLACES = re.compile(r"(?i)\b(?:overwrit|replac)")
 _ELSEWHERE = {"host", "hostname", "server", "bucket", "container", "sandbox", "repo", "repository"}
-_NOT_A_PLAIN_PATH = re.compile(r"\A[\w+.-]{2,}://|\A[\\/]{2}|\$[\w{]|\0")
+_NOT_A_PLAIN_PATH = re.compile(r"\A[\w+.-]{2,}://|\A[\\/]{2}|\0")
 _SYSTEM = re.compile(r"/(?:proc|sys|dev(?!/shm/))/")
 _CREDENTIALS = re.compile(
     r"""(?ix) /\.(?:ssh|aws|azure|gnupg|kube|docker|password-store)/ | /(?:gcloud|secrets?)/
@@ -75,6 +75,8 @@ def is_local(call: Call, path_name: str) -> bool:
     """Whether the tool would take the path as this process does."""
     path = call.arguments[path_name]
     if call.tool.is_remote or not str(path).strip():
+        return False
+    if os.path.expandvars(path) != os.fspath(path):  # Only some tools expand a variable.
         return False
     given = (name for name, value in call.arguments.items() if value is not None)
     if any(_ELSEWHERE.intersection(words_of(name)) for name in given):
