@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .assignments import bare_end
-from .values import LONGEST_SECRET, MASK, Look, Span, look_of, regex
+from .values import LONGEST_SECRET, MASK, Look, Span, continues_word, look_of, regex
 
 _LOGIN = r"""["']?[^\s:"']{0,100}:"""
 _WORD = r"[^\s-]\S{0,200} +"
@@ -67,7 +67,7 @@ def command_passwords(text: str) -> Iterator[Span]:
     read_until: dict[str, int] = {}
     for client in regex(_CLIENT).finditer(text):
         start, end = client.span()
-        if text[start - 1 : start].isalnum() or start < read_until.get(client[0], 0):
+        if continues_word(text, start) or start < read_until.get(client[0], 0):
             continue
         arguments = regex(_ARGUMENTS).match(text, end)[0]  # type: ignore[index]
         read_until[client[0]] = end + len(arguments)

@@ -21,7 +21,7 @@ from .values import MASK, Span
 
 E = TypeVar("E", bound=AgentEvent)
 
-_TEXT_LIMIT = 4_000
+TEXT_LIMIT = 4_000
 _FIELD_BUDGET = 16_000
 _MEMBER_LIMIT = 100
 _PLAIN_LIMIT = 16  # This many short keys and values always fit in `_FIELD_BUDGET`.
@@ -188,7 +188,7 @@ class _Bounded(Copier):
     _characters, _nodes = _FIELD_BUDGET, _NODE_LIMIT
 
     def text(self, text: str) -> str:
-        limit = max(80, min(_TEXT_LIMIT, self._characters))
+        limit = max(80, min(TEXT_LIMIT, self._characters))
         self._characters -= min(len(text), limit)
         if len(text) > limit and _ALREADY_CUT.search(text, limit - 200, limit + 200):
             limit += 200  # Keep the suffix with which another process truncated the text.

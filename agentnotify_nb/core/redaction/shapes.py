@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterator
 from itertools import groupby
 
-from .values import Look, Span, look_of, regex
+from .values import Look, Span, continues_word, look_of, regex
 
 # A digit is written \d, because `Search` takes texts that differ only in digits to be alike.
 _VENDOR_KEYS = (
@@ -108,7 +108,7 @@ def vendor_keys(text: str, folded: bytes) -> Iterator[Span]:
         end = runs.find(b" ", start)
         while key := regex(_VENDOR_KEY).search(text, start, end):
             start = key.start()
-            is_inside_word = text[start - 1 : start].isalnum() and not _follows_escape(text, start)
+            is_inside_word = continues_word(text, start) and not _follows_escape(text, start)
             if is_inside_word:
                 start += 1
             else:

@@ -166,3 +166,9 @@ def is_distinctive(value: str) -> bool:
     if value.isdigit():
         return len(value) >= 12
     return (len(value) >= 20 and "://" not in value) or len(value.split()) >= 3
+
+
+def continues_word(text: str, start: int) -> bool:
+    """Only ASCII counts: Chinese and Japanese put no space before a key or a command."""
+    before = text[start - 1 : start]
+    return before.isascii() and before.isalnum()

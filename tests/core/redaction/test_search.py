@@ -69,3 +69,10 @@ def test_the_fast_check_passes_no_text_that_holds_a_secret():
     for text in (*examples, "ssn=123456789", "call_AKIA" + "A1B2" * 4):
         search.is_clean(values.regex(r"\d").sub("7", text))  # Its form is remembered.
         assert not (search.is_clean(text) and search.spans(text)), text
+
+
+@pytest.mark.parametrize(
+    "text", [f"密钥是sk-proj-{S}{S[::-1]}Tn0Gm好", f"运行mysql -u root -p{S} 好"]
+)
+def test_a_secret_is_found_in_a_script_that_has_no_spaces(text):
+    assert S not in Masker().mask(text)
