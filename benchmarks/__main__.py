@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import kernels, scripts
+from . import conversation, kernels, previews, scripts
 from .results import HEAD
 
 MEASURES = {
@@ -18,6 +18,7 @@ MEASURES = {
             kernels.rest,
             scripts.masking,
         ),
+        *(previews.previews, conversation.conversation),
     )
 }
 

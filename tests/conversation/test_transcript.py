@@ -193,7 +193,18 @@ def test_hostile_text_stays_text_in_every_place():
     assert {char for char in str(transcript) if not char.isprintable()} == {"\n"}
     assert "User:" not in lines()
     page = Page(transcript._repr_html_())
-    assert set(page.tags) <= {"div", "span", "b", "em", "p", "br", "code", "pre", "details", "summary"}
+    assert set(page.tags) <= {
+        "div",
+        "span",
+        "b",
+        "em",
+        "p",
+        "br",
+        "code",
+        "pre",
+        "details",
+        "summary",
+    }
     assert {char for char in page.text if not char.isprintable()} == {"\n"}
 
 
