@@ -4,8 +4,8 @@ import { test } from "node:test";
 import { oneLine, originWords } from "../../agentnotify_nb/notebook/static/card/about.js";
 import { Activity } from "../../agentnotify_nb/notebook/static/card/activity.js";
 import { firstSentence, startOf } from "../../agentnotify_nb/notebook/static/card/folds.js";
+import { changeBetween, Unsteadiness } from "../../agentnotify_nb/notebook/static/card/movement.js";
 import { choiceNames } from "../../agentnotify_nb/notebook/static/card/question.js";
-import { changeBetween } from "../../agentnotify_nb/notebook/static/card/readiness.js";
 import { RequestQueue } from "../../agentnotify_nb/server/static/request_queue.js";
 
 test("a choice keeps its name unless another button has it", () => {
@@ -51,6 +51,17 @@ test("only what scrolling does not explain is a move", () => {
   assert.equal(changeBetween(at, { ...at, y: 60, scrollY: 90 }), "scrolled");
   assert.equal(changeBetween(at, { ...at, scrollY: 90, extent: 540 }), "still"); // Scroll anchoring.
   assert.equal(changeBetween(at, { ...at, y: 140, scrollY: 10, extent: 10 }), "moved"); // The page got shorter.
+});
+
+test("a place is unsteady while it keeps moving with no pause", () => {
+  const after = (gap, moves) => {
+    const place = new Unsteadiness();
+    for (let step = 0; step < 20; step++) place.track({ x: 0, y: 10 * Math.min(step, moves), scrollX: 0, scrollY: 0, extent: 0 }, step * gap);
+    return place.isUnsteady;
+  };
+  assert.equal(after(500, 20), true);
+  assert.equal(after(2000, 20), false);
+  assert.equal(after(500, 7), false);
 });
 
 test("a press begins when the pointer or the key first goes down", () => {

@@ -31,7 +31,6 @@ class Page {
     const unseen = cards.filter((each) => each.mayFloat && !each.isFloating && !shelvesInView.has(each.shelf)).length;
     setText(this.unseen, unseen ? `${unseen.toLocaleString("en")} more waiting` : "");
     if (!this.lingerTimer) this.dock.clearIfAllAnswered();
-    this.toasts.position.update();
   }
 
   retireFloating(node, line) {

@@ -5,11 +5,10 @@ import { h } from "./dom.js";
 const ENOUGH_PX = 120;
 const MOST_FLOATING = 3;
 const FIRST_LOOK_MS = 300; // A new panel's view needs a moment to reach the page.
-const MOST_MOVING_MS = 2500;
 
 export class Placement {
   constructor(card, shelf, page) {
-    Object.assign(this, { card, shelf, page, isInView: false, isFloating: false, mayFloat: false, keepsMoving: false });
+    Object.assign(this, { card, shelf, page, isInView: false, isFloating: false, mayFloat: false });
     this.slot = h("div", { class: "an-slot" }, card.element);
     shelf.add(this.slot);
     page.cards.add(this);
@@ -26,14 +25,6 @@ export class Placement {
     }, FIRST_LOOK_MS);
   }
 
-  tick() {
-    this.card.tick();
-    // Output above it that keeps changing would leave no moment in which to answer.
-    if (this.keepsMoving || this.card.readiness.movingFor < MOST_MOVING_MS) return;
-    this.keepsMoving = true;
-    this.page.placeCards();
-  }
-
   onSeen({ intersectionRect: seen, boundingClientRect: whole }) {
     const isInView = seen.height > 0 && seen.height >= Math.min(ENOUGH_PX, 0.9 * whole.height);
     if (isInView === this.isInView) return;
@@ -42,14 +33,14 @@ export class Placement {
   }
 
   get isSeenInCell() {
-    return this.isInView && !this.keepsMoving;
+    return this.isInView && !this.shelf.unsteadiness.isUnsteady;
   }
 
   // While a card of its panel is in view, it would only cover that one.
   place(shelvesInView) {
     const { dock } = this.page;
     const hasRoom = this.isFloating || dock.element.querySelectorAll(".an-card").length < MOST_FLOATING;
-    const isInUse = this.card.hasFocus && !this.isSeenInCell;
+    const isInUse = this.card.hasFocus && document.activeElement.matches("input, textarea") && !this.isSeenInCell;
     const floats = this.mayFloat && hasRoom && (isInUse || !shelvesInView.has(this.shelf));
     if (floats === this.isFloating || (this.isFloating && dock.isUnderPointer)) return;
     const { element } = this.card;
@@ -60,6 +51,7 @@ export class Placement {
     if (floats) dock.add(element);
     else this.slot.append(element);
     this.card.readiness.hold();
+    this.page.toasts.position.update();
     if (focused) focused.focus({ preventScroll: true });
   }
 
@@ -74,8 +66,7 @@ export class Placement {
     const line = card.settle(outcome);
     if (this.isFloating) page.retireFloating(marker, line.cloneNode(true));
     this.shelf.retire(this.slot, line);
-    // Once the observers know what has slid into view.
-    setTimeout(() => page.placeCards(), FIRST_LOOK_MS);
+    if (!page.cards.size) page.placeCards();
   }
 
   passFocus() {

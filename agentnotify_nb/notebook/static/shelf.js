@@ -1,11 +1,13 @@
 // A column of cards, and of the lines that answered cards leave.
 
+import { Unsteadiness } from "./card/movement.js";
 import { h } from "./dom.js";
 
 export class Shelf {
   constructor(className, mostLines) {
     this.mostLines = mostLines;
     this.lines = [];
+    this.unsteadiness = new Unsteadiness();
     this.element = h("div", { class: className });
   }
 

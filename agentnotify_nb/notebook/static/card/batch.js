@@ -13,6 +13,7 @@ const INSET_PX = 12;
  */
 function isInView({ card, subject }) {
   const [{ top }, { left, right, bottom }] = [card.element, subject].map((each) => each.getBoundingClientRect());
+  if (subject.querySelector(".an-scroller[tabindex]")) return false; // A part is scrolled away.
   if (right === left || top + INSET_PX < 0 || bottom - INSET_PX > innerHeight) return false;
   const points = [left + INSET_PX, (left + right) / 2].flatMap((x) => [[x, top + INSET_PX], [x, bottom - 2]]);
   return points.every(([x, y]) => card.element.contains(document.elementFromPoint(x, y)));

@@ -65,6 +65,7 @@ export class CallViews {
     this.host = host;
     this.isLoading = false;
     this.hasFailed = false;
+    this.isCurrent = false; // Whether what is shown is of the call as it now stands.
     this.timer = 0;
     /** @type {Reply} For the call as it was asked. */
     this.original = {};
@@ -85,8 +86,17 @@ export class CallViews {
     this.isLoading = true;
     this.request.start(delay);
     clearTimeout(this.timer);
-    // Views of an earlier edit must not stand for this one.
-    this.timer = setTimeout(() => this.show({}), delay + PATIENCE_MS);
+    this.isCurrent = false;
+    this.timer = setTimeout(() => {
+      if (!this.isCurrent) this.show({}); // Views of an earlier edit must not stand for this one.
+      this.endLoading();
+    }, delay + PATIENCE_MS);
+  }
+
+  endLoading() {
+    clearTimeout(this.timer);
+    this.isLoading = false;
+    this.host.onLoaded();
   }
 
   onEdit() {
@@ -94,6 +104,7 @@ export class CallViews {
     if (this.host.edits().length || !isKnown) return this.load(TYPING_MS);
     this.request.cancel();
     this.show(this.original);
+    this.endLoading();
   }
 
   askAgain() {
@@ -106,7 +117,9 @@ export class CallViews {
     this.hasFailed = reply.error !== undefined;
     if (reply.isPending) this.request.start(POLL_MS);
     if (!this.hasFailed && !this.host.edits().length) this.original = reply;
+    this.isCurrent = true;
     this.show(reply);
+    if (!reply.isPending) this.endLoading();
   }
 
   /** @param {Reply} reply */
@@ -121,9 +134,6 @@ export class CallViews {
     this.update("changes", failure.length ? [error] : changes, () => parts.changes.replaceChildren(...section("Your changes", "an-changes", [...named(changes), ...failure])));
     this.update("edited", isEdited ? edited : [], () => parts.edited.replaceChildren(...editedCall(isEdited ? edited : [])));
     this.update("previews", previews.length ? [title, previews] : [], () => parts.previews.replaceChildren(...section(title, "an-previews", drawPreviews())));
-    clearTimeout(this.timer);
-    this.isLoading = false;
-    host.onLoaded();
   }
 
   /** @param {string} part @param {unknown[]} content @param {() => void} draw */

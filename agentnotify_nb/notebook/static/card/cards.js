@@ -5,6 +5,7 @@ import { spelled } from "../dom.js";
 import { Placement } from "../placement.js";
 import { Shelf } from "../shelf.js";
 import { offerBatches } from "./batch.js";
+import { positionOf } from "./movement.js";
 
 const MOST_LINES = 3;
 
@@ -35,7 +36,10 @@ export class Cards {
   }
 
   tick() {
-    for (const placement of this.placed.values()) placement.tick();
+    if (!this.placed.size) return;
+    for (const { card } of this.placed.values()) card.tick();
+    this.shelf.unsteadiness.track(positionOf(this.element), performance.now());
+    this.page.placeCards();
     offerBatches([...this.placed.values()].map(({ card }) => card));
   }
 

@@ -3,45 +3,13 @@
 
 import { button } from "../dom.js";
 import { theActivity } from "./activity.js";
+import { changeBetween, positionOf } from "./movement.js";
 
 const HOLD_MS = 500;
 const CHECK_MS = 100;
 const GESTURE_MS = 400; // The longest gap within one scroll of a wheel or a finger.
-const TOLERANCE_PX = 2;
 
-/**
- * @typedef {object} Position
- * @property {number} x In the window.
- * @property {number} y
- * @property {number} scrollX How far its ancestors are scrolled, in all.
- * @property {number} scrollY
- * @property {number} extent How far they can scroll.
- */
-
-/** @param {Element} element @returns {Position} */
-function positionOf(element) {
-  const { x, y } = element.getBoundingClientRect();
-  const position = { x, y, scrollX: 0, scrollY: 0, extent: 0 };
-  for (let parent = element.parentElement; parent; parent = parent.parentElement) {
-    position.scrollX += parent.scrollLeft;
-    position.scrollY += parent.scrollTop;
-    position.extent += parent.scrollHeight - parent.clientHeight;
-  }
-  return position;
-}
-
-/**
- * A page that gets shorter is scrolled by the browser, which is a move like any other.
- * @param {Position} before
- * @param {Position} after
- * @returns {"still" | "scrolled" | "moved"}
- */
-export function changeBetween(before, after) {
-  const [x, y] = [after.x - before.x, after.y - before.y];
-  if (Math.hypot(x, y) <= TOLERANCE_PX) return "still";
-  const unexplained = Math.hypot(x + after.scrollX - before.scrollX, y + after.scrollY - before.scrollY);
-  return unexplained > TOLERANCE_PX || after.extent < before.extent - TOLERANCE_PX ? "moved" : "scrolled";
-}
+/** @import { Position } from "./movement.js" */
 
 export class Readiness {
   /**
@@ -57,7 +25,7 @@ export class Readiness {
     /** @type {Position | null} */
     this.position = null;
     this.heldUntil = performance.now() + HOLD_MS;
-    this.scrolledAt = this.movedAt = this.movingSince = -Infinity;
+    this.scrolledAt = -Infinity;
     // No event says that an element has moved.
     this.timer = setInterval(() => document.hidden || this.check(), CHECK_MS);
   }
@@ -71,11 +39,6 @@ export class Readiness {
 
   get isReady() {
     return !this.isBlocked() && performance.now() >= this.readyAt;
-  }
-
-  /** For how many milliseconds it has kept moving, with no pause in which to answer. */
-  get movingFor() {
-    return this.movedAt - this.movingSince || 0;
   }
 
   /** Its content has changed. */
@@ -100,14 +63,7 @@ export class Readiness {
     // A notebook lays cells out as they are scrolled to, and a flick scrolls on after the finger lifts.
     if (position.scrollY !== before.scrollY && now - this.activity.scrolledAt < GESTURE_MS) this.activity.scrolledAt = now;
     else if (change === "scrolled") this.scrolledAt = now;
-    else this.onMoved(now);
-  }
-
-  /** @param {number} now */
-  onMoved(now) {
-    if (now - this.movedAt > 2 * HOLD_MS) this.movingSince = now;
-    this.movedAt = now;
-    this.heldUntil = now + HOLD_MS;
+    else this.heldUntil = now + HOLD_MS;
   }
 
   /** @param {UIEvent} event A click, or a key that answers. */
