@@ -10,7 +10,10 @@ from .test_elsewhere import open_inbox
 
 pytestmark = pytest.mark.browser
 
-TOOLS = """
+# On a busy machine, an ordinary view must not be given up as slow.
+PATIENT = "import agentnotify_nb.core.previews.call as views; views.SLOW = 200"
+TOOLS = f"""
+{PATIENT}
 import pathlib, tempfile, os
 os.chdir(tempfile.mkdtemp())
 
@@ -106,7 +109,7 @@ def run(code, old_text, new_text):
     cell = (
         r"""run("def f():\n    return len('a\u202e') + 1  # Why", "a 1 b\nc", "a 2\u200b b \nc")"""
     )
-    tab = notebook(cell, setup=setup, own_page=True)
+    tab = notebook(cell, setup=PATIENT + setup, own_page=True)
     tab.start(1)
     inbox = open_inbox(context, server)
     for page in (tab.page, inbox):
@@ -126,8 +129,7 @@ an.configure(preview=lambda event: threading.Event().wait())
 edit_file("a.txt", *("".join(f"{word} {n}\\n" for n in range(90_000)) for word in ("old", "new")))
 print(len(ran))
 """
-    setup = f"{TOOLS}\nimport agentnotify_nb.core.previews.call as views; views.SLOW = 200"
-    tab = notebook(cell, setup=setup)
+    tab = notebook(cell, setup=TOOLS)
     tab.start(1)
     card = card_of(tab.page, "edit_file")
     expect(card).to_contain_text("The preview is still running.")

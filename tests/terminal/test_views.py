@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 import agentnotify_nb as an
 from agentnotify_nb.terminal.views import is_folded, lines_of
 
+from ..core.previews.conftest import patient as patient
 from ..support.views import previews_of, view_of
 
 HOSTILE = "a\x1b[2J\r\u202eb"
