@@ -38,7 +38,6 @@ class Cell:
     def stop(self, reason: str) -> None:
         """Halt all runs until the cell ends, since Stop may arrive between two runs of a loop."""
         self.context.steering.apply("stop", reason)
-        self.ending = "stopped"
         self.end()
 
     def note_error(self, error: BaseException | None) -> None:

@@ -41,7 +41,7 @@ class Controls:
             for run in list(self._denying):
                 run.repeats.clear_denials(lambda denial: denial.id == message["id"])
         elif action == "halt":
-            self._cell.stop(stop_text(Answer("stopped")))
+            self._state.stop(stop_text(Answer("stopped")))
             cancel_halted_prompts(self._session)
         elif action == "stop_run":
             self._state.stop_run(message["run"], stop_text(Answer("stopped")))

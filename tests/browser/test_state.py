@@ -13,6 +13,9 @@ from ..support.steered import setup_cell
 pytestmark = pytest.mark.browser
 
 READ = ("read", {"path": "a"})
+OVERFLOWING = """panel => [...panel.querySelectorAll(".an-header *, .an-alarm *")]
+    .filter((each) => each.getBoundingClientRect().right > panel.getBoundingClientRect().right)
+    .map((each) => each.textContent)"""
 BARS = "rows => rows.map((row) => row.querySelector('.an-bar').style.backgroundImage)"
 
 
@@ -138,8 +141,29 @@ def test_an_alarm_stands_names_its_run_and_stops_only_that(notebook, tmp_path):
     assert first.evaluate("line => line.isConnected")
     assert accessibility_faults(alarm) == []
     assert accessibility_faults(tab.cell(1).locator(".an-header")) == []
+    panel = tab.cell(1).locator(".an-panel")
+    panel.evaluate("panel => panel.style.width = '270px'")  # As in JupyterLab on a phone.
+    assert panel.evaluate(OVERFLOWING) == []
     tab.button("Stop bad").click()
     expect(tab.cell(1).locator(".an-header")).to_contain_text("1 stopped run")
     expect(alarm).to_have_count(0)
     (tmp_path / "on").touch()
     assert tab.finish(1) == "None A person stopped the run."
+
+
+def test_a_wait_at_a_budget_prompt_is_not_in_the_models_bar(notebook, model, tmp_path):
+    model.play([READ])
+    tab = notebook(
+        f"an.configure(budget=an.Budget(tokens=100)); run_reader({model.url!r}, 'Read it')\n"
+        "wait_for(go / 'on')",
+        setup=setup_cell(tmp_path),
+    )
+    tab.start(1)
+    expect(tab.cell(1).locator(".an-row", has_text="budget")).to_contain_text("waiting")
+    tab.button("Allow more").click()
+    rows = tab.cell(1).locator(".an-row")
+    expect(rows.first).to_contain_text("finished")
+    *_, wait, call = map(span, rows.evaluate_all(BARS))  # All at once, as the scale keeps growing.
+    assert call[0] >= wait[1] - 1.1  # A bar is at least 1% wide.
+    (tmp_path / "on").touch()
+    tab.finish(1)

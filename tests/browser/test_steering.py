@@ -138,7 +138,7 @@ def test_answers_given_in_the_page_are_replayed_under_nbconvert(notebook, server
     tab.start(1)
     tab.button("Edit").click()
     tab.page.get_by_label("path", exact=True).fill("edited")
-    for name, button in zip("abc", ("Approve", "Deny", "Approve"), strict=True):
+    for name, button in zip("abc", ("Approve edit", "Deny", "Approve"), strict=True):
         until(
             lambda name=name: (
                 name == "a" or tab.page.locator(".an-card .an-value").first.inner_text() == name

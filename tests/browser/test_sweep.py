@@ -45,7 +45,7 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
     def answer_those_shown():
         """Deny order 500, approve the rest, and say whether the cell has ended."""
         tab.page.evaluate(
-            """document.querySelectorAll(".an-card:not(.an-settled)").forEach((card) => {
+            """document.querySelectorAll(".an-card:not([hidden])").forEach((card) => {
               const wanted = card.querySelector(".an-value").textContent === "500" ? "Deny" : "Approve";
               [...card.querySelectorAll("button")].find((each) => each.textContent === wanted).click();
             })"""
@@ -54,7 +54,7 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
 
     until(lambda: answer_those_shown() or len(shipped(log)) >= 30, 300)
     unanswered = tab.page.locator(
-        ".an-card:not(.an-settled) button:not([aria-disabled=true]):text-is('Approve')"
+        ".an-card button:not([aria-disabled=true]):text-is('Approve')"
     )
     expect(unanswered).to_have_count(16, timeout=120_000)  # The header may not know of a click yet.
     os.kill(victim, signal.SIGKILL)

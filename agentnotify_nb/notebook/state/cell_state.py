@@ -106,6 +106,11 @@ class CellState:
         ]
         return {"listed": listed, "more": len(standing) - len(listed)}
 
+    def stop(self, reason: str) -> None:
+        if self.is_going:  # A panel stays live for a moment after all has ended.
+            self.cell.ending = "stopped"
+        self.cell.stop(reason)
+
     def stop_run(self, task_id: str | None, reason: str) -> None:
         if alarm := self._model.alarms.standing.get(task_id):
             alarm.is_stopping = True
