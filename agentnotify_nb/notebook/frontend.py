@@ -22,12 +22,14 @@ from ..terminal.frontend import ScriptFrontend, waiting_message
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
 from .kernel import Kernel, Tap
-from .panel import ACK_SECONDS, Panel
+from .panel import Panel
 from .redraw import RedrawLoop
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
+# In a long Run All, a page can take seconds to load a widget.
+ACK_SECONDS = 10.0
 _MAX_OLD_WIDGETS = 50
 _BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
 _PANEL = "_agentnotify_panel"
@@ -206,6 +208,13 @@ class NotebookFrontend(ShellFrontend):
             self._dialogues.add(prompt, InputBox(self.kernel, panel.cell, request))
         elif asks_here:
             prompt.settle(Answer("unattended", NOBODY_THERE))
+
+    @property
+    def lacks_page(self) -> bool:
+        """Whether no page has shown a widget, though one has had the time."""
+        shown = self._first_shown
+        is_late = shown is not None and time.monotonic() > shown + ACK_SECONDS
+        return is_late and self._tap is not None and not self._page_seen.is_set()
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None":
         widget: PanelWidget | None = self._make("PanelWidget", listener)

@@ -27,7 +27,6 @@ from .toasts import Toasts
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
-ACK_SECONDS = 10.0  # In a long Run All, a page can take seconds to load a widget.
 _MAX_PAGES = 4
 _LINGER = 1.5  # Seconds without events before a finished cell's background work counts as over.
 
@@ -39,6 +38,9 @@ class PanelOwner(Protocol):
 
     @property
     def session(self) -> SessionProtocol: ...
+
+    @property
+    def lacks_page(self) -> bool: ...
 
     def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
 
@@ -67,8 +69,7 @@ class Panel:
         self._sequence = 0
         self._grants_sent: list[dict[str, Any]] = []
         self._is_stale = self._wants_all = self._wants_rows = False
-        self._wants_new_widget = self._page_saves = False
-        self._live_since = 0.0
+        self._wants_new_widget = False
         self._seen_final: object = None
 
     def add(self, event: AgentEvent, run: Run | None, style: Style) -> None:
@@ -95,7 +96,7 @@ class Panel:
             self._conversation.add(event, masker)
         if self.request.is_attended:
             self._widget = self._owner.new_widget(self._on_message)
-        self._output.display(self._output.final())
+        self._output.show(self._output.final())
         self._owner.redraw(self)
 
     @property
@@ -132,25 +133,21 @@ class Panel:
         with self._drawing:
             if self.is_live:
                 return
-            self.is_live, self._live_since = True, time.monotonic()
+            self.is_live = True
             self._owner.register(self)  # First, so that the tap serves pages that load from now on.
             if self._widget is None and self.request.is_attended:
                 self._widget = self._owner.new_widget(self._on_message)
             self._wants_all = True
-            self._display_live()
+            self._output.show_live(self._widget)
 
     def _renew_widget(self) -> None:
         self._wants_new_widget, old = False, self._widget
         if self.is_live and old is not None and (new := self._owner.new_widget(self._on_message)):
             # Without this, JupyterLab would hide the output together with the old widget.
-            self._output.display(self._output.draft())
+            self._output.show_live(None)
             new.take_over_from(old)
             self._widget, self._wants_all = new, True
-            self._display_live()
-
-    def _display_live(self) -> None:
-        data, metadata = (self._widget and self._widget._repr_mimebundle_()) or ({}, {})
-        self._output.display({**data, **self._output.draft()}, metadata)
+            self._output.show_live(new)
 
     def _contents(self) -> Contents:
         with self._lock:
@@ -170,7 +167,7 @@ class Panel:
                 self._renew_widget()
             self._send_news(was_stale=was_stale)
             if self.is_live and (self._state.is_going or self._cards):
-                return self._is_draft_wanted and self._output.drafts.is_pressing
+                return self._keeps_drafts and self._output.drafts.is_pressing
             is_recent = time.monotonic() < self._timeline.last_active + _LINGER
             if self.is_live and may_linger and is_recent:
                 return True
@@ -183,24 +180,19 @@ class Panel:
     def _send_news(self, *, was_stale: bool) -> None:
         grants = self._grants_update()
         has_news = self._wants_rows or (self.is_live and (was_stale or self._wants_all))
-        if grants or has_news or (self._page_saves and self._is_draft_due()):
+        if grants or has_news or self._is_draft_due():
             changes = {**self._changes(), **grants}
-            is_due = changes.get("everything") or self._is_draft_due(bool(changes.get("cards")))
-            has_draft = self.is_live and self._page_saves and is_due
-            self._send({**changes, **(self._output.draft_update() if has_draft else {})})
-        if not self._page_saves and self._is_draft_due():
-            self._display_live()
+            draft = self._output.draft_for(changes, self._widget) if self._keeps_drafts else {}
+            self._send({**changes, **draft})
 
     @property
-    def _is_draft_wanted(self) -> bool:
+    def _keeps_drafts(self) -> bool:
         """Whether a page saves drafts, or there is no view that a new output could disturb."""
-        widget = self._widget
-        is_late = time.monotonic() > self._live_since + ACK_SECONDS
-        return self._page_saves or widget is None or (widget.awaits_page and is_late)
+        has_view = self._widget is not None and not self._owner.lacks_page
+        return self.is_live and (self._output.page_saves_drafts or not has_view)
 
-    def _is_draft_due(self, with_card: bool = False) -> bool:
-        is_wanted = self.is_live and self._is_draft_wanted
-        return is_wanted and self._output.drafts.is_due(time.monotonic(), with_card=with_card)
+    def _is_draft_due(self) -> bool:
+        return self._keeps_drafts and self._output.drafts.is_due(time.monotonic())
 
     def needs_redraw(self) -> bool:
         """Whether something is due that no event will announce."""
@@ -219,7 +211,7 @@ class Panel:
         final = self._output.final()
         if self.is_live:
             self.is_live, self._grants_sent = False, []
-            self._output.display(final)
+            self._output.show(final)
         self._send({**self._changes(), "record": final})
 
     def close_widget(self) -> None:
@@ -293,7 +285,7 @@ class Panel:
             self._wants_rows = True
         elif "ticket" not in message or not self._cards.receive(message):
             # A hello, or a click on a prompt that is gone.
-            self._page_saves |= bool(message.get("savesDrafts"))
+            self._output.page_saves_drafts |= bool(message.get("savesDrafts"))
             self._toasts.was_missed |= bool(message.get("missedToasts"))
             self._wants_all = True
         self._owner.redraw(self, urgent=True)

@@ -3,6 +3,7 @@
 import pytest
 
 from ..support.kernel import WIDGET
+from .conftest import SETUP
 
 pytestmark = pytest.mark.kernel
 
@@ -56,6 +57,15 @@ def test_with_no_widget_the_kernel_keeps_the_output_current(kernel):
         lambda: kernel.outputs[cell] and "n=2 [approved" in kernel.panel(cell)["text/plain"]
     )
     assert "Unfinished" in kernel.panel(cell)["text/plain"]
+
+
+def test_the_kernel_also_keeps_it_current_if_no_page_loads_the_widget(start_kernel):
+    kernel = start_kernel(shows_widgets=False)
+    kernel.run(f"{SETUP}\nimport agentnotify_nb.notebook.frontend as s; s.ACK_SECONDS = 0")
+    cell = kernel.start("delete('a'); delete('b')")
+    kernel.type("y")
+    kernel.until(lambda: kernel.outputs[cell] and "[approved" in kernel.panel(cell)["text/plain"])
+    assert WIDGET in kernel.panel(cell)
 
 
 def test_a_change_beyond_what_an_event_keeps_is_recorded_and_no_secret_with_it(kernel):

@@ -9,7 +9,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...core.events import AgentEvent, InterventionResolved
 from ...core.prompts.prompt import Prompt
@@ -20,6 +20,9 @@ from ..row_window import nested
 from ..rows import Row
 from ..saved_record import bundle
 from .drafts import DraftSchedule
+
+if TYPE_CHECKING:
+    from ..widgets import PanelWidget
 
 Bundle = dict[str, Any]
 
@@ -37,7 +40,7 @@ class RecordOutput:
     def __init__(self, kernel: Kernel, request: Request, read: Callable[[], Contents]) -> None:
         self._kernel, self._request, self._read = kernel, request, read
         self.anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
-        self.is_displayed = False
+        self.is_displayed = self.page_saves_drafts = False
         self.drafts = DraftSchedule()
         self._edited: dict[str, Prompt] = {}  # By ticket, until its decision is reported.
         self._drawn: dict[int, tuple[object, DrawnRow]] = {}  # The last record's rows, by number.
@@ -65,16 +68,26 @@ class RecordOutput:
             return with_whole_arguments(event, prompt) if prompt else event
         return event
 
-    def draft(self) -> Bundle:
+    def show_live(self, widget: "PanelWidget | None") -> None:
+        data, metadata = (widget and widget._repr_mimebundle_()) or ({}, {})
+        self.show({**data, **self._draft()}, metadata)
+
+    def draft_for(self, update: dict[str, Any], widget: "PanelWidget | None") -> dict[str, Any]:
+        """A draft to add to the update, if one is due. With no page to save it, it is shown."""
+        is_due = self.drafts.is_due(time.monotonic(), with_card=bool(update.get("cards")))
+        if self.page_saves_drafts and widget and (is_due or update["everything"]):
+            return {"draft": self._draft(), "lastRow": max(self._drawn, default=0)}
+        if is_due:
+            self.show_live(widget)
+        return {}
+
+    def _draft(self) -> Bundle:
         self.drafts.begin(time.monotonic())
         began = time.thread_time()
         record = self._record(is_draft=True)
         size = sum(len(text.encode(errors="replace")) for text in record.values())
         self.drafts.charge(size, time.thread_time() - began)
         return record
-
-    def draft_update(self) -> dict[str, Any]:
-        return {"draft": self.draft(), "lastRow": max(self._drawn, default=0)}
 
     def final(self) -> Bundle:
         record = self._record(is_draft=False)
@@ -93,7 +106,7 @@ class RecordOutput:
             return earlier
         return version, DrawnRow(row.view(details=True))
 
-    def display(self, data: Bundle, metadata: Bundle | None = None) -> None:
+    def show(self, data: Bundle, metadata: Bundle | None = None) -> None:
         kind = "update_display_data" if self.is_displayed else "display_data"
         if not self.is_displayed:
             self.is_displayed = True

@@ -31,6 +31,8 @@ export class SavedOutput {
     /** @type {Bundle | null} */
     this.draft = null;
     this.lastRow = 0; // The number of the last row in the draft.
+    /** What is saved in place of each output that is shown. @type {WeakMap<object, Bundle>} */
+    this.saved = new WeakMap();
     this.wasFound = false;
     this.isUnclaimed = false; // This page added the output itself, and nobody has answered here.
     this.lacksView = false; // The cell is untrusted, so it shows the record and no widget.
@@ -92,6 +94,9 @@ export class SavedOutput {
 
   /** @param {Place} place @param {Bundle} data */
   saveUnseen({ cell, index }, data) {
+    const output = cell.outputs.get(index);
+    if (this.saved.get(output) === data) return;
+    this.saved.set(output, data);
     cell.sharedModel.updateOutputs(index, index + 1, [outputOf(data)], "silent-change");
   }
 
