@@ -15,7 +15,7 @@ _FRAME_SIZE = 3_000
 # characters it leaves of each text. 0 leaves only what tells of the decision, and `None` no row.
 _CUTS = ((False, 300), (True, 300), (False, 0), (True, 80), (False, None), (True, 0), (True, None))
 _NO_CONVERSATION = "The conversation is not kept here; see history().transcript()"
-_RULE = "1px solid var(--jp-border-color2,#e0e0e0)"
+_RULE = "1px solid #8884"
 _FRAME = (
     f"border:{_RULE};border-radius:4px;max-width:880px;line-height:1.5;padding:0;"
     "font-size:var(--jp-ui-font-size1,13px);overflow-wrap:anywhere"

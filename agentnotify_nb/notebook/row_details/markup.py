@@ -17,11 +17,8 @@ from .sections import CHANGES, DECISION, RESPONSE, cut
 View = dict[str, Any]
 
 MUTED = "opacity:.8"
-_COLOURS = {
-    "success": "var(--jp-success-color1,#388e3c)",
-    "warning": "var(--jp-warn-color1,#f57c00)",
-    "error": "var(--jp-error-color1,#d32f2f)",
-}
+# Not the theme's variables, which an untrusted notebook strips. These show on light and dark.
+_COLOURS = {"success": "#43a047", "warning": "#f57c00", "error": "#e53935"}
 _BARS = {"model": "#2196f3", "tool": "#43a047", "wait": "#f57c00", "run": "#9e9e9e"}
 _CODE = "background:none;color:inherit;padding:0;font-size:12px;white-space:pre-wrap"
 _BLOCK = f"{_CODE};margin:0 0 4px 12px;word-break:normal"
