@@ -76,7 +76,7 @@ export class Tabs {
     if (chosen === undefined) return;
     event.preventDefault();
     this.select(chosen);
-    this.tabs[chosen].focus();
+    this.tabs[chosen].focus({ preventScroll: true });
   }
 
   onResize() {
