@@ -32,7 +32,7 @@ def render(text: str, mask: Callable[[str], str]) -> list[Node]:
             raise _TooComplex
         tokens = _parser().parse(text, {"steps": 0})
         return _nodes(tokens, mask if "\\" in text or "&" in text else str)
-    except _TooComplex:
+    except Exception:  # Also a fault of the parser's: a panel that cannot draw denies its prompts.
         return [element("p", text, kind="an-chat-plain")]
 
 

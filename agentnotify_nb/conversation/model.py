@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ..core import events
 from ..core.events import AgentEvent
+from ..core.redaction.copies import TEXT_LIMIT
 from ..core.redaction.secrets import MASK, Masker
 from ..core.redaction.streams import StreamedText
 from .entries import Call, Entry, Message, Outcome, Question, RunGroup
@@ -16,7 +17,6 @@ from .entries import Call, Entry, Message, Outcome, Question, RunGroup
 E = TypeVar("E", bound=Entry)
 
 ENTRY_LIMIT = 20_000
-TEXT_LIMIT = 4_000  # What a redacted event keeps of a text.
 _RECENT = 100  # How many replies and results a run remembers, to know their second report.
 
 

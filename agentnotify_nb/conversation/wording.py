@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from ..core.events import InterventionResolved, ToolEnd, as_words, decided, signature
+from ..core.redaction.copies import TEXT_LIMIT
 from ..core.util.text import count, shorten
 from .entries import Call, Entry, Message, Outcome, Question
-from .model import TEXT_LIMIT
 
 _CUT = re.compile(r"… \(([\d,]{1,20}) more characters\)\Z")
 _SIGNATURE_LIMIT = 200
@@ -164,7 +164,9 @@ def _decision(decision: InterventionResolved | None, end: ToolEnd | None) -> str
     if end is not None and end.outcome is not None:
         is_said = decision is not None and (end.outcome == decision.outcome or end.outcome in _YES)
         if not is_said:
-            names_rule = end.outcome in ("blocked", "approved") and str(end.rule) not in end.reason
+            names_rule = end.outcome in ("blocked", "approved") and str(end.rule) not in str(
+                end.reason
+            )
             texts.append(decided(end.outcome, end.rule if names_rule else None, None, end.reason))
     return ". ".join(texts)
 

@@ -6,8 +6,7 @@ import re
 import pytest
 
 import agentnotify_nb as an
-from agentnotify_nb.conversation.model import TEXT_LIMIT
-from agentnotify_nb.core.redaction.copies import redact
+from agentnotify_nb.core.redaction.copies import TEXT_LIMIT, redact
 from agentnotify_nb.core.redaction.secrets import MASK, Masker, keep_secret
 from agentnotify_nb.core.redaction.streams import StreamedText
 from benchmarks.masking.scoring import TUNED, read
