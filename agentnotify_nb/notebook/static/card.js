@@ -1,6 +1,6 @@
 // One prompt. It only sends what was pressed: the kernel decides, and says how it ended.
 
-import { description, facts, oneLine } from "./card/about.js";
+import { answeredLine, description, facts } from "./card/about.js";
 import { Approval } from "./card/approval.js";
 import { budgetControls, questionControls } from "./card/question.js";
 import { Readiness } from "./card/readiness.js";
@@ -90,7 +90,6 @@ export class Card {
     this.readiness.close();
     this.approval?.close();
     this.element.remove();
-    const about = spelled(oneLine(this.prompt, this.edited));
-    return h("div", { class: "an-settled" }, h("b", { title: spelled(outcome) }, spelled(outcome)), h(this.prompt.tool ? "code" : "span", { title: about }, about));
+    return answeredLine(this.prompt, outcome, this);
   }
 }

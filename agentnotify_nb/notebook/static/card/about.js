@@ -60,8 +60,8 @@ function fact(label, value) {
 /** @param {Origin} origin */
 function from(origin) {
   const { main, rest } = originWords(origin);
-  const line = (/** @type {string} */ text) => folded(text, startOf(text, 200, 1), prose);
-  const parts = [main && h("div", {}, line(main)), rest && h("div", { class: "an-machine" }, line(rest))];
+  const machine = () => h("div", { class: "an-machine", title: spelled(rest) }, h("bdi", { dir: "ltr" }, spelled(rest)));
+  const parts = [main && h("div", {}, folded(main, startOf(main, 120, 1), prose)), rest && machine()];
   return main || rest ? fact("From", h("div", { class: "an-origin" }, parts)) : null;
 }
 
@@ -92,4 +92,17 @@ export function oneLine({ tool, reason, fields }, edited) {
     return kind === "text" ? `"${shown}"` : shown;
   };
   return `${tool}(${fields.slice(0, 10).map((field) => `${field.name}=${valueOf(field)}`).join(", ")}${fields.length > 10 ? ", …" : ""})`;
+}
+
+/**
+ * What takes an answered card's place.
+ * @param {Prompt} prompt
+ * @param {string} outcome Such as "Approved by ada via inbox".
+ * @param {{ isSent: boolean, edited: string[] }} own What this page answered, if it did.
+ */
+export function answeredLine(prompt, outcome, { isSent, edited }) {
+  const [, verb, who] = /^(.*?)((?: by | via ).*|)$/s.exec(spelled(outcome)) ?? [];
+  const about = spelled(oneLine(prompt, edited));
+  const how = h("span", { class: "an-outcome", title: spelled(outcome) }, h("b", {}, verb), h("span", { class: isSent && "an-own" }, who));
+  return h("div", { class: "an-settled" }, how, h(prompt.tool ? "code" : "span", { title: about }, about));
 }
