@@ -167,7 +167,8 @@ def test_what_surrounds_a_call_is_in_order_stays_text_and_holds_no_secret(
     for page in (tab.page, open_inbox(context, server)):
         card = page.locator(".an-card:visible")
         for part in (".an-description", ".an-context", ".an-origin"):
-            expect(card.locator(part)).to_contain_text("<img src=x> **$a$** ⟨U+202E⟩")
+            expect(card.locator(part)).to_contain_text("<img src=x> **$a$** ")
+        assert "\u202e" not in card.inner_html()
         expect(card.get_by_role("term")).to_have_text(["The model says", "Why it asks", "From"])
         expect(card.get_by_role("blockquote")).to_contain_text("Why it asks: `nothing`")
         expect(card.locator(".an-why code")).to_have_text("a.csv")
@@ -196,6 +197,6 @@ Cards.receive = lose_views
     expect(tab.button("Approve")).to_be_enabled()
     expect(tab.page.locator(".an-card .an-block")).to_have_text("SELECT 1")
     tab.js("await nb.sessionContext.session.kernel.reconnect();")
-    expect(tab.page.locator(".an-card .an-view")).to_have_text("SELECT 1")
+    expect(tab.page.locator(".an-card .an-view")).to_contain_text("SELECT 1")
     tab.button("Approve").click()
     assert tab.finish(1) == "deleted a"

@@ -50,6 +50,10 @@ def test_a_masked_value_is_revealed_on_request_and_saved_nowhere(notebook, conte
     assert b"made-here" not in stored(server, tab)
 
     tab.button("Hide password").click()
+    expect(card.locator(".an-view")).to_contain_text("SELECT")
+    tab.button("Reveal sql").click()
+    expect(card).to_contain_text("password='made-here-9Zk'")
+    tab.button("Hide sql").click()
     assert "made-here" not in tab.page.content()
     tab.button("Edit").click()
     tab.button("Reveal sql").click()
