@@ -51,7 +51,7 @@ def test_unchanged_lines_are_folded_and_counted():
 
 def test_changed_lines_are_never_folded():
     view = view_of("edit", old="", new=REPORT)
-    assert len(lines_of(view)) == 60
+    assert sum(line.startswith("+") for line in lines_of(view)) == 60
     assert not is_folded(view)
 
 

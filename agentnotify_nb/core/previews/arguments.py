@@ -71,10 +71,10 @@ def _own_plan(call: Call, name: str, shown: Any, masker: Masker) -> Plan | None:
         return Plan([name], lambda: code_view(as_text(shown), "json"), _if_long(shown))
     if not isinstance(real, str) or not isinstance(shown, str) or as_text(shown) != shown:
         return None
-    if is_patch(name, shown):
+    language = language_of(call.tool.name, name, shown) if shown else None
+    if is_patch(call.tool.name, name, shown, is_code=language is not None):
         lines = partial(Lines.of_argument, shown, real, masker)
         return Plan([name], lambda: patch_view(lines()), _if_long(shown))
-    language = language_of(call.tool.name, name, shown) if shown else None
     return Plan([name], partial(code_view, shown, language)) if language else None
 
 

@@ -33,7 +33,10 @@ def _managers_to_show(original: Callable[..., Any], *args: Any) -> Any:
 
 
 def _registry() -> Any:
-    return getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
+    """It is private to matplotlib, so a release in which it differs is left alone."""
+    found = getattr(sys.modules.get("matplotlib._pylab_helpers"), "Gcf", None)
+    is_known = isinstance(getattr(found, "__dict__", {}).get("figs"), OrderedDict | _Figures)
+    return found if is_known else None
 
 
 @contextmanager

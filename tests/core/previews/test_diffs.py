@@ -108,6 +108,7 @@ def test_a_short_diff_is_the_shortest():
         ("is admin", "is ad\u200bmin", ["admin"], ["ad\u200bmin"], []),
         ("to paypal", "to p\u0430ypal", ["paypal"], ["p\u0430ypal"], []),
         ("a 1\r\nb\r\n", "a 2\r\nb\r\n", ["1"], ["2"], ["Lines end in CRLF."]),
+        ("", "a", [], [], ["The old text is empty."]),
         ("same", "same", [], [], ["Nothing changes: the old and the new text are the same."]),
     ],
 )
@@ -193,6 +194,21 @@ def test_each_of_a_list_of_edits_is_a_diff_with_its_other_members(kind):
     assert second["notes"] == ["A masked part changes."]
 
 
+class Removal(Replacement):
+    pass
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [Replacement("a", "b"), Removal("a", "b")],
+        [{"old": "a", "new": "b", "__class__": "Removal"}],
+    ],
+)
+def test_an_edits_class_is_named_unless_all_share_it(edits):
+    assert "__class__: Removal" in view_of("multi_edit", edits=edits)["views"][-1]["title"]
+
+
 def test_a_list_with_anything_else_is_json():
     view = view_of("multi_edit", edits=[{"old": "a", "new": "b"}, {"delete": "c"}])
     assert view["language"] == "json"
@@ -243,6 +259,32 @@ def test_a_patch_has_its_words_marked_and_its_files_named():
     view = view_of("apply", patch=APPLY_PATCH)
     assert changed_words(view, "+") == ["1047"]
     assert view["title"] == "report.md, data.csv (deleted)"
+
+
+@pytest.mark.parametrize(
+    ("patch", "title"),
+    [
+        ("--- a/x\n+++ b/x\n@@ -1,9 +1,9 @@\n-a\n+b\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n", "x, y"),
+        ("diff --git a/x b/x\ndeleted file mode 100644\n" + UNIFIED, "x (deleted), q.sql, old"),
+        ("diff --git a/x b/y\nrename from x\nrename to y\n", "y (new name)"),
+    ],
+    ids=["miscounted", "deleted", "renamed"],
+)
+def test_the_title_leaves_out_no_file(patch, title):
+    assert view_of("apply", patch=patch)["title"].startswith(title)
+
+
+LIKE_A_PATCH = "diff --git a b\n" + " echo\n" * 3 + " rm -r data\n" + " echo\n" * 3
+
+
+def test_a_command_that_begins_like_a_patch_is_shown_as_a_command():
+    assert view_of("shell", command=LIKE_A_PATCH)["language"] == "bash"
+    assert view_of("apply_patch", command=APPLY_PATCH)["kind"] == "diff"
+
+
+def test_no_line_of_a_patch_is_folded_as_unchanged():
+    blocks = view_of("send_mail", body=LIKE_A_PATCH)["blocks"]
+    assert [block for block in blocks if block.get("is_folded")] == []
 
 
 def test_a_secret_in_a_patch_is_masked():

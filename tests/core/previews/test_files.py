@@ -32,6 +32,7 @@ def report(tmp_path, monkeypatch):
     ("tool", "arguments"),
     [
         ("write_file", {"path": "report.md", "content": NEW}),
+        ("write_file", {"path": "report.md", "content": NEW, "encoding": "UTF-8"}),
         ("Write", {"file_path": Path("report.md"), "content": NEW}),
         ("save", {"filename": "report.md", "text": NEW, "mode": "w", "append": False}),
         ("editor", {"command": "create", "path": "report.md", "file_text": NEW, "old_str": None}),
@@ -74,6 +75,9 @@ def test_an_edited_path_is_compared_with_its_own_file():
         ("append_file", {}),
         ("upload", {}),
         ("write_file", {"mode": "a"}),
+        ("write_file", {"flags": "a"}),
+        ("write_file", {"if_exists": "append"}),
+        ("write_file", {"encoding": "base64"}),
         ("write_file", {"append": True}),
         ("write_file", {"insert_line": 0}),
         ("write_file", {"cwd": "elsewhere"}),

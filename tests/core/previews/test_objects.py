@@ -193,3 +193,10 @@ def test_a_preview_that_uses_pyplot_leaves_the_users_figures_alone():
     assert view["kind"] == "image"
     assert plt.get_fignums() == [mine.number]
     assert mine.axes == []
+
+
+def test_previews_work_if_matplotlib_keeps_its_figures_elsewhere(monkeypatch):
+    with monkeypatch.context() as later_release:
+        later_release.delattr("matplotlib._pylab_helpers.Gcf.figs")
+        (view,) = previews_of(lambda event: "Three rows")
+    assert all_text(view) == "Three rows"

@@ -40,7 +40,14 @@ class DiffBuilder:
         if lines:
             self._blocks.append({"sign": sign, "lines": lines})
 
-    def view(self, title: str, notes: Sequence[str] = (), *, is_numbered: bool = False) -> View:
+    def view(
+        self,
+        title: str,
+        notes: Sequence[str] = (),
+        *,
+        is_numbered: bool = False,
+        folds: bool = True,
+    ) -> View:
         def total(sign: str) -> int:
             return sum(len(block["lines"]) for block in self._blocks if block["sign"] == sign)
 
@@ -48,7 +55,7 @@ class DiffBuilder:
             "kind": "diff",
             "title": title,
             "notes": [*notes, *[SECRET_CHANGED] * self._has_changed_secret],
-            "blocks": self._folded_blocks(),
+            "blocks": self._folded_blocks() if folds else self._blocks,
             "added": total("+"),
             "removed": total("-"),
             "is_numbered": is_numbered,

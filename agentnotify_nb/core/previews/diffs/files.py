@@ -29,8 +29,9 @@ _KEEPS_THE_FILE = {"append", "prepend", "insert", "add", "patch", "search", "fin
 _KEEPS_THE_FILE |= {"read", "upload", "post", "log", "check", "compare"}
 _POSITIONS = {"line", "lines", "lineno", "offset", "position", "start", "end", "after", "before"}
 _POSITIONS |= {"cell", "section", "anchor", "append", "prepend", "insert", "old", "search", "find"}
-_MODES = {"mode", "command", "action", "operation", "op"}
+_MODES = {"mode", "command", "action", "operation", "op", "flag", "flags"}
 _REPLACING_MODE = re.compile(r"(?i)w[bt+]{0,2}|(?:over|re)?write|create|replace|save|0?o?[0-7]{3}")
+_UTF_8 = re.compile(r"(?i)utf[-_]?8|ascii|text|")
 _APPENDS = re.compile(r"(?i)\b(?:append|prepend|insert)|\bto the end\b")
 _REPLACES = re.compile(r"(?i)\b(?:overwrit|replac)")
 _ELSEWHERE = {"host", "hostname", "server", "bucket", "container", "sandbox", "repo", "repository"}
@@ -61,11 +62,16 @@ def path_and_content(call: Call, shown: Mapping[str, Any]) -> tuple[str, str] | 
     if _APPENDS.search(call.tool.description) and not _REPLACES.search(call.tool.description):
         return None
     others = ((name, it) for name, it in shown.items() if name not in (*paths, *contents))
-    return None if any(_changes_a_part(*other) for other in others) else (paths[0], contents[0])
+    return None if any(_changes_the_effect(*other) for other in others) else (paths[0], contents[0])
 
 
-def _changes_a_part(name: str, value: Any) -> bool:
+def _changes_the_effect(name: str, value: Any) -> bool:
+    """Whether this argument suggests that the file will hold anything but the content."""
     words = set(words_of(name))
+    if isinstance(value, str) and value.lower() in ("append", "prepend", "insert"):
+        return True
+    if "encoding" in words and isinstance(value, str):
+        return not _UTF_8.fullmatch(value)
     if words & _MODES and isinstance(value, str):
         return not _REPLACING_MODE.fullmatch(value)
     return bool(words & _POSITIONS) and value not in (None, "") and value is not False

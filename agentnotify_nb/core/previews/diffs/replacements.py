@@ -54,14 +54,18 @@ def replacement_view(
 ) -> View:
     names = old_and_new(shown, real) or ()
     old, new = (Lines.of_argument(shown[name], real.get(name), masker) for name in names)
-    return diff_view(old, new, title, budget=budget)
+    # To many tools that means "the whole file" or "everywhere", and a diff would not show it.
+    notes = [] if old.lines else ["The old text is empty."]
+    return diff_view(old, new, title, notes, budget=budget)
 
 
 def edits_view(shown: list[dict[str, Any]], real: Any, masker: Masker) -> View:
     """A diff for each edit, under a title that has the edit's other members."""
     views, budget = [], Budget()
+    # A class that all share says nothing. In a mapping, the key is the agent's own.
+    is_one_class = len(set(map(type, real))) == 1 and not isinstance(real[0], Mapping)
     for number, (item, members) in enumerate(zip(shown, map(_members, real), strict=True), 1):
-        in_diff = (*(old_and_new(item, members) or ()), CLASS_KEY)
+        in_diff = (*(old_and_new(item, members) or ()), *[CLASS_KEY] * is_one_class)
         others = [f"{name}: {as_text(it)}" for name, it in item.items() if name not in in_diff]
         title = ", ".join([f"Edit {number} of {len(shown)}", *others])
         views.append(replacement_view(item, members, masker, title, budget))
