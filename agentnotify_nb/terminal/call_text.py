@@ -56,9 +56,11 @@ class CallText:
                 yield argument_line(field.name, field.text)
             elif field.name != entry["names"][0]:
                 continue
-            elif entry["view"]["kind"] == "code" and not entry["view"].get("title"):
-                lines = lines_of(entry["view"], color=self._color, whole=whole)
+            elif entry["view"]["kind"] == "code":
+                lines = lines_of({**entry["view"], "notes": ()}, color=self._color, whole=whole)
                 yield f"    {_names(entry)}: " + f"\n{BAR}".join(lines)
+                # Without a bar, so that a note is not taken for a line of the argument.
+                yield from (f"      {one_line(note)}" for note in entry["view"]["notes"])
             else:
                 yield f"    {_names(entry)}:"
                 yield from self._barred([entry["view"]], whole)

@@ -57,6 +57,7 @@ class _Dialogue:
         self._by, self._via = user_name(), console.via
         self._typed: dict[str, str] = {}
         self._hidden: set[str] = set()  # The arguments whose edit was typed unseen.
+        self._edited_call = ""  # As text, once the edits have passed their checks.
         self._has_more = False
         self._screen = console.private_screen() if prompt.revealable else None
 
@@ -169,7 +170,8 @@ class _Dialogue:
             screen.hide()
 
     def _edit(self, fields: list[Field]) -> None:
-        self._typed, self._hidden, echoes, masker = {}, set(), {}, Masker()
+        self._typed, self._hidden, self._edited_call = {}, set(), ""
+        echoes, masker = {}, Masker()
         self._console.write(_EDIT_HELP)
         for field in (field for field in fields if field.kind != "fixed"):
             is_empty = field.text in ("", "null")
@@ -183,10 +185,11 @@ class _Dialogue:
         if changes and self._prompt.check_edit:
             self._prompt.check_edit(changes)  # Raises now what a yes would raise.
         now = (argument_line(field.name, echoes.get(field.name, field.text)) for field in fields)
-        self._console.write("  It would run with:\n" + "\n".join(now) + "\n")
+        self._edited_call = "  It would run with:\n" + "\n".join(now) + "\n"
         self._write_edits(whole=False)
 
     def _write_edits(self, *, whole: bool) -> None:
+        self._console.write(self._edited_call)
         if self._typed:
             text = CallText(self._prompt, self._console, self._typed)
             lines = text.edit_lines(except_for=self._hidden, whole=whole)

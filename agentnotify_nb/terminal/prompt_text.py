@@ -8,6 +8,7 @@ from ..core.util.text import count, one_line, visible
 BAR = "      | "
 _DESCRIPTION_LIMIT = 200
 _CONTEXT_LIMIT = 600
+_CONTEXT_LINES = 8  # More could push the call off the screen.
 
 
 def block(text: str) -> str:
@@ -20,13 +21,16 @@ def argument_line(name: str, text: str) -> str:
 
 
 def is_cut(details: Details) -> bool:
-    return (
-        _start(details.description) != details.description or len(details.context) > _CONTEXT_LIMIT
-    )
+    description, context = details.description, details.context
+    return _start(description) != description or _end(context) != context
 
 
 def _start(description: str) -> str:
     return description.partition("\n\n")[0][:_DESCRIPTION_LIMIT]
+
+
+def _end(context: str) -> str:
+    return "\n".join(context[-_CONTEXT_LIMIT:].split("\n")[-_CONTEXT_LINES:])
 
 
 def description_lines(details: Details, *, whole: bool = False) -> Iterator[str]:
@@ -38,7 +42,7 @@ def description_lines(details: Details, *, whole: bool = False) -> Iterator[str]
 
 
 def context_lines(details: Details, *, whole: bool = False) -> Iterator[str]:
-    text = details.context if whole else details.context[-_CONTEXT_LIMIT:]
+    text = details.context if whole else _end(details.context)
     if hidden := len(details.context) - len(text):
         text = f"({count(hidden, 'earlier character')}) … {text}"
     if text:

@@ -87,3 +87,31 @@ def test_a_questions_default_is_shown_and_enter_takes_it(script):
     child = script("print('GOT', an.ask('How many days?', default=30) + 1)")
     child.expect_exact("The default: 30")
     assert "GOT 31" in converse(child, ("Answer: ", ""))
+
+
+def test_many_lines_from_the_model_do_not_push_the_call_off_the_screen(script):
+    child = script("""
+an.emit(an.GenerationEnd(content="So\\n" * 150 + "End", tool_calls=[{"name": "run_sql"}]))
+run_sql("DELETE")""")
+    text = shown(child)
+    assert text.count("So") == 7
+    assert "(429 earlier characters)" in text
+
+
+def test_viewing_all_after_an_edit_says_again_what_would_run(script):
+    child = script("an.guard(lambda password: None)('hunter2222')")
+    shown(child)
+    child.sendline("e")
+    child.expect_exact("password: ")
+    child.sendline("another-one")
+    shown(child)
+    child.sendline("v")
+    assert "It would run with:" in shown(child)
+
+
+def test_why_a_file_is_not_compared_stands_apart_from_the_content(script):
+    child = script("""
+@an.guard
+def write_file(path, content): pass
+write_file(".", "New")""")
+    assert "    content: New\n      It is not compared with ., as" in shown(child)
