@@ -7,6 +7,7 @@ import threading
 import agentnotify_nb as an
 from agentnotify_nb.core.prompts.card import apply_answer, call_views
 from agentnotify_nb.core.prompts.prompt import prompt_of
+from agentnotify_nb.core.redaction.secrets import keep_secret
 
 from ..support import until
 from ..support.recording import prompts
@@ -37,6 +38,16 @@ def test_the_child_gets_its_own_default(pool, waits):
     assert prompt.details.default == "(4, 3)"
     apply_answer(prompt, {"action": "answer", "value": ""}, None, "test")
     assert result.result() == (4, 3)
+
+
+def test_a_default_is_masked_by_the_secrets_that_only_the_parent_knows(pool, waits):
+    pool.submit(os.getpid).result()
+    keep_secret("plain-old-words")
+    result = pool.submit(an.ask, "Which name?", default="plain-old-words")
+    prompt = prompt_of(prompts(1)[0])
+    assert prompt.details.default == "[redacted]"
+    apply_answer(prompt, {"action": "answer", "value": ""}, None, "test")
+    assert result.result() == "plain-old-words"
 
 
 def test_a_preview_runs_in_the_child_and_again_for_an_edit(pool, waits):

@@ -174,7 +174,7 @@ class Approval:
             check_edit=lambda new: context.copy().run(self._check_edit, approver, shown, new),
             content=call_hash(self.agent, self.tool, self.received, self.receiver),
             granting=granting,
-            details=call_details(self.run, self.tool, self.given),
+            details=call_details(self.run, self.tool, self.given, self.start.tool_call_id),
             views=self._views(shown),
         )
         prompt.when_settled(partial(store_grant, prompt, self.run.session))

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from ..previews.view import encodable
 from ..prompts.card import user_name
 from ..prompts.details import Details
 from ..runs.labels import label_of
+from ..runs.replies import said_before
 from ..runs.run import Run, latest_reply
 from ..tools.base import Tool
 from ..util.hashing import is_same
@@ -17,22 +19,26 @@ from ..util.text import count
 TEXT_LIMIT = 8_000  # Characters, for a description and for the model's words.
 
 
-def call_details(run: Run, tool: Tool, given: Mapping[str, Any]) -> Details:
+def call_details(run: Run, tool: Tool, given: Mapping[str, Any], call_id: str | None) -> Details:
     """Call this after masking the arguments, as the model may repeat a secret of theirs."""
-    description = run.masker.mask(str(tool.description or "").strip())
+    description = _shown(run, str(tool.description or "").strip())
     if (over := len(description) - TEXT_LIMIT) > 0:
         description = f"{description[:TEXT_LIMIT]}… ({count(over, 'more character')})"
-    context = run.masker.mask(_said_before(run, tool.name, given).strip())
+    is_agent = run.owner.kind == "agent"
+    said = said_before(run, call_id) if is_agent else _said_in_own_loop(tool.name, given)
+    context = _shown(run, said.strip()) if isinstance(said, str) else ""
     if (over := len(context) - TEXT_LIMIT) > 0:  # Its end is the part that is about the call.
         context = f"({count(over, 'earlier character')}) …{context[over:]}"
     return Details(description, context, origin_of(run))
 
 
-def _said_before(run: Run, tool_name: str, given: Mapping[str, Any]) -> str:
-    if run.owner.kind == "agent":
-        return said if isinstance(said := run.owner.result, str) else ""
-    # In the user's own loop, only the call itself shows which reply it belongs to.
-    if (reply := latest_reply.get()) is None or not isinstance(reply.content, str):
+def _shown(run: Run, text: str) -> str:
+    return encodable(run.masker.mask(text))
+
+
+def _said_in_own_loop(tool_name: str, given: Mapping[str, Any]) -> str:
+    """There, only the call itself shows which reply it belongs to."""
+    if (reply := latest_reply.get()) is None:
         return ""
     return reply.content if any(_is_call(c, tool_name, given) for c in reply.tool_calls) else ""
 
@@ -54,7 +60,7 @@ def origin_of(run: Run) -> dict[str, str | None]:
         "user": user_name(),
         "task": label_of(run),
     }
-    return {key: run.masker.mask(text) if text else None for key, text in origin.items()}
+    return {key: _shown(run, text) if text else None for key, text in origin.items()}
 
 
 def relayed_details(details: Details, run: Run) -> Details:
@@ -67,7 +73,8 @@ def relayed_details(details: Details, run: Run) -> Details:
     own = origin_of(run)
     origin.update(source=own["source"], task=own["task"] or origin["task"])
     description, context = map(run.masker.mask, (details.description, details.context))
-    return Details(description, context, origin, details.default)
+    default = details.default and run.masker.mask(details.default, review=True)
+    return Details(description, context, origin, default)
 
 
 def _source() -> str | None:

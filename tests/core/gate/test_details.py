@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 import agentnotify_nb as an
@@ -85,6 +86,15 @@ def test_the_origin_names_the_folder_host_user_and_task(person, run_sql, tmp_pat
     assert inside["user"] == getpass.getuser()
     assert inside["task"] == "Nightly cleanup"
     assert outside["task"] is None
+
+
+def test_a_card_can_be_sent_though_its_details_are_no_valid_unicode(person, run_sql):
+    with an.task("Report \udce9"):
+        reply("Half a pair \ud83d", query="DELETE")
+        run_sql("DELETE")
+    sent = msgspec.json.decode(msgspec.json.encode(Card.of(prompt_of(person.asked[0]), "session")))
+    assert sent["context"] == "Half a pair \\ud83d"
+    assert sent["origin"]["task"] == "Report \\udce9"
 
 
 def test_a_deleted_folder_does_not_deny_the_call(person, run_sql, tmp_path, monkeypatch):
