@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..events import new_id
+from ..events import AgentStalled, new_id
+from ..parsing import duration
 from ..util.threads import BackgroundLoop, after_fork
 from .usage import ActiveTime
 
@@ -114,3 +115,10 @@ class StallMonitor:
 
 
 STALL_MONITOR = StallMonitor()
+
+
+def watch_for_silence(
+    run: ActiveTime, limit: float, report: Callable[[AgentStalled], object]
+) -> None:
+    reason = f"nothing has happened for {duration(limit)}"
+    STALL_MONITOR.add(run, limit, lambda: report(AgentStalled(reason=reason, cause="silence")))

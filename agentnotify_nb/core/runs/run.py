@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -12,7 +11,6 @@ import msgspec
 from .. import events
 from ..errors import RunStopped
 from ..events import AgentEvent, new_id
-from ..parsing import duration
 from ..policy.budgets import Budget
 from ..policy.hooks import observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
@@ -21,11 +19,11 @@ from ..prompts.prompt import Prompt
 from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
 from ..util.steps import Steps, run_sync, wake_waiters
-from .alarms import SILENCE, STALL_MONITOR, RepeatDetector
+from .alarms import SILENCE, STALL_MONITOR, RepeatDetector, watch_for_silence
 from .jobs import Job, Jobs, current_job
 from .notes import Notes
 from .numbering import OUTSIDE_CELLS, RunNumbers
-from .run_events import end_event, priced
+from .run_events import cut_short, end_event, priced
 from .steering import INTERRUPTED, Halt, Steering, halt_for
 from .usage import ActiveTime, Meter, Totals
 
@@ -313,9 +311,7 @@ class Run:
         if silence is None and self.kind == "agent":  # Not for a task, which may train for hours.
             silence = SILENCE
         if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
-            reason = f"nothing has happened for {duration(silence)}"
-            stalled = partial(events.AgentStalled, reason=reason, cause="silence")
-            STALL_MONITOR.add(self.time, silence, lambda: run_sync(self.report(stalled())))
+            watch_for_silence(self.time, silence, lambda event: run_sync(self.report(event)))
         yield from self.report(self._start_event())
 
     @property
@@ -354,21 +350,17 @@ class Run:
 
     def _report_end(self, result: Any, ending: Halt | None) -> Steps[None]:
         for start in list(self._generations.values()):
-            cause = (ending.error or ending.reason) if ending else "The run ended first."
-            end = events.GenerationEnd(
-                agent=start.agent, generation_id=start.generation_id, model=start.model, error=cause
-            )
-            yield from self.report(end)
+            yield from self.report(cut_short(start, ending))
         error = ending.error if ending else None
         if error is not None and self.lineage[-1]._reported is not error:
             self.lineage[-1]._reported = error
             yield from self.report(events.AgentError(error=error))
         for note in self.notes.give_up(self.id) if self.notes else ():
             yield from self.report(note.notice())
-        end_of = partial(end_event, totals=self.totals, active_time=self.time)
-        yield from self.report(
-            end_of(self._start_event(), ending, result=result, stop_reason=self.stop_reason)
-        )
+        end = end_event(self._start_event(), ending, self.totals, self.time)
+        if ending is None:
+            end = msgspec.structs.replace(end, result=result, stop_reason=self.stop_reason)
+        yield from self.report(end)
 
     def _start_event(self) -> events.AgentStart:
         return events.AgentStart(

@@ -6,31 +6,31 @@ from typing import Any
 
 import msgspec
 
-from ..events import AgentEnd, AgentStart
+from ..events import AgentEnd, AgentStart, GenerationEnd, GenerationStart
 from ..policy.budgets import cost_of, prices_in
 from ..policy.scopes import Scope
 from .steering import Halt
 from .usage import ActiveTime, Totals
 
 
+def cut_short(start: GenerationStart, ending: Halt | None) -> GenerationEnd:
+    """The end of a model call that was still open when its run ended."""
+    cause = (ending.error or ending.reason) if ending else "The run ended first."
+    return GenerationEnd(
+        agent=start.agent, generation_id=start.generation_id, model=start.model, error=cause
+    )
+
+
 def end_event(
-    start: AgentStart,
-    ending: Halt | None,
-    *,
-    result: Any,
-    stop_reason: str | None,
-    totals: Totals,
-    active_time: ActiveTime,
+    start: AgentStart, ending: Halt | None, totals: Totals, active_time: ActiveTime
 ) -> AgentEnd:
-    """`result` and `stop_reason` are the model's, and count only if there is no `ending`."""
     error = ending.error if ending else None
     return AgentEnd(
         task_name=start.task_name,
         task_description=start.task_description,
         parent_task_id=start.parent_task_id,
         status=ending.status if ending else "completed",
-        stop_reason=(None if error else ending.reason) if ending else stop_reason,
-        result=None if ending else result,
+        stop_reason=ending.reason if ending and not error else None,
         error=error,
         steps=totals.steps,
         tokens=totals.tokens,
