@@ -62,8 +62,16 @@ window.hide = (hidden) => {
 """
 
 
-def test_a_hidden_tab_gets_a_desktop_notification_and_a_mark(notebook):
-    tab = notebook("with an.task('tidy'): delete('a')", own_page=True)
+def test_a_hidden_tab_gets_a_desktop_notification_and_a_mark(notebook, tmp_path):
+    go = tmp_path / "go"  # A hidden tab takes no click, so the answer comes from code.
+    setup = f"""
+import os
+def approve_later(prompt):
+    while not os.path.exists({str(go)!r}): time.sleep(0.01)
+    prompt.approve()
+an.configure(responder=lambda it: threading.Thread(target=approve_later, args=[it]).start())
+"""
+    tab = notebook("with an.task('tidy'): delete('a')", setup=setup, own_page=True)
     tab.js(DESKTOP)
     tab.start(1)
     expect(tab.button("Approve")).to_be_visible()
@@ -73,7 +81,7 @@ def test_a_hidden_tab_gets_a_desktop_notification_and_a_mark(notebook):
     assert tab.page.title().startswith("● ")
     tab.js("document.title = 'renamed';")
     expect(tab.page).to_have_title("● renamed")
-    tab.button("Approve").click()
+    go.touch()
     tab.wait("shown.length === 2")
     assert tab.js("return shown.map((n) => [n.body, !!n.closed]);") == [
         ["Your code wants to run delete", True],

@@ -9,6 +9,10 @@ import { h } from "../dom.js";
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 const HTML = "text/html";
 const DRAFT = "agentnotify-draft";
+// The anchors of the outputs that this page added itself, while nobody has answered here. They
+// outlast a widget, which the kernel replaces when another page fails to restore it.
+/** @type {Set<string>} */
+const unclaimed = new Set();
 
 /** @typedef {Record<string, any>} Bundle */
 /** @typedef {{ cell: string | null, page: string | null }} Origin */
@@ -34,7 +38,6 @@ export class SavedOutput {
     /** What is saved in place of each output that is shown. @type {WeakMap<object, Bundle>} */
     this.saved = new WeakMap();
     this.wasFound = false;
-    this.isUnclaimed = false; // This page added the output itself, and nobody has answered here.
     this.lacksView = false; // The cell is untrusted, so it shows the record and no widget.
     this.onSave = (/** @type {unknown} */ _, /** @type {string} */ state) => state === "started" && this.keep();
     this.manager?.context?.saveState?.connect(this.onSave);
@@ -126,7 +129,7 @@ export class SavedOutput {
 
   /** A person has answered in this page, so its record is worth saving. */
   claim() {
-    this.isUnclaimed = false;
+    unclaimed.delete(this.anchor);
   }
 
   /** @param {Bundle} data @param {boolean} isNews @param {(place: Place) => void} apply */
@@ -139,7 +142,7 @@ export class SavedOutput {
     this.wasFound ||= places.length > 0;
     places.forEach(apply);
     // A tab that only looks on must not autosave over the tab that ran the cell.
-    if (this.isUnclaimed) notebook.dirty = wasDirty;
+    if (unclaimed.has(this.anchor)) notebook.dirty = wasDirty;
     else if (isNews && places.length) notebook.triggerContentChange?.();
   }
 
@@ -149,7 +152,7 @@ export class SavedOutput {
     const cell = [...this.notebook.cells].find(({ id }) => id === this.origin?.cell);
     if (!cell?.outputs) return false;
     cell.outputs.add(outputOf(data));
-    this.isUnclaimed = true;
+    unclaimed.add(this.anchor);
     return true;
   }
 
