@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from ..conditions.base import Call
 from ..events import ToolStart
 from ..redaction.review import Review
-from ..redaction.secrets import Masker
+from ..redaction.secrets import MASK, Masker
 from ..tools.base import Tool
 from ..tools.edits import Edit
 from .jobs import Job
@@ -92,21 +92,28 @@ class CallViews:
     def _received(self, edit: Edit | None) -> Mapping[str, Any]:
         return edit.received if edit else self._start.arguments
 
+    def _masked(self, edit: Edit | None) -> Mapping[str, Any]:
+        return {**self._shown.arguments, **(edit.shown if edit else {})}
+
     def _preview(self, edit: Edit | None) -> Job | None:
         if (function := function_for(self._tool.name, self._previews)) is None:
             return None
         from .custom import run_preview
 
-        work = partial(run_preview, function, self._start, self._received(edit), self._masker)
+        received, shown = self._received(edit), self._masked(edit)
+        secrets = [
+            it for name, it in received.items() if type(it) is str and shown.get(name) == MASK
+        ]
+        failed = partial(failure, "The preview failed", masker=self._masker, secrets=secrets)
+        work = partial(run_preview, function, self._start, received, self._masker)
         limits: dict[Hashable, int] = {self: THREADS_PER_PROMPT, id(function): THREADS_PER_KIND}
-        return Job(work, lambda error: [failure("The preview failed", error, self._masker)], limits)
+        return Job(work, lambda error: [failed(error)], limits)
 
     def _arguments(self, edit: Edit | None, may_read_files: bool) -> list[_Part]:
         from .arguments import plans_for
 
         call = Call(self._tool, self._received(edit), self._receiver)
-        shown = {**self._shown.arguments, **(edit.shown if edit else {})}
-        plans = plans_for(call, shown, self._masker, may_read_files=may_read_files)
+        plans = plans_for(call, self._masked(edit), self._masker, may_read_files=may_read_files)
         parts, late = [], time.thread_time() + WAIT
         for plan in islice(plans, _MOST_ARGUMENTS):
             slow_kind = plan.slow_kind or ("text" if time.thread_time() > late else None)

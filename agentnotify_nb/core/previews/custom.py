@@ -1,7 +1,6 @@
 """Running the user's preview function, and making views of what it returns."""
 
 import asyncio
-import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +13,7 @@ from ..util.context import HookContext
 from ..util.text import count
 from . import pyplot
 from .code import code_view
+from .copying import copy_of
 from .diff import Diff
 from .diffs.blocks import diff_view
 from .diffs.lines import Lines
@@ -43,7 +43,7 @@ def run_preview(
 
 def _items(function: PreviewFunction, start: ToolStart, arguments: Mapping[str, Any]) -> list[Any]:
     with pyplot.own_figures() as are_apart, HookContext(PREVIEW_CONTEXT):
-        copies = {name: _copy(value) for name, value in arguments.items()}
+        copies = {name: copy_of(value) for name, value in arguments.items()}
         result = function(replace(start, arguments=copies, state=dict(start.state)))
         if inspect.iscoroutine(result):
             result = asyncio.run(result)
@@ -51,14 +51,6 @@ def _items(function: PreviewFunction, start: ToolStart, arguments: Mapping[str, 
     for figure in () if are_apart else filter(None, map(figure_of, listed)):
         pyplot.close(figure)
     return [item for item in listed if item is not None]
-
-
-def _copy(value: Any) -> Any:
-    """The preview may still be running when the tool does, so it never gets the real value."""
-    try:
-        return copy.deepcopy(value)
-    except Exception:
-        return f"<{type(value).__name__} that cannot be copied>"
 
 
 def _can_show(item: Any) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..redaction.secrets import Masker
 from ..util.attributes import derives_from
+from .copying import copy_of
 from .view import LONGEST_TEXT, View, note
 
 _PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
@@ -52,7 +53,7 @@ def image_view(value: Any, masker: Masker) -> View:
             **_encoded_view(_shrunk(value)),
             "title": f"Image of {width:,} by {height:,} pixels",
         }
-    return _encoded_view(_own_picture(copy.deepcopy(value)))
+    return _encoded_view(_own_picture(copy_of(value)))
 
 
 def _drawn(figure: Any, masker: Masker) -> bytes:

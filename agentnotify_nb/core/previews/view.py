@@ -12,10 +12,12 @@ Each has a `kind`, and may have a `title` and `notes`. All its text is masked.
 | group | `views` |
 """
 
+import re
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from ..errors import describe
-from ..redaction.secrets import Masker
+from ..redaction.secrets import MASK, Masker
 
 View: TypeAlias = dict[str, Any]
 
@@ -27,8 +29,12 @@ def note(text: str, *, is_warning: bool = False) -> View:
     return {"kind": "note", "text": text, "is_warning": is_warning}
 
 
-def failure(what: str, error: BaseException, masker: Masker) -> View:
-    return note(f"{what}: {label(describe(error), masker)}", is_warning=True)
+def failure(what: str, error: BaseException, masker: Masker, secrets: Iterable[str] = ()) -> View:
+    """`secrets` are masked too, as a masker does not look for a password that is a plain word."""
+    text = masker.mask(describe(error))
+    for secret in filter(None, secrets):
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASK, text)
+    return note(f"{what}: {label(text, masker)}", is_warning=True)
 
 
 def label(text: str, masker: Masker, limit: int = _LONGEST_LABEL) -> str:

@@ -1,5 +1,6 @@
 """The `preview=` option."""
 
+import gc
 import sqlite3
 import sys
 import threading
@@ -109,6 +110,12 @@ def test_its_text_is_masked(preview):
     assert "Tr0ub4dor" not in text
 
 
+@pytest.mark.parametrize("changes", [{}, {"password": "swordfish"}])
+def test_its_error_does_not_show_a_password_that_is_a_plain_word(changes):
+    shown = Shown("log_in", {"password": "sesame"}, preview=lambda e: int(e.arguments["password"]))
+    assert shown.whole(changes)["previews"][0]["text"].endswith("base 10: '[redacted]'")
+
+
 def test_it_runs_once_when_asked_for_and_once_for_each_edit():
     seen = []
     shown = Shown("refund", {"amount": 1}, preview=lambda event: seen.append(dict(event.arguments)))
@@ -129,6 +136,27 @@ def test_it_cannot_change_the_arguments():
     (view,) = previews_of(preview, rows=rows, lock=threading.Lock())
     assert rows == [{"id": 1}]
     assert text_of(view) == "<lock that cannot be copied>"
+
+
+class Scratch:
+    def __init__(self, path):
+        self.path = path
+
+    def __del__(self):
+        self.path.unlink(missing_ok=True)
+
+    def _repr_png_(self):
+        return self.path.read_bytes()
+
+
+def test_no_copy_cleans_up_what_the_tool_still_needs(tmp_path):
+    (path := tmp_path / "scratch").touch()
+    job = {"name": "Report", "files": [Scratch(path)]}
+    (view,) = previews_of(lambda event: str(event.arguments["job"]), job=job)
+    Shown("publish", {"picture": job["files"][0]}).whole()
+    gc.collect()
+    assert path.exists()
+    assert text_of(view) == "{'name': 'Report', 'files': ['<Scratch that cannot be copied>']}"
 
 
 def test_one_that_hangs_is_pending_then_slow_and_is_shown_if_it_ends(release, monkeypatch):
