@@ -184,7 +184,7 @@ def test_a_long_conversation_has_few_nodes_and_follows_its_end_until_scrolled(no
     for number in range(3, 120, 9):
         expect(message(number)).to_be_attached()
         view.evaluate("(view, by) => view.scrollBy(0, by)", top_of(number))
-        expect(message(number + 12)).to_be_attached()
+        expect(message(number + 9)).to_be_attached()
         assert abs(top_of(number)) <= 1
     tab.button("Approve").click()
     expect_total(5203)

@@ -18,8 +18,8 @@ import { build } from "./nodes.js";
 /** @typedef {{ request: number, start: number | null, keep: boolean }} Query */
 
 const GUESSED_PX = 60;
-const BEFORE = 22; // Rows to ask for above the first in view,
-const MARGIN = 10; // once the view comes this near to the edge of those that are here.
+const MARGIN = 8; // Others are asked for once the view is this many rows from the edge of those here.
+const BEHIND = 12; // Of the new rows, this many lie behind the view, and the rest ahead of it.
 const END_PX = 8;
 const RENEW_AFTER = 50; // Updates. The kernel forgets a page that stays silent for many more.
 
@@ -120,9 +120,11 @@ export class Messages {
     const { scrollTop, clientHeight } = this.element;
     const [first, last] = [this.indexAt(scrollTop), this.indexAt(scrollTop + clientHeight)];
     const end = start + numbers.length;
-    const isNearEdge = (start > 0 && first < start + MARGIN) || (end < total && last >= end - MARGIN);
-    const wanted = Math.max(0, Math.min(first - BEFORE, total - numbers.length));
-    return this.query.start === null || (isNearEdge && wanted !== start) ? wanted : undefined;
+    const isNearTop = start > 0 && first < start + MARGIN;
+    const isNearBottom = end < total && last >= end - MARGIN;
+    if (!isNearTop && !isNearBottom) return this.query.start === null ? start : undefined;
+    const wanted = isNearTop ? last + 1 + BEHIND - numbers.length : first - BEHIND;
+    return Math.max(0, Math.min(wanted, total - numbers.length));
   }
 
   /** The index of the row, here or not, at this height. @param {number} y */
