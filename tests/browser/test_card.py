@@ -180,14 +180,16 @@ def test_what_surrounds_a_call_is_in_order_stays_text_and_holds_no_secret(
         assert accessibility_faults(card) == []
 
 
-def test_a_card_whose_views_never_come_shows_plain_text_and_asks_again_on_reconnecting(notebook):
-    setup = """
+def test_a_card_whose_views_never_come_shows_plain_text_and_asks_again_on_reconnecting(
+    notebook, tmp_path
+):
+    mended = tmp_path / "mended"
+    setup = f"""
+import os
 from agentnotify_nb.notebook.cards import Cards
-receive, is_lossy = Cards.receive, True
+receive = Cards.receive
 def lose_views(cards, message):
-    global is_lossy
-    if message["action"] == "views" and is_lossy:
-        is_lossy = False
+    if message["action"] == "views" and not os.path.exists({str(mended)!r}):
         return True
     return receive(cards, message)
 Cards.receive = lose_views
@@ -196,6 +198,7 @@ Cards.receive = lose_views
     tab.start(1)
     expect(tab.button("Approve")).to_be_enabled()
     expect(tab.page.locator(".an-card .an-block")).to_have_text("SELECT 1")
+    mended.touch()
     tab.js("await nb.sessionContext.session.kernel.reconnect();")
     expect(tab.page.locator(".an-card .an-view")).to_contain_text("SELECT 1")
     tab.button("Approve").click()

@@ -5,7 +5,8 @@ import { renderView } from "../views/views.js";
 import { LatestRequest, TYPING_MS } from "./requests.js";
 
 const PATIENCE_MS = 700;
-const POLL_MS = 50;
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 2000;
 
 /**
  * @typedef {{ names: string[], view: any }} Entry
@@ -67,6 +68,7 @@ export class CallViews {
     this.hasFailed = false;
     this.isCurrent = false; // Whether what is shown is of the call as it now stands.
     this.timer = 0;
+    this.pause = FIRST_PAUSE_MS;
     /** @type {Reply} For the call as it was asked. */
     this.original = {};
     /** @type {Map<string, string>} What each part shows, as JSON. */
@@ -84,6 +86,7 @@ export class CallViews {
 
   load(delay = 0) {
     this.isLoading = true;
+    this.pause = FIRST_PAUSE_MS;
     this.request.start(delay);
     clearTimeout(this.timer);
     this.isCurrent = false;
@@ -115,7 +118,9 @@ export class CallViews {
   /** @param {Reply} reply */
   onReply(reply) {
     this.hasFailed = reply.error !== undefined;
-    if (reply.isPending) this.request.start(POLL_MS);
+    if (reply.isPending) this.request.start(this.pause);
+    // Each reply holds all the views again, which can be megabytes.
+    this.pause = Math.min(2 * this.pause, LONGEST_PAUSE_MS);
     if (!this.hasFailed && !this.host.edits().length) this.original = reply;
     this.isCurrent = true;
     this.show(reply);
