@@ -18,7 +18,7 @@ class Panel {
     this.output = new SavedOutput(model);
     this.savesDrafts = this.output.isInNotebook;
     const send = (message) => {
-      if (message.ticket) this.output.claim();
+      this.output.onSend(message);
       this.link.send(message);
     };
     this.id = uniqueId();

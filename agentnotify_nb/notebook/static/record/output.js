@@ -9,6 +9,7 @@ import { h } from "../dom.js";
 const WIDGET = "application/vnd.jupyter.widget-view+json";
 const HTML = "text/html";
 const DRAFT = "agentnotify-draft";
+const ANSWERS = ["approve", "always", "deny", "stop", "answer", "respond"];
 // The anchors of the outputs that this page added itself, while nobody has answered here. They
 // outlast a widget, which the kernel replaces when another page fails to restore it.
 /** @type {Set<string>} */
@@ -127,9 +128,9 @@ export class SavedOutput {
     this.finish({ [HTML]: htmlOf(draft) + note.outerHTML, "text/plain": text });
   }
 
-  /** A person has answered in this page, so its record is worth saving. */
-  claim() {
-    unclaimed.delete(this.anchor);
+  /** Once a person has answered in this page, its record is worth saving. @param {{ action: string }} message */
+  onSend({ action }) {
+    if (ANSWERS.includes(action)) unclaimed.delete(this.anchor);
   }
 
   /** @param {Bundle} data @param {boolean} isNews @param {(place: Place) => void} apply */
