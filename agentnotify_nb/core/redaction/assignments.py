@@ -164,7 +164,7 @@ class _Site:
             is_setter = self.separator != "(" or regex(r"\b(?:[sS]et|[wW]ith)").search(self.name)
             is_first = text[max(0, self.start - 3) : self.start - 1].rstrip()[-1:] == "("
             is_sure = is_setter and threshold <= Look.WORDS
-            is_sure = is_sure and (is_first or text[self.start - 2] not in "[{ ")
+            is_sure = is_sure and (is_first or self.start < 2 or text[self.start - 2] not in "[{ ")
             self.threshold = max(threshold, Look.NUMBERED if is_sure else Look.OPAQUE)
         elif self.kind in ("spaced", "told") and not self._is_flag:
             is_password = self.name.lower().endswith(("password", "passphrase", "requirepass"))

@@ -76,3 +76,8 @@ def test_the_fast_check_passes_no_text_that_holds_a_secret():
 )
 def test_a_secret_is_found_in_a_script_that_has_no_spaces(text):
     assert S not in Masker().mask(text)
+
+
+@pytest.mark.parametrize("end", ["", "; x", "; xy", "; [x"])
+def test_a_setter_that_starts_the_text_is_masked_however_the_text_ends(end):
+    assert "sHUPt683" not in Masker().mask(f'dataSource.setPassword("sHUPt683 a b ITjw"){end}')
