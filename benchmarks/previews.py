@@ -64,9 +64,7 @@ def previews() -> Iterator[Result]:
         yield Result("The same until its diff is whole", "one second", ours["whole"], 1000, "ms", 1)
     pair = _pairs(SMALL)["many like lines"]
     ours, theirs = in_turn(3, partial(_ours, *pair), partial(_difflib, *pair))
-    yield Result(
-        "A diff of 2 kB of like lines", "difflib", ours["whole"], theirs["whole"], "ms", 1
-    )
+    yield Result("A diff of 2 kB of like lines", "difflib", ours["whole"], theirs["whole"], "ms", 1)
     release = threading.Event()
     hung = partial(Shown, "run_sql", {"sql": "vacuum"}, preview=lambda event: release.wait())
     (ours,) = in_turn(3, lambda: _timed(hung(), until_whole=False))

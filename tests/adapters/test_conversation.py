@@ -8,6 +8,7 @@ import pytest
 import agentnotify_nb as an
 
 from ..support import until
+from ..support.agents import kits_that
 from ..support.recording import Person, in_thread, prompts
 
 READ = ("read_file", {"path": "a.txt"})
@@ -85,6 +86,20 @@ def test_a_prompt_has_the_words_of_the_reply_that_made_its_call(kit, model, how)
         assert "I will look." in first
         assert "I am not sure of this." in second
         assert "sure" not in third
+
+
+@kits_that(lambda kind: hasattr(kind, "ask_model"))
+def test_a_model_that_a_tool_consults_does_not_speak_for_the_agent(make, model):
+    def research() -> str:
+        """Ask a model, and then save."""
+        kit.ask_model()
+        return an.guard(lambda: "saved", responder=person)()
+
+    person, kit = Person(), make([research])
+    model.play(["I will find out.", ("research", {})], ["Delete it all."])
+    an.watch(kit.agent)
+    kit.run()
+    assert "I will find out." in person.asked[0].context
 
 
 def test_a_prompt_has_the_description_that_the_model_is_told(kit, model):

@@ -8,7 +8,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import InjectedToolCallId, Tool
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import InjectedState
+from langgraph.prebuilt import InjectedState, ToolNode
 from langgraph.types import Command
 
 import agentnotify_nb as an
@@ -207,3 +207,17 @@ def test_each_piece_of_an_event_stream_is_shown_once(model, streamed, version):
     model.play(["so ", "so ", "good"])
     asyncio.run(main())
     assert [piece for _, piece in streamed] == ["so ", "so ", "good"]
+
+
+def test_a_call_has_its_own_replys_words_when_another_model_speaks_in_between(model):
+    def review(state):
+        kit.ask_model()
+
+    kit, person = LangChain(model.url), Person()
+    graph = StateGraph(MessagesState)
+    graph.add_node("think", lambda state: {"messages": [kit.ask_model()]})
+    graph.add_node("review", review).add_node("tools", ToolNode(kit._tools()))
+    graph.add_edge(START, "think").add_edge("think", "review").add_edge("review", "tools")
+    model.play(["I am unsure.", DELETE], ["It looks safe."])
+    an.watch(graph.compile(), ask="delete_*", responder=person).invoke(GO)
+    assert person.asked[0].context == "I am unsure."

@@ -53,9 +53,7 @@ def test_a_thousand_runs_with_a_hundred_prompts_and_a_killed_worker(notebook, tm
         return any("text" in output and output["name"] == "stdout" for output in tab.outputs(2))
 
     until(lambda: answer_those_shown() or len(shipped(log)) >= 30, 300)
-    unanswered = tab.page.locator(
-        ".an-card button:not([aria-disabled=true]):text-is('Approve')"
-    )
+    unanswered = tab.page.locator(".an-card button:not([aria-disabled=true]):text-is('Approve')")
     expect(unanswered).to_have_count(16, timeout=120_000)  # The header may not know of a click yet.
     os.kill(victim, signal.SIGKILL)
     expect(panel.locator(".an-counts")).to_contain_text("8 failed")

@@ -17,10 +17,12 @@ from ..policy.scopes import Scope, setting
 from ..previews.option import is_in_preview
 from ..prompts.details import Details
 from ..prompts.prompt import Answer, Prompt, answering_via
-from ..redaction.secrets import MASK, asks_for_secret
+from ..redaction.copies import redact
+from ..redaction.secrets import MASK, Masker, asks_for_secret
 from ..runs.run import Run
 from ..util.hashing import content_hash, is_same, salted_hash
 from ..util.steps import Steps, call
+from ..util.text import encodable
 from .details import origin_of
 from .new_grants import settle_covered
 
@@ -153,7 +155,7 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
         response = MASK
     return InterventionResolved(
         **_identity(prompt),
-        digest=_answer_hash(prompt, answer, response),
+        digest=_answer_hash(prompt, answer, response, run.masker),
         outcome=answer.outcome,
         by=answer.by,
         via=answer.via,
@@ -166,15 +168,17 @@ def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
     )
 
 
-def _answer_hash(prompt: Prompt, answer: Answer, response: object) -> str | None:
+def _answer_hash(prompt: Prompt, answer: Answer, response: object, masker: Masker) -> str | None:
     """A hash of the prompt and its answer, by which a replay recognises the same prompt."""
     if prompt.content is None or answer.outcome in ("timed_out", "cancelled", "unattended"):
         return None
     edit = answer.value if answer.outcome == "edited" else None
     given = answer.outcome in _WITH_VALUE and response is not MASK
     after = edit.content if edit else content_hash(answer.value) if given else None
+    recorded = InterventionResolved(outcome=answer.outcome, response=response if given else None)
     shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
-    return salted_hash(prompt.content, after, has_secret=MASK in json.dumps(shown))
+    has_secret = MASK in json.dumps((shown, redact(recorded, masker).response))
+    return salted_hash(prompt.content, after, has_secret=has_secret)
 
 
 def question(
@@ -213,9 +217,8 @@ def _default_text(run: Run, text: str, labelled: dict[str, Any] | None, default:
         return None
     if labelled is not None:
         return next((label for label, each in labelled.items() if is_same(each, default)), None)
-    if default and asks_for_secret(text):
-        return MASK
-    return run.masker.mask(str(default), review=True)
+    shown = encodable(run.masker.mask(str(default), review=True))
+    return MASK if shown and default is not None and asks_for_secret(text) else shown
 
 
 def _by_label(run: Run, choices: Iterable[Any]) -> dict[str, Any]:

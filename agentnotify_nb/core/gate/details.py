@@ -6,7 +6,6 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ..previews.view import encodable
 from ..prompts.card import user_name
 from ..prompts.details import Details
 from ..runs.labels import label_of
@@ -14,7 +13,7 @@ from ..runs.replies import said_before
 from ..runs.run import Run, latest_reply
 from ..tools.base import Tool
 from ..util.hashing import is_same
-from ..util.text import count
+from ..util.text import count, encodable
 
 TEXT_LIMIT = 8_000  # Characters, for a description and for the model's words.
 

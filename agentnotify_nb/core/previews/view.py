@@ -18,6 +18,7 @@ from typing import Any, TypeAlias
 
 from ..errors import describe
 from ..redaction.secrets import MASK, Masker
+from ..util.text import encodable
 
 View: TypeAlias = dict[str, Any]
 
@@ -41,8 +42,3 @@ def label(text: str, masker: Masker, limit: int = _LONGEST_LABEL) -> str:
     """Masked and cut, with the number of characters that were left out."""
     more = f"… ({len(text) - limit:,} more characters)" if len(text) > limit else ""
     return encodable(masker.mask(text, limit)) + more
-
-
-def encodable(text: str) -> str:
-    """With each lone surrogate spelt out, since JSON in UTF-8 cannot hold one."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -127,9 +127,7 @@ def _apply(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str)
         return answer_typed(prompt, message["value"], by, via)
     if action == "respond" and "value" in message:
         return interrupt.respond(message["value"], by=by, via=via)
-    raise ValueError(
-        "The action is approve, always, deny or stop; or, with a value, answer or respond."
-    )
+    raise ValueError(_ACTIONS)
 
 
 def answer_typed(prompt: Prompt, value: Any, by: str | None, via: str) -> bool:

@@ -30,6 +30,11 @@ def one_line(text: str) -> str:
     return visible(text, keep_emoji=True).replace("\n", "\\n")
 
 
+def encodable(text: str) -> str:
+    """With each lone surrogate spelt out, since JSON in UTF-8 cannot hold one."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def shorten(text: str, limit: int) -> str:
     """At most `limit` characters, ending in an ellipsis if any were cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"

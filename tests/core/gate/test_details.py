@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import msgspec
+import numpy
 import pytest
 
 import agentnotify_nb as an
@@ -139,6 +140,11 @@ def test_a_default_that_is_no_choice_is_not_offered(waits):
     assert apply_answer(prompt, ENTER, None, "test").status == "refused"
     prompt.interrupt.deny()
     assert result.result() is None
+
+
+def test_a_default_needs_no_truth_value():
+    default = numpy.array([1, 2])
+    assert an.ask("Which password?", default=default) is default
 
 
 def test_code_can_still_answer_with_empty_text():

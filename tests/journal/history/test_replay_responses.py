@@ -42,3 +42,14 @@ def test_one_that_was_masked_is_not_repeated(lookup, recorded, ran):
     assert "hunter2222" not in recorded().read_text()
     assert "unattended" in lookup("Oslo")
     assert ran == []
+
+
+def test_a_secret_in_it_cannot_be_guessed_quickly_from_its_hash(lookup):
+    for value in ("sun", "password=hunter2abc"):
+        an.configure(ask="lookup", responder=Person("respond", value))
+        lookup("Oslo")
+    plain, secret = (
+        each["digest"].split("$")[1] for each in an.history(type="intervention_resolved")
+    )
+    assert plain == "1"
+    assert int(secret) > 1000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ...redaction.secrets import MASK, Masker
 from ...tools.masked_text import hidden_values
-from ..view import encodable
+from ...util.text import encodable
 
 
 class Secret(NamedTuple):
