@@ -10,8 +10,8 @@ from agentnotify_nb.core.events import InterventionResolved
 from agentnotify_nb.core.redaction.copies import redact
 from agentnotify_nb.core.redaction.secrets import Masker
 from agentnotify_nb.notebook.record.drafts import Allowance, DraftSchedule
+from agentnotify_nb.notebook.record.layout import SIZE_LIMIT, bundle
 from agentnotify_nb.notebook.row_details.changes import compare
-from agentnotify_nb.notebook.saved_record import SIZE_LIMIT, bundle
 from agentnotify_nb.notebook.timeline import Timeline
 
 from ..support.recording import HOSTILE

@@ -1,1 +1,1 @@
-"""Keeping a panel's saved record up to date. `saved_record.py` lays it out."""
+"""A panel's saved record: its layout, and keeping it up to date."""

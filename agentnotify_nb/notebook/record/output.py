@@ -18,8 +18,8 @@ from ..row_details.changes import with_whole_arguments
 from ..row_details.markup import DrawnRow, View
 from ..row_window import nested
 from ..rows import Row
-from ..saved_record import bundle
 from .drafts import DraftSchedule
+from .layout import bundle
 
 if TYPE_CHECKING:
     from ..widgets import PanelWidget

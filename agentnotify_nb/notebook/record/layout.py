@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from ..core.util.text import count, one_line
-from .row_details.markup import MUTED, DrawnRow, View, inline, muted, status
-from .row_details.sections import TEXT_LIMIT
+from ...core.util.text import count, one_line
+from ..row_details.markup import MUTED, DrawnRow, View, inline, muted, status
+from ..row_details.sections import TEXT_LIMIT
 
 SIZE_LIMIT = 120_000  # Bytes in the notebook file, for one cell.
 
