@@ -72,9 +72,9 @@ def test_on_a_phone_no_tap_counts_on_a_card_that_has_just_moved(phone, server, a
     phone.clock.run_for(8500)
     page.touchscreen.tap(*aimed_at)
     expect(page.locator(".an-settled").last).to_contain_text("order 2")
-    phone.clock.resume()
+    phone.clock.run_for(1000)  # The third card has moved again.
     third.get_by_role("button", name="Deny", exact=True).tap()
-    assert "denied" in asker.result.result()
+    expect(page.locator(".an-settled").last).to_contain_text("Denied")
     until(lambda: len(asker.ran) == 2)
     assert asker.ran == [1, 2]
 
