@@ -5,8 +5,8 @@ import { folded, startOf } from "./folds.js";
 
 const SKIP = "Give no answer";
 const STOP = "Stop this run";
-// The panel's header has "Stop the run".
-const OTHER_BUTTONS = [SKIP, STOP, "Stop the run", "Go to cell", "Show less"];
+const HEADER_BUTTONS = ["Pause", "Resume", "Step", "Stop the run", "Notify me"];
+const OTHER_BUTTONS = [SKIP, STOP, ...HEADER_BUTTONS, "Go to cell", "Show less"];
 const PRIMARY = { class: "an-button an-primary" };
 
 /** @import { Card } from "./approval.js" */
