@@ -74,8 +74,8 @@ def test_the_model_gets_data_as_json(kit, model, value):
         assert json.loads(told) == value
 
 
-@pytest.mark.parametrize("value", [None, "", {"rows": [1, None]}])
 @kits_that(lambda kind: kind.__name__ == "CodeAgent")
+@pytest.mark.parametrize("value", [None, "", {"rows": [1, None]}])
 def test_generated_code_gets_the_value_itself(kit, model, value):
     an.watch(kit.agent, ask="delete_*", responder=Person("respond", value))
     assert told_after(kit, model, (CODE, "print([delete_file('a.txt')])")) == str([value])

@@ -55,3 +55,5 @@ def shipped(log):
 
 
 CLUSTER = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+# Even with no dashboard it serves HTTP, and would warn if another test had the usual port.
+CLUSTER["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}

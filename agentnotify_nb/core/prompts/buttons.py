@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 from .card import Result, apply_answer
@@ -59,7 +58,7 @@ def draft_buttons(prompt: Prompt, *, most: int, labels: Sequence[str] = ()) -> l
 def _offered(
     prompt: Prompt, is_whole: bool, most: int, labels: Sequence[str]
 ) -> list[tuple[str, dict[str, Any], str]]:
-    yes, no = _LABELS.get(prompt.name) or ("", _skip_label([*labels, *(prompt.choices or ())]))
+    yes, no = _LABELS.get(prompt.name, ("", "Skip"))
     offered: list[tuple[str, dict[str, Any], str]] = []
     if is_whole and yes:
         offered.append((yes, {"action": "approve"}, "primary"))
@@ -68,13 +67,6 @@ def _offered(
         offered += ((label, {"action": "answer", "value": choice}, "") for label, choice in pairs)
     offered.append((no, {"action": "deny"}, "danger" if yes else ""))
     return offered[:most]
-
-
-def _skip_label(choices: Sequence[str]) -> str:
-    """A name for giving no answer that no choice has."""
-    taken = {choice.strip().casefold() for choice in choices}
-    names = chain(("Skip", "Give no answer"), (f"Give no answer ({n})" for n in count(2)))
-    return next(name for name in names if name.casefold() not in taken)
 
 
 def _new_token(prompt: Prompt) -> str:

@@ -12,7 +12,6 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.core.gate.details import TEXT_LIMIT
-from agentnotify_nb.core.prompts.buttons import draft_buttons
 from agentnotify_nb.core.prompts.card import Card, apply_answer
 from agentnotify_nb.core.prompts.prompt import prompt_of
 
@@ -159,11 +158,3 @@ def test_a_secret_default_is_used_but_not_shown(waits, seen):
     apply_answer(prompt, ENTER, None, "test")
     assert result.result() == "hunter2222"
     assert "hunter2222" not in repr(seen.of())
-
-
-@pytest.mark.parametrize("choices", [["Retry", "Skip"], ["skip ", "Give no answer"]])
-def test_no_two_of_a_channels_buttons_share_a_name(choices):
-    an.configure(responder=(person := Person("deny")))
-    an.ask("What now?", choices=choices, default=None)
-    buttons = draft_buttons(prompt_of(person.asked[0]), most=5)
-    assert len({button.label.strip().lower() for button in buttons}) == 3
