@@ -239,10 +239,10 @@ class ToolEnd(AgentEvent, frozen=True, kw_only=True):
 
     def format_notification(self) -> str:
         text = f"Finished tool: {self.tool_name}"
-        if self.stop:
-            return f"{text} (requesting stop)"
         if self.status == "not_run":
             return f"{text} (not run: {as_words(self.outcome or 'refused')})"
+        if self.stop:
+            return f"{text} (requesting stop)"
         return f"{text} (failed: {describe(self.error)})" if self.status == "error" else text
 
 

@@ -54,7 +54,7 @@ class ShellFrontend(ScriptFrontend):
             kernel,
             on_begin=self._on_begin,
             on_end=lambda cell: self.finish(cell.context),
-            on_interrupt=lambda: cancel_halted_prompts(session),
+            on_interrupt=lambda: self._on_interrupt(session),
         )
 
     def cell_context(self) -> NotebookCellContext:
@@ -65,6 +65,9 @@ class ShellFrontend(ScriptFrontend):
 
     def _on_begin(self, cell: Cell) -> None:
         return
+
+    def _on_interrupt(self, session: Session) -> None:
+        cancel_halted_prompts(session)
 
 
 class NotebookFrontend(ShellFrontend):
@@ -98,6 +101,11 @@ class NotebookFrontend(ShellFrontend):
         if self._probe is None:
             self._probe = self._make("Probe", lambda _: self.on_page_message()) or False
             self._close_probe()  # The page may have replied before `_probe` was assigned.
+
+    def _on_interrupt(self, session: Session) -> None:
+        super()._on_interrupt(session)
+        for panel in self._live_panels():  # A call that is under way may send no event for long.
+            panel.refresh()
 
     def _live_panels(self) -> list[Panel]:
         return [panel for panel in list(self._panels) if panel.is_live]

@@ -122,6 +122,11 @@ class Panel:
             self._wants_new_widget = True
             self._owner.redraw(self, urgent=True)
 
+    def refresh(self) -> None:
+        """Send the page a change that no event tells of. It starts no panel that has ended."""
+        self._wants_rows = True
+        self._owner.redraw(self, urgent=True)
+
     def _invalidate(self, *, urgent: bool = False) -> None:
         was_stale, self._is_stale = self._is_stale, True
         if not self._output.is_displayed:

@@ -62,6 +62,7 @@ class Timeline:
 
     def hold(self, held: Sequence[HeldCall]) -> None:
         """Say which calls wait for Resume."""
+        self._waits.sees_pauses = True
         self.version += self.model.hold(held, self._header.now)
 
     def _row_for(self, event: AgentEvent, masker: Masker, at: float) -> Row:

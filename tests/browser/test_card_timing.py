@@ -171,3 +171,21 @@ print(sorted(ran))"""
     for prompt in client.open_prompts():
         client.answer(prompt.ticket, {"action": "deny"}, None, "command line")
     assert tab.finish(1) == str(sorted(in_view))
+
+
+def test_a_card_behind_a_floating_one_takes_no_answer(notebook):
+    tab = notebook("an.ask('First?');", own_page=True)
+    tab.start(1)
+    expect(tab.page.locator(".an-card:visible")).to_have_count(1)
+    source = (
+        "import agentnotify_nb as an\nan.guard(print)('ls ' + 'long/' * 12 + ' && rm -rf data')"
+    )
+    tab.open(tab.server.write([source]))
+    expect(tab.page.locator(".an-dock .an-card")).to_be_visible()
+    with tab.waking_kernel():
+        tab.start(0)
+        expect(tab.page.get_by_text("behind a floating one")).to_be_visible()
+    expect(tab.button("Approve")).to_be_disabled()
+    tab.button("Give no answer").click()
+    tab.button("Approve").click()
+    assert tab.finish(0).endswith("rm -rf data")

@@ -40,6 +40,11 @@ EXAMPLES = [
     (an.ToolEnd(tool_name="add"), "tool_ended", "Finished tool: add"),
     (an.ToolEnd(tool_name="add", stop=True), "tool_ended", "Finished tool: add (requesting stop)"),
     (
+        an.ToolEnd(tool_name="add", status="not_run", outcome="stopped", stop=True),
+        "tool_ended",
+        "Finished tool: add (not run: stopped)",
+    ),
+    (
         an.ToolEnd(tool_name="add", status="not_run", outcome="timed_out"),
         "tool_ended",
         "Finished tool: add (not run: timed out)",

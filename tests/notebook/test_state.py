@@ -5,6 +5,7 @@ import threading
 import psutil
 import pytest
 
+from ..support import until
 from ..support.steered import setup_cell
 
 pytestmark = pytest.mark.kernel
@@ -137,6 +138,24 @@ def test_a_cell_that_catches_an_interrupt_is_running_and_may_finish(page):
     header = page.header()
     assert "a, b: Finished ·" in header
     assert "1 stopped run" in header
+
+
+def test_an_interrupt_shows_at_once_though_a_call_goes_on(page, tmp_path):
+    page.start("""
+@an.guard(ask=False)
+def slow():
+    try:
+        (go / 'began').touch()
+        while True: time.sleep(0.01)
+    finally:
+        while not (go / 'on').exists(): time.sleep(0.01)
+with an.task('a'): slow()""")
+    page.shows(lambda update: update["windows"]["*"]["total"] == 2)
+    until((tmp_path / "began").exists)
+    page.kernel.interrupt()
+    page.reaches("Stopping")
+    page.let_go()
+    assert "Interrupted" in page.header()
 
 
 def test_a_past_run_is_shown_by_its_own_events_whatever_the_cell_does(page):

@@ -18,8 +18,10 @@ def question(ticket, asked, answered, **about):
     return [(asked, an.HumanIntervention(**about)), (answered, resolved)]
 
 
-def first_row(*timed):
+def first_row(*timed, is_live=False):
     timeline, zero = Timeline(), datetime(2030, 1, 1, tzinfo=timezone.utc)
+    if is_live:
+        timeline.hold([])
     for seconds, event in sorted(timed, key=lambda pair: pair[0]):
         stamped = msgspec.structs.replace(event, timestamp=zero + timedelta(seconds=seconds))
         timeline.add(stamped, Masker())
@@ -56,3 +58,9 @@ def test_a_budget_prompt_and_an_approval_are_one_wait_in_a_tools_bar():
         (9, an.ToolEnd(elapsed_ms=1000, **call)),
     )
     assert row.view()["bar"] == [("tool", 0, 9), ("wait", 1, 8)]
+
+
+def test_a_slow_rule_is_no_wait_for_a_person():
+    call = {"tool_name": "run_sql", "tool_call_id": "c"}
+    row = first_row((0, an.ToolStart(**call)), (2, an.ToolEnd(**call, elapsed_ms=10)), is_live=True)
+    assert row.view()["bar"] == [("tool", 0, 2)]

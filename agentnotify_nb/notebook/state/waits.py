@@ -13,6 +13,7 @@ class Waits:
     def __init__(self) -> None:
         self._calls: dict[str, tuple[Row, float]] = {}  # By a question's ticket; and since when.
         self._waited: dict[Row, float] = {}
+        self.sees_pauses = False  # No event tells of a pause, so in a past run it is a guess.
 
     def add(self, event: AgentEvent, row: Row, at: float, open_calls: Collection[Row]) -> None:
         """`open_calls` are those of the event's run."""
@@ -36,7 +37,8 @@ class Waits:
             row.seconds = None if event.status == "not_run" else event.elapsed_ms / 1000
             ran_from = at - (row.seconds or 0)
             is_late = row.asked is None and ran_from - row.began > _MIN_PAUSE
-            if is_late or (row.asked == row.began and row.decision is None):  # It was paused.
+            was_paused = row.asked == row.began and row.decision is None
+            if was_paused or (is_late and not self.sees_pauses):
                 row.asked, row.answered = row.began, ran_from
         elif row.is_open:
             row.seconds = max(0.0, at - row.began - waited)

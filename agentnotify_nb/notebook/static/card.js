@@ -2,6 +2,7 @@
 
 import { answeredLine, description, facts } from "./card/about.js";
 import { Approval } from "./card/approval.js";
+import { COVERED, isCovered } from "./card/covering.js";
 import { budgetControls, questionControls } from "./card/question.js";
 import { Readiness } from "./card/readiness.js";
 import { scrollBox } from "./card/scroll_box.js";
@@ -15,6 +16,7 @@ export class Card {
     this.countdown = h("span", { class: "an-countdown", role: "timer" });
     this.error = h("div", { class: "an-error", role: "alert" });
     this.hint = h("div", { class: "an-muted an-hint", "aria-live": "polite" });
+    this.covered = h("div", { class: "an-muted an-hint", role: "status" });
     const who = prompt.agent ?? "Your code";
     this.summary = spelled(prompt.tool ? `${who} wants to run ${prompt.tool}` : `${who} asks: ${prompt.reason}`);
     const words = prompt.tool ? [" wants to run ", h("code", {}, literal(prompt.tool))] : [" asks"];
@@ -27,14 +29,14 @@ export class Card {
     // JupyterLab would cancel a line break and Undo in any field inside a cell.
     this.element.addEventListener("beforeinput", (event) => event.stopPropagation(), true);
     this.whenShown = new Promise((resolve) => (this.onShown = resolve));
-    this.readiness = new Readiness(this.element, () => this.isSent || this.isOffline || this.element.hidden || Boolean(this.approval?.isLoading));
+    this.readiness = new Readiness(this.element, () => this.isSent || this.isOffline || this.element.hidden || Boolean(this.approval?.isLoading) || isCovered(this.element));
     this.approval = prompt.name === "approval" ? new Approval(this) : null;
     const subject = this.approval?.subject ?? scrollBox("Question", [h("div", { class: "an-question", id: whyId }, spelled(prompt.reason))]);
     const controls = this.approval?.controls ?? (prompt.name === "budget" ? budgetControls(this) : questionControls(this));
     this.element.append(
       h("div", { class: "an-card-head" }, title, this.countdown, jump),
       h("div", { class: "an-card-body" }, description(prompt), subject, facts(prompt, whyId)),
-      h("div", { class: "an-card-foot" }, controls, this.error, this.hint),
+      h("div", { class: "an-card-foot" }, controls, this.error, this.hint, this.covered),
     );
     if (!this.approval) this.show();
     this.tick();
@@ -83,6 +85,7 @@ export class Card {
     const left = this.deadline === null ? null : Math.ceil((this.deadline - performance.now()) / 1000);
     const words = left === null ? "" : `${clock(left)} left`;
     setText(this.countdown, this.isOffline ? "Reconnecting…" : words);
+    setText(this.covered, isCovered(this.element) ? COVERED : "");
   }
 
   // Returns the one line that takes the card's place.
