@@ -1,12 +1,37 @@
 import os
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from ..notebook.conftest import SETUP
 from ..support.lab import Server, Tab, chromium_path, launch_with_profile
 
 expect.set_options(timeout=60_000)
+
+WATCH_CLICK = """() => {
+    window.wasRefused = false;
+    const note = (event) => (window.wasRefused = event.defaultPrevented && event.target.matches("button[aria-disabled]"));
+    window.addEventListener("click", note, { once: true });
+}"""
+
+
+@pytest.fixture(autouse=True)
+def presses_again(monkeypatch):
+    """A card can move between Playwright's look at a button and its click, which then does not count.
+
+    So `click()` tries again, as a person would. To test a press that must not count, use the mouse.
+    """
+    click_once = Locator.click
+
+    def click(locator, **options):
+        for _ in range(5):
+            locator.page.evaluate(WATCH_CLICK)
+            click_once(locator, **options)
+            if options or not locator.page.evaluate("window.wasRefused"):
+                return
+        pytest.fail(f"Five clicks were refused: {locator}")
+
+    monkeypatch.setattr(Locator, "click", click)
 
 
 @pytest.fixture(scope="package")

@@ -94,7 +94,7 @@ def test_respond_answers_in_the_tools_place_in_the_notebook_and_the_inbox(
         assert accessibility_faults(card) == []
         card.get_by_role("button", name="Approve", exact=True).click(force=True)
         send.click()
-        expect(page.locator(".an-settled", has_text=name)).to_contain_text("Responded by")
+        expect(page.locator(".an-settled", has_text=name).first).to_contain_text("Responded by")
     assert tab.finish(1) == r"['no\nfirst', 'no\nsecond'] []"
 
 

@@ -42,7 +42,7 @@ def test_each_surface_answers_in_turn_and_the_card_says_who(
         return until(lambda: json.loads(agentnotify("pending", "--json").stdout))[0]["ticket"]
 
     def shows(words):
-        expect(tab.page.locator(".an-settled", has_text=words)).to_be_visible()
+        expect(tab.cell(2).locator(".an-settled", has_text=words)).to_be_visible()
 
     assert agentnotify("approve", waiting("a")).returncode == 0
     shows(f"Approved by {user_name()} via command line")

@@ -66,10 +66,12 @@ export class Readiness {
     else this.heldUntil = now + HOLD_MS;
   }
 
-  /** @param {UIEvent} event A click, or a key that answers. */
+  /** @param {UIEvent} event A click, or a key that answers. It is cancelled if it does not count. */
   accepts(event) {
     this.check();
-    return this.isReady && this.activity.startOf(event) >= this.readyAt;
+    const counts = this.isReady && this.activity.startOf(event) >= this.readyAt;
+    if (!counts) event.preventDefault();
+    return counts;
   }
 
   /**

@@ -38,6 +38,8 @@ export class SavedOutput {
     this.lastRow = 0; // The number of the last row in the draft.
     /** What is saved in place of each output that is shown. @type {WeakMap<object, Bundle>} */
     this.saved = new WeakMap();
+    /** The cells that have shown this widget. @type {WeakSet<object>} */
+    this.shownIn = new WeakSet();
     this.wasFound = false;
     this.lacksView = false; // The cell is untrusted, so it shows the record and no widget.
     this.onSave = (/** @type {unknown} */ _, /** @type {string} */ state) => state === "started" && this.keep();
@@ -74,6 +76,9 @@ export class SavedOutput {
       if (!this.canSaveUnseen(place.cell)) return;
       // The kernel's final record gets here just before the update that says so.
       if (this.ranHere && !htmlOf(place.shown).includes(DRAFT)) return;
+      // Here only the kernel takes the widget away, to replace it. Put back, it would hide the next.
+      if (this.ranHere && this.shownIn.has(place.cell) && place.shown[WIDGET]?.model_id !== this.widgetId) return;
+      this.shownIn.add(place.cell);
       this.showWidget(place, draft);
       this.lacksView = !place.cell.outputs.trusted;
       this.saveUnseen(place, draft);
