@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from ..support import until
 from ..support.lab import accessibility_faults
-from ..support.steered import setup_cell
+from ..support.steered import setup_cell, until_in_slow
 
 pytestmark = pytest.mark.browser
 
@@ -66,6 +66,7 @@ def test_a_sweep_has_a_true_total_and_keeps_stopped_apart_from_failed(notebook, 
     expect(strip).to_contain_text("1 of 30 jobs ended6 running")
     expect(strip).to_contain_text("1 failed before starting")
     assert accessibility_faults(strip) == []
+    until_in_slow(tmp_path, 6)
     tab.button("Stop the run").click()
     expect(state(tab, 1)).to_have_text("Stopping")
     (tmp_path / "on").touch()

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from ..support import until
-from ..support.steered import setup_cell
+from ..support.steered import setup_cell, until_in_slow
 
 pytestmark = pytest.mark.kernel
 
@@ -166,12 +166,12 @@ def test_a_past_run_is_shown_by_its_own_events_whatever_the_cell_does(page):
     assert not head["running"]
 
 
-def test_pausing_lasts_until_the_calls_under_way_have_ended(page):
+def test_pausing_lasts_until_the_calls_under_way_have_ended(page, tmp_path):
     page.start(
         "pool = ThreadPoolExecutor(); pool.submit(numbered, 1, go / 'on')\nbusy('a', go / 'end')"
     )
     page.shows(lambda update: update["head"]["title"].count(",") and update["head"]["totals"][0])
-    page.shows(lambda update: any(row["title"] == "slow" for row in update["windows"]["*"]["rows"]))
+    until_in_slow(tmp_path, 1)
     page.press("pause")
     held = page.shows(
         lambda u: any(row["status"] == "paused" for row in u["windows"]["*"]["rows"]) and u
@@ -205,12 +205,13 @@ def test_runs_that_come_one_by_one_have_no_total(page):
         assert not any(each["progress"] for each in page.seen("sweep") if each)
 
 
-def test_stopped_runs_are_not_failed(page):
+def test_stopped_runs_are_not_failed(page, tmp_path):
     page.start(
         "pool = ThreadPoolExecutor(6); jobs = [pool.submit(numbered, 1, go / 'on') for n in range(30)]\n"
         "wait_for(go / 'cancel'); jobs[-1].cancel(); (go / 'on').touch(); pool.shutdown()"
     )
     page.counts("6 running")
+    until_in_slow(tmp_path, 6)
     page.press("halt")
     page.reaches("Stopping")
     page.let_go("cancel")
@@ -221,10 +222,11 @@ def test_stopped_runs_are_not_failed(page):
 
 
 @pytest.mark.parametrize("options", ["", "processes=False, protocol='tcp',"])
-def test_a_dask_sweep_is_counted_and_paused_after_its_cell_has_ended(page, options):
+def test_a_dask_sweep_is_counted_and_paused_after_its_cell_has_ended(page, options, tmp_path):
     assert page.kernel.run(DASK.format(options)) == ""
     page.start("jobs = pool.map(numbered, range(30), path=go / 'on')")
     assert page.counts("4 running")["progress"][1] == 30
+    until_in_slow(tmp_path, 4)
     page.press("pause")
     page.reaches("Pausing")
     page.kernel.run("an.flush()")

@@ -1,11 +1,12 @@
 """Work for a cell or its workers that a test holds up and lets go on, by making files."""
 
 import time
+import uuid
 from pathlib import Path
 
 import agentnotify_nb as an
 
-from . import ROOT, python_path
+from . import ROOT, python_path, until
 
 
 def setup_cell(folder):
@@ -30,7 +31,13 @@ def look(what):
 
 @an.guard(ask=False)
 def slow(path):
+    Path(f"{path}.{uuid.uuid4().hex}.slow").touch()
     wait_for(path)
+
+
+def until_in_slow(folder, number):
+    """A run counts as running before its call is through the gate, where a Pause or Stop holds it."""
+    until(lambda: len(list(folder.glob("*.slow"))) == number)
 
 
 @an.guard(ask=False)
