@@ -92,7 +92,7 @@ ENDINGS = [
     (RETRY.format("with an.task('t'): n or broken()"), "Finished", "warning", "1 failed run"),
     (RETRY.format("with an.task('t'): n and broken()"), "Failed", "error", ""),
     (RETRY.format("with an.task('t'): broken()") + "\nlook(1)", "Failed", "error", "2 failed runs"),
-    ("%%time\nlook(1); 1 / 0", "Failed", "error", ""),
+    ("%%agentnotify\nlook(1); 1 / 0", "Failed", "error", ""),
     ("look(1); await asyncio.sleep(0); 1 / 0", "Failed", "error", ""),
     ("look(1)", "Finished", "success", ""),
 ]
