@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ..errors import describe
 from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, Notice
+from ..util.text import encodable
 from ..util.values import WELL_KNOWN, parts_of
 from .argv import secrets_in_argv
 from .on_prompts import is_only_a_value
@@ -254,7 +255,7 @@ def redact(event: E, masker: Masker) -> E:
 def plain_text(text: str, masker: Masker) -> str:
     """A message that the user wrote: masked, truncated and safe to encode."""
     more = f"… ({len(text) - _FIELD_BUDGET:,} more characters)" if len(text) > _FIELD_BUDGET else ""
-    return masker.mask(text, _FIELD_BUDGET).encode(errors="backslashreplace").decode() + more
+    return encodable(masker.mask(text, _FIELD_BUDGET)) + more
 
 
 @functools.lru_cache(maxsize=256)

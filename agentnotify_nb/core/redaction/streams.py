@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 
+from ..util.text import encodable
 from . import commands, secrets
 from .known import distinctive_parts
 from .rules import fold
@@ -51,7 +52,7 @@ class StreamedText:
         end = min(self._limit, _before_open_value(text, self._masker), *_known_starts(text, known))
         self.settled = end = max(self.settled, end)
         masked = "".join(_pieces(text[:end], sorted(spans)))
-        return masked.encode(errors="backslashreplace").decode()
+        return encodable(masked)
 
 
 def _before_open_value(text: str, masker: Masker) -> int:
