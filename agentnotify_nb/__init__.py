@@ -55,6 +55,7 @@ from .core.policy.hooks import AgentHook, Allow, Block, HookChain, RequireApprov
 from .core.previews.diff import Diff
 from .core.prompts.grants import EXACT_CALL
 from .core.prompts.prompt import Interrupt
+from .notebook import attach_if_in_marimo as _attach_if_in_marimo
 from .notebook import load_ipython_extension as load_ipython_extension
 from .notebook import unload_ipython_extension as unload_ipython_extension
 from .notebook.backend import WidgetNotificationBackend
@@ -114,6 +115,8 @@ __all__ = [
     "unwatch",
     "watch",
 ]
+
+_attach_if_in_marimo()
 
 for _public in map(globals().get, __all__):
     if isinstance(_public, type):

@@ -57,7 +57,7 @@ _UNSET: Any = _Unset()
 
 def _attached_session() -> sessions.Session:
     session = sessions.current()
-    if "IPython" in sys.modules:
+    if "IPython" in sys.modules or "marimo" in sys.modules:
         from .notebook import attach
 
         attach(session)
@@ -239,6 +239,8 @@ def configure(
     redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = _UNSET,
     redact_except: str | Iterable[str] | None = _UNSET,
     project_grants: bool | None = _UNSET,
+    watchdog: bool | None = _UNSET,
+    long_cells: Duration | Literal[False] | None = _UNSET,
     **options: Unpack[OptionArguments],
 ) -> None:
     """Set options for the whole process. Rules, hooks and backends add to each agent's own.
@@ -247,13 +249,17 @@ def configure(
     options that it names, and `None` clears. `journal` is a folder, or `False` for none. `redact`
     takes more key names and regular expressions to mask, and `redact_except` the names of keys that
     are not to be masked by their name. `project_grants=True` lets "Always allow" be kept for this
-    project, and loads what was kept before.
+    project, and loads what was kept before. `watchdog=True` tells the built-in channels if this
+    process is killed during a run. `long_cells="2m"` reports any cell that takes that long as a
+    task, when it ends or fails.
     """
     own: dict[str, Any] = {
         "journal": journal,
         "redact": redact,
         "redact_except": redact_except,
         "project_grants": project_grants,
+        "watchdog": watchdog,
+        "long_cells": long_cells,
     }
     given = {key: value for key, value in own.items() if value is not _UNSET}
     _attached_session().configure({**options, **given}, source)

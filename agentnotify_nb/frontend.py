@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .core.errors import AgentNotifyError
 from .core.events import AgentEvent
+from .core.gate.ask import NOBODY_THERE
 from .core.notifications import NotificationBackend
 from .core.prompts.prompt import Prompt
 from .core.runs.run import CellContext, Run
@@ -34,6 +35,10 @@ class Frontend(ABC):
     @abstractmethod
     def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
         """Show a prompt without blocking. False if nobody can see it, unless `wait` is set."""
+
+    def unattended_cause(self) -> str:
+        """Why `offer` returned false, and what to do about it."""
+        return NOBODY_THERE
 
     @abstractmethod
     def prompt_location(self) -> PromptLocation: ...

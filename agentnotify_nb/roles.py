@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from .core.errors import describe
 from .core.events import AgentEvent
-from .core.gate.ask import NOBODY_THERE
 from .core.policy.scopes import Scope, setting
-from .core.prompts.prompt import Prompt
+from .core.prompts.prompt import Answer, Prompt
 from .core.runs.run import CellContext, Run
 from .delivery.dispatcher import Dispatcher
 from .diagnostics import warn_once
@@ -37,7 +36,9 @@ class MainRole:
         # The agent continues after a refusal, so without a warning the user might not notice.
         other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
         what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
-        warn_once((run.session.id, "unattended"), f"{what} as unattended. {NOBODY_THERE}")
+        cause = self.dispatcher.frontend.unattended_cause()
+        warn_once((run.session.id, "unattended"), f"{what} as unattended. {cause}")
+        prompt.settle(Answer("unattended", cause))
         return False
 
 

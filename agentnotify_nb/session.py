@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .adapters.base import Adapter
-from .config.settings import Settings, Source, take_project_grants, take_redaction
+from .config.settings import Settings, Source, take_away, take_project_grants, take_redaction
 from .config.sources import Sources
 from .core.errors import ConfigError, RunStopped, StoppedInPool, describe
 from .core.events import AgentEnd, AgentEvent, AgentStart, SessionEnd, SessionStart, new_id
@@ -21,6 +21,7 @@ from .core.prompts import buttons
 from .core.prompts.grants import Grants
 from .core.prompts.prompt import Answer, Prompt
 from .core.redaction import secrets
+from .core.runs.long_cells import LongCells
 from .core.runs.run import CellContext, Run, run_here
 from .core.runs.steering import Steering
 from .core.tools.base import Tool
@@ -66,6 +67,7 @@ class Session:
         self._ending_hooks: dict[int, Hook] = {}  # Kept alive until they get `SessionEnd`.
         self._start = SessionStart(session_id=self.id)
         self.dispatcher.begin(self._start, journal)
+        self.long_cells = LongCells(self)
         self.prompt_server = PromptServer(self.id)
         self._main = MainRole(self.dispatcher, self.prompt_server)
         self.links = ProcessLinks(self, lambda: self.frontend.latest_cell_context())
@@ -141,7 +143,7 @@ class Session:
             parse_location(given.pop("journal")) if "journal" in given else outbox.journal.folder
         )
         redaction, project_grants = take_redaction(given), take_project_grants(given)
-        previous = outbox.journal.folder
+        away, previous = take_away(given), outbox.journal.folder
         outbox.move(folder)  # First, since a new hook may send something at once.
         try:
             self._change(self.scope, given, ())
@@ -165,6 +167,11 @@ class Session:
         if sources.fault:
             warn_once(sources.fault, f"{sources.fault} {_UNTIL_FIXED}")
         self.dispatcher.register([self.scope])
+        self.dispatcher.reroute_open_runs(self.scope)
+        if "watchdog" in away:
+            outbox.use_watchdog(away["watchdog"])
+        if "long_cells" in away:
+            self.long_cells.set_limit(away["long_cells"])
 
     def find_config(self) -> None:
         """Load the config on first use. A bad one only warns, so code that just notifies runs."""
@@ -194,6 +201,7 @@ class Session:
         """Change all of the named options, or raise and change none."""
         self._change(scope, given, tools)
         self.dispatcher.register([self.scope, scope])
+        self.dispatcher.reroute_open_runs(scope)
         with self.lock:
             self.dispatcher.release_unused()
         for cluster in list(self.links.clusters):
@@ -236,6 +244,7 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
+        self.dispatcher.outbox.stop_watchdog()
         self.links.children.wait_for_events()
         self.cancel_prompts("The process is exiting.")
         self.links.multiprocess.flush(time.monotonic() + (timeout or _EXIT_FLUSH))
@@ -257,7 +266,9 @@ class Session:
             self._grant_files = FileStorage(lambda: self.prompt_server)
             self.grants = Grants(self._grant_files)
             self.sources = Sources(rules=Settings())
-        self._begin(self.dispatcher.outbox.journal.folder)
+        outbox = self.dispatcher.outbox
+        self._begin(outbox.journal.folder)
+        self.dispatcher.outbox.use_watchdog(outbox.wants_watchdog)
         self.links.inherit(links)
         buttons.forget_all()
 

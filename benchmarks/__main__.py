@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import conversation, kernels, previews, scripts
+from . import conversation, kernels, previews, scripts, watchdog
 from .results import HEAD
 
 MEASURES = {
@@ -18,7 +18,7 @@ MEASURES = {
             kernels.rest,
             scripts.masking,
         ),
-        *(previews.previews, conversation.conversation),
+        *(previews.previews, conversation.conversation, watchdog.watchdog),
     )
 }
 

@@ -45,6 +45,14 @@ def test_the_session_ends_even_if_the_backend_worker_has_retired():
     assert done.stdout.split() == ["session_started", "session_ended", "True", "closed"]
 
 
+def test_backends_are_closed_even_from_inside_a_running_event_loop():
+    done = run_script(
+        f"{PRELUDE}\nasync def main(): an.session.current().close()\nasyncio.run(main())"
+    )
+    assert done.stdout.split() == ["session_started", "session_ended", "True", "closed"]
+    assert done.stderr == "hook True\n"
+
+
 def test_exit_is_bounded_and_says_what_a_stuck_backend_never_got():
     done = run_script(
         """
@@ -153,7 +161,7 @@ def test_a_process_wide_rule_that_nearly_names_a_tool_gets_a_warning(model):
     an.configure(ask=["delte_file", "meant_for_another_agent"])
     with pytest.warns(UserWarning, match="Did you mean 'delete_file'") as warnings:
         an.watch(Strands(model.url).agent)
-    assert len(warnings) == 1
+    assert [each.category for each in warnings].count(UserWarning) == 1
 
 
 def test_a_guards_otherwise_is_not_overridden_by_its_default_of_asking():

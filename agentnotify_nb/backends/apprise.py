@@ -40,6 +40,7 @@ class AppriseNotificationBackend(PeopleChannel):
             self._services[hashlib.sha256(url.encode()).hexdigest()[:8]] = _load(url, number)
         names = ", ".join(str(each[0].service_name) for each in self._services.values())
         super().__init__(sorted(given), names, timeout, **common)
+        self._arguments.update(urls=given)
         for url in given:
             login = re.search(r"://[^/:@]*:([^/@]+)@", url)
             keep_secret(url, login and login[1], *re.findall(r"[\w-]{20,}", url))

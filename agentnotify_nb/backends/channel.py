@@ -8,7 +8,8 @@ import random
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from typing import ClassVar, Literal, TypedDict
+from typing import Any, ClassVar, Literal, TypedDict
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from typing_extensions import Unpack
@@ -123,7 +124,7 @@ class ChannelSpec(Struct):
 
 
 class Channel(FilteringBackend):
-    """A subclass sets `_kind`, adjusts `_spec` and implements `_deliver`.
+    """A subclass sets `_kind`, adjusts `_spec`, adds to `_arguments` and implements `_deliver`.
 
     Channels are public classes, so every internal member starts with an underscore. Other modules
     use this module's functions instead: `spec_of`, `attempt`, `amends` and `check`.
@@ -156,6 +157,16 @@ class Channel(FilteringBackend):
             parsing.pause("retry_interval", retry_interval),
             has_own_events=events is not None,
         )
+        # As JSON, those that make a channel which sends alike. Events are filtered before that.
+        self._arguments: dict[str, Any] = {
+            "timeout": self._spec.timeout,
+            "events": None if events is None else "all",
+            "include_arguments": self._include_arguments,
+            "retry_count": self._spec.retry_count,
+            "retry_interval": self._spec.retry_interval,
+        }
+        # The prompts' messages that an outcome will edit, by ticket; `None` after the edit.
+        self._posted: dict[str, dict[str, str] | None] = {}
 
     @abstractmethod
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
@@ -200,6 +211,14 @@ class Channel(FilteringBackend):
 
 def spec_of(channel: Channel) -> ChannelSpec:
     return channel._spec
+
+
+def arguments_of(channel: Channel) -> dict[str, Any]:
+    return channel._arguments
+
+
+def posts_of(channel: Channel) -> dict[str, dict[str, str] | None]:
+    return channel._posted
 
 
 def label_of(backend: NotificationBackend, default: str) -> str:
@@ -261,12 +280,19 @@ class PeopleChannel(Channel):
         is_off = digest is False or str(digest).strip().lower() == "false"
         self._spec.digest = 0.0 if is_off else seconds("digest", digest)
         self._dashboard_url = parsing.url("dashboard_url", dashboard_url) if dashboard_url else None
+        self._arguments.update(dashboard_url=self._dashboard_url, digest=self._spec.digest or False)
 
     def _link_for(self, message: Message) -> str | None:
-        """The dashboard URL. For the inbox page, a fragment makes it scroll to the prompt."""
+        """The dashboard URL. The inbox's has the ticket in a query: a login drops a fragment."""
         url, event = self._dashboard_url, message.event
-        is_inbox = url is not None and url.rstrip("/").endswith("/agentnotify")
-        return f"{url}#{event.ticket}" if is_inbox and isinstance(event, HumanIntervention) else url
+        if url is None or not isinstance(event, HumanIntervention):
+            return url
+        parts = urlsplit(url)
+        if not parts.path.rstrip("/").endswith("/agentnotify"):
+            return url
+        pairs = parts.query.split("&")
+        kept = [pair for pair in pairs if pair.partition("=")[0] not in ("", "prompt")]
+        return parts._replace(query="&".join([*kept, f"prompt={event.ticket}"])).geturl()
 
     def _wants_by_default(self, event: AgentEvent) -> bool:
         if isinstance(event, AgentEnd):

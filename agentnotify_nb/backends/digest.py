@@ -8,6 +8,7 @@ import msgspec
 
 from ..core import events
 from ..core.events import AgentEvent, as_words
+from ..core.origin import source_and_host
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import count, one_line, shorten
 
@@ -54,6 +55,8 @@ def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
     headline = "; ".join(part for part in parts if isinstance(part, str))
     lines = [f"{end.task_name}: {end.format_notification()}" for end in failed[:_MAX_LISTED]]
     lines += (event.format_notification() for event in others[-_MAX_LISTED:])
+    sources = dict.fromkeys(source_and_host(prompt.details.origin) for prompt in waiting)
+    lines += [f"Source: {source}" for source in sources if source][:_MAX_LISTED]
     lines += ["To answer: agentnotify pending"] if waiting else []
     text = "\n".join([headline, *(one_line(shorten(line, 200)) for line in lines)])
     digest = Digest(headline=headline, text=f"{text}\nFor all of it: agentnotify history")

@@ -67,6 +67,9 @@ class EmailNotificationBackend(PeopleChannel):
         self._recipients = _addresses("to_emails", to_emails)
         display_name = f"{count(len(self._recipients), 'recipient')} via {host}"
         super().__init__([host, port, *sorted(self._recipients)], display_name, timeout, **common)
+        self._arguments.update(smtp_host=host, smtp_port=port, to_emails=self._recipients)
+        self._arguments.update(smtp_user=user, smtp_password=password, use_tls=starts_tls)
+        self._arguments.update(implicit_tls=is_tls, from_name=self._name, from_email=self._sender)
         keep_secret(password)
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
@@ -81,7 +84,12 @@ class EmailNotificationBackend(PeopleChannel):
         from email.utils import formatdate
 
         rendered, event = render(message), message.event
-        rows = [("Event", event.type), *rendered.details(), ("Time", rendered.when)]
+        rows = [
+            ("Event", event.type),
+            *rendered.origin,
+            *rendered.details(),
+            ("Time", rendered.when),
+        ]
         rows += rendered.arguments
         rows += [] if rendered.is_whole else [("Note", NOT_WHOLE)]
         url = self._link_for(message)

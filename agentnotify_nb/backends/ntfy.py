@@ -68,6 +68,10 @@ class NtfyNotificationBackend(PeopleChannel):
         super().__init__([server, topic], display_host(server), timeout, **common)
         self._topic, self._server, self._headers = topic, server, _login(token, username, password)
         self._priority = None if priority is None else parsing.whole("priority", priority, 1, 5)
+        self._arguments.update(topic=topic, server=server, priority=self._priority)
+        self._arguments.update(token=parsing.optional("token", token))
+        self._arguments.update(username=parsing.optional("username", username))
+        self._arguments.update(password=parsing.optional("password", password, strip=False))
         self._http = HttpClient(server)
         self._spec.batch_size, self._spec.batch_from = 20, 30  # A server allows a burst of 60.
         self._spec.has_buttons = parsing.flag("buttons", buttons)
@@ -124,7 +128,8 @@ class NtfyNotificationBackend(PeopleChannel):
             note = "" if fits_a_notification(asked) else _TOO_LONG
         buttons = issue_buttons(prompt, "ntfy", is_whole=not note, most=_MAX_ACTIONS, labels=labels)
         body = {**body, **self._actions(buttons, body)}
-        return {**body, "message": fit(f"{note}\n{text}".strip(), PUSH_BYTES, _in_push(body))}
+        text = fit(f"{note}\n{text}".strip(), PUSH_BYTES, size := _in_push(body))
+        return {**body, "message": rendered.with_origin(text, PUSH_BYTES, size)}
 
     def _actions(self, buttons: Sequence[Button], body: dict[str, Any]) -> dict[str, Any]:
         press = {"action": "http", "url": self._reply_url, "clear": True}

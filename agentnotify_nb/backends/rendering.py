@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ..core import events
 from ..core.errors import describe
 from ..core.events import AgentEvent, Level, as_words, level_of, signature
+from ..core.origin import Origin, source_and_host
 from ..core.parsing import duration
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import visible
@@ -28,6 +29,7 @@ NOT_WHOLE = (
 _OWN_BUTTONS = ("skip", "open")
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*\n){3,}")
 _PLAIN_NAME = re.compile(r"[\w.-]+")
+_SOURCE_LIMIT = 160
 _MAX_MARKS = 4  # Accents on one letter. A taller stack is drawn over the lines around it.
 
 
@@ -46,6 +48,7 @@ class RenderedMessage(Struct, frozen=True):
     is_custom: bool = False  # Whether a prompt's `message` is not the default, and so may omit it.
     tool_name: str = ""
     choices: list[str] = field(default_factory=list)  # Each on one line.
+    origin: list[tuple[str, str]] = field(default_factory=list)  # Where a prompt comes from.
 
     def fact(self, name: str) -> str:
         return dict(self.facts).get(name, "")
@@ -65,8 +68,15 @@ class RenderedMessage(Struct, frozen=True):
         left_out = [] if _in_brackets(self.arguments) in self.message else self.arguments
         text = "\n".join([self.text(), *(labelled(*pair) for pair in left_out)])
         if self.is_whole and size(text) <= limit:
-            return text, True
-        return fit(f"{NOT_WHOLE}\n{text}", limit, size), False
+            return self.with_origin(text, limit, size), True
+        return self.with_origin(fit(f"{NOT_WHOLE}\n{text}", limit, size), limit, size), False
+
+    def with_origin(self, text: str, limit: int, size: Callable[[str], int]) -> str:
+        """Adds each line of the origin that has room, so that it never crowds out what is asked."""
+        for pair in self.origin:
+            if size(longer := f"{text}\n{labelled(*pair)}") <= limit:
+                text = longer
+        return text
 
     def button_labels(self, fits: Callable[[str], bool]) -> tuple[list[str], str]:
         """A label for each choice's button, and a list that the message must then show, if any.
@@ -129,7 +139,16 @@ def _as_prompt(
         is_custom=is_custom,
         tool_name=tool_name,
         choices=[_exact(choice) for choice in event.choices or ()],
+        origin=_origin_facts(message.prompt.details.origin) if message.prompt else [],
     )
+
+
+def _origin_facts(origin: Origin) -> list[tuple[str, str]]:
+    source = _exact(source_and_host(origin))
+    if len(source) > _SOURCE_LIMIT:  # Its end has the file's name and the host.
+        source = f"…{source[1 - _SOURCE_LIMIT :]}"
+    facts = {"Source": source, "Task": _exact(origin.get("task") or "")}
+    return [(name, value) for name, value in facts.items() if value]
 
 
 def _matches(event: events.HumanIntervention, prompt: Prompt) -> bool:

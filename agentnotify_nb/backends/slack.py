@@ -62,13 +62,14 @@ class SlackNotificationBackend(PeopleChannel):
         checked["icon_url"] = parsing.url("icon_url", icon_url) if icon_url else None
         self._overrides = {key: value for key, value in checked.items() if value is not None}
         self._app: SlackApp | None = None
-        self._posted: dict[str, dict[str, str] | None] = {}  # By ticket; `None` after the edit.
         if bot_token or app_token or approvers:
             self._app = _app(api_url, bot_token, app_token, approvers, checked["channel"])
-            secret = str(bot_token).strip()
+            secret, login = str(bot_token).strip(), self._app.arguments
         else:
             self._http = HttpClient(secret := _webhook(webhook_url))
+            login = {"webhook_url": secret}
         super().__init__([secret, checked["channel"]], checked["channel"] or "", timeout, **common)
+        self._arguments.update(self._overrides, **login)
         self._spec.batch_size, self._spec.spacing = slack_blocks.MAX_MERGED, _SPACING
         self._spec.has_buttons = self._spec.edits_messages = self._app is not None
 

@@ -45,6 +45,8 @@ class SlackApp(ClickListener):
         self.approvers = frozenset(approvers)
         self._url, self._bot_token, self._app_token = api_url.rstrip("/"), bot_token, app_token
         self._clients: dict[str, HttpClient] = {}
+        self.arguments: dict[str, Any] = {"api_url": api_url, "approvers": approvers}
+        self.arguments.update(bot_token=bot_token, app_token=app_token)
 
     def _reset(self) -> None:
         super()._reset()

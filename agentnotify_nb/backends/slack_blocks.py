@@ -128,7 +128,7 @@ def _prompt(rendered: RenderedMessage) -> list[Block]:
     if not shows_whole(rendered):
         blocks.append(section(NOT_WHOLE, expand=True))
     facts = [pair for pair in rendered.facts if pair[0] not in ("Question", "Why")]
-    return [*blocks, *_fields(facts, 500)]
+    return [*blocks, *_fields([*rendered.origin, *facts], 900)]
 
 
 def _asked(rendered: RenderedMessage) -> list[tuple[str, int]]:

@@ -15,7 +15,7 @@ from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
-from ..core.events import AgentEvent, fields_of
+from ..core.events import AgentEvent, HumanIntervention, fields_of
 from ..core.parsing import Duration
 from ..core.redaction.secrets import is_secret_name, keep_secret
 from .channel import Channel, Common, Message
@@ -47,6 +47,8 @@ class WebhookNotificationBackend(Channel):
         self._secret = parsing.optional("secret", secret, strip=False)
         self._standard_key = None if self._secret is None else _standard_key(self._secret)
         self._spec.batch_size = parsing.whole("batch_size", batch_size, 1, 1000)
+        self._arguments.update(url=url, headers=self._headers, secret=self._secret)
+        self._arguments.update(batch_size=self._spec.batch_size)
         self._http = HttpClient(url)
         keep_url_secret(url)
         keep_secret(self._secret)
@@ -65,8 +67,16 @@ class WebhookNotificationBackend(Channel):
             "data": data,
         }
 
+    def _payload_of(self, message: Message) -> dict[str, Any]:
+        payload = self._build_payload(message.event, message.text)
+        # A receiver of another shape may refuse a key that it does not know.
+        is_own_shape = type(self)._build_payload is WebhookNotificationBackend._build_payload  # noqa: SLF001
+        if is_own_shape and message.prompt and isinstance(message.event, HumanIntervention):
+            payload["origin"] = message.prompt.details.origin
+        return payload
+
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
-        payloads = [self._build_payload(message.event, message.text) for message in messages]
+        payloads = [self._payload_of(message) for message in messages]
         body = msgspec.json.encode(payloads if self._spec.batch_size > 1 else payloads[0])
         kinds = {message.event.type for message in messages}
         kind = _token(kinds.pop()) if len(kinds) == 1 else "batch"

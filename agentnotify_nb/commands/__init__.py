@@ -1,13 +1,13 @@
 """The subcommands that `%agentnotify` and the `agentnotify` command share, from one parser."""
 
-import argparse
 import shlex
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any, NoReturn
+from typing import Any
 
 from ..core.errors import AgentNotifyError, suggest
 from . import answering, checks, doctor, explain, grants, history, status, watching
+from .arguments import Parser
 from .context import CommandError, Context
 
 _SHARED = {
@@ -21,19 +21,9 @@ _SHARED = {
 _IN_A_SHELL = {"status": status, "watch": watching, **_SHARED}
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise CommandError(f"{message}. See: {self.prog} --help")
-
-
-def _parser(name: str, in_shell: bool) -> _Parser:
+def _parser(name: str, in_shell: bool) -> Parser:
     command: Any = _IN_A_SHELL[name]
-    parser = _Parser(
-        prog=f"{'%' if in_shell else ''}agentnotify {name}",
-        description=command.__doc__,
-        add_help=False,
-        allow_abbrev=False,
-    )
+    parser = Parser(f"{'%' if in_shell else ''}agentnotify {name}", command.__doc__)
     command.declare(parser)
     return parser
 
@@ -65,8 +55,9 @@ def run(words: Sequence[str], context: Context) -> bool:
     elif {"-h", "--help"} & {*takewhile(lambda word: word != "--", rest)}:
         context.write(_parser(name, in_shell).format_help())
     else:
+        args = _parser(name, in_shell).parse(rest, context.namespace if name == "watch" else ())
         try:
-            return bool(commands[name].run(_parser(name, in_shell).parse_args(rest), context))
+            return bool(commands[name].run(args, context))
         except AgentNotifyError as error:
             raise CommandError(str(error)) from None
     return True

@@ -7,14 +7,15 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from ..core.origin import user_name
 from ..core.prompts import card
-from ..core.prompts.card import Card, user_name
+from ..core.prompts.card import Card
 from ..core.tools.edits import as_text
 from ..core.util.text import one_line
 from ..diagnostics import warn
 from ..inbox import client
 from ..terminal import prompt_text
-from . import grant_options
+from . import grant_options, inbox_address
 from .context import CommandError, Context, key_value_pairs
 
 _TICKET_HELP = "as pending lists it"
@@ -41,6 +42,10 @@ class Pending:
             if any(prompt.can_grant for prompt in found):
                 texts.append(_GRANT_HINT.format("%" if context.session else ""))
             context.write(("\n\n".join(texts) or "No prompt is waiting.") + "\n")
+            if where := inbox_address.sentences() or ([inbox_address.NO_SERVER] if found else []):
+                context.write("\n" if found else "")
+                for sentence in where:
+                    context.line(sentence)
         return True
 
 

@@ -1,4 +1,4 @@
-"""Check the kernel, the widget packages, the config, the journal and the grants. Sends nothing."""
+"""Check the kernel, the widgets, the config, the journal, the inbox and grants. Sends nothing."""
 
 import argparse
 import os
@@ -11,13 +11,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-from ..config.settings import Settings, take_project_grants
+from ..config.settings import Settings, take_away, take_project_grants
 from ..core.errors import ConfigError, cause_of
+from ..core.origin import hub_user
 from ..core.prompts.grants import GRANT_ID
 from ..core.util.text import count
 from ..grants.project import ProjectFiles, find_project
 from ..journal import recovery
-from ..journal.paths import names_in
+from ..journal.hub_users import is_shared
+from ..journal.paths import Home, names_in
+from . import inbox_address
 from .context import Context, home_of
 
 Finding = tuple[Literal["ok", "note", "FAILED"], str]
@@ -40,6 +43,7 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         settings = Settings()
         findings.append(("FAILED", f"config: {error}"))
     findings += _journal(context, settings)
+    findings += [_watchdog(context, settings), *_hub(), *_inbox()]
     findings += [_project_grants(context, settings), *_damaged_grants()]
     for state, text in findings:
         context.line(f"{state:8}{text}")
@@ -58,11 +62,13 @@ def _kernel(context: Context) -> Iterator[Finding]:
     about = f"kernel: Python {platform.python_version()}, ipykernel {version or 'not installed'}"
     number = tuple(map(int, re.findall(r"\d+", version or "")[:2]))
     if version is None:
-        yield "note", f"{about}. Scripts work; for notebooks: pip install ipykernel"
+        yield "note", f"{about}. Scripts and marimo work; for Jupyter: pip install ipykernel"
     elif number < (6, 17) or number == (7, 0):
         yield "FAILED", f"{about}, which cannot take a click. Run: pip install -U ipykernel"
     else:
         yield "ok", about
+    if marimo := _version("marimo"):
+        yield "ok", f"kernel: marimo {marimo} is installed"
     if context.session is not None:
         where = context.session.frontend.prompt_location()
         yield "ok" if where.is_usual else "note", f"kernel: prompts appear {where.text}"
@@ -118,6 +124,35 @@ def _journal(context: Context, settings: Settings) -> Iterator[Finding]:
     for kind, number in recovery.count_unsent(home).items():
         then = f"The next process with that {kind} channel sends them."
         yield "note", f"journal: ended sessions left {count(number, 'event')} unsent. {then}"
+
+
+def _watchdog(context: Context, settings: Settings) -> Finding:
+    if context.session is not None:
+        dispatcher = context.session.dispatcher
+        is_on, has_channel = dispatcher.outbox.wants_watchdog, bool(dispatcher.channels)
+    else:
+        is_on = take_away(dict(settings.options or {})).get("watchdog", False)
+        has_channel = bool(settings.backends)
+    if not is_on:
+        how = "To hear of it at once, call configure(watchdog=True)"
+        return "ok", f"watchdog: off, so a killed run is reported by the next session. {how}"
+    if not has_channel:
+        return "note", "watchdog: on, but there is no channel yet for it to tell"
+    return "ok", "watchdog: on, so a kill during a run is reported to the channels"
+
+
+def _hub() -> Iterator[Finding]:
+    if (user := hub_user()) is None:
+        return
+    yield "ok", f"hub: answers from a card or a command here are recorded as {user}'s"
+    if is_shared(root := Home().root):
+        kept = f"Your prompts are kept apart, in {root}, but others' code can read and answer them."
+        yield "note", f"hub: other hub users have the same state folder. {kept}"
+
+
+def _inbox() -> list[Finding]:
+    running: list[Finding] = [("ok", f"inbox: {each}") for each in inbox_address.sentences()]
+    return running or [("note", f"inbox: {inbox_address.NO_SERVER}")]
 
 
 def _project_grants(context: Context, settings: Settings) -> Finding:

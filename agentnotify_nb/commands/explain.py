@@ -2,14 +2,15 @@
 
 import argparse
 import json
-import re
 from typing import Any, NoReturn
 
 from ..core.policy.rule_options import RULE_OPTIONS, rule_options
 from ..core.policy.scopes import Scope
 from ..explanation import explain_in_scopes, explain_in_session
+from .arguments import is_key_value
 from .context import CommandError, Context, key_value_pairs
 
+_KINDS = ("allow", "ask", "block")
 _VALUE_HELP = "an argument: text, unless it is a JSON list, object, number, true, false or null"
 
 
@@ -17,7 +18,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("tool", metavar="TOOL", help="the tool's name")
     add("arguments", nargs="*", default=[], metavar="KEY=VALUE", help=_VALUE_HELP)
-    for kind in ("allow", "ask", "block"):
+    for kind in _KINDS:
         add(f"--{kind}", nargs="+", action="extend", metavar="RULE", help="try these rules too")
     add("--otherwise", choices=["allow", "ask", "block"], help="for calls that match no rule")
     if parser.prog.startswith("%"):
@@ -25,9 +26,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, context: Context) -> bool:
-    for rule in (*(args.allow or ()), *(args.ask or ()), *(args.block or ())):
-        if re.match(r"[\w-]+=", rule):
-            raise CommandError("Give each KEY=VALUE before --allow, --ask and --block.")
+    _take_arguments_from_rules(args)
     pairs = key_value_pairs("explain", args.arguments, example="explain shell 'command=git diff'")
     arguments = {name: _value(text) for name, text in pairs}
     rules = {key: getattr(args, key) for key in RULE_OPTIONS}
@@ -40,6 +39,16 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         found = explain_in_scopes([config], args.tool, arguments, rules)
     context.line(str(found))
     return True
+
+
+def _take_arguments_from_rules(args: argparse.Namespace) -> None:
+    """A flag's list of rules also takes each KEY=VALUE after it. No rule has that form."""
+    for kind in _KINDS:
+        if words := getattr(args, kind):
+            if is_key_value(words[0]):
+                raise CommandError(f"--{kind} takes a rule, such as 'TOOL({words[0]})'.")
+            args.arguments += filter(is_key_value, words)
+            setattr(args, kind, [word for word in words if not is_key_value(word)])
 
 
 def _variable(name: str, context: Context) -> object:

@@ -117,7 +117,8 @@ def _last_run(search: _Search) -> Query:
 
 def _runs(search: _Search, query: Query) -> tables.Runs:
     needed = {"task_started", "task_completed", "task_failed", "generation_ended"}
-    return search(replace(query, types=query.types or frozenset(needed)), None).runs()
+    types = query.types or frozenset(needed)
+    return search(replace(query, types=types, adds_lost_ends=True), None).runs()
 
 
 def _answers(search: _Search, query: Query, limit: int | None, own: str | None) -> tables.Table:

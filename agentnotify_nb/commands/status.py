@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from ..core.errors import name_of
+from ..core.parsing import duration
 from ..core.policy.options import Options
 from ..session import Session
 from .context import Context
@@ -35,6 +36,10 @@ def _status(session: Session) -> Iterator[str]:
         yield "No agent is watched. Try: %agentnotify watch NAME --ask 'delete_*'"
     if project := session.grants.storage.project:
         yield f"Project grants are on, for {project}."
+    if session.dispatcher.outbox.wants_watchdog:
+        yield "The watchdog is on: a kill during a run is reported to the channels."
+    if limit := session.long_cells.limit:
+        yield f"A cell that takes {duration(limit)} is reported as a task."
     yield from (f"Always allowed, {grant.number}: {grant}" for grant in in_force(session))
     for prompt in list(session.prompts):
         yield f"Waiting: {prompt.interrupt!r}"

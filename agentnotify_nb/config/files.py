@@ -11,6 +11,7 @@ from typing import Any
 
 from ..core.errors import ConfigError, cause_of
 from ..diagnostics import warn_once
+from .ownership import is_owned_by_user
 
 SIZE_LIMIT = 1_000_000
 
@@ -35,14 +36,13 @@ def locate(start: Path | None) -> Iterator[list[Path]]:
         return
     for folder in (here, *here.parents):
         paths = (folder / ".agent" / name for name in ("config.json", "config.toml"))
-        if found := [path for path in paths if os.path.isfile(path) and _is_owned_by_user(path)]:
+        if found := [path for path in paths if os.path.isfile(path) and _is_trusted(path)]:
             yield found
 
 
-def _is_owned_by_user(path: Path) -> bool:
+def _is_trusted(path: Path) -> bool:
     """Another user's config, as in a world-writable folder, could redirect this user's events."""
-    owners = {path.stat().st_uid, path.lstat().st_uid}
-    if not hasattr(os, "geteuid") or owners == {os.geteuid()}:
+    if is_owned_by_user(path):
         return True
     problem = f"{path} is ignored, with any rules in it, because another user owns it."
     warn_once(path, f"{problem} If you trust it, name it in AGENTNOTIFY_CONFIG.")

@@ -28,8 +28,12 @@ Source = str | PathLike[str] | Mapping[str, Any]
 
 OPTIONS = "agentnotify"
 _REDACTION = {"redact": RedactRules.parse, "redact_except": RedactRules.parse_exempt}
+_AWAY = ("watchdog", "long_cells")
 _OPTION_NAMES = frozenset(
-    {*OptionArguments.__annotations__, "journal", "project_grants", *_REDACTION}
+    {*OptionArguments.__annotations__, "journal", "project_grants", *_REDACTION, *_AWAY}
+)
+_MAY_BE_FLAGS = frozenset(
+    {"block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm", *_AWAY}
 )
 
 
@@ -172,6 +176,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
         )
     parse_location(unchecked.pop("journal", None))
     take_redaction(unchecked)
+    take_away(unchecked)
     Options().updated(unchecked)
     return options
 
@@ -193,9 +198,28 @@ def take_project_grants(options: dict[str, Any]) -> bool | None:
     return parsing.flag("project_grants", options.pop("project_grants") or False)
 
 
+def take_away(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove `watchdog` and `long_cells`, and return those that were there, parsed."""
+    given = {key: options.pop(key) for key in _AWAY if key in options}
+    if "watchdog" in given:
+        given["watchdog"] = parsing.flag("watchdog", given["watchdog"] or False)
+    if "long_cells" in given:
+        given["long_cells"] = _long_cells(given["long_cells"])
+    return given
+
+
+def _long_cells(value: object) -> float | None:
+    try:
+        return None if value is None or value is False else parsing.seconds("long_cells", value)
+    except ConfigError:
+        raise ConfigError(
+            "long_cells takes a duration above zero, such as '2m', or False for no reports."
+        ) from None
+
+
 def _typed(key: str, text: str) -> Any:
     """Convert an option given as text. Left as text, "true" would be a glob matching no tool."""
-    if key in ("block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm"):
+    if key in _MAY_BE_FLAGS:
         return {"true": True, "false": False}.get(text.lower(), text)
     if key == "notification_events":
         return parsing.names(text)

@@ -9,16 +9,24 @@ from ..core.util.text import visible
 Element = list[Any]  # The tag, the attributes, and then each child.
 Node = str | Element
 
-_LINE = "1px solid var(--jp-border-color2,#e0e0e0)"
+# In VS Code, the theme's text moved towards black or white, whichever its ground is not, so that a
+# faint theme can still be read. Elsewhere the variable is undefined, and the colour is inherited.
+STRONG_TEXT = (
+    "color:color-mix(in srgb,currentColor 55%,"
+    "oklch(from var(--vscode-editor-background) clamp(0,(.6 - l)*999,1) 0 0))"
+)
+_LINE = "1px solid #8884"
 _CODE = "color:inherit;background:none;font-size:12px;white-space:pre-wrap;overflow-wrap:anywhere"
 # By class, or else by tag. They are optional, since GitHub and untrusted notebooks strip them.
 _STYLES = {
-    "an-muted": "opacity:.75",
+    "an-muted": "opacity:.8",
     "an-chat-heading": f"margin:8px 0 2px;border-bottom:{_LINE}",
     "an-chat-message": "margin:6px 0",
     "an-chat-step": f"margin:4px 0;padding-left:8px;border-left:{_LINE}",
     "an-chat-inline": f"{_CODE};padding:0",
     "an-chat-plain": "white-space:pre-wrap",
+    "a": "color:inherit;text-decoration:underline",
+    "blockquote": "background:none",
     "code": "color:inherit;background:#8882",
     "p": "margin:0 0 4px",
     "pre": f"{_CODE};margin:2px 0 4px 8px",

@@ -10,7 +10,7 @@ from ..core.util.text import one_line
 from .entries import Entry, Message
 from .layout import as_element, as_lines, heading_element
 from .model import Conversation, in_reading_order
-from .nodes import element, to_html
+from .nodes import STRONG_TEXT, element, to_html
 from .wording import depth_of, heading_of, wording_of
 
 Draw = Callable[[Entry, Entry | None], str]  # Takes an entry and the one that is shown before it.
@@ -87,7 +87,8 @@ class Transcript:
         static = StaticHtml(value_limit=4_000, is_past=True)
         advice = "print it, or filter the history"
         html = static.of(self._entries, self._dropped, _NOTEBOOK_LIMIT, advice)
-        style = "max-width:880px;max-height:600px;overflow:auto;overflow-wrap:anywhere"
+        style = "max-width:880px;max-height:600px;overflow:auto;overflow-wrap:anywhere;"
+        style += STRONG_TEXT
         classes = "agentnotify-transcript tex2jax_ignore mathjax_ignore"
         return f'<div class="{classes}" style="{style}" tabindex="0">{html or _EMPTY}</div>'
 

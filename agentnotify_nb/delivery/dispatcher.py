@@ -53,6 +53,7 @@ class Dispatcher:
         self._plans: dict[tuple[object, ...], RoutingPlan] = {}
         self._registered: dict[Worker, Callable[[], Style]] = {}
         self._started: set[str] = set()  # Destinations that were sent `SessionStart`.
+        self._open_runs: dict[str | None, tuple[AgentEvent, Sequence[Scope]]] = {}  # By task id.
         self._releasing: list[threading.Thread] = []
         self._collect_at = _COLLECT_EVERY
 
@@ -93,6 +94,8 @@ class Dispatcher:
             copy = redact(event, run.masker)
             plan = self._plan(scopes)
             recipients, formatter = plan.recipients(copy), plan.style.formatter
+            if recipients.is_about_run:
+                self._note_run(copy, scopes)
             try:
                 if formatter is None and type(event) in _SIMPLE_EVENTS:
                     self.outbox.post_simple(copy, recipients)
@@ -105,9 +108,25 @@ class Dispatcher:
             finally:
                 for backend in recipients.local:
                     self._put(backend, copy, formatter)
-                self.frontend.show(copy, run, plan.style)
+                if run.is_shown:
+                    self.frontend.show(copy, run, plan.style)
         except Exception as error:
             _report(event, error)
+
+    def _note_run(self, event: AgentEvent, scopes: Sequence[Scope]) -> None:
+        with self.outbox.journal.lock:
+            if isinstance(event, events.AgentStart):
+                self._open_runs[event.task_id] = event, scopes
+            else:
+                self._open_runs.pop(event.task_id, None)
+
+    def reroute_open_runs(self, changed: Scope) -> None:
+        """A channel that would now hear of a run's end is to hear of its loss too."""
+        with self.outbox.journal.lock:
+            for start, scopes in list(self._open_runs.values()):
+                if changed in scopes:
+                    channels = self._plan(scopes).recipients(start).crash_recipients
+                    self.outbox.add_crash_recipients(start, channels)
 
     def send_to_local_backends(
         self, event: AgentEvent, masker: Masker, scopes: Sequence[Scope]
@@ -195,7 +214,7 @@ class Dispatcher:
         """Leaves out the channels that are still due `SessionEnd`, or a notice of a crash."""
         unused = [each for each in self.workers if each.is_unused()]
         ending = [each for each, _ in self._ending() if isinstance(each, Sender) and each in unused]
-        kept = {key for keys in list(self.outbox.end_routes.values()) for key in keys}
+        kept = {key for span in list(self.outbox.open_spans.values()) for key in span.routes}
         kept.update(each.key for each in ending[-_KEPT_DESTINATIONS:])
         return [each for each in unused if not (isinstance(each, Sender) and each.key in kept)]
 

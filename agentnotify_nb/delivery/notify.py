@@ -3,14 +3,14 @@
 from ..backends.channel import Channel
 from ..core.events import AgentEvent, SessionStart
 from ..core.notifications import EventFilter, NotificationBackend
-from ..core.policy.hooks import AgentHook
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import current_run
 from ..formatting import Formatter
 from .dispatcher import Dispatcher
+from .routing import SendingHook
 
 
-class Notify(AgentHook):
+class Notify(SendingHook):
     """Queues a message on some events. Unlike other hooks, it can never end a run."""
 
     def __init__(
@@ -20,15 +20,15 @@ class Notify(AgentHook):
         message: str | Formatter | None,
         backend: NotificationBackend | None,
     ) -> None:
-        self._dispatcher, self.events, self._backend = dispatcher, events, backend
+        self._dispatcher, self.events, self.backend = dispatcher, events, backend
         self._formatter = (lambda _: message) if isinstance(message, str) else message
 
     def on_session_start(self, event: SessionStart) -> None:
-        if isinstance(self._backend, Channel):  # Open early, to recover dead sessions' events.
-            self._dispatcher.outbox.open([self._backend])
+        if isinstance(self.backend, Channel):  # Open early, to recover dead sessions' events.
+            self._dispatcher.outbox.open([self.backend])
 
     def on_event(self, event: AgentEvent) -> None:
         if self.events.admits(event):
             run = current_run.get()
             masker = run.masker if run else Masker()
-            self._dispatcher.send(self._backend, event, masker, self._formatter)
+            self._dispatcher.send(self.backend, event, masker, self._formatter)

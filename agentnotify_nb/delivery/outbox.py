@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from ..backends.channel import Channel, spec_of
 from ..core.errors import describe
@@ -15,8 +16,11 @@ from ..journal.paths import JournalLocation
 from ..journal.records import Routing
 from ..journal.recovery import ENDS, span_of
 from ..journal.writer import Journal
-from .routing import Recipients
+from .routing import OpenSpan, Recipients
 from .sender import Sender
+
+if TYPE_CHECKING:
+    from .watchdog.supervisor import Watchdog
 
 _HEARTBEAT_SECONDS = 20.0
 _HEARTBEATS_BETWEEN_PRUNINGS = 180
@@ -27,7 +31,9 @@ class Outbox:
         self.journal = Journal(start, folder)
         self.journals = [self.journal]  # One for each folder used, the current one last.
         self.senders: dict[int, Sender] = {}  # Keyed by `id(channel)`.
-        self.end_routes: dict[Hashable, Sequence[str]] = {}  # By open span: who hears of a crash.
+        self.open_spans: dict[Hashable, OpenSpan] = {}
+        self.wants_watchdog = False
+        self._watchdog: Watchdog | None = None
         self._start = start
         self._numbers: Counter[str] = Counter()
         self._heartbeat = BackgroundLoop("heartbeat", self._beat, lambda: True)
@@ -44,6 +50,58 @@ class Outbox:
             self.journal = journal
             for sender in list(self.senders.values()):
                 sender.use(self.journal)
+
+    def use_watchdog(self, is_wanted: bool) -> None:
+        """It applies to the runs that are open too."""
+        if not is_wanted:
+            return self.stop_watchdog()
+        with self.journal.lock:
+            self.wants_watchdog = True
+            for key, span in list(self.open_spans.items()):
+                self._open_span(key, span)
+        return None
+
+    def stop_watchdog(self) -> None:
+        """From now on, this process's death raises no alarm."""
+        self.wants_watchdog, watchdog, self._watchdog = False, self._watchdog, None
+        if watchdog is not None:
+            watchdog.stop()
+
+    def _open_span(self, key: Hashable, span: OpenSpan) -> None:
+        self.open_spans[key] = span
+        if self.wants_watchdog and self._watchdog is None:
+            from .watchdog.supervisor import Watchdog
+
+            self._watchdog = Watchdog(str(self._start.session_id), self.senders)
+        if self.wants_watchdog and (watchdog := self._watchdog) is not None:
+            watchdog.begin(key, span)
+
+    def _close_span(self, key: Hashable) -> bool:
+        was_open = self.open_spans.pop(key, None) is not None
+        if was_open and (watchdog := self._watchdog) is not None:
+            watchdog.end(key)
+        return was_open
+
+    def _end_in_other_journals(self, end: AgentEvent, written_to: Journal) -> None:
+        """Else recovery would find a start with no end there, and report the run as lost."""
+        for journal in self.journals:
+            if journal is not written_to and journal.file is not None:
+                with journal.lock:
+                    journal.write(end, Routing(repeat=True, moved=True))
+
+    def add_crash_recipients(self, start: AgentEvent, channels: Sequence[Channel]) -> None:
+        """For channels that were given after a run began. A destination is told only once."""
+        if not channels:
+            return
+        with self.journal.lock:
+            span = self.open_spans.get(key := span_of(start))
+            routes = span.routes if span else ()
+            told = {route.rpartition("-")[0] for route in routes}
+            new = (each for each in channels if spec_of(each).destination not in told)
+            if added := tuple(self.sender(each).key for each in new):
+                offsets = self.journal.write(start, Routing({}, added, repeat=True))
+                journal = self.journal if offsets else None
+                self._open_span(key, OpenSpan(start, routes + added, journal))
 
     def open(self, channels: Iterable[Channel]) -> None:
         """Give each channel a sender. All get their route keys before any adopts dead routes."""
@@ -109,17 +167,21 @@ class Outbox:
     def _write(
         self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
     ) -> None:
-        if routing.end_routes and not routing.repeat:
-            self.end_routes[span_of(event)] = routing.end_routes
-        elif self.end_routes and event.type in ENDS and not routing.repeat:
-            self.end_routes.pop(span_of(event), None)
+        has_ended = False
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
                     offsets = journal.write(event, routing)
                     for sender, message in targets:
                         sender.put(event, message, offsets)
+                    if routing.end_routes and not routing.repeat:
+                        span = OpenSpan(event, routing.end_routes, journal if offsets else None)
+                        self._open_span(span_of(event), span)
+                    elif self.open_spans and event.type in ENDS and not routing.repeat:
+                        has_ended = self._close_span(span_of(event))
                     break
+        if has_ended:  # With no lock held, as `move` takes two journals' locks in the other order.
+            self._end_in_other_journals(event, journal)
         if not self._heartbeat.is_running and journal.file is not None:
             self._heartbeat.wake()
 

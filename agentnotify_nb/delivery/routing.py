@@ -2,20 +2,22 @@
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from ..backends.base import wants
 from ..backends.channel import Channel, PeopleChannel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
-from ..core.events import AgentEvent, HumanIntervention
-from ..core.notifications import NotificationBackend
+from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
+from ..core.notifications import EventFilter, NotificationBackend
+from ..core.policy.hooks import AgentHook, flatten
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, setting
 from ..formatting import Style
 from ..frontend import Frontend
 from ..journal.recovery import STARTS, lost_end
+from ..journal.writer import Journal
 
 _Backends = Sequence[NotificationBackend]
 
@@ -24,7 +26,23 @@ class Recipients(Struct):
     local: tuple[NotificationBackend, ...]
     channels: tuple[Channel, ...]
     crash_recipients: tuple[Channel, ...]  # Notified if the process dies before the matching end.
+    is_about_run: bool  # Whether the event is a run's start or end.
     routes: Any = None  # `Outbox` caches the routing and senders for these channels here.
+
+
+class OpenSpan(NamedTuple):
+    """A run, call or prompt that has not ended, and that some channel would be told was lost."""
+
+    start: AgentEvent
+    routes: tuple[str, ...]
+    journal: Journal | None  # `None` if no file has the start.
+
+
+class SendingHook(AgentHook):
+    """A hook that sends some events to a backend. A dead process runs none, so it is routed too."""
+
+    events: EventFilter
+    backend: NotificationBackend | None
 
 
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:
@@ -66,7 +84,9 @@ class RoutingPlan:
             chosen = self._choose(event)
             local = tuple(each for each in chosen if not isinstance(each, Channel))
             remote = tuple(each for each in chosen if isinstance(each, Channel))
-            self._recipients[key] = Recipients(local, remote, self._crash_recipients(event, chosen))
+            at_crash = self._crash_recipients(event, chosen)
+            is_about_run = isinstance(event, AgentStart | AgentEnd)
+            self._recipients[key] = Recipients(local, remote, at_crash, is_about_run)
         return self._recipients[key]
 
     def _choose(self, event: AgentEvent) -> list[NotificationBackend]:
@@ -81,7 +101,12 @@ class RoutingPlan:
     def _crash_recipients(self, start: AgentEvent, chosen: _Backends) -> tuple[Channel, ...]:
         if start.type not in STARTS:
             return ()
-        found = self._choose(lost_end(start, start.timestamp))
+        found = self._choose(end := lost_end(start, start.timestamp))
+        told = {spec_of(each).destination for each in found if isinstance(each, Channel)}
+        for hook in flatten([each.hooks for each in self.options if each.hooks is not None]):
+            if isinstance(hook, SendingHook) and isinstance(hook.backend, Channel):
+                is_new = spec_of(hook.backend).destination not in told
+                found += [hook.backend] if is_new and hook.events.admits(end) else []
         if isinstance(start, HumanIntervention):
             found += (c for c in chosen if isinstance(c, PeopleChannel) and not spec_of(c).after)
         return tuple({id(each): each for each in found if isinstance(each, Channel)}.values())

@@ -13,13 +13,21 @@ from ..backends.base import message_to
 from ..core.errors import describe, name_of
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
-from ..core.util.threads import BackgroundLoop
+from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn
 from ..formatting import Formatter
 
 BACKLOG_LIMIT = 100_000
 PROMPT_MAX_WAIT = 0.25  # Seconds that a prompt waits behind earlier events before overtaking.
 IDLE_EXIT = 5.0
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 class Worker(ABC):
@@ -67,7 +75,17 @@ class Worker(ABC):
 
     def _run(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
         """Run the backend's code, and return any exception, even `SystemExit`."""
+        if not _has_running_loop():
+            return self._run_here(job, deadline)
+        # A thread runs one loop at a time, and a session may be closed from inside the host's.
+        errors: list[BaseException | None] = []
+        try:
+            start_thread(self.label, lambda: errors.append(self._run_here(job, deadline))).join()
+        except RuntimeError as error:
+            return error
+        return errors[0]
 
+    def _run_here(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
         async def main() -> None:
             if inspect.isawaitable(result := job()):
                 left = None if deadline is None else deadline - time.monotonic()

@@ -16,7 +16,7 @@ VIEWS_KEYS = ("arguments", "edits")
 CHOICES_KEYS = (*VIEWS_KEYS, "rule")
 TAKE_TIMEOUT = 10.0  # Seconds for the asking process to take a request.
 _REPLY_TIMEOUT = 120.0  # Seconds for it to reply, which may include validating an edit.
-_DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
+DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
 _NO_REPLY = "The process that asked does not respond. Is it suspended?"
 
 
@@ -44,12 +44,20 @@ def outcome_of(ticket: str) -> Result:
     return Result("unknown", "No prompt has that ticket. List them with: agentnotify pending")
 
 
+def session_of(ticket: str) -> str | None:
+    """The session that asked, if its folder still says so."""
+    for folder in SessionFolder.every(Home()) if files.is_ticket(ticket) else ():
+        if any((each / f"{ticket}.json").exists() for each in (folder.open, folder.settled)):
+            return folder.session
+    return None
+
+
 def _closed(folder: SessionFolder, ticket: str) -> Result | None:
     name = f"{ticket}.json"
     if (folder.settled / name).exists():
         content = files.get(folder.settled / name, folder.key()) or {}
         return too_late(content.get("outcome", "its outcome is not known"))
-    return _DEAD if (folder.open / name).exists() and not folder.is_alive() else None
+    return DEAD if (folder.open / name).exists() and not folder.is_alive() else None
 
 
 def answer(ticket: str, message: Mapping[str, Any], by: str | None, via: str) -> Result:

@@ -47,6 +47,11 @@ class SessionFolder:
     def is_alive(self) -> bool:
         return liveness.is_alive_by(self.owner)
 
+    def pid(self) -> int | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return int(json.loads(self.owner.read_bytes())["pid"])
+        return None
+
     def tickets(self) -> list[str]:
         return [match[1] for match in names_in(self.open, rf"({TICKET})\.json")]
 

@@ -56,7 +56,7 @@ def is_alive_by(path: Path) -> bool:
 
 def _is_running(owner: Owner) -> bool | None:
     if sys.platform == "win32":
-        return None  # On Windows, `os.kill(pid, 0)` is not a harmless probe.
+        return _is_running_on_windows(owner)
     if owner.started is not None:
         return _started(owner.pid) == owner.started
     try:
@@ -66,7 +66,23 @@ def _is_running(owner: Owner) -> bool | None:
     return True
 
 
+def _is_running_on_windows(owner: Owner) -> bool | None:
+    """There, `os.kill(pid, 0)` is not a harmless probe."""
+    import psutil
+
+    if not psutil.pid_exists(owner.pid):
+        return False
+    started = _started(owner.pid)
+    return started == owner.started if started and owner.started else None
+
+
 def _started(pid: int) -> str | None:
+    if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            return str(psutil.Process(pid).create_time())
+        return None
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
     except (OSError, ValueError):

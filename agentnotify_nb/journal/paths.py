@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from ..core.errors import ConfigError
+from .hub_users import own_folder
 
 SESSION = r"sess_[0-9a-f]{16}"
 DAY = 86_400.0
@@ -34,7 +35,8 @@ class Home:
     """The state folder. The user may keep files there too, so only known names are touched."""
 
     def __init__(self, root: Path | None = None) -> None:
-        self.root = Path(os.path.expanduser(root or _default_root())).absolute()
+        named = Path(os.path.expanduser(root or _default_root())).absolute()
+        self.root = named if root else own_folder(named)
         self.journals = self.root / "journal"
         self.outbox = self.root / "outbox"
         self.live = self.root / "live"

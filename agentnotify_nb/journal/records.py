@@ -11,6 +11,9 @@ from msgspec.structs import asdict
 
 from ..core import events
 from ..core.events import BUILTIN_EVENTS, AgentEvent
+from ..core.origin import ORIGIN_KEYS, process_origin
+from ..core.redaction.secrets import Masker
+from ..core.util.text import encodable
 
 VERSION = 1
 Record = dict[str, Any]
@@ -23,7 +26,7 @@ _BUILTINS: dict[str, type[AgentEvent]] = {
     for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
 }
 _STAND_IN = "_is_stand_in"  # Marks a class that was generated from a record.
-_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class"})
+_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class", "_moved", "_lost"})
 _users_classes: dict[str, type[AgentEvent]] = {}
 
 
@@ -33,10 +36,27 @@ class Routing(NamedTuple):
     routes: Mapping[str, str | None] = {}  # By route: custom text, or `None` for the default.
     end_routes: tuple[str, ...] = ()  # Routes to notify if this start event never gets its end.
     repeat: bool = False  # Written again only to be sent; history leaves it out.
+    moved: bool = False  # A repeated end, of a start that this journal had before the session left.
+    lost: bool = False  # A session's end that another process wrote, having found it dead.
+
+
+def masked_origin() -> dict[str, str | None]:
+    """This process's, as a journal's header has it."""
+    mask = Masker().mask
+    return {key: text and encodable(mask(text)) for key, text in process_origin().items()}
 
 
 def header(session: str) -> bytes:
-    return _encode({"type": "journal", "version": VERSION, "session_id": session}) + b"\n"
+    origin = masked_origin()
+    record = {"type": "journal", "version": VERSION, "session_id": session, "origin": origin}
+    return _encode(record) + b"\n"
+
+
+def origin_in(header: bytes) -> dict[str, str | None]:
+    """Where a journal's process was. All is `None` if the header does not say."""
+    given = (parse(header) or {}).get("origin")
+    known = given if isinstance(given, dict) else {}
+    return {key: text if isinstance(text := known.get(key), str) else None for key in ORIGIN_KEYS}
 
 
 def is_supported_header(line: bytes) -> bool:
@@ -59,6 +79,10 @@ def line_for(event: AgentEvent, routing: Routing) -> bytes:
         record["_end_routes"] = routing.end_routes
     if routing.repeat:
         record["_repeat"] = True
+        if routing.moved:
+            record["_moved"] = True
+    elif routing.lost:
+        record["_lost"] = True
     return _encode(record) + b"\n"
 
 

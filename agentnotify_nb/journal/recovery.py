@@ -1,5 +1,6 @@
 """Recovers dead sessions: writes their missing end events, and adopts their unsent events."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 from ..core import events
 from ..core.events import AgentEvent
+from ..core.origin import Origin, source_and_host
 from . import liveness, records
 from .cursor import Cursor, RecordRange
 from .file import JournalFile
@@ -20,6 +22,7 @@ KeyFilter = Callable[[str], bool]  # Takes a route's key.
 _LIVE_FILE = rf"({SESSION})(?:\.({SESSION}))?\.json"  # The session, and the session closing it.
 _CURSOR_FILE = rf"([\w-]+)\.({SESSION})\.({SESSION})\.json"  # The route, journal and sender.
 _LOST = "The process ended before this did."
+KILLED = "The process was killed, or crashed, before this ended."  # Only a watchdog knows that.
 
 # By the type of a start record: the fields that identify its span.
 STARTS = {
@@ -62,24 +65,35 @@ class OpenSpans:
         if (kind := record["type"]) in STARTS:
             if not record.get("_repeat"):
                 unended.setdefault(_span(record, kind), []).append(record)
-            elif kind == "session_started" and (same := unended.get(_span(record, kind))):
+            elif same := unended.get(_span(record, kind)):
                 same[0].setdefault("_end_routes", []).extend(record.get("_end_routes", ()))
-        elif kind in ENDS and not record.get("_repeat"):
+            elif record.get("_end_routes"):  # The run began in another journal.
+                unended[_span(record, kind)] = [record]
+        elif kind in ENDS and (record.get("_moved") or not record.get("_repeat")):
             unended.get(key := _span(record, ENDS[kind]), [record]).pop()
             if unended.get(key) == []:
                 del unended[key]
 
-    def ends(self, when: datetime) -> Iterator[tuple[AgentEvent, Routing]]:
+    def ends(
+        self, when: datetime, cause: str = _LOST, origin: Origin | None = None
+    ) -> Iterator[tuple[AgentEvent, Routing]]:
         """An end event for each, innermost first. `when` is when the process was last seen."""
         when = max(when, time_of(self._last)) if self._last else when
         starts = [start for same in self._starts.values() for start in same]
         waited = {_span(s, "tool_started") for s in starts if s["type"] == "human_intervention"}
+        where = source_and_host(origin or {})
         for start in reversed(starts):
-            end = lost_end(event_of(start), when, never_ran=_span(start, "tool_started") in waited)
-            yield end, Routing(dict.fromkeys(start.get("_end_routes", ())))
+            is_run = start["type"] == "task_started"
+            never_ran = _span(start, "tool_started") in waited
+            text = f"{cause} It was {where}." if is_run and where else cause
+            end = lost_end(event_of(start), when, text, never_ran=never_ran)
+            routes = dict.fromkeys(start.get("_end_routes", ()))
+            yield end, Routing(routes, lost=isinstance(end, events.SessionEnd))
 
 
-def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEvent:
+def lost_end(
+    start: Any, when: datetime, cause: str = _LOST, *, never_ran: bool = False
+) -> AgentEvent:
     def copied(*names: str) -> dict[str, Any]:
         fields = {name: getattr(start, name) for name in ("agent", "session_id", "task_id", *names)}
         return {**fields, "timestamp": when}
@@ -89,19 +103,19 @@ def lost_end(start: Any, when: datetime, *, never_ran: bool = False) -> AgentEve
         return events.AgentEnd(
             **copied("task_name", "task_description", "parent_task_id"),
             status="lost",
-            error=_LOST,
+            error=cause,
             duration_seconds=(when - start.timestamp).total_seconds(),
         )
     if isinstance(start, events.GenerationStart):
-        return events.GenerationEnd(**copied("generation_id", "model"), error=_LOST)
+        return events.GenerationEnd(**copied("generation_id", "model"), error=cause)
     if isinstance(start, events.ToolStart) and never_ran:
-        return events.ToolEnd(**copied(*call), status="not_run", outcome="cancelled", reason=_LOST)
+        return events.ToolEnd(**copied(*call), status="not_run", outcome="cancelled", reason=cause)
     if isinstance(start, events.ToolStart):
-        return events.ToolEnd(**copied(*call), status="error", error=f"{_LOST} It may have run.")
+        return events.ToolEnd(**copied(*call), status="error", error=f"{cause} It may have run.")
     if isinstance(start, events.HumanIntervention):
         question = None if start.tool_name else start.reason
         return events.InterventionResolved(
-            **copied("ticket", *call), outcome="cancelled", reason=_LOST, question=question
+            **copied("name", "ticket", *call), outcome="cancelled", reason=cause, question=question
         )
     return events.SessionEnd(**copied(), success=False)
 
@@ -111,25 +125,41 @@ def cursor_path(home: Home, key: str, journal: str, sender: str) -> Path:
 
 
 def close_dead_sessions(home: Home, me: str) -> None:
-    """Write dead sessions' missing end events. The rename makes this process the only writer."""
+    """Write dead sessions' missing end events."""
     for match in names_in(home.live, _LIVE_FILE):
         session, closer = match[1], match[2]
         if session == me or (closer != me and liveness.is_alive(home, closer or session)):
             continue
-        mine = home.live / f"{session}.{me}.json"
-        if take_by_rename(home.live / match[0], mine):
-            with suppress(OSError):  # On a full disk, the renamed file stays for a retry.
-                _write_ends(home.journal_of(session), mine.stat().st_mtime)
-                mine.unlink()
+        _close(home, me, match, _LOST, None)
 
 
-def _write_ends(path: Path, last_seen: float) -> None:
+def close_killed_session(home: Home, me: str, killed: str) -> bool:
+    """The same for a session that was just seen to die. False until its ends are written."""
+    for match in names_in(home.live, _LIVE_FILE):
+        closer = match[2]
+        if match[1] == killed and (closer in (None, me) or not liveness.is_alive(home, closer)):
+            _close(home, me, match, KILLED, time.time())
+    return all(match[1] != killed for match in names_in(home.live, _LIVE_FILE))
+
+
+def _close(home: Home, me: str, live_file: re.Match[str], cause: str, when: float | None) -> None:
+    """The rename makes this process the only writer."""
+    session = live_file[1]
+    mine = home.live / f"{session}.{me}.json"
+    if take_by_rename(home.live / live_file[0], mine):
+        with suppress(OSError):  # On a full disk, the renamed file stays for a retry.
+            _write_ends(home.journal_of(session), when or mine.stat().st_mtime, cause)
+            mine.unlink()
+
+
+def _write_ends(path: Path, last_seen: float, cause: str) -> None:
     file = _open_journal(path)
     if file is not None:
         spans = OpenSpans()
         for record in records.events_in(line for _, line in file.lines(0, file.size)):
             spans.add(record)
-        for end, routing in spans.ends(datetime.fromtimestamp(last_seen, timezone.utc)):
+        when = datetime.fromtimestamp(last_seen, timezone.utc)
+        for end, routing in spans.ends(when, cause, records.origin_in(_header_of(file))):
             file.append(records.line_for(end, routing))
 
 
@@ -138,21 +168,26 @@ def _open_journal(path: Path) -> JournalFile | None:
         file = JournalFile(path)
     except FileNotFoundError:
         return None
-    _, first = next(file.lines(0, file.size), (0, b""))
-    return file if records.is_supported_header(first) else None
+    return file if records.is_supported_header(_header_of(file)) else None
+
+
+def _header_of(file: JournalFile) -> bytes:
+    return next(file.lines(0, file.size), (0, b""))[1]
 
 
 def adopt(
-    home: Home, me: str, wants: KeyFilter, expired: Callable[[int], None]
+    home: Home, me: str, wants: KeyFilter, expired: Callable[[int], None], only: str | None = None
 ) -> list[RecordRange]:
-    """Take over dead sessions' unsent events on the routes that `wants` accepts, oldest first."""
+    """Take over dead sessions' unsent events on the routes that `wants` accepts, oldest first.
+
+    `only` limits that to one session.
+    """
     found: list[tuple[float, list[RecordRange]]] = []
-    closing = {m[1] for m in names_in(home.live, _LIVE_FILE) if m[2] not in (None, me)}
     for match in names_in(home.outbox, _CURSOR_FILE):
         key, journal, sender = match.groups()
-        if sender == me or not wants(key) or journal in closing:
+        if sender == me or not wants(key) or only not in (None, journal):
             continue
-        if liveness.path_of(home, journal).exists() or liveness.is_alive(home, sender):
+        if liveness.is_alive(home, sender) or _may_grow(home, me, journal):
             continue
         theirs, mine = home.outbox / match[0], cursor_path(home, key, journal, me)
         with suppress(OSError):
@@ -165,6 +200,13 @@ def adopt(
                 found.append(_unsent(cursor, expired))
                 cursor.save()
     return [unread for _, each in sorted(found, key=lambda pair: pair[0]) for unread in each]
+
+
+def _may_grow(home: Home, me: str, session: str) -> bool:
+    """Whether a journal may yet get ends. In this order, a rename between the checks is seen."""
+    if liveness.path_of(home, session).exists():
+        return True
+    return any(m[1] == session and m[2] != me for m in names_in(home.live, _LIVE_FILE))
 
 
 def count_unsent(home: Home) -> Counter[str]:

@@ -9,7 +9,7 @@ from functools import partial
 from ..core.errors import cause_of
 from ..core.events import AgentEvent
 from ..diagnostics import warn_once
-from . import liveness, records, recovery
+from . import folders, liveness, records, recovery
 from .cursor import Cursor, RecordRange
 from .file import JournalFile
 from .paths import Home, JournalLocation
@@ -63,6 +63,7 @@ class Journal:
             if not file.size:
                 file.append(records.header(self._session))
             self.file = file
+            folders.register(self.home)
         except OSError as error:
             self._note_fault(error)
 

@@ -1,28 +1,50 @@
-"""The IPython and Jupyter integration. Importing this package loads neither until needed."""
+"""The notebook hosts: IPython, Jupyter and marimo. Importing this package loads none of them."""
 
 import sys
 import threading
 from typing import Any
 
 from .. import session as sessions
+from ..frontend import Frontend
 
 _attached = False  # A forked child inherits this, and so never uses its parent's kernel.
 _attaching = threading.Lock()
 
 
 def attach(session: sessions.Session) -> None:
-    """Give the session a front end for the running IPython shell, if any. This is permanent."""
+    """Give the session a front end for the running shell or notebook, if any. This is permanent."""
     global _attached
     if _attached:
         return
-    get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", None)
-    shell = get_ipython() if get_ipython else None
     with _attaching:
-        if shell is not None and not _attached:
-            from .frontend import frontend_for
+        if not _attached and (frontend := _host_frontend(session)):
+            session.dispatcher.frontend, _attached = frontend, True
 
-            session.dispatcher.frontend = frontend_for(shell, session)
-            _attached = True
+
+def _host_frontend(session: sessions.Session) -> Frontend | None:
+    if _is_in_marimo():
+        from . import marimo
+
+        return marimo.frontend_for(session)
+    get_ipython = getattr(sys.modules.get("IPython"), "get_ipython", None)
+    if get_ipython and (shell := get_ipython()) is not None:
+        from . import away, frontend
+
+        found = frontend.frontend_for(shell, session)
+        away.follow_shell(shell, session)
+        return found
+    return None
+
+
+def _is_in_marimo() -> bool:
+    is_in_notebook = getattr(sys.modules.get("marimo"), "running_in_notebook", None)
+    return bool(is_in_notebook and is_in_notebook())
+
+
+def attach_if_in_marimo() -> None:
+    """At import, as marimo has no `%load_ext`: a thread knows its cell only from then on."""
+    if _is_in_marimo():
+        attach(sessions.current())
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
+from ..core.origin import user_name
 from ..core.prompts import card
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.util.threads import start_thread
 
+Withdrawal = Literal["unattended", "cancelled"]
 _Message = Mapping[str, Any]
 # Each request's key in an update, and its handler. Any of them may wait for another process.
 _REQUESTS: dict[str, tuple[str, Callable[[Prompt, _Message], dict[str, Any]]]] = {
@@ -18,8 +20,10 @@ _REQUESTS: dict[str, tuple[str, Callable[[Prompt, _Message], dict[str, Any]]]] =
 
 
 class Cards:
-    def __init__(self, session_id: str, redraw: Callable[[], None]) -> None:
+    def __init__(self, session_id: str, viewer: str, redraw: Callable[[], None]) -> None:
         self._session_id, self._redraw = session_id, redraw
+        # An app's viewer is not the process's user, and sees neither its secrets nor its machine.
+        self._is_for_user = not viewer
         self._prompts: dict[str, Prompt] = {}  # Until an update has said how each was settled.
         self._sent: set[str] = set()
         self._refusals: dict[str, str] = {}
@@ -40,10 +44,9 @@ class Cards:
         prompt.when_settled(self._redraw)
         self._redraw()
 
-    def withdraw(self, cause: str) -> None:
-        """Settle the open prompts as unattended, since they may never have been shown."""
+    def withdraw(self, cause: str, outcome: Withdrawal) -> None:
         for prompt in self.open:
-            prompt.settle(Answer("unattended", cause))
+            prompt.settle(Answer(outcome, cause))
 
     def changes(self, *, everything: bool, has_page: bool) -> dict[str, Any]:
         """The cards' part of an update. Nothing in it is given twice, except with `everything`."""
@@ -70,12 +73,14 @@ class Cards:
 
     def _card(self, prompt: Prompt) -> dict[str, Any]:
         page = card.Card.of(prompt, self._session_id).for_page()
-        return {**page, "revealable": prompt.revealable}
+        if self._is_for_user:
+            return {**page, "revealable": prompt.revealable}
+        return {**page, "origin": {"task": page["origin"].get("task")}}
 
     def receive(self, message: _Message) -> bool:
         """Act on a page's message without blocking. False if its prompt is gone."""
         prompt, action = self._prompts.get(message["ticket"]), message.get("action")
-        if prompt is None:
+        if prompt is None or (action == "reveal" and not self._is_for_user):
             return False
         if action in _REQUESTS:
             start_thread(action, self._reply, prompt, message)
@@ -86,7 +91,8 @@ class Cards:
         return True
 
     def _answer(self, prompt: Prompt, message: _Message) -> None:
-        result = card.apply_answer(prompt, message, card.user_name(), "notebook")
+        by = user_name() if self._is_for_user else None
+        result = card.apply_answer(prompt, message, by, "notebook")
         if result.status == "refused":
             with self._lock:
                 self._refusals[prompt.ticket] = result.text

@@ -19,6 +19,8 @@ from .kernel import Kernel, Request
 class Cell:
     """One execution of a cell, or of a widget's callback."""
 
+    viewer = ""  # As in `CellContext`.
+
     def __init__(self, request: Request | None, execution: tuple[int, int] | None = None) -> None:
         self.request, self.execution = request, execution
         self.depth = 0  # Above one inside a magic that runs a cell of its own.
@@ -54,7 +56,7 @@ class Cell:
 class NotebookCellContext(CellContext):
     def __init__(self, cell: Cell, before: CellContext | None) -> None:
         super().__init__(before)
-        self.cell, self.execution = cell, cell.execution
+        self.cell, self.execution, self.viewer = cell, cell.execution, cell.viewer
 
     def stop_calls(self, halt: Halt) -> None:
         self.stopped_calls = halt
@@ -93,12 +95,7 @@ class Cells:
             self._begin()
 
     def cell_context(self) -> NotebookCellContext:
-        cell = self._here.get()
-        inherited: NotebookCellContext | None = inherited_cell()
-        if inherited is None or cell not in (None, inherited.cell):
-            return (cell or self.latest).context
-        # An interrupt also applies to a pool's queued jobs, until the user runs another cell.
-        return inherited if inherited.cell is self.latest else inherited.cell.context
+        return context_for(self._here.get(), inherited_cell(), self.latest)
 
     def _begin(self) -> None:
         request = self._kernel.request() if self._kernel else None
@@ -108,7 +105,7 @@ class Cells:
             cell = Cell(request, self._execution_of(request))
             if not self._running or (request and request.is_cell):
                 self.latest = cell
-                self._hook_sigint(cell)
+                self._unhook_sigint = hook_sigint(cell, self._on_interrupt) or self._unhook_sigint
             self._running[key] = cell
         cell.depth += 1
         self._here.set(cell)
@@ -157,24 +154,38 @@ class Cells:
             self.latest.interrupt()
             self._on_interrupt()
 
-    def _hook_sigint(self, cell: Cell) -> None:
-        """Forward SIGINT, which only the main thread gets. Kernels reset the handler per cell."""
-        before = signal.getsignal(signal.SIGINT)
-        if not _on_main_thread() or not callable(before):
-            return
 
-        def handle(number: int, frame: FrameType | None) -> Any:
-            cell.interrupt()
-            # On a thread, since the interrupted code may hold a lock that the callback needs.
-            start_thread("interrupt", self._on_interrupt)
-            return before(number, frame)
+def context_for(
+    cell: Cell | None, inherited: NotebookCellContext | None, latest: Cell
+) -> NotebookCellContext:
+    """The context of code that has `cell` in its variables, on a thread that has `inherited`."""
+    if inherited is None or cell not in (None, inherited.cell):
+        return (cell or latest).context
+    # An interrupt also applies to a pool's queued jobs, until the user runs another cell.
+    return inherited if inherited.cell is latest else inherited.cell.context
 
-        def unhook() -> None:
-            if _on_main_thread() and signal.getsignal(signal.SIGINT) is handle:
-                signal.signal(signal.SIGINT, before)
 
-        signal.signal(signal.SIGINT, handle)
-        self._unhook_sigint = unhook
+def hook_sigint(cell: Cell, on_interrupt: Callable[[], None]) -> Callable[[], None] | None:
+    """Forward SIGINT, which only the main thread gets, until the returned function is called.
+
+    Call it for each cell, since a kernel may reset the handler.
+    """
+    before = signal.getsignal(signal.SIGINT)
+    if not _on_main_thread() or not callable(before):
+        return None
+
+    def handle(number: int, frame: FrameType | None) -> Any:
+        cell.interrupt()
+        # On a thread, since the interrupted code may hold a lock that the callback needs.
+        start_thread("interrupt", on_interrupt)
+        return before(number, frame)
+
+    def unhook() -> None:
+        if _on_main_thread() and signal.getsignal(signal.SIGINT) is handle:
+            signal.signal(signal.SIGINT, before)
+
+    signal.signal(signal.SIGINT, handle)
+    return unhook
 
 
 def _on_main_thread() -> bool:

@@ -10,7 +10,7 @@ from ..core.prompts.prompt import Answer
 from ..core.runs.run import Run, SessionProtocol, cancel_halted_prompts
 from ..core.util.text import count, shorten
 from ..core.util.threads import start_thread
-from .state.cell_state import CellState
+from .cell_state import CellState
 
 _LISTED = 20
 _OTHERS = 0  # In place of a grant's number: all those of other agents with the same name.
@@ -52,14 +52,17 @@ class Controls:
 
     def _revoke(self, number: int) -> None:
         if number == _OTHERS:
-            self._session.grants.revoke(lambda grant: grant.is_for_other_agent)
-        elif not self._session.grants.revoke(lambda grant: grant.number == number):
+            self._session.grants.revoke(lambda it: it.is_for_other_agent and self._is_own(it))
+        elif not self._session.grants.revoke(lambda it: it.number == number and self._is_own(it)):
             self._not_revoked.add(number)
         self._redraw()
 
+    def _is_own(self, grant: Grant) -> bool:
+        return grant.caller.viewer == self._cell.viewer
+
     def grants(self) -> list[dict[str, Any]]:
         """The grants that apply, oldest first, then one row for the rest. This reads files."""
-        grants = self._session.grants.all()
+        grants = list(filter(self._is_own, self._session.grants.all()))
         rows = [self._listed(each) for each in grants if not each.is_for_other_agent]
         if others := [str(each) for each in grants if each.is_for_other_agent]:
             whose = "another agent or function of the same name, not the one last used"

@@ -1,94 +1,25 @@
 """A panel's conversation: the part of it that each page has in view, and its saved record."""
 
 import threading
-import time
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from ..conversation.entries import Entry
-from ..conversation.layout import as_element, heading_element
 from ..conversation.model import Conversation, in_reading_order
 from ..conversation.transcript import StaticHtml
-from ..conversation.wording import depth_of, heading_of, wording_of
+from ..conversation.window import MessageQuery, MessageWindow
 from ..core.events import AgentEvent
 from ..core.redaction.secrets import Masker
 
 RECORD_LIMIT = 30_000  # Bytes in the notebook file.
-WINDOW_ROWS = 60
 _RECORD_ENTRIES = 200  # About the most that fit in the record.
 _RECORD_FRAME = 1_000  # Bytes, for what is around the entries.
 _FIRST_WORDS = 200
 _MAX_PAGES = 4
 _MAX_UNANSWERED = 200  # Updates. A page asks again well before; one that has closed cannot say so.
-_RENDER_SECONDS = 0.1  # For one update, since the same thread draws the prompts.
-
-
-class _Query(msgspec.Struct):
-    request: int = 0
-    start: int | None = None  # `None` follows the end.
-    keep: bool = False  # The page wants the rows that it asked for last.
-
-
-class _Window:
-    """The rows that one page has. Only those that are new to it, or have changed, are sent."""
-
-    def __init__(self) -> None:
-        self.query, self.unanswered = _Query(), 0
-        self._served: _Query | None = None
-        self._start: int | None = None
-        self._first: Entry | None = None
-        self._sent: dict[int, object] = {}
-        self._state: object = None
-
-    def changes(
-        self, entries: list[Entry], dropped: int, *, everything: bool, is_past: bool
-    ) -> dict[str, Any] | None:
-        query, deadline = self.query, time.monotonic() + _RENDER_SECONDS
-        start = self._place(query, entries)
-        places = range(start, min(len(entries), start + WINDOW_ROWS))
-        numbers = [entries[at].number for at in places]
-        self._sent = {} if everything else {n: self._sent[n] for n in numbers if n in self._sent}
-        rows: list[dict[str, Any]] = []
-        is_pending = False
-        for at in sorted(places, key=lambda at: (entries[at].number in self._sent, -at)):
-            entry, previous = entries[at], entries[at - 1] if at else None
-            key = (entry.revision, previous and previous.group, entry.masker.known)
-            if self._sent.get(entry.number) != key:
-                if is_pending := bool(rows) and time.monotonic() > deadline:
-                    break
-                rows.append(_row(entry, previous, is_past))
-                self._sent[entry.number] = key
-        state = {"request": query.request, "start": start, "numbers": numbers}
-        state |= {"total": len(entries), "dropped": dropped, "isPending": is_pending}
-        if state == self._state and not (rows or everything):
-            return None
-        self._state, self.unanswered = state, self.unanswered + 1
-        return {**state, "rows": rows}
-
-    def _place(self, query: _Query, entries: list[Entry]) -> int:
-        """A window stays on its entries, though an earlier run grows or old entries are dropped."""
-        if query is not self._served and not (query.keep and self._served):
-            self._start, self._first = query.start, None
-        self._served, last = query, max(0, len(entries) - WINDOW_ROWS)
-        if self._start is None:
-            return last
-        if self._first is not None:
-            with suppress(ValueError):
-                self._start = entries.index(self._first)
-        self._start = max(0, min(self._start, last))
-        self._first = entries[self._start] if entries else None
-        return self._start
-
-
-def _row(entry: Entry, previous: Entry | None, is_past: bool) -> dict[str, Any]:
-    wording, heading = wording_of(entry, is_past=is_past), heading_of(entry, previous)
-    body = as_element(wording, entry.masker.mask, 20_000)
-    nodes = [heading_element(heading), body] if heading else [body]
-    return {"number": entry.number, "kind": wording.kind, "depth": depth_of(entry), "nodes": nodes}
 
 
 class ConversationView:
@@ -101,7 +32,7 @@ class ConversationView:
         self.is_past = False  # If so, what has no end will get none.
         self._id = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self._conversation, self._lock = Conversation(), threading.RLock()
-        self._windows: dict[str, _Window] = {}  # By page id.
+        self._windows: dict[str, MessageWindow] = {}  # By page id.
         self._ordered: tuple[object, list[Entry]] = (None, [])
         self._static = StaticHtml(value_limit=600)
 
@@ -132,11 +63,11 @@ class ConversationView:
     def receive(self, message: Mapping[str, Any]) -> None:
         """Take a page's message whose action is "conversation". Must not block."""
         try:
-            query = msgspec.convert(message.get("query"), _Query | None)
+            query = msgspec.convert(message.get("query"), MessageQuery | None)
         except msgspec.ValidationError:
             return
         with self._lock:
-            window = self._windows.pop(page := str(message.get("page")), None) or _Window()
+            window = self._windows.pop(page := str(message.get("page")), None) or MessageWindow()
             if query is not None:
                 window.query, window.unanswered = query, 0
                 self._windows[page] = window

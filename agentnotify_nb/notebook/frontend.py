@@ -3,36 +3,32 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .. import diagnostics
 from ..core.errors import describe
-from ..core.events import AgentEvent, AgentInitialized, SessionEnd, SessionStart
 from ..core.gate.ask import NOBODY_THERE
-from ..core.notifications import EventFilter, NotificationBackend
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.runs.run import CellContext, Run, cancel_halted_prompts
 from ..core.util.threads import start_thread
-from ..formatting import Style
-from ..frontend import Frontend, FrontendBackend, PromptLocation
+from ..frontend import Frontend, PromptLocation
 from ..session import Session
 from ..terminal.dialogue import DialogueQueue
 from ..terminal.frontend import ScriptFrontend, waiting_message
+from . import voila
 from .cells import Cell, Cells, NotebookCellContext
 from .input_box import InputBox
-from .kernel import Kernel, Tap
+from .kernel import Kernel, Request, Tap
 from .panel import Panel
-from .redraw import RedrawLoop
+from .panels import NO_WIDGETS, PanelFrontend
+from .record.display import KernelDisplay
 
 if TYPE_CHECKING:
     from .widgets import PanelWidget
 
 # In a long Run All, a page can take seconds to load a widget.
 ACK_SECONDS = 10.0
-_MAX_OLD_WIDGETS = 50
-_BROWSABLE = 3  # Finished panels that keep their rows, and their widget to serve them.
-_PANEL = "_agentnotify_panel"
 
 
 def frontend_for(shell: Any, session: Session) -> Frontend:
@@ -47,14 +43,14 @@ class ShellFrontend(ScriptFrontend):
 
     prints_events = True
 
-    def __init__(self, shell: Any, session: Session, kernel: Kernel | None = None) -> None:
+    def __init__(self, shell: Any, session: Session) -> None:
         super().__init__(session.dispatcher.flush_stderr)
         self.cells = Cells(
             shell,
-            kernel,
-            on_begin=self._on_begin,
+            None,
+            on_begin=lambda cell: None,
             on_end=lambda cell: self.finish(cell.context),
-            on_interrupt=lambda: self._on_interrupt(session),
+            on_interrupt=lambda: cancel_halted_prompts(session),
         )
 
     def cell_context(self) -> NotebookCellContext:
@@ -63,22 +59,18 @@ class ShellFrontend(ScriptFrontend):
     def latest_cell_context(self) -> NotebookCellContext:
         return self.cells.latest.context
 
-    def _on_begin(self, cell: Cell) -> None:
-        return
 
-    def _on_interrupt(self, session: Session) -> None:
-        cancel_halted_prompts(session)
-
-
-class NotebookFrontend(ShellFrontend):
-    prints_events = False
-
+class NotebookFrontend(PanelFrontend):
     def __init__(self, shell: Any, session: Session, kernel: Kernel) -> None:
-        super().__init__(shell, session, kernel)
-        self.kernel, self.session = kernel, session
-        self._redraws, self._dialogues = RedrawLoop(self._live_panels), DialogueQueue()
-        self._lock = threading.RLock()
-        self._panels: dict[Panel, None] = {}  # Panels that are live, or still have a widget.
+        super().__init__(session)
+        self.kernel, self._dialogues = kernel, DialogueQueue()
+        self.cells = Cells(
+            shell,
+            kernel,
+            on_begin=self._on_begin,
+            on_end=lambda cell: self.finish(cell.context),
+            on_interrupt=self._on_interrupt,
+        )
         self._tap: Tap | None = None
         self._tap_error: str | None = None
         self._widget_error: str | None = None
@@ -87,6 +79,12 @@ class NotebookFrontend(ShellFrontend):
         self._first_shown: float | None = None
         # A thread that is still waiting on a prompt would keep the kernel from exiting.
         shell.observe(lambda _: session.cancel_prompts("The kernel is exiting."), "exit_now")
+
+    def cell_context(self) -> NotebookCellContext:
+        return self.cells.cell_context()
+
+    def latest_cell_context(self) -> NotebookCellContext:
+        return self.cells.latest.context
 
     def _on_begin(self, cell: Cell) -> None:
         if cell is self.cells.latest and cell.depth == 1:
@@ -101,14 +99,6 @@ class NotebookFrontend(ShellFrontend):
         if self._probe is None:
             self._probe = self._make("Probe", lambda _: self.on_page_message()) or False
             self._close_probe()  # The page may have replied before `_probe` was assigned.
-
-    def _on_interrupt(self, session: Session) -> None:
-        super()._on_interrupt(session)
-        for panel in self._live_panels():  # A call that is under way may send no event for long.
-            panel.refresh()
-
-    def _live_panels(self) -> list[Panel]:
-        return [panel for panel in list(self._panels) if panel.is_live]
 
     def wants_restores(self) -> bool:
         return bool(self._live_panels())
@@ -125,68 +115,36 @@ class NotebookFrontend(ShellFrontend):
                 self._probe = False
 
     def finish(self, context: CellContext) -> None:
-        cell = self._cell(context)
-        self.session.links.children.wait_for_events()
-        self.session.grants.end_run(context.id)
-        if panel := vars(cell).get(_PANEL):
-            self._redraws.draw(panel, may_linger=False)
-        if cell.request is not None and cell.request.is_cell:
-            super().finish(context)
+        super().finish(context)
+        if (request := self._cell(context).request) is not None and request.is_cell:
+            self.session.dispatcher.flush_stderr()
 
     def _cell(self, context: CellContext | None) -> Cell:
         cell = (context if isinstance(context, NotebookCellContext) else self.cell_context()).cell
         return cell if cell.request else self.cells.latest  # A thread from before the first cell.
 
-    def _panel(self, run: Run | None) -> Panel | None:
-        cell = self._cell(run.cell_context if run else None)
-        panel: Panel | None = vars(cell).get(_PANEL)
-        if panel is None and cell.request is not None:
-            panel = vars(cell).setdefault(_PANEL, Panel(cell, cell.request, self))
-        return panel
-
-    def show(self, event: AgentEvent, run: Run, style: Style) -> None:
-        is_about_setup = isinstance(event, SessionStart | SessionEnd | AgentInitialized)
-        if not is_about_setup and (panel := self._panel(run)):
-            panel.add(event, run, style)
-
-    def show_text(self, generation_id: str | None, piece: str, run: Run) -> None:
-        if panel := self._panel(run):
-            panel.add_text(generation_id, piece, run)
-
-    def show_past(self, events: Iterable[AgentEvent]) -> bool:
-        cell = self._cell(None)
-        if cell.request is not None:
-            Panel(cell, cell.request, self).show_past(events)
-        return cell.request is not None
-
-    def toast(self, event: AgentEvent, message: str) -> None:
-        """Show a message for an event, from the panel that has its task if there is one."""
-        panels = (p for p in reversed(list(self._panels)) if p.knows(event.task_id))
-        if panel := next(panels, None) or self._panel(None):
-            panel.add(event, None, Style(EventFilter((AgentEvent,)), lambda _: message))
-
-    def replaces_backend(self, backend: NotificationBackend) -> bool:
-        return isinstance(backend, FrontendBackend)
-
-    def flush(self) -> None:
-        for panel in list(self._panels):
-            self._redraws.draw(panel)
+    def _new_display(self, cell: Cell) -> KernelDisplay | None:
+        return None if cell.request is None else KernelDisplay(self.kernel, cell.request)
 
     def offer(self, prompt: Prompt, run: Run, *, wait: bool, has_buttons: bool) -> bool:
         panel = self._panel(run)
-        if panel is None or not panel.request.is_attended:
+        request = panel.cell.request if panel else None
+        if panel is None or request is None or not request.is_attended:
             if wait:
                 diagnostics.warn(*waiting_message(prompt))
             return wait
         panel.ask(prompt)
         if self._obstacle(panel) is not None:
-            start_thread("fallback", self._fall_back, prompt, panel, wait or has_buttons)
+            start_thread("fallback", self._fall_back, prompt, panel, request, wait or has_buttons)
         return True
+
+    def unattended_cause(self) -> str:
+        return voila.FIRST_EXECUTION if voila.is_host() else NOBODY_THERE
 
     def _obstacle(self, panel: Panel) -> str | None:
         """Why a click could not arrive, if so. A page that is only disconnected does not count."""
         if self._widget_error is not None:
-            return f"Widgets cannot be made here ({self._widget_error})."
+            return NO_WIDGETS.format(self._widget_error)
         if self._tap is None and panel.cell.running:
             cause = self._tap_error or "run %load_ext agentnotify_nb before starting threads"
             return f"Clicks cannot reach this kernel while it is busy ({cause})."
@@ -197,10 +155,10 @@ class NotebookFrontend(ShellFrontend):
             )
         return None
 
-    def _fall_back(self, prompt: Prompt, panel: Panel, wait: bool) -> None:
+    def _fall_back(self, prompt: Prompt, panel: Panel, request: Request, wait: bool) -> None:
         if self._first_shown is not None and (self._tap is not None or not panel.cell.running):
             self._page_seen.wait(self._first_shown + ACK_SECONDS - time.monotonic())
-        obstacle, request = self._obstacle(panel), panel.request
+        obstacle = self._obstacle(panel)
         if obstacle is None or not prompt.is_open():
             return
         asks_here = not wait and prompt.timeout is None
@@ -224,7 +182,7 @@ class NotebookFrontend(ShellFrontend):
         is_late = shown is not None and time.monotonic() > shown + ACK_SECONDS
         return is_late and self._tap is not None and not self._page_seen.is_set()
 
-    def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None":
+    def new_widget(self, panel: Panel, listener: Callable[[Any], None]) -> "PanelWidget | None":
         widget: PanelWidget | None = self._make("PanelWidget", listener)
         if widget is not None and self._first_shown is None:
             self._first_shown = time.monotonic()
@@ -239,20 +197,6 @@ class NotebookFrontend(ShellFrontend):
             self._widget_error = describe(error)
             return None
 
-    def redraw(self, panel: Panel, *, urgent: bool = False) -> None:
-        if panel not in self._panels:
-            self.register(panel)
-        self._redraws.request(panel, urgent=urgent)
-
-    def register(self, panel: Panel) -> None:
-        with self._lock:
-            kept = [p for p in self._panels if p.is_live or p.has_widget]
-            self._panels = dict.fromkeys([*kept, panel])
-        over = [p for p in kept if not p.is_live]
-        browsable = [p for p in over if p.is_browsable]
-        for old in (*over[:-_MAX_OLD_WIDGETS], *browsable[:-_BROWSABLE]):
-            old.close_widget()
-
     def on_page_message(self) -> None:
         self._page_seen.set()
         self._close_probe()
@@ -260,6 +204,8 @@ class NotebookFrontend(ShellFrontend):
     def prompt_location(self) -> PromptLocation:
         request = self.cells.latest.request
         if request is None or not request.is_attended:
+            if voila.is_host():
+                return PromptLocation("only from a widget's callback, as Voila runs this notebook")
             return PromptLocation("nowhere: this notebook runs unattended")
         if error := self._widget_error or self._tap_error:
             return PromptLocation(f"in an input box ({error})")

@@ -12,16 +12,16 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run, SessionProtocol
 from ..formatting import Style
-from .cards import Cards
+from ..timeline.model import RECORD_ROWS, Timeline
+from ..timeline.rows import first_words
+from ..timeline.window import Window, WindowQuery
+from .cards import Cards, Withdrawal
+from .cell_state import CellState
 from .cells import Cell
 from .controls import Controls
 from .conversation import ConversationView
-from .kernel import Kernel, Request
+from .record.display import Display
 from .record.output import Contents, RecordOutput
-from .row_window import Window, WindowQuery
-from .rows import first_words
-from .state.cell_state import CellState
-from .timeline import RECORD_ROWS, Timeline
 from .toasts import Toasts
 
 if TYPE_CHECKING:
@@ -32,9 +32,7 @@ _LINGER = 1.5  # Seconds without events before a finished cell's background work
 
 
 class PanelOwner(Protocol):
-    """What a panel needs from the notebook front end."""
-
-    kernel: Kernel
+    """What a panel needs from its front end."""
 
     @property
     def session(self) -> SessionProtocol: ...
@@ -42,7 +40,9 @@ class PanelOwner(Protocol):
     @property
     def lacks_page(self) -> bool: ...
 
-    def new_widget(self, listener: Callable[[Any], None]) -> "PanelWidget | None": ...
+    def new_widget(
+        self, panel: "Panel", listener: Callable[[Any], None]
+    ) -> "PanelWidget | None": ...
 
     def register(self, panel: "Panel") -> None: ...
 
@@ -52,14 +52,14 @@ class PanelOwner(Protocol):
 
 
 class Panel:
-    def __init__(self, cell: Cell, request: Request, owner: PanelOwner) -> None:
-        self.cell, self.request, self._owner = cell, request, owner
+    def __init__(self, cell: Cell, display: Display, owner: PanelOwner) -> None:
+        self.cell, self.display, self._owner = cell, display, owner
         self.is_live = False
-        self._output = RecordOutput(owner.kernel, request, self._contents)
+        self._output = RecordOutput(display, self._contents)
         self._timeline, self._toasts = Timeline(), Toasts()
         self._state = CellState(cell, self._timeline, self._invalidate)
         self._controls = Controls(self._state, owner.session, lambda: self._invalidate(urgent=True))
-        self._cards = Cards(owner.session.id, lambda: self._invalidate(urgent=True))
+        self._cards = Cards(owner.session.id, cell.viewer, lambda: self._invalidate(urgent=True))
         self._conversation = ConversationView()
         self._windows = {"*": Window()}  # By page id. A page that has sent no query uses "*".
         self._is_past = False
@@ -94,9 +94,9 @@ class Panel:
         for event in events:
             self._timeline.add(event, masker)
             self._conversation.add(event, masker)
-        if self.request.is_attended:
-            self._widget = self._owner.new_widget(self._on_message)
-        self._output.show(self._output.final())
+        if self.display.is_attended:
+            self._widget = self._new_widget()
+        self._output.show_final(self._output.final())
         self._owner.redraw(self)
 
     @property
@@ -104,6 +104,12 @@ class Panel:
         """Whether the widget has more to show than the saved record, and so should stay open."""
         is_long = self._timeline.row_count > RECORD_ROWS or self._conversation.is_browsable
         return self._is_past or is_long
+
+    @property
+    def _keeps_widget(self) -> bool:
+        """A callback's panel may be in an `Output` widget, which ignores the final record."""
+        request = self.cell.request
+        return self.is_browsable or (request is not None and not request.is_cell)
 
     def ask(self, prompt: Prompt) -> None:
         self._output.follow(prompt)
@@ -113,8 +119,25 @@ class Panel:
         with self._lock:
             return task_id is None or task_id in self._timeline.runs
 
-    def withdraw_prompts(self, cause: str) -> None:
-        self._cards.withdraw(cause)
+    @property
+    def has_prompts(self) -> bool:
+        return bool(self._cards.open)
+
+    def withdraw_prompts(self, cause: str, outcome: Withdrawal = "unattended") -> None:
+        self._cards.withdraw(cause, outcome)
+
+    def drop_widget(self) -> None:
+        """The host is closing the widget, though the panel may be live."""
+        with self._drawing:
+            widget, self._widget = self._widget, None
+            if widget is not None:
+                widget.close()
+
+    def show_again(self) -> None:
+        """Go live in the new place that the display has moved to."""
+        with self._drawing:
+            self.is_live = False
+            self._go_live()
 
     def show_on(self, page: str) -> None:
         """Replace the widget if `page` failed to restore it, since a new widget does reach it."""
@@ -140,14 +163,17 @@ class Panel:
                 return
             self.is_live = True
             self._owner.register(self)  # First, so that the tap serves pages that load from now on.
-            if self._widget is None and self.request.is_attended:
-                self._widget = self._owner.new_widget(self._on_message)
+            if self._widget is None and self.display.is_attended:
+                self._widget = self._new_widget()
             self._wants_all = True
             self._output.show_live(self._widget)
 
+    def _new_widget(self) -> "PanelWidget | None":
+        return self._owner.new_widget(self, self._on_message)
+
     def _renew_widget(self) -> None:
         self._wants_new_widget, old = False, self._widget
-        if self.is_live and old is not None and (new := self._owner.new_widget(self._on_message)):
+        if self.is_live and old is not None and (new := self._new_widget()):
             # Without this, JupyterLab would hide the output together with the old widget.
             self._output.show_live(None)
             new.take_over_from(old)
@@ -178,7 +204,7 @@ class Panel:
                 return True
             if self.is_live or self._wants_all:
                 self._finish()
-            elif self._seen_final == self._sequence and not self.is_browsable:
+            elif self._seen_final == self._sequence and not self._keeps_widget:
                 self.close_widget()
             return False
 
@@ -216,7 +242,7 @@ class Panel:
         final = self._output.final()
         if self.is_live:
             self.is_live, self._grants_sent = False, []
-            self._output.show(final)
+            self._output.show_final(final)
         self._send({**self._changes(), "record": final})
 
     def close_widget(self) -> None:
@@ -241,7 +267,7 @@ class Panel:
             changes = {
                 "everything": everything,
                 "anchor": self._output.anchor,
-                "origin": self._output.origin if self.is_live or self._seen_final is None else None,
+                "origin": self.display.origin if self.is_live or self._seen_final is None else None,
                 "head": self._head(),
                 "controls": self._controls.view() if self.is_live else None,
                 "staysOn": self.is_browsable and not self.is_live,

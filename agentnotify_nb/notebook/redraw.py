@@ -35,10 +35,13 @@ class RedrawLoop:
             self._urgent |= urgent
             self._thread.wake()
 
+    def close(self) -> None:
+        self._thread.close()
+
     def _step(self) -> None:
         with self._thread.changed:
             deadline = self._next_poll if self._live_panels() else math.inf
-            is_due = self._thread.wait_until(lambda: self._due, deadline)
+            is_due = self._thread.wait_until(self._is_woken, deadline)
         if is_due:
             self._draw_due()
         if time.monotonic() >= self._next_poll:
@@ -46,6 +49,9 @@ class RedrawLoop:
             for panel in self._live_panels():
                 if panel.needs_redraw():
                     self.request(panel, urgent=False)
+
+    def _is_woken(self) -> bool:
+        return bool(self._due) or self._thread.is_closed
 
     def _draw_due(self) -> None:
         with self._thread.changed:

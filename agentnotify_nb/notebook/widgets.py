@@ -1,21 +1,27 @@
 """The widgets. They sync no panel state (a page asks for it), so none is saved in a notebook."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import anywidget
 import traitlets
 
 from .bundle import STATIC, bundle
-from .kernel import Tap
 
 _STYLE_SHEETS = (STATIC / "panel.css", *sorted(STATIC.glob("*/*.css")))
+
+
+class Tap(Protocol):
+    """A host's way to get a page's messages while a cell is busy."""
+
+    listeners: dict[str, Callable[[Any, str], None]]
 
 
 class _Listening(anywidget.AnyWidget):
     """A widget whose messages reach `listener`, through the tap if there is one."""
 
     comm_id = traitlets.Unicode().tag(sync=True)
+    _reads_comm = True  # For the messages that the tap does not get.
 
     def __init__(self, comm_id: str, listener: Callable[[Any], None], tap: Tap | None) -> None:
         self._tap, self._listener, self._comm_ids = tap, listener, [comm_id]
@@ -23,7 +29,8 @@ class _Listening(anywidget.AnyWidget):
         if tap is not None:
             tap.listeners[comm_id] = self._receive  # First: the page may send at once.
         super().__init__(model_id=comm_id, comm_id=comm_id)
-        self.on_msg(lambda _, content, buffers: listener(content))
+        if self._reads_comm:
+            self.on_msg(lambda _, content, buffers: listener(content))
 
     def _receive(self, content: Any, page: str) -> None:
         self.pages.add(page)

@@ -4,7 +4,8 @@ from collections import deque
 
 from ..core.errors import RunStopped, describe
 from ..core.events import as_words
-from ..core.prompts.card import answer_typed, user_name
+from ..core.origin import user_name
+from ..core.prompts.card import answer_typed
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.review import review
 from ..core.redaction.secrets import MASK, Masker
@@ -12,6 +13,7 @@ from ..core.tools.edits import Field, as_text, fields_for, parse_typed
 from ..core.util.text import one_line
 from ..core.util.threads import BackgroundLoop
 from . import prompt_text
+from .box_label import StandsApart, plain, subject_of
 from .call_text import CallText
 from .console import BuffersInput, Console
 from .grant_dialogue import GrantDialogue
@@ -56,6 +58,7 @@ class _Dialogue:
         self._prompt, self._console, self._interrupt = prompt, console, prompt.interrupt
         self._by, self._via = user_name(), console.via
         self._typed: dict[str, str] = {}
+        self._echoes: dict[str, str] = {}  # What was typed, masked.
         self._hidden: set[str] = set()  # The arguments whose edit was typed unseen.
         self._edited_call = ""  # As text, once the edits have passed their checks.
         self._has_more = False
@@ -106,7 +109,14 @@ class _Dialogue:
             lines.append(f"  Times out in {prompt.remaining:.0f} s.")
         return "\n" + "\n".join(lines) + "\n"
 
+    def _subject(self) -> str:
+        """What a label must start with, if anything."""
+        is_needed = isinstance(self._console, StandsApart)
+        return subject_of(self._prompt, self._echoes) if is_needed else ""
+
     def _read(self, label: str, *, hidden: bool = False) -> str:
+        if subject := self._subject():
+            label = subject + plain(label.lstrip())
         return self._console.read(label, self._prompt, hidden=hidden)
 
     def _question(self) -> None:
@@ -136,7 +146,7 @@ class _Dialogue:
             changes = parse_typed(self._typed, self._prompt.shown)
             self._interrupt.approve(changes, by=self._by, via=self._via)
         elif word in ("a", "always") and rest.lower() in ("", "allow"):
-            GrantDialogue(self._prompt, self._console, self._typed).run()
+            GrantDialogue(self._prompt, self._console, self._typed, self._subject()).run()
         elif word in ("n", "no", "deny"):
             self._interrupt.deny(rest, by=self._by, via=self._via)
         elif word in ("s", "stop"):
@@ -170,15 +180,16 @@ class _Dialogue:
             screen.hide()
 
     def _edit(self, fields: list[Field]) -> None:
-        self._typed, self._hidden, self._edited_call = {}, set(), ""
-        echoes, masker = {}, Masker()
+        self._typed, self._echoes, self._hidden, self._edited_call = {}, {}, set(), ""
+        echoes, masker = self._echoes, Masker()
+        hint = " (a new value, or Enter to keep it)" if self._subject() else ""
         self._console.write(_EDIT_HELP)
         for field in (field for field in fields if field.kind != "fixed"):
             is_empty = field.text in ("", "null")
             is_hidden = field.text == MASK or (is_empty and masker.is_secret(field.name))
-            if text := self._read(f"  {one_line(field.name)}: ", hidden=is_hidden):
+            if text := self._read(f"  {one_line(field.name)}{hint}: ", hidden=is_hidden):
                 self._typed[field.name] = "" if text == '""' and field.kind == "text" else text
-                masked = review({field.name: text}, masker).arguments[field.name]
+                masked = review({field.name: self._typed[field.name]}, masker).arguments[field.name]
                 echoes[field.name] = MASK if is_hidden else masked
                 self._hidden |= {field.name} if is_hidden else set()
         changes = parse_typed(self._typed, self._prompt.shown)

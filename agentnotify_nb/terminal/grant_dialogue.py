@@ -5,14 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..core.conditions import syntax
+from ..core.origin import user_name
 from ..core.prompts import card
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import one_line
+from .box_label import plain
 from .console import BuffersInput, Console
 
 Choice = dict[str, Any]  # A `CoverChoice` or a `KeepChoice`, as plain data.
 
+_IN_A_BOX = "Always allow: the choices are in the cell's output."
 _BACK = ("b", "back")
+_OR_ENTER = "A number (Enter is 1)"
 _TITLES = {"exact": "This exact call", "tool": "Any call"}
 _EDIT = re.compile(r"(?i)e(?:dit)?\s*(\d*)")
 
@@ -31,10 +35,15 @@ def numbered(choices: Sequence[Choice], typed: str) -> Choice | None:
 
 
 class GrantDialogue:
-    """`edits` are the typed changes to the call's arguments. A grant is for the call with them."""
+    """`edits` are the typed changes to the call's arguments. A grant is for the call with them.
 
-    def __init__(self, prompt: Prompt, console: Console, edits: Mapping[str, str]) -> None:
-        self._prompt, self._console = prompt, console
+    `subject` starts each label in an input box, and is empty on a terminal.
+    """
+
+    def __init__(
+        self, prompt: Prompt, console: Console, edits: Mapping[str, str], subject: str = ""
+    ) -> None:
+        self._prompt, self._console, self._subject = prompt, console, subject
         self._edits = {"edits": list(edits.items())}
 
     def run(self) -> None:
@@ -55,7 +64,8 @@ class GrantDialogue:
     def _read(self, label: str) -> str:
         if isinstance(self._console, BuffersInput):
             self._console.discard_input()  # An Enter typed earlier must not take a choice unseen.
-        return self._console.read(one_line(label), self._prompt).strip()
+        label = f"{self._subject}{_IN_A_BOX} {plain(label)}" if self._subject else one_line(label)
+        return self._console.read(label, self._prompt).strip()
 
     def _ask_covers(self, covers: list[Choice]) -> Choice | None:
         self._say("Always allow which calls?", *_list(map(cover_text, covers)))
@@ -96,17 +106,19 @@ class GrantDialogue:
         self._say(cover_text(covers), limits, "For how long?", *_list(map(keep_text, keeps)))
         rule = covers.get("typed", covers["rule"]) if covers["covers"] == "rule" else None
         message = {**self._edits, "action": "always", "covers": covers["covers"], "rule": rule}
+        # VS Code sends an empty line for Esc, which must not run the call.
+        question, default = ("For how long? A number", "") if self._subject else (_OR_ENTER, "1")
         while self._prompt.is_open():
-            typed = self._read("A number (Enter is 1), [b]ack: ").lower()
+            typed = self._read(f"{question}, [b]ack: ").lower()
             if typed in _BACK:
                 return
-            if (keep := numbered(keeps, typed or "1")) is None:
+            if (keep := numbered(keeps, typed or default)) is None:
                 self._say(f"Type a number from 1 to {len(keeps)}.")
             else:
                 self._answer({**message, "keep": keep["keep"]})
 
     def _answer(self, message: Mapping[str, Any]) -> None:
-        result = card.apply_answer(self._prompt, message, card.user_name(), self._console.via)
+        result = card.apply_answer(self._prompt, message, user_name(), self._console.via)
         if result.status == "refused":
             self._say(result.text)
 

@@ -1,10 +1,8 @@
 """Asks on the terminal without `input()`, which cannot be timed out or cancelled."""
 
 import os
-import select
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,6 +11,11 @@ from ..core.prompts.prompt import Prompt
 from ..core.util.threads import after_fork
 from .dialogue import DialogueQueue, Withdrawn
 from .screen import PLAIN_TERMS, AlternateScreen
+
+if sys.platform == "win32":
+    from . import windows_input as keyboard
+else:
+    from . import posix_input as keyboard
 
 _POLL = 0.1
 
@@ -58,11 +61,11 @@ class Terminal:
     def reserved(self) -> Iterator[None]:
         self._before()
         with self.screen:
-            _discard_input()  # A "y" typed earlier must not answer this prompt.
+            keyboard.discard()  # A "y" typed earlier must not answer this prompt.
             yield
 
     def discard_input(self) -> None:
-        _discard_input()
+        keyboard.discard()
 
     def write(self, text: str) -> None:
         sys.stderr.write(text)
@@ -73,70 +76,24 @@ class Terminal:
 
     def read(self, label: str, prompt: Prompt, *, hidden: bool = False) -> str:
         typed = b""
-        with _echo_off(prompt) if hidden else nullcontext():
+        with self._echo_off(prompt) if hidden else nullcontext():
             self.write(label)
             while not typed.endswith(b"\n"):
                 if not prompt.is_open():
-                    _discard_input()
+                    keyboard.discard()
                     raise Withdrawn
-                typed += _read_available()
+                typed += keyboard.read_available(_POLL)
         return typed.decode(sys.stdin.encoding or "utf-8", errors="replace").rstrip("\r\n")
 
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _echo_off(prompt: Prompt) -> nullcontext[None]:
-        return nullcontext()
-
-    def _discard_input() -> None:
-        while msvcrt.kbhit():
-            msvcrt.getwch()
-
-    def _read_available() -> bytes:
-        if not msvcrt.kbhit():
-            time.sleep(_POLL)
-            return b""
-        return sys.stdin.readline().encode(sys.stdin.encoding)  # Typing has started.
-
-else:
-    import termios
-
-    def _is_canonical() -> bool:
-        """False while a line editor, such as IPython's prompt, has the terminal in raw mode."""
-        return bool(termios.tcgetattr(sys.stdin)[3] & termios.ICANON)
-
     @contextmanager
-    def _echo_off(prompt: Prompt) -> Iterator[None]:
-        before = termios.tcgetattr(sys.stdin)
-        if not _is_canonical():
-            yield
-            return
-
-        def restore() -> None:
-            termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
-
-        quiet = [*before[:3], before[3] & ~termios.ECHO | termios.ECHONL, *before[4:]]
-        termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+    def _echo_off(self, prompt: Prompt) -> Iterator[None]:
+        restore = keyboard.turn_echo_off()
         prompt.when_settled(restore)  # The process may exit before this thread runs again.
         try:
             yield
         finally:
             restore()
-
-    def _discard_input() -> None:
-        if _is_canonical():
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-
-    def _read_available() -> bytes:
-        if not _is_canonical():
-            time.sleep(_POLL)
-            return b""
-        if not select.select([sys.stdin], [], [], _POLL)[0] or not _is_canonical():
-            return b""
-        if data := os.read(sys.stdin.fileno(), 65536):
-            return data
-        raise EOFError
+        self.write("\n")  # Enter was not echoed either.
 
 
 TERMINAL = Terminal()

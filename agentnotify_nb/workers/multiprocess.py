@@ -37,7 +37,7 @@ from .child import ParentLink
 from .children import ChildLinks
 from .parent import ChildLink, JobContext, rules_message
 from .pickling import blocking_scope, mark_scopes_as_copies
-from .pool_jobs import current_job, runs_by_job
+from .pool_jobs import cells_by_job, current_job, runs_by_job
 from .transport import Transport, messages_in
 
 S = TypeVar("S")
@@ -194,9 +194,12 @@ class Multiprocessing:
     def _context_of(self, child_id: int, job: str | None = None) -> JobContext:
         """A pool can outlive the run and cell that started it. It then works for the last cell."""
         run = self._starting_runs.get(child_id) if job is None else runs_by_job.get(job)
+        if (own := cells_by_job.get(job or "")) is not None:
+            starter = self._starting_runs.get(child_id)
+            run = starter if starter and starter.cell_context is own else None
         if run is not None and not run.owner.is_over:
             return JobContext(run.cell_context, run)
-        context = self._starting_cells.get(child_id) or self._latest()
+        context = own or self._starting_cells.get(child_id) or self._latest()
         return JobContext(context, context.run if context else None)
 
     def _send_rules(self, child: ChildLink) -> None:

@@ -18,7 +18,7 @@ from ..core.errors import describe
 from ..core.events import AgentEnd, AgentStart
 from ..core.gate.ask import offer_prompt, stop_text, waiting
 from ..core.gate.details import relayed_details
-from ..core.gate.grant_check import runs_around
+from ..core.gate.grant_check import runs_around, viewer_of
 from ..core.gate.new_grants import settle_if_granted, store_grant
 from ..core.policy.hooks import observe
 from ..core.policy.options import Options
@@ -216,7 +216,8 @@ class ChildLink:
         if ask.granting is None:
             return None
         caller, paths, asks = ask.granting
-        caller = replace(with_shared_ids(caller, paths), runs=(*caller.runs, *runs_around(run)))
+        runs = (*caller.runs, *runs_around(run))
+        caller = replace(with_shared_ids(caller, paths), runs=runs, viewer=viewer_of(run))
         check = RemoteCheck(partial(self._check_grants, ask.card.ticket))
         return Granting(self._session.grants, caller, asks, check)
 

@@ -1,4 +1,4 @@
-"""Sending a watched run's rules along with each job that it gives to a process pool."""
+"""Sending a watched run's rules, or whose cell it is, along with each job for a process pool."""
 
 import functools
 import weakref
@@ -9,14 +9,17 @@ from typing import Any
 
 from ..adapters.everywhere import watch_every_agent
 from ..core.events import new_id
+from ..core.gate.propagation import calling_cell
 from ..core.policy.scopes import joined
-from ..core.runs.run import Run, delegating_run, thread_origin
+from ..core.prompts.grants import id_of
+from ..core.runs.run import CellContext, Run, delegating_run, thread_origin
 from ..core.util.context import Binding
 from ..core.util.patch import patch
 from .pickling import pack_or_block, unpack
 
 current_job: ContextVar[str | None] = ContextVar("agentnotify_pool_job", default=None)
 runs_by_job: "weakref.WeakValueDictionary[str, Run]" = weakref.WeakValueDictionary()
+cells_by_job: "weakref.WeakValueDictionary[str, CellContext]" = weakref.WeakValueDictionary()
 # A run's job id, and its scopes as pickled when they last changed.
 _packed: "weakref.WeakKeyDictionary[Run, tuple[str, list[object], bytes]]" = (
     weakref.WeakKeyDictionary()
@@ -42,9 +45,28 @@ class _Job:
             return self.function(*args, **kwargs)
 
 
+@dataclass
+class _ViewersJob:
+    """Where viewers share a process, the latest cell says nothing of whose job a worker has."""
+
+    function: Callable[..., Any]
+    id: str
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        with Binding((current_job, self.id)):
+            return self.function(*args, **kwargs)
+
+
+def _with_cell(function: Callable[..., Any]) -> Callable[..., Any]:
+    if (context := calling_cell()) is None or not context.viewer:
+        return function
+    cells_by_job[job_id := id_of(context)] = context
+    return _ViewersJob(function, job_id)
+
+
 def _with_rules(function: Callable[..., Any]) -> Callable[..., Any]:
     if (run := delegating_run()) is None:
-        return function
+        return _with_cell(function)
     scopes = joined([scope for other in run.candidates[1:] for scope in other], run.scopes)
     options: list[object] = [scope.options for scope in scopes]
     job_id, known, packed = _packed.get(run) or (new_id("job"), [], b"")

@@ -84,7 +84,7 @@ def test_a_message_that_is_cut_says_so_and_offers_deny_and_a_link(server, asker)
     an.configure({"ntfy": {**settings, "dashboard_url": "https://example.com/agentnotify"}})
     prompt = asker.ask(5, "é" * 3000)
     buttons = actions(server, prompt)
-    assert (list(buttons), buttons["Open"]["url"].endswith(f"#{prompt.ticket}")) == (
+    assert (list(buttons), buttons["Open"]["url"].endswith(f"?prompt={prompt.ticket}")) == (
         ["Deny", "Open"],
         True,
     )

@@ -26,7 +26,7 @@ def test_a_click_settles_the_prompt_and_the_message_then_says_who(app, asker, ca
     prompt = asker.ask(5, "<!channel>")
     buttons = app.buttons()
     assert list(buttons) == ["Approve", "Deny"]
-    assert f"agentnotify#{prompt.ticket}|Open" in app.texts()[0]
+    assert f"agentnotify?prompt={prompt.ticket}|Open" in app.texts()[0]
     app.click(buttons["Approve"])
     assert (asker.result.result(), an.flush(), asker.ran) == ("refunded", True, [5])
     (text,) = app.texts()

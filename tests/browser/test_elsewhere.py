@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from agentnotify_nb.core.prompts.card import user_name
+from agentnotify_nb.core.origin import user_name
 
 from ..support import until
 from ..support.recording import HOSTILE, agentnotify
@@ -75,7 +75,8 @@ def test_the_inbox_fits_a_phone_keeps_text_as_text_and_takes_an_edit(context, se
     page.set_viewport_size({"width": 360, "height": 640})
     expect(page.locator(".an-linked")).to_contain_text("<img src=x>")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert (page.title(), page.locator("img").count()) == ("(1) Agent inbox", 0)
+    expect(page).to_have_title("(1) Agent inbox")
+    expect(page.locator("img")).to_have_count(0)
     page.get_by_role("button", name="Edit").click()
     page.get_by_label("amount").fill("13")
     page.get_by_role("button", name="Approve").click()

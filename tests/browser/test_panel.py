@@ -77,6 +77,7 @@ an.configure(responder=lambda it: threading.Thread(target=approve_later, args=[i
     expect(tab.button("Approve")).to_be_visible()
     assert tab.js("return [Notification.permission, shown];") == ["default", []]
     tab.button("Notify me").click()
+    tab.page.get_by_label("Show a desktop notification").check()
     assert tab.js("hide(true); return Notification.askedOnClick;")
     assert tab.page.title().startswith("● ")
     tab.js("document.title = 'renamed';")

@@ -79,7 +79,7 @@ def test_pause_on_dask_ends_as_paused(notebook, tmp_path):
         "from distributed import Client, LocalCluster; from tests.cluster.sweep import CLUSTER\n"
         "client = an.watch(Client(LocalCluster(n_workers=1, threads_per_worker=4, **CLUSTER)))"
     )
-    sweep = "client.gather(client.map(busy, [f'doc {n}' for n in range(9)], path=go / 'on'));"
+    sweep = "client.gather(client.map(busy, [f'doc {n}' for n in range(9)], path=go / 'on', seconds=3));"
     tab = notebook(sweep, "client.shutdown()", setup=f"{setup_cell(tmp_path)}\n{cluster}")
     tab.start(1)
     expect(tab.cell(1).locator(".an-sweep")).to_contain_text("0 of 9 jobs ended4 running")
@@ -129,8 +129,8 @@ def test_a_note_names_its_run_and_says_whether_a_model_read_it(notebook, model, 
 
 def test_an_alarm_stands_names_its_run_and_stops_only_that(notebook, tmp_path):
     tab = notebook(
-        "with ThreadPoolExecutor() as pool:\n    good = pool.submit(busy, 'good', go / 'on')\n"
-        "    bad = pool.submit(busy, 'bad', go / 'never', repeats=True)\n"
+        "with ThreadPoolExecutor() as pool:\n    good = pool.submit(busy, 'good', go / 'on', seconds=3)\n"
+        "    bad = pool.submit(busy, 'bad', go / 'never', repeats=True, seconds=1)\n"
         "print(good.exception(), bad.exception())",
         setup=setup_cell(tmp_path),
     )

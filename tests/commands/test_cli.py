@@ -128,3 +128,18 @@ def test_doctor(config, home, capsys):
     assert main(["doctor"]) == 1
     failed = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAILED")]
     assert ["needs webhook_url" in failed[0], "cannot be written" in failed[1]] == [True, True]
+
+
+def test_doctor_says_what_the_watchdog_would_do(config, receiver, command):
+    assert "ok      watchdog: off" in command("doctor").out
+    config(agentnotify={"watchdog": True})
+    assert "note    watchdog: on, but there is no channel" in command("doctor").out
+    config(agentnotify={"watchdog": True}, webhook={"url": receiver.url})
+    assert "ok      watchdog: on" in command("doctor").out
+
+
+def test_the_magics_go_by_what_the_code_has_set(receiver, magic):
+    an.configure({"webhook": {"url": receiver.url}}, watchdog=True, long_cells="2m")
+    assert "ok      watchdog: on" in magic("doctor")
+    assert "The watchdog is on" in magic("status")
+    assert "is reported as a task" in magic("status")

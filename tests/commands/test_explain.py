@@ -149,7 +149,7 @@ def test_a_value_is_text_unless_it_is_json(command, typed, shown):
     ("words", "cause"),
     [
         (["ls"], "takes KEY=VALUE"),
-        (["--ask", "f", "x=1"], "before --allow"),
+        (["--ask", "x=1"], "--ask takes a rule, such as 'TOOL(x=1)'"),
         (["--allow", "f(x > y)"], "not a number"),
     ],
 )

@@ -184,7 +184,7 @@ def test_history_writes_files(history, tmp_path):
 
 def test_history_runs_and_answers(history):
     runs, answers = parsed(history("--runs", "--jsonl")), parsed(history("--answers"))
-    assert [each["task_name"] for each in runs] == ["Fetch", "Tidy exports", "Upload"]
+    assert [each["task_name"] for each in runs] == ["Fetch", "Tidy exports", "Upload", "Migrate"]
     assert [each["outcome"] for each in answers] == ["edited", "denied", "approved", "answered"]
 
 

@@ -148,7 +148,7 @@ def test_the_journal_and_more_secrets_can_be_set_in_the_file(found, home, seen):
     an.guard(lambda badge: None, ask=False)("B-1234")
     assert seen.one(an.ToolStart).arguments == {"badge": "[redacted]"}
     assert len(list((path.parent / "state" / "journal").iterdir())) == 1
-    assert not home.exists()
+    assert not (home / "journal").exists()
 
 
 def test_terminal_and_log_are_sections_too(capsys):
@@ -228,3 +228,29 @@ def test_a_file_that_was_left_without_settings_on_purpose_is_not(name, text, fou
     found(text, name)
     an.guard(lambda: None, ask=False)()
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("section", "is_watched", "limit"),
+    [
+        ({"watchdog": True, "long_cells": "2m"}, True, 120),
+        ({"watchdog": "true", "long_cells": 90}, True, 90),
+        ({"watchdog": "false", "long_cells": "false"}, False, None),
+    ],
+)
+def test_a_file_sets_the_watchdog_and_long_cells(found, session, section, is_watched, limit):
+    an.configure(found({"agentnotify": section}))
+    assert session.dispatcher.outbox.wants_watchdog is is_watched
+    assert session.long_cells.limit == limit
+    an.configure({})
+    assert not session.dispatcher.outbox.wants_watchdog
+    assert session.long_cells.limit is None
+
+
+@pytest.mark.parametrize(
+    "bad", [{"watchdog": "soon"}, {"long_cells": True}, {"long_cells": 0}, {"long_cells": "long"}]
+)
+def test_a_bad_watchdog_or_long_cells_changes_nothing(session, bad):
+    with pytest.raises(an.ConfigError, match=next(iter(bad))):
+        an.configure(ask="delete_*", **bad)
+    assert session.scope.options.ask is None

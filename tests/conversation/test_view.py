@@ -7,9 +7,9 @@ import pytest
 import agentnotify_nb as an
 from agentnotify_nb.conversation import markdown
 from agentnotify_nb.conversation.nodes import to_html
+from agentnotify_nb.conversation.window import WINDOW_ROWS
 from agentnotify_nb.core.redaction.secrets import Masker, keep_secret
-from agentnotify_nb.notebook import conversation
-from agentnotify_nb.notebook.conversation import RECORD_LIMIT, WINDOW_ROWS, ConversationView
+from agentnotify_nb.notebook.conversation import RECORD_LIMIT, ConversationView
 
 from .test_markdown import Page
 
@@ -42,7 +42,7 @@ class Viewer(ConversationView):
 
 @pytest.fixture
 def view(monkeypatch):
-    monkeypatch.setattr(conversation, "_RENDER_SECONDS", 300)
+    monkeypatch.setattr("agentnotify_nb.conversation.window._RENDER_SECONDS", 300)
     return Viewer()
 
 
@@ -113,7 +113,7 @@ def test_a_window_stays_on_its_rows_while_an_earlier_run_grows(view):
 
 
 def test_slow_rendering_is_spread_over_updates(view, monkeypatch):
-    monkeypatch.setattr(conversation, "_RENDER_SECONDS", -1)
+    monkeypatch.setattr("agentnotify_nb.conversation.window._RENDER_SECONDS", -1)
     view.look()
     view.say("one", "two")
     assert view.window()["isPending"]

@@ -14,8 +14,8 @@ from contextlib import ExitStack
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.core.origin import user_name
 from agentnotify_nb.core.prompts import buttons
-from agentnotify_nb.core.prompts.card import user_name
 from agentnotify_nb.inbox import client, files
 from agentnotify_nb.journal.paths import Home
 

@@ -10,7 +10,8 @@ import time
 import pytest
 
 import agentnotify_nb as an
-from agentnotify_nb.journal import liveness
+from agentnotify_nb.journal import liveness, recovery
+from agentnotify_nb.journal.paths import Home
 
 from ..support import until
 from ..support.kernel import Client
@@ -117,6 +118,20 @@ def test_of_several_processes_that_adopt_at_once_one_sends(down):
     assert [heir.communicate() and heir.returncode for heir in heirs] == [0] * 4
     assert down.notices() == NUMBERS
     assert down.types().count("task_failed") == len(an.history(type="task_failed")) == 1
+
+
+def test_nothing_is_adopted_while_another_process_begins_to_write_the_ends(down, home, monkeypatch):
+    run_script(setup(down) + "with an.task('Train'): " + KILL)
+    (live,), names_in = (home / "live").iterdir(), recovery.names_in
+
+    def list_then_take_over(folder, pattern):
+        names = names_in(folder, pattern)
+        if live.exists():
+            live.rename(live.with_suffix(f".sess_{'1' * 16}.json"))
+        return names
+
+    monkeypatch.setattr(recovery, "names_in", list_then_take_over)
+    assert recovery.adopt(Home(home), f"sess_{'2' * 16}", lambda key: True, print) == []
 
 
 def test_an_adopter_that_is_killed_is_adopted_in_turn(down):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import socket
 import stat
 import threading
 import time
@@ -56,6 +57,7 @@ def test_the_record_is_on_disk_private_and_masked_when_emit_returns(home, sessio
     an.guard(lambda password: None, ask=False)("made-up-123")
     path = home / "journal" / f"{session.id}.jsonl"
     header, start, call, end = map(json.loads, path.read_text().splitlines())
+    assert header.pop("origin")["host"] == socket.gethostname()
     assert header == {"type": "journal", "version": 1, "session_id": session.id}
     assert [start["type"], call["type"], end["type"]] == [
         "session_started",

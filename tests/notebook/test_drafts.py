@@ -119,3 +119,19 @@ with an.task("chat"):
     assert model["detail"].startswith("Let me count the rows.")
     drafted = [update["draft"]["text/html"] for update in kernel.updates if "draft" in update]
     assert "How many rows?" in drafted[-1]
+
+
+@pytest.mark.parametrize(
+    ("cell_id", "after"), [("vscode-notebook-cell:/a.ipynb#W0", [{"text/plain": ""}]), ("a1", [])]
+)
+def test_only_vs_code_gets_a_newer_display_id_than_the_panels_to_forget(kernel, cell_id, after):
+    content = {"code": "_ = delete('a')", "silent": False, "allow_stdin": True}
+    request = kernel.wire.session.msg("execute_request", content, metadata={"cellId": cell_id})
+    kernel.wire.shell_channel.send(request)
+    kernel.answer()
+    outputs = kernel.outputs[request["header"]["msg_id"]]
+    kernel.until(lambda: outputs and WIDGET not in outputs[0]["data"])
+    panel, *rest = outputs
+    assert "[approved" in panel["data"]["text/plain"]
+    assert [each["data"] for each in rest] == after
+    assert panel["transient"] not in [each["transient"] for each in rest]

@@ -172,7 +172,7 @@ def test_the_input_box_offers_the_choices_of_a_grant(start_kernel):
     cell = kernel.start("delete('a'), delete('a'); print(ran)")
     assert "[a]lways allow" in kernel.type("a")
     assert "a rule of your own" in kernel.type("")
-    assert "Enter is 1" in kernel.type("")
+    assert "A number" in kernel.type("1")
     text = kernel.finish(cell)
     assert 'Always allowed: exactly delete(path="a")' in text
     assert "['a', 'a']" in text

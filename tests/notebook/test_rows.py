@@ -10,9 +10,9 @@ from agentnotify_nb.core.events import InterventionResolved
 from agentnotify_nb.core.redaction.copies import redact
 from agentnotify_nb.core.redaction.secrets import Masker
 from agentnotify_nb.notebook.record.drafts import Allowance, DraftSchedule
-from agentnotify_nb.notebook.record.layout import SIZE_LIMIT, bundle
-from agentnotify_nb.notebook.row_details.changes import compare
-from agentnotify_nb.notebook.timeline import Timeline
+from agentnotify_nb.timeline.model import Timeline
+from agentnotify_nb.timeline.record import SIZE_LIMIT, bundle
+from agentnotify_nb.timeline.row_details.changes import compare
 
 from ..support.recording import HOSTILE
 

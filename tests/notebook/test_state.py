@@ -123,6 +123,17 @@ def test_a_loop_is_running_between_its_calls_until_it_is_ended(page, step, endin
     assert "Finished" not in page.seen("state")
 
 
+def test_a_cell_is_interrupted_even_if_a_waiting_call_raises_first(page):
+    page.start(
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "try: (job := ThreadPoolExecutor().submit(an.guard(abs), -1)).result()\n"
+        "except KeyboardInterrupt: job.result()"
+    )
+    page.reaches("Waiting for you")
+    page.kernel.interrupt()
+    assert ": Interrupted ·" in page.header()
+
+
 def test_a_stop_that_the_cell_catches_is_still_a_stop(page):
     page.start("try: busy('a', go / 'on')\nexcept an.RunStopped: pass")
     page.press("halt")

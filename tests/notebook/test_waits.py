@@ -7,7 +7,7 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.core.redaction.secrets import Masker
-from agentnotify_nb.notebook.timeline import Timeline
+from agentnotify_nb.timeline.model import Timeline
 
 START, END = an.GenerationStart(generation_id="g"), an.GenerationEnd(generation_id="g")
 

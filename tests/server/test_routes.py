@@ -1,4 +1,4 @@
-"""The inbox's routes, on a real Jupyter server under a base URL as a hub gives."""
+"""The inbox's routes for prompts, grants and channels."""
 
 import httpx
 import pytest
@@ -6,40 +6,10 @@ import pytest
 import agentnotify_nb as an
 
 from ..support import until
-from ..support.lab import Server
 from ..support.receivers import Receiver
 
-AUTHORIZER = """
-from jupyter_server.auth import Authorizer
-class ByHeader(Authorizer):
-    def is_authorized(self, handler, user, action, resource):
-        return action == "read" or "X-Read-Only" not in handler.request.headers
-c.ServerApp.authorizer_class = ByHeader
-"""
 YES = {"action": "approve"}
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("inbox")
-    (config := folder / "config.py").write_text(AUTHORIZER)
-    running = Server(folder, **{"ServerApp.base_url": "/user/someone/", "config": config})
-    yield running
-    running.close()
-
-
-@pytest.fixture
-def home(server, monkeypatch):
-    monkeypatch.setenv("AGENTNOTIFY_HOME", server.env["AGENTNOTIFY_HOME"])
-
-
-@pytest.fixture
-def api(server):
-    headers = {"Authorization": f"token {server.token}"}
-    with httpx.Client(
-        base_url=f"{server.url}agentnotify/api/v1/", headers=headers, timeout=60
-    ) as client:
-        yield client
+READS = ("prompts", "runs", "grants", "history", "history/sess_0123456789abcdef")
 
 
 def test_a_prompt_is_listed_edited_and_answered_once(api, asker):
@@ -64,7 +34,7 @@ def test_nothing_runs_without_a_login_an_xsrf_token_the_right_to_execute_or_a_po
         assert browser.get(page).headers["location"].startswith("/user/someone/login")
         browser.get(f"{server.url}login")
         xsrf = {"X-XSRFToken": browser.cookies["_xsrf"]}
-        for path in ("prompts", f"prompts/{prompt.ticket}", "runs", "grants"):
+        for path in (*READS, f"prompts/{prompt.ticket}", f"prompts/{prompt.ticket}/record"):
             assert browser.get(f"{api.base_url}{path}").status_code == 403
         for path in (url, f"{url}/choices", f"{api.base_url}webhook/test"):
             assert browser.post(path, json=YES, headers=xsrf).status_code == 403
@@ -186,3 +156,10 @@ def test_views_preview_an_edit_and_settle_nothing(api, asker):
     assert prompt.outcome is None
     prompt.deny()
     assert api.post(path, json={}).status_code == 409
+
+
+@pytest.mark.parametrize("path", [*READS, "prompts/0123456789ab/record"])
+def test_nothing_is_shown_without_the_right_to_read(api, path):
+    reply = api.get(path, headers={"X-No-Rights": "1"})
+    assert reply.status_code == 403
+    assert reply.json()["reason"] == "Not authorized"

@@ -25,6 +25,8 @@ if "AGENTNOTIFY_TESTING" not in os.environ:
     os.environ.update(
         AGENTNOTIFY_TESTING="1", AGENTNOTIFY_CONFIG=os.devnull, AGENTNOTIFY_HOME=_STATE.name
     )
+    for _name in [name for name in os.environ if name.startswith("JUPYTERHUB_")]:
+        del os.environ[_name]
     os.environ["PYTHONPATH"] = python_path(ROOT / "tests" / "support" / "stubs")
 
 # No library phones home. Child processes inherit these.

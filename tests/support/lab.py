@@ -64,67 +64,91 @@ def accessibility_faults(locator):
     return locator.evaluate_all(_RUN_AXE)
 
 
+LAB_OPTIONS = {
+    "ServerApp.allow_root": True,
+    "KernelManager.transport": TRANSPORT,
+    "LabApp.expose_app_in_browser": True,
+    "JupyterNotebookApp.expose_app_in_browser": True,
+    # Its search for language servers runs Node.js several times at each start.
+    "LanguageServerManager.autodetect": False,
+    "LabApp.extension_manager": "readonly",
+    "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+}
+
+
+def as_flags(options):
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+def lab_environment(folder):
+    """For a server whose settings are in `folder`."""
+    # With a journal of its own, its inbox lists no other test's prompts.
+    env = {**isolated_jupyter(folder), "AGENTNOTIFY_HOME": str(folder / "state")}
+    settings = {
+        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+        "docmanager-extension/plugin": {"autosave": False},
+        "apputils-extension/themes": {"adaptive-theme": True},
+    }
+    for plugin, values in settings.items():
+        _write(env["JUPYTERLAB_SETTINGS_DIR"], f"@jupyterlab/{plugin}.jupyterlab-settings", values)
+    _write(env["JUPYTER_CONFIG_DIR"], "labconfig/page_config.json", _page_config())
+    # Voila is installed for its own tests, and would load nbconvert into every server.
+    no_voila = {"ServerApp": {"jpserver_extensions": {"voila.server_extension": False}}}
+    _write(env["JUPYTER_CONFIG_DIR"], "jupyter_server_config.json", no_voila)
+    if packages := os.environ.get("AGENTNOTIFY_TEST_KERNEL"):
+        env["JUPYTER_PATH"] = str(folder / "matrix")
+        _write(env["JUPYTER_PATH"], "kernels/python3/kernel.json", _kernel_spec(packages))
+    return env
+
+
+def _write(folder, name, content):
+    path = Path(folder, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content))
+
+
+def _page_config():
+    """Else each page load has the server run Node.js, and build every nbconvert exporter."""
+    askers = ("export", "update-raw-mimetype")
+    off = [f"@jupyterlab/notebook-extension:{name}" for name in askers]
+    off += [f"@jupyterlab/{name}-extension" for name in _UNUSED]
+    off.append("@voila-dashboards/jupyterlab-preview")
+    return {"buildCheck": False, "disabledExtensions": dict.fromkeys(off, True)}
+
+
+def _kernel_spec(packages):
+    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    return {"argv": argv, "display_name": "Python 3", "env": {"PYTHONPATH": python_path(packages)}}
+
+
+def write_notebook(folder, cells, name=None):
+    name = name or f"{secrets.token_hex(4)}.ipynb"
+    kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
+    nbformat.write(notebook, folder / name)
+    return name
+
+
 class Server:
     def __init__(self, folder, **more):
         self.root = folder / "notebooks"
         self.root.mkdir()
         self.token = secrets.token_hex(16)
-        # With a journal of its own, its inbox lists no other test's prompts.
-        self.env = {**isolated_jupyter(folder), "AGENTNOTIFY_HOME": str(folder / "state")}
+        self.env = lab_environment(folder)
         self.log = folder / "server.log"
-        self._setting("apputils-extension/notification", fetchNews="false", checkForUpdates=False)
-        self._setting("docmanager-extension/plugin", autosave=False)
-        self._setting("apputils-extension/themes", **{"adaptive-theme": True})
-        self._skip_page_checks()
-        if packages := os.environ.get("AGENTNOTIFY_TEST_KERNEL"):
-            self._use_kernel(packages, folder / "matrix")
         options = {
+            **LAB_OPTIONS,
             "ServerApp.ip": "127.0.0.1",
             "ServerApp.port": 0,
             "ServerApp.root_dir": self.root,
-            "ServerApp.allow_root": True,
-            "KernelManager.transport": TRANSPORT,
             "IdentityProvider.token": self.token,
-            "LabApp.expose_app_in_browser": True,
-            "JupyterNotebookApp.expose_app_in_browser": True,
-            # Its search for language servers runs Node.js several times at each start.
-            "LanguageServerManager.autodetect": False,
-            "LabApp.extension_manager": "readonly",
-            "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
             **more,
         }
-        flags = [f"--{name}={value}" for name, value in options.items()]
         with self.log.open("w") as log:
-            command = [sys.executable, "-m", "jupyterlab", "--no-browser", *flags]
+            command = [sys.executable, "-m", "jupyterlab", "--no-browser", *as_flags(options)]
             self._process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         self.url = until(self._find_url, 120)
-
-    def _setting(self, plugin, **values):
-        path = Path(
-            self.env["JUPYTERLAB_SETTINGS_DIR"], f"@jupyterlab/{plugin}.jupyterlab-settings"
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(values))
-
-    def _skip_page_checks(self):
-        """Else each page load has the server run Node.js, and build every nbconvert exporter."""
-        path = Path(self.env["JUPYTER_CONFIG_DIR"], "labconfig", "page_config.json")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        askers = ("export", "update-raw-mimetype")
-        off = {f"@jupyterlab/notebook-extension:{name}": True for name in askers}
-        off.update({f"@jupyterlab/{name}-extension": True for name in _UNUSED})
-        path.write_text(json.dumps({"buildCheck": False, "disabledExtensions": off}))
-
-    def _use_kernel(self, packages, folder):
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        spec = {
-            "argv": argv,
-            "display_name": "Python 3",
-            "env": {"PYTHONPATH": python_path(packages)},
-        }
-        (folder / "kernels" / "python3").mkdir(parents=True)
-        (folder / "kernels" / "python3" / "kernel.json").write_text(json.dumps(spec))
-        self.env["JUPYTER_PATH"] = str(folder)
 
     def _find_url(self):
         assert self._process.poll() is None, self.log.read_text()
@@ -143,12 +167,7 @@ class Server:
             return json.loads(response.read() or "null")
 
     def write(self, cells, name=None):
-        name = name or f"{secrets.token_hex(4)}.ipynb"
-        kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
-        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
-        nbformat.write(notebook, self.root / name)
-        return name
+        return write_notebook(self.root, cells, name)
 
     def stop_kernels(self):
         for session in self.api("sessions"):
@@ -186,7 +205,8 @@ class Tab:
             for (const widget of [...jupyterapp.shell.widgets("main")]) widget.dispose();
             document.querySelector(".jp-Dialog .jp-mod-accept")?.click();
             document.querySelector(".an-overlay")?.remove();
-            delete window[Symbol.for("agentnotify.page.2")];
+            for (const key of Object.getOwnPropertySymbols(window))
+                if (key.description?.startsWith("agentnotify.page.")) delete window[key];
         """)
         self.page.mouse.move(0, 0)
         self.errors.clear()

@@ -45,14 +45,17 @@ def broken():
     raise KeyError("lost")
 
 
-def busy(name, path, *, repeats=False):
-    """A run that makes calls until there is a file. It returns the notes that it was given."""
+def busy(name, path, *, repeats=False, seconds=0.05):
+    """A run that makes calls until there is a file. It returns the notes that it was given.
+
+    For a browser, give more `seconds` between calls: on busy cores it cannot draw them all.
+    """
     said, number = [], 0
     with an.task(name):
         while not Path(path).exists():
             number += not repeats
             said.append(look(number))
-            time.sleep(0.05)
+            time.sleep(seconds)
     return [text for text in said if not text.startswith("saw")]
 
 

@@ -1,12 +1,9 @@
 """Collects a prompt's details: the tool's description, the model's words, and where it asks."""
 
-import os
-import socket
-import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ..prompts.card import user_name
+from ..origin import process_origin
 from ..prompts.details import Details
 from ..runs.labels import label_of
 from ..runs.replies import said_before
@@ -52,13 +49,7 @@ def _is_call(requested: object, tool_name: str, given: Mapping[str, Any]) -> boo
 
 
 def origin_of(run: Run) -> dict[str, str | None]:
-    origin = {
-        "source": _source(),
-        "folder": _folder(),
-        "host": socket.gethostname(),
-        "user": user_name(),
-        "task": label_of(run),
-    }
+    origin = {**process_origin(), "task": label_of(run)}
     return {key: _shown(run, text) if text else None for key, text in origin.items()}
 
 
@@ -74,19 +65,3 @@ def relayed_details(details: Details, run: Run) -> Details:
     description, context = map(run.masker.mask, (details.description, details.context))
     default = details.default and run.masker.mask(details.default, review=True)
     return Details(description, context, origin, default)
-
-
-def _source() -> str | None:
-    names = getattr(sys.modules.get("__main__"), "__dict__", {})
-    if "get_ipython" in names:  # A script that a notebook starts inherits the variable too.
-        path = names.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
-    else:
-        path = names.get("__file__")
-    return path if isinstance(path, str) else None
-
-
-def _folder() -> str | None:
-    try:
-        return os.getcwd()
-    except OSError:  # It was deleted.
-        return None

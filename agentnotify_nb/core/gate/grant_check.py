@@ -54,7 +54,12 @@ def caller_of(run: Run, guards: Sequence[Scope], call: Call) -> Caller:
         name=name or (None if run.scope else run.agent),
         tool=call.tool.name,
         runs=runs_around(run),
+        viewer=viewer_of(run),
     )
+
+
+def viewer_of(run: Run) -> str:
+    return run.cell_context.viewer if run.cell_context else ""
 
 
 def runs_around(run: Run) -> tuple[str, ...]:

@@ -48,6 +48,11 @@ def follow_cells(current_cell: Callable[[], CellContext]) -> None:
     follow_threads()
 
 
+def calling_cell() -> CellContext | None:
+    """The context of the calling code's cell, if cells are followed."""
+    return None if _current_cell is None else _current_cell()
+
+
 def inherited_cell() -> Any:
     """The context of the cell that started this thread or its current job, if there is one."""
     return getattr(threading.current_thread(), _CELL, None)

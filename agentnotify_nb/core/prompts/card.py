@@ -1,6 +1,5 @@
 """A prompt as plain data (a card), and turning its buttons into answers, for every front end."""
 
-import getpass
 import time
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
@@ -10,8 +9,9 @@ from msgspec.structs import asdict
 
 from ..errors import describe
 from ..events import PromptName, decided
+from ..origin import unknown_origin
 from ..tools.edits import Field, as_text, fields_for, parse_typed
-from .details import Details, unknown_origin
+from .details import Details
 from .granting import Covers
 from .grants import EXACT_CALL
 from .prompt import Prompt
@@ -188,10 +188,3 @@ def may_wait(message: Mapping[str, Any]) -> bool:
     """Whether applying it may run the user's hooks, write a file or wait for another process."""
     keys = ("edits", "arguments", "covers", "rule")
     return message.get("action") == "always" or any(map(message.get, keys))
-
-
-def user_name() -> str | None:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return None

@@ -5,11 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct, field
 
-ORIGIN_KEYS = ("source", "folder", "host", "user", "task")
-
-
-def unknown_origin() -> dict[str, str | None]:
-    return dict.fromkeys(ORIGIN_KEYS)
+from ..origin import unknown_origin
 
 
 class Details(Struct, frozen=True):

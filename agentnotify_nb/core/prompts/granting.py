@@ -15,6 +15,7 @@ Asks = Mapping[str, Ask]
 
 _TURN_ON = "To keep grants for a project, call configure(project_grants=True)."
 _NAME_IT = 'To keep grants for a project, name the agent or guard, as in name="coder".'
+_SHARED = "A viewer of an app cannot keep a grant for the project, as it would cover all viewers."
 _NOT_STORABLE = (
     "No grant can be kept for the project, as a later session could not tell what asked: two "
     "predicates or hooks have one name, or this may be another agent's call."
@@ -138,6 +139,8 @@ class Granting:
         return [*keeps, KeepChoice("project", words)]
 
     def _project_fault(self) -> str | None:
+        if self.caller.viewer:
+            return _SHARED
         if self.grants.storage.project is None:
             return _TURN_ON
         if self.caller.name is None:

@@ -64,6 +64,7 @@ class Caller(Struct, frozen=True):
     name: str | None  # The name that the user gave the agent or guard. Project grants go by it.
     tool: str
     runs: tuple[str, ...] = ()  # The runs around the call. The first is what "this run" means.
+    viewer: str = ""  # Whose cell it is, if several people share the process.
 
 
 class Coverage(Struct, frozen=True, forbid_unknown_fields=True):
@@ -104,6 +105,7 @@ class Grant(Struct, frozen=True):
         if self.keep == "project":
             return own.name == caller.name
         is_same = (own.scopes, own.receiver) == (caller.scopes, caller.receiver)
+        is_same = is_same and own.viewer == caller.viewer
         return is_same and (self.keep == "session" or own.runs[0] in caller.runs)
 
     def answers(self, key: str, ask: Ask) -> bool:
@@ -171,7 +173,7 @@ class Grants:
         """A cell that is run again makes a new agent, which the old one's grants do not cover."""
         own = grant.caller
         is_namesake = own.agent == caller.agent and (own.scopes[0] or own.tool == caller.tool)
-        if grant.keep == "project" or not is_namesake:
+        if grant.keep == "project" or not is_namesake or own.viewer != caller.viewer:
             return
         compared = None if own.tool == caller.tool else 1  # Another tool has other guards.
         is_other = own.scopes[:compared] != caller.scopes[:compared]

@@ -32,6 +32,7 @@ class CellContext:
     """Where runs start from: in a notebook, one execution of a cell."""
 
     execution: tuple[int, int] | None = None  # A number for the cell, and one for this execution.
+    viewer: str = ""  # Who ran the cell, if several people share the process, as in a marimo app.
 
     def __init__(self, before: "CellContext | None" = None) -> None:
         """`before` is the cell's last context, which was halted."""
@@ -113,6 +114,8 @@ class Run:
     `outer` are extra scopes that apply, such as that of the agent that this agent is a copy of.
     `within` gives the cell context and parent of a run that stands in for another process's run.
     """
+
+    is_shown = True  # Whether the front end gets its events.
 
     def __init__(
         self,

@@ -14,6 +14,8 @@ from ..util.steps import wake_waiters
 from .notes import Note, Notes
 
 Command = Literal["pause", "step", "resume", "stop", "note"]
+# On a `RunStopped`. A waiting call may notice an interrupt before `KeyboardInterrupt` reaches it.
+_IS_INTERRUPT = "_is_interrupt"
 
 
 class HeldCall(Struct, frozen=True):
@@ -81,7 +83,11 @@ class Halt(Struct, frozen=True):
     error: BaseException | None = None
 
     def exception(self) -> BaseException:
-        return self.error or RunStopped(self.reason)
+        if self.error is not None:
+            return self.error
+        stop = RunStopped(self.reason)
+        setattr(stop, _IS_INTERRUPT, self.status == "interrupted")
+        return stop
 
 
 INTERRUPTED = Halt("interrupted", "The run was interrupted.")
@@ -91,7 +97,7 @@ def halt_for(error: BaseException | None) -> Halt | None:
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return None
     if isinstance(error, RunStopped):
-        return Halt("stopped", str(error))
+        return INTERRUPTED if getattr(error, _IS_INTERRUPT, False) else Halt("stopped", str(error))
     if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
         return INTERRUPTED
     return Halt("failed", "The run failed.", error)

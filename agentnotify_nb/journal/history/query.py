@@ -9,7 +9,6 @@ from datetime import date, datetime, timedelta
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
@@ -17,13 +16,13 @@ from ...core import parsing
 from ...core.errors import ConfigError, cause_of, suggest
 from ...core.events import AgentEvent, type_names
 from ...diagnostics import warn
-from .. import liveness, records
+from .. import records
 from ..paths import Home
 from ..records import Record
+from .unended import with_lost_ends
 
 Moment = datetime | date | timedelta | float | str
-_TAIL = 4_000_000  # Bytes of each journal that are searched for recent runs.
-_JOURNALS = 20
+_PART_BYTES = 4_000_000
 
 
 class Query(Struct, frozen=True):
@@ -33,6 +32,7 @@ class Query(Struct, frozen=True):
     since: float | None = None
     until: float | None = None
     session: str | None = None
+    adds_lost_ends: bool = False  # Also the ends that a killed process's journal has yet to get.
 
     @classmethod
     def of(
@@ -124,8 +124,11 @@ def search_journals(
 ) -> list[Record]:
     """The last `limit` records that match, from these folders and from memory."""
     stored = ((home, session) for home in homes for session in home.sessions())
-    paths = dict.fromkeys(home.journal_of(s) for home, s in stored if query.session in (None, s))
-    sources = [*(_lines(path, query.since) for path in paths), unwritten]
+    paths = {home.journal_of(s): (home, s) for home, s in stored if query.session in (None, s)}
+    read = {place: _lines(path, query.since) for path, place in paths.items()}
+    if query.adds_lost_ends:
+        read = {place: with_lost_ends(*place, lines) for place, lines in read.items()}
+    sources = [*read.values(), unwritten]
     every = records.events_in(line for lines in sources for line in lines)
     found = query.select(every, set() if tasks is None else tasks)
     numbered = ((when, number, record) for number, (when, record) in enumerate(found))
@@ -174,20 +177,5 @@ def _part(path: Path, start: int) -> bytes:
     with suppress(OSError), path.open("rb") as file:
         if records.is_supported_header(file.readline()):
             file.seek(start)
-            return file.read(_TAIL)
+            return file.read(_PART_BYTES)
     return b""
-
-
-def recent_runs(home: Home, most: int) -> list[Record]:
-    """The top-level runs, latest first. A run with no end has the status `running` or `lost`."""
-    found: dict[Any, Record] = {}
-    for _, size, session in sorted(home.sizes(), reverse=True)[:_JOURNALS]:
-        lines = _part(home.journal_of(session), max(0, size - _TAIL)).split(b"\n")
-        unended = "running" if liveness.is_alive(home, session) else "lost"
-        task_lines = (line for line in lines if line.startswith(b'{"type":"task_'))
-        for record in records.events_in(task_lines):
-            if "task_name" in record and record.get("parent_task_id") is None:
-                found[record["task_id"]] = {"status": unended, **records.fields_in(record)}
-        if len(found) >= most:
-            break
-    return sorted(found.values(), key=records.time_of, reverse=True)[:most]

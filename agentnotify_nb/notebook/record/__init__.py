@@ -1,1 +1,1 @@
-"""A panel's saved record: its layout, and keeping it up to date."""
+"""A panel's saved record, and keeping it up to date."""

@@ -5,7 +5,6 @@ A host draws an output anew when the kernel updates it, which would take the foc
 drafts go to the page, which puts them into what the notebook saves (`static/record/output.js`).
 """
 
-import sys
 import time
 import uuid
 from collections.abc import Callable
@@ -13,18 +12,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...core.events import AgentEvent, InterventionResolved
 from ...core.prompts.prompt import Prompt
-from ..kernel import Kernel, Request
-from ..row_details.changes import with_whole_arguments
-from ..row_details.markup import DrawnRow, View
-from ..row_window import nested
-from ..rows import Row
+from ...timeline.record import bundle
+from ...timeline.row_details.changes import with_whole_arguments
+from ...timeline.row_details.markup import DrawnRow, View
+from ...timeline.rows import Row
+from ...timeline.window import nested
+from .display import Bundle, Display
 from .drafts import DraftSchedule
-from .layout import bundle
 
 if TYPE_CHECKING:
     from ..widgets import PanelWidget
-
-Bundle = dict[str, Any]
 
 
 class Contents(NamedTuple):
@@ -37,20 +34,13 @@ class Contents(NamedTuple):
 class RecordOutput:
     """Draw from one thread at a time. `follow` and `complete` may be called from any."""
 
-    def __init__(self, kernel: Kernel, request: Request, read: Callable[[], Contents]) -> None:
-        self._kernel, self._request, self._read = kernel, request, read
+    def __init__(self, display: Display, read: Callable[[], Contents]) -> None:
+        self._display, self._read = display, read
         self.anchor = f"agentnotify-{uuid.uuid4().hex[:12]}"
         self.is_displayed = self.page_saves_drafts = False
         self.drafts = DraftSchedule()
         self._edited: dict[str, Prompt] = {}  # By ticket, until its decision is reported.
         self._drawn: dict[int, tuple[object, DrawnRow]] = {}  # The last record's rows, by number.
-
-    @property
-    def origin(self) -> dict[str, str | None]:
-        """The ids of the cell and of the page that ran it, for a page that lacks the output."""
-        message = self._request.message
-        cell = message.get("metadata", {}).get("cellId")
-        return {"cell": cell, "page": message["header"].get("session")}
 
     def follow(self, prompt: Prompt) -> None:
         def on_settled() -> None:
@@ -69,8 +59,8 @@ class RecordOutput:
         return event
 
     def show_live(self, widget: "PanelWidget | None") -> None:
-        data, metadata = (widget and widget._repr_mimebundle_()) or ({}, {})
-        self.show({**data, **self._draft()}, metadata)
+        self.is_displayed = True
+        self._display.show(self.anchor, self._draft(), widget, is_draft=True)
 
     def draft_for(self, update: dict[str, Any], widget: "PanelWidget | None") -> dict[str, Any]:
         """A draft to add to the update, if one is due. With no page to save it, it is shown."""
@@ -106,12 +96,6 @@ class RecordOutput:
             return earlier
         return version, DrawnRow(row.view(details=True))
 
-    def show(self, data: Bundle, metadata: Bundle | None = None) -> None:
-        kind = "update_display_data" if self.is_displayed else "display_data"
-        if not self.is_displayed:
-            self.is_displayed = True
-            sys.stdout.flush()  # So that earlier prints appear above the panel.
-        content = {"data": data, "metadata": metadata or {}}
-        self._kernel.publish(
-            self._request, kind, {**content, "transient": {"display_id": self.anchor}}
-        )
+    def show_final(self, record: Bundle) -> None:
+        self.is_displayed = True
+        self._display.show(self.anchor, record, None, is_draft=False)

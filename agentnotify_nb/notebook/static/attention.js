@@ -1,4 +1,7 @@
-// Reaching a person who is looking at another tab or window.
+// Reaching a person who is looking at another tab or window, or at another part of the notebook.
+
+import { Choices } from "./attention/choices.js";
+import { Sound } from "./attention/sound.js";
 
 const TITLE_MARK = "● ";
 
@@ -6,6 +9,9 @@ export class Attention {
   constructor() {
     this.waiting = new Map(); // Desktop notifications, by ticket; null until one is shown.
     this.words = new Map();
+    this.unseen = new Set(); // The tickets that the person has neither seen nor been told of.
+    this.choices = new Choices();
+    this.sound = new Sound();
     this.hasNews = false;
     // Jupyter rewrites the title as the kernel's state changes.
     this.titleWatch = new MutationObserver(() => this.markTitle());
@@ -15,25 +21,30 @@ export class Attention {
     });
   }
 
-  get canAsk() {
-    return globalThis.Notification?.permission === "default";
-  }
-
-  // Browsers grant this only during a click.
-  requestPermission() {
-    return Notification.requestPermission();
-  }
-
   promptOpened(ticket, title, body, jump) {
     this.waiting.set(ticket, null);
     this.words.set(ticket, [ticket, title, body, jump]);
+    this.unseen.add(ticket);
+    if (document.hidden) this.promptMissed(ticket);
     this.update();
+  }
+
+  promptSeen(ticket) {
+    if (!document.hidden) this.unseen.delete(ticket);
+  }
+
+  // Once for each prompt, and not for one that the person has scrolled away from.
+  promptMissed(ticket) {
+    if (!this.unseen.delete(ticket)) return;
+    if (this.choices.isOn("sound")) this.sound.play();
+    if (![...this.waiting.values()].some(Boolean)) this.waiting.set(ticket, this.notify(...this.words.get(ticket)));
   }
 
   promptClosed(ticket) {
     this.waiting.get(ticket)?.close();
     this.waiting.delete(ticket);
     this.words.delete(ticket);
+    this.unseen.delete(ticket);
     this.update();
   }
 
@@ -46,13 +57,13 @@ export class Attention {
 
   update() {
     // One at a time, however many prompts wait.
-    const [ticket, shown] = this.waiting.entries().next().value ?? [];
-    if (document.hidden && ticket && !shown) this.waiting.set(ticket, this.notify(...this.words.get(ticket)));
+    const [ticket] = this.waiting.keys();
+    if (document.hidden && ticket && ![...this.waiting.values()].some(Boolean)) this.waiting.set(ticket, this.notify(...this.words.get(ticket)));
     this.markTitle();
   }
 
   notify(tag, title, body, jump) {
-    if (globalThis.Notification?.permission !== "granted") return null;
+    if (!this.choices.isOn("desktop")) return null;
     try {
       const notification = new Notification(title, { body, tag });
       notification.onclick = () => {

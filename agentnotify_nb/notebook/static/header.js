@@ -1,5 +1,6 @@
 // The panel's head: how the run stands, its budget, and the buttons that steer it.
 
+import { NotifyStrip } from "./attention/strip.js";
 import { button, clock, h, setText, spelled } from "./dom.js";
 
 export class Header {
@@ -11,14 +12,11 @@ export class Header {
     this.gauge = h("meter", { high: 0.8, optimum: 0, "aria-label": "Budget used" });
     this.budget = h("span");
     this.meter = h("span", { class: "an-meter", hidden: "" }, this.gauge, this.budget);
-    const ask = () => attention.requestPermission().then(() => (this.bell.hidden = !attention.canAsk));
-    const title = "Get a desktop notification when this tab is hidden and the agent needs you";
-    this.bell = button("Notify me", ask, { class: "an-link", title });
-    this.bell.hidden = !attention.canAsk;
+    this.notify = new NotifyStrip(attention);
     this.pause = button("Pause", () => send({ action: this.isPaused ? "resume" : "pause" }), { title: "Hold at the next model or tool call" });
     const step = button("Step", () => send({ action: "step" }), { title: "Go on to the next tool call, and ask me about it" });
     const stop = button("Stop", () => send({ action: "halt" }), { class: "an-button an-danger", "aria-label": "Stop the run" });
-    this.steering = h("span", { class: "an-steering" }, this.bell, this.pause, step, stop);
+    this.steering = h("span", { class: "an-steering" }, this.notify.toggle, this.pause, step, stop);
     const facts = h("span", { class: "an-muted an-totals" }, this.time, this.totals);
     const first = h("div", { class: "an-line" }, this.title, this.state);
     this.element = h("div", { class: "an-header" }, first, this.steering, facts, this.meter);
@@ -33,6 +31,7 @@ export class Header {
     setText(this.totals, head.totals.map((total) => ` · ${total}`).join(""));
     this.state.dataset.tone = head.tone;
     this.steering.hidden = !controls;
+    if (!controls) this.notify.show(false);
     this.isPaused = controls?.isPaused;
     setText(this.pause, this.isPaused ? "Resume" : "Pause");
     this.showMeters(controls?.meters ?? []);

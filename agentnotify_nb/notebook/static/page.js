@@ -28,9 +28,19 @@ class Page {
     const cards = [...this.cards];
     const shelvesInView = new Set(cards.filter((each) => each.isSeenInCell).map((each) => each.shelf));
     for (const each of cards) each.place(shelvesInView);
-    const unseen = cards.filter((each) => each.mayFloat && !each.isFloating && !shelvesInView.has(each.shelf)).length;
+    this.noteMissed(cards);
+    const unseen = cards.filter((each) => each.mayFloat && each.canFloat && !each.isFloating && !shelvesInView.has(each.shelf)).length;
     setText(this.unseen, unseen ? `${unseen.toLocaleString("en")} more waiting` : "");
     if (!this.lingerTimer) this.dock.clearIfAllAnswered();
+  }
+
+  // A card in view, floating or in the same panel, leads the person to the rest.
+  noteMissed(cards) {
+    const shelvesInView = new Set(cards.filter((each) => each.isInView).map((each) => each.shelf));
+    for (const { card, shelf, canFloat, isOverdue } of cards) {
+      if (canFloat || shelvesInView.has(shelf)) this.attention.promptSeen(card.prompt.ticket);
+      else if (isOverdue) this.attention.promptMissed(card.prompt.ticket);
+    }
   }
 
   retireFloating(node, line) {
@@ -62,5 +72,5 @@ class Page {
 
 // Each widget loads its own copy of this module.
 export function thePage() {
-  return (globalThis[Symbol.for("agentnotify.page.2")] ??= new Page());
+  return (globalThis[Symbol.for("agentnotify.page.3")] ??= new Page());
 }

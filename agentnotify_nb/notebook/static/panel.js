@@ -4,6 +4,8 @@
 import { Cards } from "./card/cards.js";
 import { Tabs } from "./conversation/tabs.js";
 import { h, NO_MATH, OWN_SPACE, spelled, uniqueId } from "./dom.js";
+import { canFloat } from "./frame/floating.js";
+import { leaveSpareRecord } from "./frame/spare_record.js";
 import { reveal } from "./host.js";
 import { Link } from "./link.js";
 import { Header } from "./header.js";
@@ -33,6 +35,7 @@ class Panel {
       "section",
       { class: `an-root an-panel ${NO_MATH}`, "aria-label": "Agent activity", tabindex: -1, ...OWN_SPACE },
       this.header.element,
+      this.header.notify.element,
       this.noteBox.element,
       this.cards.element,
       this.strips.element,
@@ -47,6 +50,7 @@ class Panel {
     if (this.header.head?.running) this.list.drawBars(this.header.head.now + this.header.elapsed);
     if (!this.isFinal && !this.views.length) this.output.keep();
     if (!this.element.isConnected && (this.staysOn || this.output.lacksView)) this.standIn();
+    if (this.element.isConnected) this.element.classList.toggle("an-framed", !canFloat(this.element));
     this.cards.tick();
   }
 
@@ -63,8 +67,13 @@ class Panel {
     requestAnimationFrame(() => this.list.follow());
   }
 
+  // The panel, or else its record, if the page has either.
+  get shown() {
+    return this.element.isConnected ? this.element : this.output.element;
+  }
+
   jump() {
-    reveal(this.element.isConnected ? this.element : this.output.element);
+    reveal(this.shown);
   }
 
   onUpdate(update) {
@@ -81,6 +90,7 @@ class Panel {
     else if (update.everything) this.list.repeat();
     this.tabs.onUpdate(update.conversation, update.everything);
     this.output.onUpdate(update);
+    if (update.record) leaveSpareRecord(this.views.at(-1), update.record);
     this.cards.onUpdate(update);
     this.tell(update.head.title, update.toasts);
     if (this.staysOn) requestAnimationFrame(() => this.tick());
@@ -94,7 +104,7 @@ class Panel {
 
   tell(title, toasts) {
     const jump = () => this.jump();
-    this.page.toasts.show({ anchor: this.anchor, title, jump, panel: this.element }, toasts);
+    this.page.toasts.show({ anchor: this.anchor, title, jump, output: () => this.shown }, toasts);
     const news = [...toasts.lines.filter((line) => line.ends), ...toasts.errors].at(-1);
     if (news) {
       this.page.announce(spelled(`${title}: ${news.text}`));

@@ -1,10 +1,12 @@
-// Keeps a card where it can be seen: in its cell, or else floating. It is moved, never copied.
+// Keeps a card where it can be seen: in its cell, or else floating, if anything can. It is moved, never copied.
 
 import { h } from "./dom.js";
+import { canFloat } from "./frame/floating.js";
 
 const ENOUGH_PX = 120;
 const MOST_FLOATING = 3;
 const FIRST_LOOK_MS = 300; // A new panel's view needs a moment to reach the page.
+const LAST_LOOK_MS = 1500; // VS Code takes longer to make room for it.
 
 export class Placement {
   constructor(card, shelf, page) {
@@ -17,7 +19,17 @@ export class Placement {
     card.whenShown.then(() => page.cards.has(this) && this.watch());
   }
 
+  get canFloat() {
+    return canFloat(this.shelf.element);
+  }
+
+  // Whether it has had the time to come into view.
+  get isOverdue() {
+    return performance.now() - this.shownAt > LAST_LOOK_MS;
+  }
+
   watch() {
+    this.shownAt = performance.now();
     this.observer.observe(this.slot);
     this.timer = setTimeout(() => {
       this.mayFloat = true;
@@ -41,7 +53,7 @@ export class Placement {
     const { dock } = this.page;
     const hasRoom = this.isFloating || dock.element.querySelectorAll(".an-card").length < MOST_FLOATING;
     const isInUse = this.card.hasFocus && document.activeElement.matches("input, textarea") && !this.isSeenInCell;
-    const floats = this.mayFloat && hasRoom && (isInUse || !shelvesInView.has(this.shelf));
+    const floats = this.mayFloat && this.canFloat && hasRoom && (isInUse || !shelvesInView.has(this.shelf));
     if (floats === this.isFloating || (this.isFloating && dock.isUnderPointer)) return;
     const { element } = this.card;
     const focused = this.card.hasFocus && document.activeElement;

@@ -1,7 +1,8 @@
-// Messages in the window's corner. A panel has one passing toast; each error has its own.
+// Messages in the window's corner, or else in their panel. A panel has one passing toast; each error has its own.
 
 import { ToastPosition } from "./card/toast_position.js";
 import { button, counted, h, spelled } from "./dom.js";
+import { WAITS } from "./frame/inside_toasts.js";
 
 const TOAST_MS = 5000;
 const TOAST_LINES = 3;
@@ -17,7 +18,7 @@ export class Toasts {
     this.position = new ToastPosition(this.element);
   }
 
-  // `source` is the panel's `{ anchor, title, jump }`.
+  // `source` is the panel's `{ anchor, title, jump, output }`.
   show(source, { lines, lineCount, errors, errorsMerged }) {
     if (lines.length) this.showLines(source, lines, lineCount);
     errors.forEach((error, index) => this.showError(source, error, index ? 0 : errorsMerged));
@@ -35,9 +36,11 @@ export class Toasts {
     toast.count = (toast.count ?? 0) + lineCount - (all.length - news.length);
     const earlier = toast.count - toast.lines.length;
     toast.draw(source, toast.lines, earlier ? `+${earlier.toLocaleString("en")} earlier` : "");
-    const expire = () => {
+    const expire = (hasWaited) => {
+      const waits = toast.element.classList.contains(WAITS);
       const isBeingRead = toast.element.matches(":hover, :focus-within");
-      if (isBeingRead) toast.timer = setTimeout(expire, 1000);
+      if (waits || isBeingRead) toast.timer = setTimeout(expire, 1000, waits);
+      else if (hasWaited) toast.timer = setTimeout(expire, TOAST_MS);
       else toast.dismiss();
     };
     clearTimeout(toast.timer);
@@ -62,14 +65,17 @@ export class Toasts {
   make(group, key) {
     const [title, note] = [h("b", { class: "an-toast-title" }), h("span", { class: "an-muted" })];
     const body = h("div", { class: "an-toast-body" });
+    const { position } = this;
     const toast = {
       dismiss() {
         clearTimeout(toast.timer);
         group.delete(key);
-        toast.element.remove();
+        position.remove(toast.element);
       },
       draw(source, lines, words) {
         toast.jump = source.jump;
+        position.add(toast.element, source.output);
+        body.title = spelled(lines.at(-1).text);
         toast.element.dataset.tone = lines.at(-1).tone;
         title.textContent = spelled(source.title);
         note.textContent = words;
@@ -89,9 +95,8 @@ export class Toasts {
       button("Go to cell", () => {}, { class: "an-link an-push" }), // Its click reaches the toast.
       button("×", dismiss, { class: "an-link an-close", "aria-label": "Dismiss" }),
     );
-    toast.element = h("div", { class: "an-toast", onclick: () => toast.jump() }, head, body);
+    toast.element = h("div", { class: "an-toast", onclick: () => toast.element.parentNode === this.element && toast.jump() }, head, body);
     group.set(key, toast);
-    this.element.append(toast.element);
     return toast;
   }
 }

@@ -8,7 +8,6 @@ const MOST_SHOWN = 5;
 
 /**
  * @typedef {{ id: string, text: string, words: string, made: number, project: string | null, session_id: string | null }} Listed
- * @typedef {(path: string, body?: object, method?: string) => Promise<any>} Call
  */
 
 /** @param {Listed} grant */
@@ -20,11 +19,11 @@ function detailsOf({ words, made, project, session_id }) {
 export class InboxGrants {
   /**
    * @param {HTMLElement} status The list goes after it.
-   * @param {Call} call
+   * @param {import("./api.js").Api} api
    */
-  constructor(status, call) {
+  constructor(status, api) {
     this.status = status;
-    this.call = call;
+    this.api = api;
     this.requests = 0;
     /** @type {Map<string | number, string>} Why a grant could not be revoked, by its id. */
     this.errors = new Map();
@@ -42,7 +41,7 @@ export class InboxGrants {
     if (document.hidden) return;
     const request = ++this.requests;
     /** @type {Listed[] | null} */
-    const grants = await this.call("grants").catch(() => null);
+    const grants = await this.api.call("grants").catch(() => null);
     if (request !== this.requests) return;
     if (!Array.isArray(grants)) return setText(this.status, "The grants cannot be fetched, so this list may be out of date.");
     setText(this.status, grants.length ? "" : "Nothing.");
@@ -52,7 +51,7 @@ export class InboxGrants {
   /** @param {string | number} id */
   async revoke(id) {
     const failed = (/** @type {Error} */ error) => ({ message: `It was not revoked. ${error.message}` });
-    const said = await this.call(`grants/${id}`, undefined, "DELETE").catch(failed);
+    const said = await this.api.call(`grants/${id}`, { method: "DELETE" }).catch(failed);
     if (!said.success) this.errors.set(id, said.message);
     await this.refresh();
   }

@@ -6,8 +6,8 @@ import agentnotify_nb as an
 from agentnotify_nb.core.redaction.secrets import Masker
 from agentnotify_nb.journal.history.tables import History
 from agentnotify_nb.journal.records import event_of
-from agentnotify_nb.notebook.record import layout
-from agentnotify_nb.notebook.timeline import Timeline
+from agentnotify_nb.timeline.model import Timeline
+from agentnotify_nb.timeline.record import bundle
 
 from ...support.recording import Person
 
@@ -27,7 +27,7 @@ def drawn(history):
     for record in history:
         timeline.add(event_of(record), Masker())
     views = [row.view(details=True) for row in timeline.rows]
-    record = layout.bundle("a", timeline.head(None), views, len(views))
+    record = bundle("a", timeline.head(None), views, len(views))
     return dict(views[0]["sections"]), record
 
 

@@ -26,8 +26,8 @@ export class Activity {
   }
 
   /** @param {PointerEvent} event Browsers also send one when the page moves under a still mouse. */
-  onPointerMove({ clientX, clientY }) {
-    const point = `${clientX} ${clientY}`;
+  onPointerMove({ screenX, screenY }) {
+    const point = `${screenX} ${screenY}`;
     if (point !== this.point) this.actedAt = performance.now();
     this.point = point;
   }

@@ -1,6 +1,7 @@
 // Answering together the calls of one tool that are in view. Each card sends its own answer.
 
 import { h, spelled } from "../dom.js";
+import { visibleBand } from "../frame/band.js";
 import { Readiness } from "./readiness.js";
 
 const INSET_PX = 12;
@@ -14,7 +15,8 @@ const INSET_PX = 12;
 function isInView({ card, subject }) {
   const [{ top }, { left, right, bottom }] = [card.element, subject].map((each) => each.getBoundingClientRect());
   if (subject.querySelector(".an-scroller[tabindex]")) return false; // A part is scrolled away.
-  if (right === left || top + INSET_PX < 0 || bottom - INSET_PX > innerHeight) return false;
+  const band = visibleBand();
+  if (right === left || top + INSET_PX < band.top || bottom - INSET_PX > band.bottom) return false;
   const points = [left + INSET_PX, (left + right) / 2].flatMap((x) => [[x, top + INSET_PX], [x, bottom - 2]]);
   return points.every(([x, y]) => card.element.contains(document.elementFromPoint(x, y)));
 }

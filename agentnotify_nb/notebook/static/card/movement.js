@@ -1,5 +1,7 @@
 // Telling an element that has moved from one that was scrolled.
 
+import { visibleBand } from "../frame/band.js";
+
 const TOLERANCE_PX = 2;
 const PAUSE_MS = 1100; // Long enough to answer in.
 const PATIENCE_MS = 2500;
@@ -16,7 +18,8 @@ const PATIENCE_MS = 2500;
 /** @param {Element} element @returns {Position} */
 export function positionOf(element) {
   const { x, y } = element.getBoundingClientRect();
-  const position = { x, y, scrollX: 0, scrollY: 0, extent: 0 };
+  const { top } = visibleBand(); // A host may scroll by moving the whole frame.
+  const position = { x, y: y - top, scrollX: 0, scrollY: top, extent: 0 };
   for (let parent = element.parentElement; parent; parent = parent.parentElement) {
     position.scrollX += parent.scrollLeft;
     position.scrollY += parent.scrollTop;
