@@ -20,6 +20,7 @@ from .api import (
     pending,
     replay,
     task,
+    tool_call,
     unwatch,
     watch,
 )
@@ -30,7 +31,14 @@ from .backends.ntfy import NtfyNotificationBackend
 from .backends.slack import SlackNotificationBackend
 from .backends.terminal import TerminalNotificationBackend
 from .backends.webhook import WebhookNotificationBackend
-from .core.errors import AgentNotifyError, ConfigError, RunStopped, ToolDenied, Unanswered
+from .core.errors import (
+    AgentNotifyError,
+    ConfigError,
+    Responded,
+    RunStopped,
+    ToolDenied,
+    Unanswered,
+)
 from .core.events import (
     AgentEnd,
     AgentError,
@@ -51,7 +59,7 @@ from .core.events import (
 )
 from .core.notifications import NotificationBackend
 from .core.policy.budgets import Budget
-from .core.policy.hooks import AgentHook, Allow, Block, HookChain, RequireApproval
+from .core.policy.hooks import AgentHook, Allow, Block, HookChain, Replace, RequireApproval
 from .core.previews.diff import Diff
 from .core.prompts.grants import EXACT_CALL
 from .core.prompts.prompt import Interrupt
@@ -88,7 +96,9 @@ __all__ = [
     "Notice",
     "NotificationBackend",
     "NtfyNotificationBackend",
+    "Replace",
     "RequireApproval",
+    "Responded",
     "RunStopped",
     "SessionEnd",
     "SessionStart",
@@ -112,6 +122,7 @@ __all__ = [
     "pending",
     "replay",
     "task",
+    "tool_call",
     "unwatch",
     "watch",
 ]

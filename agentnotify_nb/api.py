@@ -20,7 +20,10 @@ from .core.errors import ConfigError, Unanswered
 from .core.events import AgentEvent, Notice
 from .core.gate.ask import NO_DEFAULT
 from .core.gate.ask import question as ask_question
+from .core.gate.call_block import CallBlock
 from .core.gate.guard import guarded
+from .core.gate.result_review import GENERATOR, is_generator
+from .core.gate.threads.propagation import follow_threads
 from .core.gate.tool_call import scopes_within
 from .core.notifications import NotificationBackend
 from .core.parsing import Duration
@@ -32,6 +35,7 @@ from .core.policy.scopes import Scope, setting
 from .core.prompts.prompt import Interrupt
 from .core.runs.run import Run
 from .core.runs.task import Task
+from .core.tools.base import SchemaTool, Tool
 from .core.tools.function import FunctionTool
 from .core.util.steps import Steps, run_async, run_sync
 from .delivery.notify import Notify
@@ -78,9 +82,9 @@ def watch(agent: A, **options: Unpack[OptionArguments]) -> A:
         watch(agent, ask="delete_*", block="drop_table")
 
     Called again, it changes only the options that it names; `None` clears one. The options are
-    `block`, `ask`, `allow`, `otherwise`, `hooks`, `ask_timeout`, `unattended`, `responder`,
-    `preview`, `budget`, `loop_alarm`, `stall_alarm`, `notifications`, `notification_events`,
-    `notification_formatter` and `name`.
+    `block`, `ask`, `allow`, `otherwise`, `review`, `hooks`, `ask_timeout`, `unattended`,
+    `responder`, `preview`, `budget`, `loop_alarm`, `stall_alarm`, `notifications`,
+    `notification_events`, `notification_formatter` and `name`.
     """
     for warning in watching.watch(_session(), agent, options):
         warnings.warn(warning, stacklevel=2)
@@ -105,8 +109,6 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
     """
     if on_deny not in ("raise", "return"):
         raise ConfigError(f"on_deny is 'raise' or 'return', not {on_deny!r}.")
-    if options.get("otherwise") not in ("ask", "block"):  # `ask=True` would override it.
-        options.setdefault("ask", True)
 
     def decorate(target: Any) -> Any:
         if isinstance(target, staticmethod | classmethod):
@@ -114,13 +116,20 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
         _check_guardable(target)
         session, scope, tool = _session(), Scope(), FunctionTool(target)
         session.require_config()
-        session.set_options(scope, options, [tool])
+        session.set_options(scope, _asking_by_default(options), [tool])
+        if scope.options.review and is_generator(tool):
+            raise ConfigError(f"review cannot apply to {tool.name}. {GENERATOR} Return a list.")
         for warning in rule_warnings(scope.options.rules, session.scope.options.rules, [tool]):
             warnings.warn(warning, stacklevel=2 if function is _UNSET else 3)
         outer, as_text = GuardScopes(session), on_deny == "return"
         return guarded(target, tool, scope, session, outer=outer, as_text=as_text)
 
     return decorate if function is _UNSET else decorate(function)
+
+
+def _asking_by_default(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    is_strict = options.get("otherwise") in ("ask", "block")  # `ask=True` would override it.
+    return options if is_strict else {"ask": True, **options}
 
 
 def _check_guardable(target: object) -> None:
@@ -131,6 +140,41 @@ def _check_guardable(target: object) -> None:
             f"guard takes a function, not {type(target).__name__}. "
             "Options go by name, as in @guard(ask=False)."
         )
+
+
+def tool_call(
+    tool_name: str,
+    arguments: Mapping[str, Any],
+    *,
+    call_id: str | None = None,
+    description: str = "",
+    schema: Mapping[str, Any] | None = None,
+    **options: Unpack[OptionArguments],
+) -> CallBlock:
+    """Gate one call that has no function to guard, in `with` or `async with`. By default it asks.
+
+        with tool_call("delete_file", {"path": path}) as call:
+            call.result = delete_file(**call.arguments)
+
+    Entering raises `ToolDenied` if the block must not run, and leaving does if the result is
+    withheld. `call.arguments` has any edit, and afterwards `call.result` is what the model should
+    get. Edits are checked against `schema`, a JSON schema. The options are those of `guard`.
+    """
+    if not isinstance(tool_name, str) or not tool_name:
+        raise TypeError("tool_call takes the tool's name first, as in tool_call('search', {...}).")
+    if not isinstance(schema, Mapping | None):
+        raise TypeError(f"schema takes a JSON schema as a dict, not {type(schema).__name__}.")
+    if "on_deny" in options:
+        raise ConfigError(
+            "tool_call has no on_deny. Catch ToolDenied, and give the model its text."
+        )
+    tool = Tool(tool_name) if schema is None else SchemaTool(tool_name, schema)
+    tool.description = description
+    session, scope = _session(), Scope()
+    session.require_config()
+    session.set_options(scope, _asking_by_default(options), ())
+    follow_threads()
+    return CallBlock(session, tool, arguments, None if call_id is None else str(call_id), scope)
 
 
 def explain(

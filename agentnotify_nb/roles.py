@@ -36,6 +36,7 @@ class MainRole:
         # The agent continues after a refusal, so without a warning the user might not notice.
         other = "More budget was denied" if prompt.name == "budget" else "A question went unasked"
         what = f"{prompt.tool_name} was denied" if prompt.tool_name else other
+        what = f"The result of {prompt.tool_name} was withheld" if prompt.result else what
         cause = self.dispatcher.frontend.unattended_cause()
         warn_once((run.session.id, "unattended"), f"{what} as unattended. {cause}")
         prompt.settle(Answer("unattended", cause))

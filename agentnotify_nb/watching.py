@@ -9,7 +9,7 @@ from .adapters.base import Adapter
 from .core.errors import ConfigError
 from .core.events import AgentInitialized
 from .core.policy.options import Options
-from .core.policy.rules import rule_warnings
+from .core.policy.rules import RULE_KINDS, rule_warnings
 from .core.runs.run import Run
 from .core.util.steps import run_sync
 from .session import Session
@@ -42,8 +42,8 @@ def watch(session: Session, thing: object, given: Mapping[str, Any]) -> list[str
         run = Run(session, "implicit", adapter.scope)
         run_sync(run.report(AgentInitialized(tools=[t.name for t in tools], ungated=ungated)))
         run.raise_if_halted()
-    own = adapter.scope.options.rules if given.keys() & {"block", "ask", "allow"} else ()
-    warnings = list(rule_warnings(own, session.scope.options.rules, tools))
+    own = adapter.scope.options.rules if given.keys() & set(RULE_KINDS) else ()
+    warnings = list(rule_warnings(own, session.scope.options.rules, tools, adapter.may_have_tool))
     warnings += adapter.patches.version_warnings()
     if ungated and is_new:
         warnings.append(f"{adapter.scope.name}: cannot gate {'; '.join(ungated)}.")

@@ -7,15 +7,15 @@ from .support import ROOT
 from .support.recording import run_script
 
 CALLS = """watch unwatch guard task ask ask_async emit notify configure pending flush history replay
-    explain"""
+    explain tool_call"""
 EVENTS = """AgentEvent SessionStart SessionEnd AgentInitialized AgentStart AgentEnd GenerationStart
     GenerationEnd MessageAdded ToolStart ToolEnd AgentError AgentStalled HumanIntervention
     InterventionResolved Notice"""
 BACKENDS = """NotificationBackend WidgetNotificationBackend TerminalNotificationBackend
     LogNotificationBackend WebhookNotificationBackend SlackNotificationBackend
     EmailNotificationBackend NtfyNotificationBackend AppriseNotificationBackend"""
-GATE = "AgentHook HookChain Allow Block RequireApproval Interrupt Budget Diff EXACT_CALL"
-ERRORS = "AgentNotifyError ConfigError ToolDenied Unanswered RunStopped"
+GATE = "AgentHook HookChain Allow Block RequireApproval Replace Interrupt Budget Diff EXACT_CALL"
+ERRORS = "AgentNotifyError ConfigError ToolDenied Responded Unanswered RunStopped"
 
 
 def test_the_exported_names_are_pinned():

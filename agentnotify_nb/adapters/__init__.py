@@ -6,6 +6,7 @@ from typing import Any
 from ..core.runs.run import SessionProtocol
 from .base import Adapter
 from .registry import adapter_class
+from .versions import refuse_if_old
 
 
 def unwrap_agent(thing: Any) -> Any:
@@ -27,11 +28,14 @@ _WRAPPERS = [
 def adapter_for(agent: object, session: SessionProtocol) -> Adapter:
     """A new adapter, not yet attached. `TypeError` for anything but a known kind of agent."""
     if (kind := adapter_class(agent)) is None:
+        for base in type(agent).__mro__:  # An old release may keep its agent in another module.
+            refuse_if_old(base.__module__)
         raise TypeError(
             "watch() takes an agent of Strands, LangChain, OpenAI Agents, Pydantic AI, dreadnode, "
-            "smolagents, CrewAI or Google ADK, a compiled LangGraph graph, a crew, or an OpenAI, "
-            f"Anthropic or Dask client, not {type(agent).__name__}. To gate a function, or a tool "
-            "of another framework, put @guard on it."
+            "smolagents, CrewAI, Google ADK, Microsoft Agent Framework or LlamaIndex, a compiled "
+            "LangGraph graph, a crew, the Claude Agent SDK's options or client, an MCP client or "
+            f"server, or an OpenAI, Anthropic or Dask client, not {type(agent).__name__}. To gate "
+            "a function, put @guard on it. For any other call, use tool_call."
         )
     adapter: Adapter = kind(agent, session)
     return adapter

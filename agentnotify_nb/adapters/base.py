@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any, ClassVar
 
 from ..core.errors import AgentNotifyError
-from ..core.gate.propagation import follow_threads
+from ..core.gate.threads.propagation import follow_threads
 from ..core.policy.scopes import AgentScope, Scope
 from ..core.runs.run import SessionProtocol
 from ..core.tools.base import Tool
@@ -68,6 +68,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def own_tools(self) -> Iterable[Tool]: ...
+
+    def may_have_tool(self, glob: str) -> bool:
+        """Whether a tool that `own_tools` cannot know of yet, such as a server's, could match."""
+        return False
 
     def sub_agents(self) -> Iterable[object]:
         """The sub-agents that are known before a run. Any found later are gated too."""

@@ -1,7 +1,6 @@
 """Runs a framework's tool call through the gate, and builds the result that the model reads."""
 
-import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..core.gate.tool_call import ToolCall, enclosing_call
 from ..core.tools.base import Arguments
 from ..core.util.spans import await_within, call_within
 from ..core.util.steps import Steps, run_async, run_sync
-from ..core.util.values import parts_of
+from ..core.util.values import result_text
 from .drift import note_gated
 from .registry import patch_new_frameworks
 from .results import new_result
@@ -24,6 +23,8 @@ class FrameworkCall(ToolCall):
     source: object = None  # The framework's own object for this call.
     is_answer = False  # True if the result goes to the run's caller, so no model would read a note.
     is_filtered = False  # True if the user's hooks have yet to see the result, and may withhold it.
+    _finished: Sequence[Any] = ()  # The result with its notes, once there is one.
+    _steering: Sequence[str] = ()
 
     def read(self, result: Any) -> tuple[Any, BaseException | str | None]:
         """The tool's output, or else its error."""
@@ -34,8 +35,8 @@ class FrameworkCall(ToolCall):
         return text
 
     def respond(self, value: Any) -> Any:
-        """A successful result with the value that a person gave in the tool's place."""
-        return as_text(value)
+        """A successful result with a value that a person or a hook gave."""
+        return result_text(value)
 
     def annotate(self, result: Any, note: str) -> Any:
         """The result, prefixed with a note for the model."""
@@ -70,34 +71,39 @@ class FrameworkCall(ToolCall):
         if self.recorded is None:
             with suppress(Exception):  # A result in an unknown format must still reach the model.
                 self.record(*self.read(result))
-        result = self._with_notes(result)
+        self._finished = [self._with_notes(result)]
         self._result.text = model_text.result_lost(self.tool.name)
-        if not self.is_filtered:
-            self._result.value, self._result.has_value = result, True
-        return result
+        return self._finished[0]
 
     def _with_notes(self, result: Any) -> Any:
-        notes = [] if self.is_answer else [*self.notes, *self.take_steering()]
+        notes = [] if self.is_answer else [*self.notes, *self._steering_notes()]
         return self.annotate(result, "\n\n".join(notes)) if notes else result
+
+    def _steering_notes(self) -> Sequence[str]:
+        """They are kept, since the result that they go with may yet be replaced."""
+        self._steering = [*self._steering, *self.take_steering()]
+        return self._steering
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         yield from super().close(result, error)
         if error is None:
+            if self._finished and not self.is_filtered:  # Only now is it known not to be withheld.
+                self._result.value, self._result.has_value = self._finished[0], True
             output, failure = self.recorded or (None, None)
             yield from self._report_message(output if failure is None else failure)
         elif isinstance(error, Exception):
             self._result.text = f"{self.tool.name} failed with {type(error).__name__}."
 
     def result_after(self, denial: ToolDenied) -> Steps[Any]:
-        """The result of a call that the gate did not let run, or not to its end."""
+        """The result of a call that the gate did not let run, or whose own result it held back."""
         if isinstance(denial, Responded):
             result = self._with_notes(self.respond(denial.value))
-            self._result.text = as_text(denial.value)
+            self._result.text = result_text(denial.value)
             self._result.value, self._result.has_value = result, True
             yield from self._report_message(denial.value)
             return result
         # The refusal may come from a guarded function inside the tool. The model gets that too.
-        text = "\n\n".join([self.refusal or str(denial), *self.take_steering()])
+        text = "\n\n".join([*self.notes, str(self.refusal or denial), *self._steering_notes()])
         self._result.text = text
         yield from self._report_message(text)
         return self.refuse(text)
@@ -115,30 +121,9 @@ def is_admitted(source: object, name: str) -> bool:
     return isinstance(call, FrameworkCall) and call.source is source and call.tool.name == name
 
 
-def as_text(value: Any) -> str:
-    """Text as it is, data as JSON, and any other object as it prints."""
-    if isinstance(value, str):
-        return value
-    with suppress(TypeError, ValueError, RecursionError):
-        is_data = value is None or isinstance(value, int | float) or parts_of(value) is not None
-        if is_data:
-            return json.dumps(value, ensure_ascii=False, default=_as_data)
-    return str(value)
-
-
-def _as_data(value: Any) -> Any:
-    if (parts := parts_of(value)) is None:
-        return str(value)
-    return dict(parts) if isinstance(parts, Mapping) else list(parts)
-
-
 def field_of(thing: Any, name: str) -> Any:
     """Read a key or an attribute, since frameworks accept a message as a dict or as an object."""
     return thing.get(name) if isinstance(thing, Mapping) else getattr(thing, name, None)
-
-
-def tokens_in(usage: Any) -> tuple[int | None, int | None]:
-    return field_of(usage, "input_tokens"), field_of(usage, "output_tokens")
 
 
 def prompt_text(given: Any) -> str:

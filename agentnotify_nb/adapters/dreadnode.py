@@ -27,14 +27,15 @@ from ..core.util.patch import patch
 from ..core.util.spans import await_within, entered_within
 from ..core.util.steps import call as call_user
 from ..core.util.steps import run_async
-from ..core.util.values import parse_json
+from ..core.util.values import parse_json, result_text
 from .base import Adapter, copy_watched
-from .calls import FrameworkCall, as_text, field_of, is_admitted, tokens_in
+from .calls import FrameworkCall, field_of, is_admitted
 from .drift import check_after_body, refuse_edits_if_unknown
 from .lookup import Stream, look_up_agent, refuse_if_gated
 from .owners import set_owner
 from .patching import Patches
 from .results import result_for
+from .usage import usage_in
 
 _patches = Patches("dreadnode", "dreadnode", tested=2)
 _patches.around("dreadnode.agents.agent", "Agent.configure")(copy_watched)  # `with_` calls this.
@@ -164,7 +165,7 @@ def _reply(chat: Any) -> Reply:
     if chat.failed:
         return Reply(error=chat.error or "The model call failed.")
     calls = [requested_call(c.id, c.name, c.function.arguments) for c in chat.last.tool_calls or ()]
-    return Reply(chat.last.content, calls, *tokens_in(chat.usage), chat.stop_reason)
+    return Reply(chat.last.content, calls, *usage_in(chat.usage), chat.stop_reason)
 
 
 @_patches.around("dreadnode.agents.agent", "Agent._process_tool_call")
@@ -194,7 +195,7 @@ class _Call(FrameworkCall):
         return Message("tool", text, tool_call_id=self.id), False
 
     def respond(self, value: Any) -> Any:
-        return self.refuse(as_text(value))  # A refusal is plain text too.
+        return self.refuse(result_text(value))  # A refusal is plain text too.
 
     def annotate(self, result: Any, note: str) -> Any:
         result[0].content_parts = [ContentText(text=f"{note}\n"), *result[0].content_parts]

@@ -38,13 +38,13 @@ def check_before_body(
     # A model's client calls only the functions that its own caller gave it.
     is_by_framework = current_generation.get() is None and _calling_package(tool) == patches.package
     if is_awaited or is_by_framework:
-        _fail(patches, run, name)
+        report_bypass(patches, run, name)
 
 
 def check_after_body(patches: Patches, run: Run, name: str) -> None:
     """For a framework's own report that a tool has run."""
     if name not in _passed.get(run.owner, ()):
-        _fail(patches, run, name)
+        report_bypass(patches, run, name)
 
 
 def refuse_edits_if_unknown(
@@ -76,7 +76,8 @@ def _calling_package(tool: object) -> str:
     return ""
 
 
-def _fail(patches: Patches, run: Run, name: str) -> None:
+def report_bypass(patches: Patches, run: Run, name: str) -> None:
+    """Warn of a call that did not pass the gate. Under rules, end the run and raise."""
     cause = f"{patches.release} called the tool {name} by a way that does not pass the gate"
     if not is_gated(run.scopes):
         run.session.warn(f"{cause}, so such calls are not reported.")

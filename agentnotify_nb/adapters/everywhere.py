@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from ..core.gate.propagation import follow_threads
+from ..core.gate.threads.propagation import follow_threads
 from ..core.runs.run import SessionProtocol
 from ..core.util.patch import patch
 from . import lookup

@@ -1,10 +1,14 @@
 """What a framework's tool object tells: the tool's description, and where its paths start."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..core.tools.base import Tool
 from ..core.util.attributes import attributes_of
 
 # The tools of these modules run in another program or in a sandbox, which has its own files.
 _REMOTE_MODULES = (
+    "agent_framework._mcp",
     "agents.sandbox",
     "crewai.tools.mcp_",
     "crewai_tools.adapters.mcp_",
@@ -14,12 +18,20 @@ _REMOTE_MODULES = (
     "google.adk.tools.openapi_tool",
     "langchain.mcp",
     "langchain_mcp_adapters",
+    "llama_index.tools.mcp",
     "mcpadapt",
     "strands.tools.mcp",
     "strands.vended_tools",
 )
 # Where one framework's wrapper keeps another framework's tool.
 _WRAPPED = ("langchain_tool", "_langchain_tool")
+# MCP's hints: the words for true, and for false.
+_HINTS = {
+    "readOnly": ("read-only", "not read-only"),
+    "destructive": ("destructive", "not destructive"),
+    "idempotent": ("safe to repeat", "not safe to repeat"),
+    "openWorld": ("reaches outside systems", "reaches no outside system"),
+}
 
 
 def set_owner(tool: Tool, owner: object, description: object, *, is_remote: bool = False) -> Tool:
@@ -31,3 +43,10 @@ def set_owner(tool: Tool, owner: object, description: object, *, is_remote: bool
     modules = (str(getattr(part, "__module__", "")) for part in parts)
     tool.is_remote = is_remote or any(module.startswith(_REMOTE_MODULES) for module in modules)
     return tool
+
+
+def hints_in(listed: Mapping[str, Any]) -> str:
+    """What an entry of MCP's `tools/list` claims of its tool. Claude Code drops the `Hint`s."""
+    given = listed.get("annotations") or {}
+    claims = ((given.get(f"{key}Hint", given.get(key)), words) for key, words in _HINTS.items())
+    return ", ".join(yes if claim else no for claim, (yes, no) in claims if type(claim) is bool)

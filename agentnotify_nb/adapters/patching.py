@@ -10,11 +10,12 @@ A patch passes on the keyword arguments that it does not know, since any release
 
 import functools
 from collections.abc import Callable
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import Any, TypeVar
 
 from ..core.errors import AgentNotifyError
 from ..core.util.patch import Handler, patch
+from .versions import installed_version
 
 H = TypeVar("H", bound=Handler)
 
@@ -90,7 +91,4 @@ def patch_subclasses(base: Any, handler: Handler, *names: str) -> None:
 
 
 def _version(distribution: str) -> str:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return "as installed"
+    return installed_version(distribution) or "as installed"

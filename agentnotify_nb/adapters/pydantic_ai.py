@@ -15,7 +15,16 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing
 from typing import Any
 
-from pydantic_ai import FunctionToolset, ModelRetry, TextPart, TextPartDelta, ToolReturn
+from pydantic_ai import (
+    ApprovalRequired,
+    CallDeferred,
+    DeferredToolRequests,
+    FunctionToolset,
+    ModelRetry,
+    TextPart,
+    TextPartDelta,
+    ToolReturn,
+)
 from pydantic_ai.capabilities import AbstractCapability
 
 from ..core.errors import name_of
@@ -23,6 +32,7 @@ from ..core.gate.invalid import report_invalid
 from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.gate.timeouts import TimeLimitExceeded, await_with_timeout
 from ..core.runs.run import delegating_run
+from ..core.runs.steering import REQUESTS_TO_WAIT
 from ..core.tools.base import (
     Arguments,
     RejectingTool,
@@ -39,13 +49,15 @@ from ..core.util.steps import run_async, run_sync
 from ..core.util.values import parse_json
 from . import unwrap_agent
 from .base import Adapter
-from .calls import FrameworkCall, field_of, text_in, tokens_in
+from .calls import FrameworkCall, field_of, text_in
 from .drift import check_before_body, refuse_edits_if_unknown
 from .lookup import AgentRun, Halted, look_up_agent
 from .owners import set_owner
 from .patching import Patches
+from .usage import usage_in
 
 _patches = Patches("pydantic-ai-slim", "pydantic_ai", tested=2)
+REQUESTS_TO_WAIT.update((ApprovalRequired, CallDeferred))
 _WRAPPED = ("output", "outputs", "output_function")
 _INFERRED_NAME = "_agentnotify_inferred_name"
 
@@ -128,6 +140,11 @@ class _Reporter(AbstractCapability):  # type: ignore[misc]
                     self.run.generation.add_text(_text_added_by(event))
                 yield event
 
+    async def after_run(self, ctx: Any, *, result: Any) -> Any:
+        output = result.output
+        self.run.is_waiting = isinstance(output, DeferredToolRequests) and bool(output.approvals)
+        return result
+
     async def wrap_model_request(self, ctx: Any, *, request_context: Any, handler: Any) -> Any:
         model, messages = request_context.model.model_name, request_context.messages
         tools = request_context.model_request_parameters.function_tools
@@ -156,12 +173,18 @@ def _text_added_by(event: Any) -> object:
 
 def _reply(response: Any) -> Reply:
     calls = [requested_call(p.tool_call_id, p.tool_name, p.args) for p in response.tool_calls]
-    return Reply(response.text or "", calls, *tokens_in(response.usage), response.finish_reason)
+    return Reply(response.text or "", calls, *usage_in(response.usage), response.finish_reason)
 
 
 class _Call(FrameworkCall):
     def read(self, result: Any) -> tuple[Any, None]:
-        return result.return_value if isinstance(result, ToolReturn) else result, None
+        if not isinstance(result, ToolReturn):
+            return result, None
+        # The model gets `content` too, as a message of its own.
+        return [
+            result.return_value,
+            result.content,
+        ] if result.content else result.return_value, None
 
     def respond(self, value: Any) -> Any:
         return value
@@ -236,7 +259,8 @@ async def _within_timeout(
     if seconds is None or (run := delegating_run()) is None:
         return await proceed(toolset, name, tool_args, ctx, tool, **others)
     definition = dataclasses.replace(tool.tool_def, timeout=math.inf)
-    untimed = dataclasses.replace(tool, tool_def=definition)
+    own = {"timeout": math.inf} if hasattr(tool, "timeout") else {}  # Older releases read this.
+    untimed = dataclasses.replace(tool, tool_def=definition, **own)
     try:
         return await await_with_timeout(
             run, seconds, proceed(toolset, name, tool_args, ctx, untimed, **others)

@@ -34,12 +34,13 @@ from ..core.util.context import Binding
 from ..core.util.patch import patch
 from ..core.util.spans import call_within, iterate_within
 from .base import Adapter
-from .calls import FrameworkCall, field_of, text_in, tokens_in
+from .calls import FrameworkCall, field_of, text_in
 from .drift import check_before_body, refuse_edits_if_unknown
 from .lookup import look_up_agent, refuse_if_gated
 from .owners import set_owner
 from .patching import Patches, patch_subclasses
 from .results import Result, latest_results
+from .usage import cached_in, usage_in
 
 _patches = Patches("smolagents", "smolagents", tested=1)
 # The executor that is running generated code here, and the call that was open when it began.
@@ -171,7 +172,8 @@ def _generate_stream(proceed: Any, model: Any, /, *args: Any, **kwargs: Any) -> 
 def _reply(message: Any) -> Reply:
     asked = message.tool_calls or ()
     calls = [requested_call(call.id, call.function.name, call.function.arguments) for call in asked]
-    return Reply(text_in(message.content), calls, *tokens_in(message.token_usage))
+    cached = cached_in(field_of(message.raw, "usage"))
+    return Reply(text_in(message.content), calls, *usage_in(message.token_usage)[:2], cached)
 
 
 class _Tool(SignatureTool):
@@ -260,6 +262,7 @@ class _CodeCall(FrameworkCall):
     """A call from generated code. The code gets the real value; notes go to its print output."""
 
     source: Any  # The executor.
+    _printed = ""  # A result that is replaced or withheld comes with the same notes again.
 
     def refuse(self, text: str) -> Any:
         self.annotate(None, text)  # Print it too, as the code may catch the error.
@@ -269,7 +272,9 @@ class _CodeCall(FrameworkCall):
         return value
 
     def annotate(self, result: Any, note: str) -> Any:
-        self.source.state["_print_outputs"] += f"{note}\n"
+        if new := note.removeprefix(self._printed).strip():
+            self.source.state["_print_outputs"] += f"{new}\n"
+        self._printed = note
         return result
 
 

@@ -17,13 +17,17 @@ from ..core.gate.model_call import Generation, Reply, requested_call
 from ..core.runs.run import Run, delegating_run
 from ..core.tools.base import ModelTool, RejectingTool, SchemaTool, Tool
 from ..core.util.spans import aiterate_within
+from ..core.util.steps import call as call_user
 from ..core.util.steps import run_async
+from ..core.util.values import result_text
 from .base import Adapter
-from .calls import FrameworkCall, as_text, field_of, prompt_text
+from .calls import FrameworkCall, field_of, prompt_text
 from .drift import check_before_body
-from .lookup import Stream, look_up_agent
+from .lookup import AgentRun, Stream, look_up_agent
 from .owners import set_owner
 from .patching import Patches, patch_subclasses
+from .results import is_of_run, result_for
+from .usage import cached_in
 
 _patches = Patches("strands-agents", "strands", tested=1)
 _patches.need("strands.middleware", "ExecuteToolStage", "InvokeModelStage", "ToolResultEvent")
@@ -63,17 +67,34 @@ def _api() -> Any:
 # Calling the agent and `invoke_async` both go through this.
 @_patches.around("strands.agent.agent", "Agent.stream_async")
 def _stream(proceed: Any, agent: Any, /, prompt: Any = None, **options: Any) -> Any:
-    async def body(run: Run) -> Stream:
+    async def body(run: AgentRun) -> Stream:
         _watch_tool_bodies()
+        run.repair = lambda: call_user(_answer_open_calls, run, agent)
         async with aclosing(proceed(agent, prompt, **options)) as stream:
             async for event in stream:
                 if "result" in event:
                     run.unwind_if_halted()
                     run.stop_reason = event["result"].stop_reason
+                    run.is_waiting = run.stop_reason == "interrupt"
                 yield event
 
     gated = look_up_agent(agent, agent.name)
     return gated.aiterate(prompt_text(prompt), body) if gated else proceed(agent, prompt, **options)
+
+
+async def _answer_open_calls(run: Run, agent: Any) -> None:
+    """Before 1.70, Strands drops the results of a cancelled turn, even of calls that ran."""
+    blocks = agent.messages[-1]["content"] if agent.messages else ()
+    uses = [block["toolUse"] for block in blocks if "toolUse" in block]
+    if any(is_of_run(run, use["toolUseId"]) for use in uses):
+        results = [{"toolResult": _result(run, use)} for use in uses]
+        await agent._append_messages({"role": "user", "content": results})
+
+
+def _result(run: Run, use: Any) -> Any:
+    result = result_for(run, use["toolUseId"], use["name"])
+    failure = {"toolUseId": use["toolUseId"], "status": "error", "content": [{"text": result.text}]}
+    return result.value.tool_result if result.has_value else failure
 
 
 @_patches.around("strands.middleware._registry", "MiddlewareRegistry.invoke")
@@ -119,7 +140,7 @@ class _Call(FrameworkCall):
         return self._new_result("error", text)
 
     def respond(self, value: Any) -> Any:
-        return self._new_result("success", as_text(value))
+        return self._new_result("success", result_text(value))
 
     def _new_result(self, status: str, text: str) -> Any:
         result = {"toolUseId": self.id, "status": status, "content": [{"text": text}]}
@@ -141,23 +162,38 @@ async def _tool_middleware(run: Run, proceed: Callable[[Any], Stream], context: 
         tool = _describe(context.tool)
     call_id, is_cancelled = use.get("toolUseId"), context.cancel_signal.is_set
     call = _Call(run, tool, as_arguments(given), call_id=call_id, is_cancelled=is_cancelled)
+    call.is_filtered = _sees_results(context.agent)
+
+    results = []  # Held back until the call has closed, as it may yet be replaced or withheld.
 
     async def body() -> Stream:
         admitted = context.replace(tool_use={**use, "input": call.given})
         async with aclosing(proceed(admitted)) as stream:
             async for event in stream:
-                yield (
-                    call.finish_result(event)
-                    if isinstance(event, _api().ToolResultEvent)
-                    else event
-                )
+                if isinstance(event, _api().ToolResultEvent):
+                    results.append(call.finish_result(event))
+                else:
+                    call.is_suspended |= "tool_interrupt_event" in event
+                    yield event
 
     try:
         async with aclosing(aiterate_within(call, body)) as stream:
             async for event in stream:
                 yield event
     except ToolDenied as denial:
-        yield await run_async(call.result_after(denial))
+        results = [await run_async(call.result_after(denial))]
+    for result in results:
+        yield result
+
+
+def _sees_results(agent: Any) -> bool:
+    """Whether the user has a hook or a middleware that gets a result after the gate."""
+    hooks = field_of(agent.hooks, "_registered_callbacks") or {}
+    handlers = field_of(field_of(agent, "_middleware_registry"), "_handlers") or {}
+    after = hooks.get(import_module("strands.hooks").AfterToolCallEvent, ())
+    around = handlers.get(_api().ExecuteToolStage, ())
+    functions = (field_of(it, "callback") or field_of(it, "handler") for it in (*after, *around))
+    return not all(str(field_of(it, "__module__")).startswith("strands.agent.") for it in functions)
 
 
 async def _model_middleware(run: Run, proceed: Callable[[Any], Stream], context: Any) -> Stream:
@@ -208,7 +244,9 @@ def _reply(stop_reason: str, message: Any, usage: Mapping[str, int]) -> Reply:
     output_tokens = usage.get("outputTokens", 0)
     # Only some providers count cached tokens in `inputTokens`. The total always has them.
     input_tokens = max(usage.get("inputTokens", 0), usage.get("totalTokens", 0) - output_tokens)
-    return Reply(_text(message["content"]), calls, input_tokens, output_tokens, stop_reason)
+    return Reply(
+        _text(message["content"]), calls, input_tokens, output_tokens, cached_in(usage), stop_reason
+    )
 
 
 def _text(blocks: Iterable[Any]) -> str:

@@ -10,6 +10,7 @@ from ..core import events as kinds
 from ..core import parsing
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import EventFilter, NotificationBackend
+from ..core.outcomes import request_of
 from ..core.policy.options import event_filter
 from ..formatting import Formatter, message_for
 
@@ -74,5 +75,6 @@ def message_to(backend: NotificationBackend, event: AgentEvent, formatter: Forma
     """Like `message_for`, but states that hidden arguments were left out, rather than empty."""
     is_bare = isinstance(event, HumanIntervention) and event.tool_name and hides_arguments(backend)
     if is_bare and formatter is None:
-        return f"Approval needed: {getattr(event, 'tool_name', '')} (arguments left out)"
+        request = request_of(getattr(event, "name", ""))
+        return f"{request}: {getattr(event, 'tool_name', '')} (arguments left out)"
     return message_for(event, formatter)

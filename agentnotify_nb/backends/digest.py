@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import msgspec
 
 from ..core import events
-from ..core.events import AgentEvent, as_words
+from ..core.events import AgentEvent
 from ..core.origin import source_and_host
+from ..core.outcomes import WAITING, outcome_words
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import count, one_line, shorten
 
@@ -42,14 +43,17 @@ def digest_of(seen: Sequence[AgentEvent], asked: Sequence[Prompt]) -> Digest:
     ends = [event for event in seen if isinstance(event, events.AgentEnd)]
     failed = [end for end in ends if end.status != "completed"]
     waiting = [prompt for prompt in asked if prompt.answer is None]
-    settled = Counter(e.outcome for e in seen if isinstance(e, events.InterventionResolved))
+    resolved = (event for event in seen if isinstance(event, events.InterventionResolved))
+    settled = Counter(outcome_words(event.name, event.outcome) for event in resolved)
     counted = (events.AgentEnd, events.HumanIntervention, events.InterventionResolved)
     others = [event for event in seen if not isinstance(event, counted)]
     failures = f", {len(failed):,} failed" if failed else ""
+    if suspended := sum(end.waiting for end in ends):
+        failures += f", {suspended:,} {WAITING}"
     parts = [
         ends and f"{count(len(ends), 'run')} ended{failures}",
         asked and f"{len(waiting):,} of {count(len(asked), 'new prompt')} still open",
-        settled and ", ".join(f"{n:,} {as_words(outcome)}" for outcome, n in settled.items()),
+        settled and ", ".join(f"{n:,} {outcome}" for outcome, n in settled.items()),
         others and count(len(others), "other event"),
     ]
     headline = "; ".join(part for part in parts if isinstance(part, str))

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from ..core import events
 from ..core.errors import describe
-from ..core.events import AgentEvent, Level, as_words, level_of, signature
+from ..core.events import AgentEvent, Level, level_of, signature
 from ..core.origin import Origin, source_and_host
+from ..core.outcomes import WAITING, as_words, outcome_words, request_of, run_status
 from ..core.parsing import duration
 from ..core.prompts.prompt import Prompt
 from ..core.util.text import visible
@@ -44,7 +45,7 @@ class RenderedMessage(Struct, frozen=True):
     cause: str = ""
     arguments: list[tuple[str, str]] = field(default_factory=list)
     is_prompt: bool = False
-    is_whole: bool = True  # False if a prompt's event was truncated or lacks the arguments.
+    is_whole: bool = True  # False if a prompt's event was truncated, or lacks what is to be read.
     is_custom: bool = False  # Whether a prompt's `message` is not the default, and so may omit it.
     tool_name: str = ""
     choices: list[str] = field(default_factory=list)  # Each on one line.
@@ -128,14 +129,14 @@ def _as_prompt(
     )
     text = _compact(rendered.message)
     if tool_name and not is_custom:
-        text = f"Approval needed: {tool_name}{_in_brackets(arguments)}"
+        text = f"{request_of(event.name)}: {tool_name}{_in_brackets(arguments)}"
     return replace(
         rendered,
         message=text,
         facts=[(name, _compact(value)) for name, value in rendered.facts],
         arguments=arguments,
         is_prompt=True,
-        is_whole=message.prompt is None or _matches(event, message.prompt),
+        is_whole=event.name != "result" and (not message.prompt or _matches(event, message.prompt)),
         is_custom=is_custom,
         tool_name=tool_name,
         choices=[_exact(choice) for choice in event.choices or ()],
@@ -198,13 +199,16 @@ def _as_json(value: Any) -> str:
 
 
 def _title(event: AgentEvent) -> str:
+    if isinstance(event, events.AgentEnd) and event.waiting:
+        return f"{WAITING.capitalize()}: {event.task_name}"
     if isinstance(event, events.AgentStart | events.AgentEnd):
         return f"{_words(event.type)}: {event.task_name}"
     if isinstance(event, events.HumanIntervention):
-        about = f"Approval Needed: {event.tool_name}" if event.tool_name else None
+        about = f"{request_of(event.name).title()}: {event.tool_name}" if event.tool_name else None
         return about or ("Budget Spent" if event.name == "budget" else f"Question: {event.reason}")
     if isinstance(event, events.InterventionResolved):
-        return f"{_words(event.outcome)}: {event.tool_name or event.question}"
+        outcome = outcome_words(event.name, event.outcome).title()
+        return f"{outcome}: {event.tool_name or event.question}"
     about = getattr(event, "tool_name", None) or event.agent
     about = event.headline if isinstance(event, Digest) else about
     return f"{_words(event.type)}: {about}" if about else _words(event.type)
@@ -219,7 +223,8 @@ def _facts(event: AgentEvent) -> dict[str, object]:
     if isinstance(event, events.AgentStart | events.AgentEnd):
         facts.update(Task=event.task_name, Description=event.task_description)
     if isinstance(event, events.AgentEnd):
-        facts.update(Status=event.status, Duration=duration(event.duration_seconds))
+        facts.update(Status=run_status(event.status, event.waiting))
+        facts.update(Duration=duration(event.duration_seconds))
         facts.update(Steps=event.steps, Tokens=event.tokens and f"{event.tokens:,}")
         facts.update(Denials=event.denials)
     elif isinstance(event, events.HumanIntervention):

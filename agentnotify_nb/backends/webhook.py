@@ -15,7 +15,7 @@ from typing_extensions import Unpack
 
 from ..core import parsing
 from ..core.errors import ConfigError
-from ..core.events import AgentEvent, HumanIntervention, fields_of
+from ..core.events import AgentEnd, AgentEvent, GenerationEnd, HumanIntervention, fields_of
 from ..core.parsing import Duration
 from ..core.redaction.secrets import is_secret_name, keep_secret
 from .channel import Channel, Common, Message
@@ -58,6 +58,9 @@ class WebhookNotificationBackend(Channel):
         data = fields_of(event)
         stamp = event.timestamp.astimezone(timezone.utc)
         del data["timestamp"]
+        for name in ("waiting", "cached_tokens"):  # Sent only when they say something.
+            if isinstance(event, AgentEnd | GenerationEnd) and not data.get(name):
+                data.pop(name, None)
         return {
             "id": data.pop("id"),
             "event": data.pop("type"),

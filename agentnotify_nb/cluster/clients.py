@@ -10,7 +10,7 @@ from typing import Any
 from ..adapters.everywhere import watch_every_agent
 from ..core.errors import ConfigError, describe
 from ..core.events import new_id
-from ..core.gate import propagation
+from ..core.gate.threads import propagation
 from ..core.policy.scopes import AgentScope
 from ..core.runs.jobs import current_job
 from ..core.runs.run import CellContext, Run, delegating_run, run_here

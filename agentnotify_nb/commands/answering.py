@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ..core.origin import user_name
 from ..core.prompts import card
@@ -33,8 +33,10 @@ class Pending:
         if context.session is not None:
             context.session.prompt_server.sync()
         found = client.open_prompts()
+        if context.session is not None:  # A magic's output is saved with its notebook.
+            found = [replace(it, result=None, fields=[]) if it.call else it for it in found]
         if args.json:
-            form = ("fields", "asks_for_secret")
+            form = ("fields", "asks_for_secret", "call")
             listed = [{k: v for k, v in asdict(each).items() if k not in form} for each in found]
             context.write(f"{json.dumps(listed, indent=2)}\n")
         else:
@@ -52,11 +54,15 @@ class Pending:
 def _lines(prompt: Card) -> Iterator[str]:
     who, tool = one_line(prompt.agent or "Your code"), prompt.tool_name
     left = "" if prompt.remaining is None else f" ({prompt.remaining:.0f} s left)"
-    yield f"{prompt.ticket}  {who} {f'wants to run {one_line(tool)}' if tool else 'asks'}{left}"
+    heading = prompt_text.heading(who, tool, prompt.name) if tool else f"{who} asks"
+    yield f"{prompt.ticket}  {heading}{left}"
     yield f"  {prompt_text.block(prompt.reason)}"
     yield from prompt_text.description_lines(prompt.details)
     for name, value in prompt.arguments.items():
         yield prompt_text.argument_line(name, as_text(value))
+    if prompt.name == "result":
+        shown = [f"  Its {field.name}: {prompt_text.block(field.text)}" for field in prompt.fields]
+        yield from shown or [prompt_text.RESULT_ELSEWHERE]
     yield from (f"    - {one_line(choice)}" for choice in prompt.choices or ())
     yield from prompt_text.default_lines(prompt.details)
     yield from prompt_text.context_lines(prompt.details)
@@ -81,7 +87,7 @@ class Settle:
 
 
 class Approve:
-    """Let a call run, and perhaps later ones like it; or give a run more budget."""
+    """Let a call run, and perhaps later ones like it; pass a result on; or give more budget."""
 
     def declare(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
@@ -108,7 +114,7 @@ class Approve:
 
 
 class Respond:
-    """Answer in a tool's place. It does not run, and the model gets VALUE as its result."""
+    """Give the model VALUE as a tool's result, in place of running it or of what it returned."""
 
     def declare(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
@@ -174,7 +180,7 @@ def _grant(
 COMMANDS = {
     "pending": Pending(),
     "approve": Approve(),
-    "deny": Settle("deny", "Refuse a call, or skip a question. The run goes on."),
+    "deny": Settle("deny", "Refuse a call, withhold a result or skip a question. The run goes on."),
     "respond": Respond(),
     "answer": Settle("answer", "Answer a question."),
     "stop": Settle("stop", "End the run that a prompt belongs to."),

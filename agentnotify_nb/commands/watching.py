@@ -13,6 +13,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("agent", metavar="NAME", help="the variable that holds the agent")
     for kind, effect in (("ask", "wait for a yes"), ("block", "never run"), ("allow", "just run")):
         add(f"--{kind}", nargs="+", action="extend", metavar="RULE", help=f"calls that {effect}")
+    add("--review", nargs="+", action="extend", metavar="RULE", help="results that wait for a yes")
     add("--otherwise", choices=["allow", "ask", "block"], help="for calls that match no rule")
     add("--ask-timeout", metavar="TIME", help="deny a prompt after this long, such as 5m")
     add("--unattended", choices=["deny", "wait"], help="when no page or terminal is there")

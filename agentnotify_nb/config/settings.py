@@ -19,6 +19,7 @@ from ..core.notifications import NotificationBackend
 from ..core.parsing import as_list
 from ..core.policy.options import OptionArguments, Options, parse_rules
 from ..core.policy.rule_options import RULE_OPTIONS
+from ..core.policy.rules import RULE_KINDS
 from ..core.redaction.secrets import RedactRules
 from ..journal.paths import parse_location
 from . import files
@@ -33,7 +34,7 @@ _OPTION_NAMES = frozenset(
     {*OptionArguments.__annotations__, "journal", "project_grants", *_REDACTION, *_AWAY}
 )
 _MAY_BE_FLAGS = frozenset(
-    {"block", "ask", "allow", "notifications", "journal", "loop_alarm", "stall_alarm", *_AWAY}
+    {*RULE_KINDS, "notifications", "journal", "loop_alarm", "stall_alarm", *_AWAY}
 )
 
 
@@ -158,7 +159,7 @@ def _options(section: Any, path: Path | None, is_found: bool) -> dict[str, Any]:
             raise ConfigError(f"there is no key {key!r}.{where or suggest(key, _OPTION_NAMES)}")
         if isinstance(value, str):
             options[key] = _typed(key, value.strip())
-    for kind in ("block", "ask", "allow"):
+    for kind in RULE_KINDS:
         if options.get(kind) is not None:
             options[kind] = parse_rules(kind, options[kind], path and _project_folder(path))
     if isinstance(folder := options.get("journal"), str) and path is not None:

@@ -64,6 +64,7 @@ class Call(Entry, eq=False):
     arguments: Any = None
     is_waiting: bool = False
     decision: InterventionResolved | None = None
+    review: InterventionResolved | None = None  # The answer about its result.
     edited_from: Mapping[str, Any] | None = None
     end: ToolEnd | None = None
 
@@ -77,5 +78,7 @@ class Question(Entry, eq=False):
 class Outcome(Entry, eq=False):
     """An error, or how a run ended."""
 
-    kind: Literal["error", "result", "failed", "stopped", "interrupted", "lost"] = "error"
+    kind: Literal["error", "result", "failed", "stopped", "interrupted", "lost", "waiting"] = (
+        "error"
+    )
     value: Any = None

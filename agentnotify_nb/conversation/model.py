@@ -109,6 +109,8 @@ class Conversation:
             outcome = self._new(Outcome, group, masker)
             outcome.kind, outcome.value = event.status, None if cause == group.error else cause
             (group.parent or group).error = cause
+        elif event.waiting:
+            self._new(Outcome, group, masker).kind = "waiting"
         elif event.result not in (None, "") and not _is_same(
             group.last_reply, event.result, masker
         ):
@@ -239,7 +241,10 @@ class Conversation:
             entry = asked or self._new(Question, self._group(event.task_id, event.agent), masker)
             entry.text, entry.is_budget = event.question or entry.text, event.name == "budget"
             entry.is_open = False
-        entry.decision = event
+        if isinstance(entry, Call) and event.name == "result":
+            entry.review = event
+        else:
+            entry.decision = event
         entry.revision += 1
 
     HANDLERS: Mapping[type, Callable[..., object]] = {

@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..core.events import InterventionResolved, ToolEnd, as_words, decided, signature
+from ..core.events import InterventionResolved, ToolEnd, decision_text, signature
+from ..core.outcomes import WAITING, as_words, decided
 from ..core.redaction.copies import TEXT_LIMIT
 from ..core.util.text import count, shorten
 from .entries import Call, Entry, Message, Outcome, Question
@@ -63,6 +64,8 @@ def wording_of(entry: Entry, *, is_past: bool = False, with_stream: bool = True)
     assert isinstance(entry, Outcome)
     if entry.kind in ("error", "result"):
         return Wording("step", "", facts=_facts(entry, (entry.kind.capitalize(), entry.value)))
+    if entry.kind == "waiting":
+        return Wording("step", "Run", status=WAITING, tone="waiting")
     is_failure = entry.kind in ("failed", "lost")
     facts = _facts(entry, ("Error" if is_failure else "Reason", entry.value))
     tone = "error" if is_failure else "warning"
@@ -137,7 +140,7 @@ def _call(call: Call, is_past: bool) -> Wording:
         "step",
         shorten(call.masker.mask_name(str(call.name)), 80),
         f"({detail})",
-        remark=call.masker.mask(_decision(call.decision, end)),
+        remark=call.masker.mask(_decision(call.decision, end, call.review)),
         facts=tuple((_label(call, label), text) for label, text in _facts(call, *pairs)),
         **status,
     )
@@ -156,11 +159,15 @@ def _end_status(end: ToolEnd) -> dict[str, Any]:
     return {"status": "not run", "tone": "" if end.outcome == "responded" else "warning"}
 
 
-def _decision(decision: InterventionResolved | None, end: ToolEnd | None) -> str:
+def _decision(
+    decision: InterventionResolved | None,
+    end: ToolEnd | None,
+    review: InterventionResolved | None = None,
+) -> str:
     """The prompt's answer, and what came of the call if that is something else."""
     texts = []
     if decision is not None:
-        texts.append(decided(decision.outcome, decision.by, decision.via, decision.reason))
+        texts.append(decision_text(decision))
     if end is not None and end.outcome is not None:
         is_said = decision is not None and (end.outcome == decision.outcome or end.outcome in _YES)
         if not is_said:
@@ -168,7 +175,7 @@ def _decision(decision: InterventionResolved | None, end: ToolEnd | None) -> str
                 end.reason
             )
             texts.append(decided(end.outcome, end.rule if names_rule else None, None, end.reason))
-    return ". ".join(texts)
+    return ". ".join([*texts, decision_text(review)] if review else texts)
 
 
 def _changes(call: Call) -> Iterator[tuple[str, Any]]:

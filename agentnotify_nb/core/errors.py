@@ -2,7 +2,7 @@
 
 AgentNotifyError
     ConfigError    an option, rule or hook that cannot work
-    ToolDenied     a guarded function was refused
+    ToolDenied     a gated call was refused, or its result withheld
         Responded  a person answered in the tool's place
     Unanswered     a question got no answer and has no default
 RunStopped         a BaseException: the run was stopped
@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from .util.text import one_line
+from .util.values import result_text
 
 
 class AgentNotifyError(Exception):
@@ -23,7 +24,7 @@ class ConfigError(AgentNotifyError):
 
 
 class ToolDenied(AgentNotifyError):
-    """A guarded function did not run. The text is written for a model to read."""
+    """A gated call did not run, or its result is withheld. The text is for a model to read."""
 
 
 class Responded(ToolDenied):
@@ -32,6 +33,9 @@ class Responded(ToolDenied):
     def __init__(self, value: object) -> None:
         super().__init__(value)
         self.value = value
+
+    def __str__(self) -> str:
+        return result_text(self.value)
 
 
 class Unanswered(AgentNotifyError):

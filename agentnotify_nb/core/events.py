@@ -12,13 +12,14 @@ import msgspec
 from msgspec import field
 
 from .errors import describe, suggest
+from .outcomes import WAITING, as_words, decided, outcome_words, request_of
 from .util.threads import after_fork
 
 Level = Literal["info", "success", "warning", "error"]
 _LEVELS = get_args(Level)
 _TOOL_LEVELS: dict[str, Level] = {"error": "error", "not_run": "warning"}
 RunStatus = Literal["completed", "failed", "stopped", "interrupted", "lost"]
-PromptName = Literal["approval", "question", "budget"]
+PromptName = Literal["approval", "question", "budget", "result"]
 Outcome = Literal[
     "approved",
     "edited",
@@ -128,7 +129,10 @@ class AgentStart(AgentEvent, frozen=True, kw_only=True):
 
 
 class AgentEnd(AgentEvent, frozen=True, kw_only=True):
-    """A run ended. The totals include the runs inside it; `tokens` is `None` if unknown."""
+    """A run ended. The totals include the runs inside it; `tokens` is `None` if unknown.
+
+    If it is `waiting`, it stopped for its framework's own approval, and has yet to be resumed.
+    """
 
     task_name: str = ""
     task_description: str = ""
@@ -143,6 +147,7 @@ class AgentEnd(AgentEvent, frozen=True, kw_only=True):
     denials: int = 0
     edits: int = 0
     duration_seconds: float = 0.0
+    waiting: bool = False
 
     if not TYPE_CHECKING:
 
@@ -153,6 +158,8 @@ class AgentEnd(AgentEvent, frozen=True, kw_only=True):
     def format_notification(self) -> str:
         tokens = "unknown" if self.tokens is None else self.tokens
         totals = f" (steps: {self.steps}, tokens: {tokens})" if self.steps or self.tokens else ""
+        if self.waiting:
+            return f"⏸ {WAITING.capitalize()}: {self.task_name}{totals}"
         if self.status == "completed":
             return f"✅ Finished: {self.stop_reason or self.task_name}{totals}"
         return f"❌ Failed: {describe(self.error or self.stop_reason or self.status)}{totals}"
@@ -172,7 +179,11 @@ class GenerationStart(AgentEvent, frozen=True, kw_only=True):
 
 
 class GenerationEnd(AgentEvent, frozen=True, kw_only=True):
-    """A model call ended. Each of `tool_calls` has an `id`, a `name` and `arguments`."""
+    """A model call ended. Each of `tool_calls` has an `id`, a `name` and `arguments`.
+
+    `cached_tokens` counts those of the input that were a cache `read`, or a `write`. Of the writes,
+    `write_1h` are kept for an hour.
+    """
 
     type = "generation_ended"
     generation_id: str | None = None
@@ -184,6 +195,7 @@ class GenerationEnd(AgentEvent, frozen=True, kw_only=True):
     cost: float | None = None
     finish_reason: str | None = None
     error: BaseException | str | None = None
+    cached_tokens: Mapping[str, int] | None = None
 
     def format_notification(self) -> str:
         if self.error is not None:
@@ -221,7 +233,8 @@ class ToolEnd(AgentEvent, frozen=True, kw_only=True):
     """A tool call ended. `outcome` is `None` if it ran with no need to ask.
 
     `rule` is what decided: a rule's text, a hook's name, a grant, or "otherwise".
-    If a person `responded` in the tool's place, `output` is what they gave.
+    If a person `responded` in the tool's place, `output` is what they gave. If the result was
+    replaced or withheld, `output` or `error` is what the model got instead.
     """
 
     type = "tool_ended"
@@ -268,7 +281,7 @@ class AgentStalled(AgentEvent, frozen=True, kw_only=True):
 
 
 class HumanIntervention(AgentEvent, frozen=True, kw_only=True):
-    """A person is being asked: to approve a call if there is a `tool_name`, else a question."""
+    """A person is being asked: about a call or its result if there is a `tool_name`."""
 
     type = "human_intervention"
     name: PromptName = "approval"
@@ -281,7 +294,7 @@ class HumanIntervention(AgentEvent, frozen=True, kw_only=True):
 
     def format_notification(self) -> str:
         if self.tool_name is not None:
-            return f"Approval needed: {signature(self.tool_name, self.arguments)}"
+            return f"{request_of(self.name)}: {signature(self.tool_name, self.arguments)}"
         if self.name == "budget":
             return self.reason
         choices = f" ({' / '.join(self.choices)})" if self.choices else ""
@@ -309,7 +322,8 @@ class InterventionResolved(AgentEvent, frozen=True, kw_only=True):
     cell: Sequence[int] | None = None
 
     def format_notification(self) -> str:
-        text = f"{as_words(self.outcome).capitalize()}: {self.tool_name or self.question}"
+        outcome = outcome_words(self.name, self.outcome).capitalize()
+        text = f"{outcome}: {self.tool_name or self.question}"
         return f"{text} ({self.reason})" if self.reason else text
 
 
@@ -332,15 +346,8 @@ class Notice(AgentEvent, frozen=True, kw_only=True):
 BUILTIN_EVENTS: frozenset[type[AgentEvent]] = frozenset({AgentEvent, *AgentEvent.__subclasses__()})
 
 
-def as_words(outcome: str) -> str:
-    """`timed_out` as `timed out`."""
-    return outcome.replace("_", " ")
-
-
-def decided(outcome: str, by: str | None, via: str | None, reason: str = "") -> str:
-    """`Denied by root via notebook: wrong folder`."""
-    who = f"{f' by {by}' if by else ''}{f' via {via}' if via else ''}"
-    return f"{as_words(outcome).capitalize()}{who}{f': {reason}' if reason else ''}"
+def decision_text(event: InterventionResolved) -> str:
+    return decided(event.outcome, event.by, event.via, event.reason, name=event.name)
 
 
 def tokens_of(event: GenerationEnd) -> int | None:
@@ -356,7 +363,7 @@ def level_of(event: AgentEvent) -> Level:
         return event.level
     if isinstance(event, AgentEnd):
         if event.status == "completed":
-            return "success"
+            return "warning" if event.waiting else "success"
         return "warning" if event.status in ("stopped", "interrupted") else "error"
     if isinstance(event, ToolEnd):
         return "info" if event.outcome == "responded" else _TOOL_LEVELS.get(event.status, "info")

@@ -3,11 +3,11 @@
 from ..backends.channel import Channel
 from ..core.events import AgentEvent, SessionStart
 from ..core.notifications import EventFilter, NotificationBackend
+from ..core.policy.hooks import SendingHook
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import current_run
 from ..formatting import Formatter
 from .dispatcher import Dispatcher
-from .routing import SendingHook
 
 
 class Notify(SendingHook):

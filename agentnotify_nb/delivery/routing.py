@@ -10,8 +10,8 @@ from ..backends.base import wants
 from ..backends.channel import Channel, PeopleChannel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
 from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
-from ..core.notifications import EventFilter, NotificationBackend
-from ..core.policy.hooks import AgentHook, flatten
+from ..core.notifications import NotificationBackend
+from ..core.policy.hooks import SendingHook, flatten
 from ..core.policy.options import Options
 from ..core.policy.scopes import Scope, setting
 from ..formatting import Style
@@ -36,13 +36,6 @@ class OpenSpan(NamedTuple):
     start: AgentEvent
     routes: tuple[str, ...]
     journal: Journal | None  # `None` if no file has the start.
-
-
-class SendingHook(AgentHook):
-    """A hook that sends some events to a backend. A dead process runs none, so it is routed too."""
-
-    events: EventFilter
-    backend: NotificationBackend | None
 
 
 def style_of(scopes: Sequence[Scope], silent: bool = False) -> Style:

@@ -80,7 +80,8 @@ class OpenSpans:
         """An end event for each, innermost first. `when` is when the process was last seen."""
         when = max(when, time_of(self._last)) if self._last else when
         starts = [start for same in self._starts.values() for start in same]
-        waited = {_span(s, "tool_started") for s in starts if s["type"] == "human_intervention"}
+        prompts = (start for start in starts if start["type"] == "human_intervention")
+        waited = {_span(each, "tool_started") for each in prompts if each.get("name") != "result"}
         where = source_and_host(origin or {})
         for start in reversed(starts):
             is_run = start["type"] == "task_started"

@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any
 
 from ..core.events import RunStatus
-from ..core.gate.propagation import follow_cells, inherited_cell
+from ..core.gate.threads.propagation import follow_cells, inherited_cell
 from ..core.runs.run import CellContext
 from ..core.runs.steering import Halt, halt_for
 from ..core.util.threads import start_thread

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core import events
+from ..core.outcomes import decided
 from ..core.prompts.card import too_late
 from ..core.redaction.secrets import Masker
 from ..inbox import client, files
@@ -22,7 +23,7 @@ def closed_prompt(homes: Sequence[Home], ticket: str) -> dict[str, Any]:
     if found and result.status == "unknown":
         event = records.event_of(found.record)
         if isinstance(event, events.InterventionResolved):
-            result = too_late(events.decided(event.outcome, event.by, event.via))
+            result = too_late(decided(event.outcome, event.by, event.via, name=event.name))
         elif not found.reader.is_alive():
             result = client.DEAD
     said = {"status": result.status, "message": result.text, "outcome": result.outcome}

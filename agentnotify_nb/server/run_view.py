@@ -13,6 +13,7 @@ from ..conversation.window import MessageQuery, MessageWindow
 from ..core import events
 from ..core.errors import describe
 from ..core.events import AgentEvent
+from ..core.outcomes import run_status
 from ..core.redaction.secrets import Masker
 from ..core.util.text import shorten
 from ..journal import records
@@ -114,7 +115,9 @@ class RunView:
         if self._task_id is None:
             is_busy = bool(self._timeline.model.calls)
             return outside_status(self._success, is_alive=is_alive, is_busy=is_busy)
-        return self._end.status if self._end else "running" if is_alive else "lost"
+        if self._end is None:
+            return "running" if is_alive else "lost"
+        return run_status(self._end.status, self._end.waiting)
 
     def _page(self, query: PageQuery) -> _Page:
         known = self._pages.pop(query.page, None)

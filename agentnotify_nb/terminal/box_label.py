@@ -31,6 +31,8 @@ def subject_of(prompt: Prompt, edits: Mapping[str, str]) -> str:
     call = f"{prompt.tool_name}({', '.join(_arguments(prompt, edits))})"
     # A page draws several spaces as one, which could change what code means.
     shown = _fitted(call, is_exact="  " not in call)
+    if prompt.result is not None:
+        return f"{who} ran {shown}, and waits for its result. "
     return f"{who} wants to run{', with your edits,' * bool(edits)} {shown} "
 
 

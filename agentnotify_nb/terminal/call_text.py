@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from ..core.events import signature
 from ..core.previews.view import View
 from ..core.prompts.card import call_views
 from ..core.prompts.prompt import Prompt
@@ -21,6 +22,7 @@ class CallText:
 
     def __init__(self, prompt: Prompt, console: Console, typed: Mapping[str, str]) -> None:
         self._prompt, self._color = prompt, console.has_color
+        self._is_hidden = console.is_saved and prompt.result is not None
         self._views: dict[str, Any] = {}
         for _ in range(0 if console.is_saved else _REQUESTS):
             self._views = call_views(prompt, {"edits": list(typed.items())})
@@ -38,7 +40,10 @@ class CallText:
     def lines(self, *, whole: bool) -> Iterator[str]:
         details = self._prompt.details
         yield from prompt_text.description_lines(details, whole=whole)
-        yield from self._arguments(whole)
+        if (prompt := self._prompt).result is not None:
+            call = signature(prompt.tool_name or "", prompt.shown.arguments)
+            yield f"  The call: {one_line(call)}"
+        yield from [prompt_text.RESULT_ELSEWHERE] if self._is_hidden else self._arguments(whole)
         yield from self._previews(whole)
         yield from prompt_text.context_lines(details, whole=whole)
 
@@ -51,7 +56,7 @@ class CallText:
 
     def _arguments(self, whole: bool) -> Iterator[str]:
         entries = {name: e for e in self._views.get("arguments", ()) for name in e["names"]}
-        for field in fields_for(self._prompt.shown):
+        for field in fields_for(self._prompt.editable):
             if (entry := entries.get(field.name)) is None:
                 yield argument_line(field.name, field.text)
             elif field.name != entry["names"][0]:

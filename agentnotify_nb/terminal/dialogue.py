@@ -3,8 +3,8 @@
 from collections import deque
 
 from ..core.errors import RunStopped, describe
-from ..core.events import as_words
 from ..core.origin import user_name
+from ..core.outcomes import outcome_words
 from ..core.prompts.card import answer_typed
 from ..core.prompts.prompt import Answer, Prompt
 from ..core.redaction.review import review
@@ -71,7 +71,7 @@ class _Dialogue:
         self._console.write(introduction)
         self._prompt.when_settled(self._conclude)
         turns = {"approval": self._approval, "question": self._question, "budget": self._budget}
-        turn = turns[self._prompt.name]
+        turn = turns.get(self._prompt.name, self._result)
         while self._prompt.is_open():
             try:
                 turn()
@@ -86,7 +86,8 @@ class _Dialogue:
         answer = self._prompt.answer
         if answer is not None:
             gap = "" if answer.via == self._via else "\n"  # Pressing Enter here ended the line.
-            self._console.write(f"{gap}  {as_words(answer.outcome).capitalize()}.\n")
+            outcome = outcome_words(self._prompt.name, answer.outcome)
+            self._console.write(f"{gap}  {outcome.capitalize()}.\n")
             if answer.grant is not None:
                 self._console.write(f"  Always allowed: {one_line(str(answer.grant))}\n")
 
@@ -99,7 +100,7 @@ class _Dialogue:
             lines += (f"  {number}. {one_line(label)}" for number, label in choices)
             lines += prompt_text.default_lines(prompt.details)
         else:
-            lines = [f"{who} wants to run {one_line(prompt.tool_name)}"]
+            lines = [prompt_text.heading(who, prompt.tool_name, prompt.name)]
             text = CallText(prompt, self._console, {})
             lines += text.lines(whole=whole)
             self._has_more = text.has_more
@@ -147,19 +148,38 @@ class _Dialogue:
             self._interrupt.approve(changes, by=self._by, via=self._via)
         elif word in ("a", "always") and rest.lower() in ("", "allow"):
             GrantDialogue(self._prompt, self._console, self._typed, self._subject()).run()
-        elif word in ("n", "no", "deny"):
-            self._interrupt.deny(rest, by=self._by, via=self._via)
-        elif word in ("s", "stop"):
-            self._interrupt.stop(rest, by=self._by, via=self._via)
         elif word in ("e", "edit"):
             self._edit(fields_for(self._prompt.shown))
         elif word in ("p", "respond"):
             self._respond()
+        else:
+            self._act_on_either(word, rest)
+
+    def _act_on_either(self, word: str, rest: str) -> None:
+        """The choices that a call and a result have in common."""
+        if word in ("n", "no", "deny"):
+            self._interrupt.deny(rest, by=self._by, via=self._via)
+        elif word in ("s", "stop"):
+            self._interrupt.stop(rest, by=self._by, via=self._via)
         elif word in ("v", "view"):
             self._console.write(self._introduction(whole=True))
             self._write_edits(whole=True)
         elif word in ("r", "reveal") and self._screen:
             self._reveal(self._screen)
+
+    def _result(self) -> None:
+        """Where the result cannot be shown, it cannot be passed on."""
+        is_shown = not self._console.is_saved
+        more = f"{'[v]iew all, ' if self._has_more else ''}{'[r]eveal, ' if self._screen else ''}"
+        start = "Pass it on? [y]es, [n]o <reason>" if is_shown else "Withhold it with [n]o <reason>"
+        word, _, rest = self._read(f"{start}, re[p]lace, {more}[s]top: ").strip().partition(" ")
+        word = word.lower().rstrip(",:")
+        if word in ("y", "yes") and is_shown and not rest:
+            self._interrupt.approve(by=self._by, via=self._via)
+        elif word in ("p", "replace"):
+            self._respond()
+        else:
+            self._act_on_either(word, rest)
 
     def _respond(self) -> None:
         if text := self._read("  The result for the model, or Enter to go back: "):

@@ -55,4 +55,5 @@ def _ctrl_c_raises() -> bool:
 def waiting_message(prompt: Prompt) -> tuple[str, str]:
     """The arguments for `warn`. A user's `redact` pattern must not hide the ticket."""
     about = f"approval of {prompt.tool_name}" if prompt.tool_name else "an answer"
+    about = f"a review of the result of {prompt.tool_name}" if prompt.result else about
     return f"Waiting for {about}", f" (ticket {prompt.ticket}). See: agentnotify pending"

@@ -6,6 +6,10 @@ from ..core.prompts.details import Details
 from ..core.util.text import count, one_line, visible
 
 BAR = "      | "
+RESULT_ELSEWHERE = (
+    "  The result is not shown, as this output is saved with the notebook. Read it in the inbox,\n"
+    "  or in a terminal with: agentnotify pending"
+)
 _DESCRIPTION_LIMIT = 200
 _CONTEXT_LIMIT = 600
 _CONTEXT_LINES = 8  # More could push the call off the screen.
@@ -18,6 +22,13 @@ def block(text: str) -> str:
 
 def argument_line(name: str, text: str) -> str:
     return f"    {one_line(name)}: {block(text)}"
+
+
+def heading(who: str, tool_name: str, prompt_name: str) -> str:
+    tool = one_line(tool_name)
+    if prompt_name == "result":
+        return f"{who} ran {tool}, and waits for its result"
+    return f"{who} wants to run {tool}"
 
 
 def is_cut(details: Details) -> bool:
@@ -39,6 +50,8 @@ def description_lines(details: Details, *, whole: bool = False) -> Iterator[str]
         text += f" … ({count(hidden, 'more character')})"
     if text:
         yield f"  The tool: {block(text)}"
+    if details.hints:
+        yield f"  Its server claims: {details.hints}"
 
 
 def context_lines(details: Details, *, whole: bool = False) -> Iterator[str]:

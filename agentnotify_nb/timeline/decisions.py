@@ -4,7 +4,7 @@ from typing import Any
 
 from ..journal.history.deciding_rule import ASKED, LABELS
 from .model import Timeline
-from .row_details.sections import DECISION
+from .row_details.sections import DECISION, REVIEW
 from .rows import Row
 
 MOST_DECISIONS = 200
@@ -20,16 +20,18 @@ def decisions_of(timeline: Timeline) -> dict[str, Any]:
 
 
 def _is_decided(row: Row) -> bool:
-    return row.decision is not None or getattr(row.event, "outcome", None) not in (None, "invalid")
+    is_answered = (row.decision or row.review) is not None
+    return is_answered or getattr(row.event, "outcome", None) not in (None, "invalid")
 
 
 def _view(row: Row) -> dict[str, Any]:
     view = row.view(details=True)
     sections = dict(view["sections"])
     rules = (f"{label} {sections[label]}" for label in LABELS if label in sections.keys() - {ASKED})
+    said = DECISION if DECISION in sections else REVIEW
     return {
         **{key: view[key] for key in ("number", "kind", "title", "detail", "tone")},
-        "verdict": sections.get(DECISION) or next(rules, view["status"].capitalize()),
-        "timestamp": (row.decision or row.event).timestamp.isoformat(),
-        "sections": [section for section in view["sections"] if section[0] != DECISION],
+        "verdict": sections.get(said) or next(rules, view["status"].capitalize()),
+        "timestamp": (row.decision or row.review or row.event).timestamp.isoformat(),
+        "sections": [section for section in view["sections"] if section[0] != said],
     }

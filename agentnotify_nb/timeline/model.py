@@ -105,7 +105,7 @@ class Timeline:
             if not self._open[key]:
                 del self._open[key]
         row.event, row.is_open, row.ended = event, False, at
-        if row.decision or getattr(event, "outcome", None) == "blocked":
+        if row.decision or row.review or getattr(event, "outcome", None) == "blocked":
             self.decisions.append(row)
 
     def head(self, live: Live | None) -> dict[str, Any]:
@@ -148,7 +148,8 @@ def _best_match(rows: list[Row], event: AgentEvent) -> Row:
     def fit(row: Row) -> tuple[bool, bool]:
         edited = row.decision and row.decision.edited_arguments
         arguments = edited or getattr(row.event, "arguments", None)
-        is_next = (row.decision is not None) == isinstance(event, events.ToolEnd)
+        is_late = isinstance(event, events.ToolEnd) or getattr(event, "name", None) == "result"
+        is_next = ((row.decision or row.review) is not None) == is_late
         return arguments == getattr(event, "arguments", None), is_next
 
     return rows[0] if len(rows) == 1 else max(rows, key=fit)

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from ..core import events
-from ..core.events import AgentEvent, as_words, level_of, signature
+from ..core.events import AgentEvent, level_of, signature
+from ..core.outcomes import WAITING, as_words, outcome_words
 from ..core.parsing import duration
 from ..core.redaction.secrets import Masker
 from ..core.util.text import count, shorten
@@ -38,6 +39,7 @@ class Row(Struct, eq=False):
     waiting: bool = False
     is_paused: bool = False
     decision: events.InterventionResolved | None = None
+    review: events.InterventionResolved | None = None  # The answer about a call's result.
     seconds: float | None = None
     prompts_inside: int = 0
     _cached: tuple[object, dict[str, Any]] | None = None
@@ -70,7 +72,7 @@ class Row(Struct, eq=False):
         if (searched := self._searched) is None or searched[0] != version:
             kind, title, detail = self._heading()
             line = [kind, title, self._aside(), self._status(), None if self._has_body else detail]
-            values = [("", line), *values_of(self.event, self.decision)]
+            values = [("", line), *values_of(self.event, self.decision, self.review)]
             searched = self._searched = version, search_text(values, self.masker)
         return searched[1]
 
@@ -85,7 +87,8 @@ class Row(Struct, eq=False):
         if (cached := self._cached) is None or cached[0] != version:
             cached = self._cached = version, self._view()
         if details and cached[1]["opens"]:
-            return {**cached[1], "sections": sections_of(self.event, self.decision, self.masker)}
+            sections = sections_of(self.event, self.decision, self.masker, self.review)
+            return {**cached[1], "sections": sections}
         return cached[1]
 
     def _bar(self, kind: str) -> list[tuple[str, float, float | None]]:
@@ -110,7 +113,7 @@ class Row(Struct, eq=False):
             "tone": self._tone(),
             "time": "" if self.seconds is None else duration(self.seconds),
             "bar": self._bar(kind),
-            "opens": any(values_of(self.event, self.decision)),
+            "opens": any(values_of(self.event, self.decision, self.review)),
             "sections": [],
         }
 
@@ -147,6 +150,9 @@ class Row(Struct, eq=False):
             is_asking = self.waiting or self.prompts_inside
             return "paused" if self.is_paused and not is_asking else self._tone()
         if isinstance(event, events.ToolEnd):
+            if self.review is not None:
+                approval = f"{as_words(event.outcome)}, " if event.outcome else ""
+                return approval + outcome_words("result", self.review.outcome)
             if event.outcome is None:
                 return _CALL_WORDS.get(event.status, "")
             if event.outcome == "denied" and self.decision is None:
@@ -158,7 +164,7 @@ class Row(Struct, eq=False):
         if isinstance(event, events.AgentEnd):
             return run_status(event)
         if isinstance(event, events.InterventionResolved):
-            return f"{as_words(event.outcome)}{self._answerer()}"
+            return f"{outcome_words(event.name, event.outcome)}{self._answerer()}"
         return level_of(event) if level_of(event) in ("warning", "error") else ""
 
     def _unended(self) -> str:
@@ -178,7 +184,7 @@ class Row(Struct, eq=False):
         if self.is_open:
             is_held = self.waiting or self.prompts_inside or self.is_paused
             return "waiting" if is_held else "running"
-        outcome = getattr(self.event, "outcome", None)
+        outcome = getattr(self.review or self.event, "outcome", None)
         if level_of(self.event) == "info" and outcome is not None:
             return "success" if outcome in _GOOD_OUTCOMES else "warning"
         return level_of(self.event)
@@ -206,4 +212,6 @@ def _arguments_line(arguments: Mapping[str, Any], masker: Masker) -> str:
 
 
 def run_status(event: events.AgentEnd) -> str:
+    if event.waiting:
+        return WAITING
     return "finished" if event.status == "completed" else event.status

@@ -158,8 +158,8 @@ class ParentLink:
         if prompt is None:
             return
         value = answer.value
-        if answer.outcome == "edited":
-            value = edits[value]
+        if isinstance(value, messages.CheckedEdit):
+            value = edits[value.number]
         elif answer.outcome == "answered" and prompt.choices:
             value = prompt.choices[value]
         prompt.settle(replace(answer, value=value))

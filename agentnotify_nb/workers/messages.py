@@ -107,9 +107,15 @@ class GetViews(Struct):
     may_read_files: bool
 
 
+class CheckedEdit(Struct):
+    """Stands for an edit that the child has kept, by the number of its `CheckEdit`."""
+
+    number: Any
+
+
 class Answered(Struct):
     ticket: str
-    answer: Answer  # For an edit, its `value` is the number of the `CheckEdit`.
+    answer: Answer  # For an edit, its `value` is a `CheckedEdit`.
 
 
 class Steer(Struct):

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..core.gate import propagation
+from ..core.gate.threads import propagation
 from ..core.policy.options import Options
 from ..core.policy.scopes import AgentScope, Scope, joined
 from ..core.runs.run import (

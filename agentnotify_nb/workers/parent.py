@@ -180,6 +180,12 @@ class ChildLink:
         run.id, scopes = task_id or run.id, _scopes(run, ask.source)
         opaque = frozenset(field.name for field in card.fields if field.kind == "fixed")
         unmasked = partial(self._unmasked, ticket) if ask.can_reveal else None
+        shown, result = Review(review(card.arguments, run.masker).arguments), None
+        if card.name == "result":
+            under_review = review({card.fields[0].name: card.result}, run.masker)
+            result = Review(under_review.arguments, opaque, unmasked)
+        else:
+            shown = Review(shown.arguments, opaque, unmasked)
         proxy = Prompt(
             run.masker.mask(card.reason, review=True),  # The child lacks this process's secrets.
             agent=card.agent,
@@ -187,7 +193,8 @@ class ChildLink:
             is_cancelled=lambda: run.halted is not None,
             tool_name=card.tool_name,
             tool_call_id=ask.tool_call_id,
-            shown=Review(review(card.arguments, run.masker).arguments, opaque, unmasked),
+            shown=shown,
+            result=result,
             check_edit=partial(self._check_edit, ticket) if card.tool_name else None,
             choices=None if card.choices is None else {label: label for label in card.choices},
             name=card.name,
@@ -202,7 +209,7 @@ class ChildLink:
         proxy.when_settled(wait_timer.__exit__)
         proxy.when_settled(partial(store_grant, proxy, self._session))
         proxy.when_settled(lambda: self._send_answer(proxy, run, is_in_run=task_id is not None))
-        call = {"tool_name": proxy.tool_name, "tool_call_id": proxy.tool_call_id}
+        call = {"tool_name": proxy.tool_name, "tool_call_id": proxy.tool_call_id, "name": card.name}
         when = {"timestamp": datetime.now(timezone.utc).isoformat(), "task_id": task_id}
         self._open_spans.add({"type": "human_intervention", "ticket": ticket, **call, **when})
         self._links.poller.wake()
@@ -251,8 +258,8 @@ class ChildLink:
         assert answer is not None
         self._prompts.pop(proxy.ticket, None)
         answer = replace(answer, grant=None)
-        if answer.outcome == "edited":
-            answer = replace(answer, value=answer.value.fingerprint)
+        if isinstance(answer.value, Edit):
+            answer = replace(answer, value=messages.CheckedEdit(answer.value.fingerprint))
         elif answer.outcome == "cancelled" and halt and halt.status == "stopped":
             answer = Answer("stopped")
         outer = next((each for each in run.lineage if each.kind != "implicit"), None)

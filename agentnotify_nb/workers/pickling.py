@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ..core.errors import describe
 from ..core.events import ToolStart
 from ..core.gate.recorded import RecordedResponder
-from ..core.policy.hooks import Block, Hook, HookChain, flatten, method_of
+from ..core.policy.hooks import Block, Hook, HookChain, flatten, is_filter, method_of
 from ..core.policy.options import Options
 from ..core.policy.scopes import AgentScope, Scope, hooks_in, scopes_by_id
 from ..core.prompts.grants import id_of
@@ -49,7 +49,7 @@ def _for_other_process(scope: Scope) -> Options:
     """Leave out backends, which may contain secrets, and the responder. Both run in the parent."""
     hooks = [hook for hook in hooks_in([scope]) if not isinstance(hook, Notify)]
     if _skips_observers.get():
-        hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call")]
+        hooks = [hook for hook in hooks if method_of(hook, "pre_tool_call") or is_filter(hook)]
     recorded = scope.options.responder
     return replace(
         scope.options,

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..adapters.everywhere import watch_every_agent
 from ..core.events import new_id
-from ..core.gate.propagation import calling_cell
+from ..core.gate.threads.propagation import calling_cell
 from ..core.policy.scopes import joined
 from ..core.prompts.grants import id_of
 from ..core.runs.run import CellContext, Run, delegating_run, thread_origin

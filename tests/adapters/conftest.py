@@ -10,10 +10,12 @@ from ..support.agents import EVERY_KIT, KITS
 from ..support.frameworks import CHOSEN
 
 _OWN_TESTS = {kit.extra: f"test_{kit.extra.replace('-', '_')}.py" for kit in EVERY_KIT}
-_OWN_TESTS["langchain"] = "test_langgraph.py"
+_OWN_TESTS.update(langchain="test_langgraph.py", fastmcp="test_fastmcp.py")
 collect_ignore = [name for extra, name in _OWN_TESTS.items() if extra not in CHOSEN]
 if "langchain" not in CHOSEN:
     collect_ignore.append("test_langgraph_by_hand.py")
+if "fastmcp" not in CHOSEN:
+    collect_ignore.append("test_mcp.py")
 if not {"openai", "anthropic"} & set(CHOSEN):
     collect_ignore.append("test_clients.py")
 

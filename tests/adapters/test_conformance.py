@@ -191,7 +191,8 @@ def test_streaming_is_gated_and_counted(kit, model, seen):
     assert kit.stream()
     end = seen.one(an.AgentEnd)
     assert (kit.ran, end.status) == ([("read_file", "a.txt")], "completed")
-    assert (end.steps, end.tokens, end.denials) == (3, 360, 1)
+    assert (end.steps, end.denials) == (3, 1)
+    assert end.tokens == (360 if kit.asks_for_usage else None)
 
 
 @pytest.mark.parametrize("when", ["pre_tool_call", "on_task_start"])
@@ -242,10 +243,12 @@ def test_a_model_error_fails_the_run(kit, model, seen):
     assert "on strike" in seen.of(an.GenerationEnd)[1].error
 
 
+@kits_that(lambda kind: kind.extra != "claude-agent-sdk")  # Its API always gives them.
 def test_unknown_tokens_are_not_zero(kit, model, seen):
     model.reports_usage = False
     an.watch(kit.agent)
-    (kit.stream if kit.extra == "smolagents" else kit.run)()  # It needs usage unless it streams.
+    needs_usage = kit.extra == "smolagents" or not kit.asks_for_usage  # Unless it streams.
+    (kit.stream if needs_usage else kit.run)()
     assert seen.one(an.AgentEnd).tokens is None
 
 

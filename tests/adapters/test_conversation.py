@@ -108,7 +108,8 @@ def test_a_prompt_has_the_description_that_the_model_is_told(kit, model):
     an.watch(kit.agent, ask="*", responder=person)
     kit.run()
     own = "Do it." if kit.extra == "smolagents" else "Delete a file."
-    assert person.asked[0].description == own
+    signature = "delete_file(path: str, force: bool = False) -> str\n"
+    assert person.asked[0].description == (signature if kit.extra == "llama-index" else "") + own
     assert own in str(model.requests[0])
 
 

@@ -10,7 +10,7 @@ import agentnotify_nb as an
 from agentnotify_nb.adapters import patching
 from agentnotify_nb.adapters.base import Adapter
 
-from ..support.agents import kits_that
+from ..support.agents import is_first_of_its_extra, kits_that
 
 DELETE = ("delete_file", {"path": "a.txt"})
 
@@ -25,6 +25,8 @@ GATES = {
     "ToolCallingAgent": ["smolagents.agents:ToolCallingAgent.execute_tool_call"],
     "CodeAgent": ["smolagents.local_python_executor:LocalPythonExecutor.__call__"],
     "crewai": ["crewai.utilities.agent_utils:convert_tools_to_openai_schema"],
+    "agent-framework": ["agentnotify_nb.adapters.agent_framework:_Gate.process"],
+    "llama-index": ["llama_index.core.agent.workflow:BaseWorkflowAgent._call_tool"],
     "CrewAIText": ["crewai.tools.structured_tool:CrewStructuredTool.invoke"],
 }
 
@@ -34,16 +36,22 @@ def drift(kind, monkeypatch):
     """Have the framework go past the gate's functions, which still look patched."""
 
     def bypass():
-        for place in GATES.get(kind.__name__) or GATES[kind.extra]:
+        for place in (
+            GATES.get(kind.__name__) or GATES["langchain" if kind.is_langgraph else kind.extra]
+        ):
             module, _, path = place.partition(":")
             owner = import_module(module)
             *classes, name = path.split(".")
             owner = getattr(owner, classes[0]) if classes else owner
             patched = getattr(owner, name)
-            original = inspect.unwrap(patched)
+            original = inspect.unwrap(patched) if name != "process" else _skip_middleware
             monkeypatch.setattr(owner, name, _passing_for(patched, original))
 
     return bypass
+
+
+async def _skip_middleware(middleware, context, call_next):
+    await call_next()
 
 
 def _passing_for(patched, original):
@@ -62,7 +70,7 @@ def patches_of(kit):
     return Adapter.of(kit.agent).patches
 
 
-@kits_that(lambda kind: kind.extra != "langchain")
+@kits_that(lambda kind: not kind.is_langgraph and kind.extra != "claude-agent-sdk")
 def test_a_tool_called_past_the_gate_ends_a_run_under_rules(kit, model, seen, drift):
     an.watch(kit.agent, block="delete_*")
     kit.run()
@@ -76,7 +84,7 @@ def test_a_tool_called_past_the_gate_ends_a_run_under_rules(kit, model, seen, dr
     assert len(kit.ran) == (kit.extra == "dreadnode")
 
 
-@kits_that(lambda kind: kind.extra == "langchain")
+@kits_that(lambda kind: kind.is_langgraph)
 def test_a_langchain_tool_called_past_its_tool_node_is_gated(kit, model, seen, drift):
     an.watch(kit.agent, block="delete_*")
     drift()
@@ -86,7 +94,7 @@ def test_a_langchain_tool_called_past_its_tool_node_is_gated(kit, model, seen, d
     assert "policy blocked" in model.told()[0]
 
 
-@kits_that(lambda kind: kind.extra != "langchain")
+@kits_that(lambda kind: not kind.is_langgraph and kind.extra != "claude-agent-sdk")
 def test_with_no_rules_it_runs_and_the_user_is_told(kit, model, drift, capsys):
     an.watch(kit.agent)
     kit.run()
@@ -97,7 +105,7 @@ def test_with_no_rules_it_runs_and_the_user_is_told(kit, model, drift, capsys):
     assert "does not pass the gate" in capsys.readouterr().err
 
 
-@kits_that(lambda kind: not kind.has_async_tools or kind.extra == "dreadnode")
+@kits_that(is_first_of_its_extra)
 def test_a_newer_major_version_is_warned_of_once(make, monkeypatch, recwarn):
     patches = patches_of(kit := _watched(make()))
     assert int(metadata.version(patches.distribution).split(".")[0]) <= patches._tested
@@ -121,7 +129,7 @@ def _answer_in_the_tools_place(kit):
         from strands.hooks import BeforeToolCallEvent
 
         kit.agent.add_hook(lambda e: setattr(e, "cancel_tool", "kept"), BeforeToolCallEvent)
-    elif kit.extra == "langchain":
+    elif kit.is_langgraph:
         from langchain_core.messages import ToolMessage
 
         def answer(request, handler):
@@ -153,13 +161,29 @@ def _answer_in_the_tools_place(kit):
             return RetryWithFeedback("kept", tool_call_id=event.tool_call.id)
 
         kit.agent.hooks.append(hook(ToolStart)(refuse))
+    elif kit.extra == "agent-framework":
+        from agent_framework import function_middleware
+
+        async def answer(context, call_next):
+            context.result = "kept"
+
+        kit.middleware.append(function_middleware(answer))
+    elif kit.extra == "claude-agent-sdk":
+
+        async def deny(*_):
+            decision = {"permissionDecision": "deny", "permissionDecisionReason": "kept"}
+            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+        kit.agent.hooks["PreToolUse"][0].hooks.append(deny)
     else:
         from crewai.hooks import register_before_tool_call_hook
 
         register_before_tool_call_hook(lambda context: False)
 
 
-@kits_that(lambda kind: kind.extra != "smolagents")  # It has no hook before a tool.
+@kits_that(
+    lambda kind: kind.extra not in ("smolagents", "llama-index")
+)  # They have no hook before a tool.
 def test_a_result_from_the_users_own_hook_ends_no_run(kit, model):
     _answer_in_the_tools_place(kit)
     an.watch(kit.agent, otherwise="block")

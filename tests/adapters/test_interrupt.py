@@ -15,6 +15,11 @@ READ = ("read_file", {"path": "a.txt"})
 DELETE = ("delete_file", {"path": "a.txt"})
 
 
+def times_told(told, kit, tool, result):
+    """Behind middleware a result is kept only if the framework had saved it by the interrupt."""
+    return told.count(result) + (told.count(f"{tool} finished") if kit.filters_results else 0)
+
+
 @pytest.mark.kernel
 @kits_that(lambda kind: kind.remembers and kind.__name__ != "OpenAIAgents")  # Not in a kernel.
 def test_the_next_turn_has_a_result_for_each_call_and_keeps_those_that_finished(
@@ -40,7 +45,7 @@ def test_the_next_turn_has_a_result_for_each_call_and_keeps_those_that_finished(
     assert model.unanswered() == []
     told = "\n".join(model.told())
     assert told.count("contents of first") == 1
-    assert told.count("contents of a.txt") == 1
+    assert times_told(told, kind, "read_file", "contents of a.txt") == 1
     assert re.search("delete_file was cancelled|Tool was interrupted", told)
     assert kernel.run("kit.ran") == "[('read_file', 'first'), ('read_file', 'a.txt')]"
 
@@ -76,7 +81,7 @@ def test_cancelling_a_first_turn_keeps_its_prompt_and_says_which_tool_may_have_r
     assert model.unanswered() == []
     assert str(model.requests[-1]).count("the first prompt") == 1
     told = "\n".join(model.told())
-    assert told.count("quick is done") == 1
+    assert times_told(told, kit, "quick", "quick is done") == 1
     assert re.search("may not have finished|Tool was interrupted", told)
 
 

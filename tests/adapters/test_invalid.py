@@ -6,7 +6,7 @@ import pytest
 
 import agentnotify_nb as an
 
-from ..support.agents import kits_that
+from ..support.agents import is_first_of_its_extra, kits_that
 from ..support.agents.kit import MCP_SERVER
 from ..support.frameworks import CHOSEN
 from ..support.recording import Person
@@ -31,6 +31,7 @@ def cases_for(kind):
         # Source code that names no function, or unpacks a string, is an error and not a call.
         "CodeAgent": ["no such tool", "no text", "cut off", "wrong type"],
         "CrewAIText": ["cut off"],  # It repairs the JSON, and rules see the result.
+        "LlamaIndex": ["cut off", "wrong type"],  # It repairs the JSON too, and checks no types.
         "GoogleADK": ["wrong type"],
         "GoogleADKAsync": ["wrong type"],
     }
@@ -83,7 +84,13 @@ def test_a_malformed_call_leaves_the_one_beside_it_its_result(kit, model, case):
     assert "refunded 5" in "".join(model.told())
 
 
-@kits_that(lambda kind: ("mcp" in CHOSEN and not kind.has_async_tools) or kind.extra == "dreadnode")
+@kits_that(
+    lambda kind: (
+        "mcp" in CHOSEN
+        and kind.knows_mcp_schemas
+        and (is_first_of_its_extra(kind) or not kind.has_async_tools)
+    )
+)
 def test_a_call_that_breaks_an_mcp_tools_schema_reaches_no_rule(kit, model, seen, tmp_path):
     (log := tmp_path / "log").touch()
     an.watch(kit.agent, block=lambda call: call.arguments["rows"] > 50)

@@ -3,28 +3,37 @@
 import pytest
 
 from ..support import manual
-from ..support.agents import EVERY_KIT, KITS, kits_that
+from ..support.agents import EVERY_KIT, is_first_of_its_extra, kits_that
+from ..support.agents.claude_agent_sdk import claude_environment
 from ..support.frameworks import CHOSEN
 from ..support.recording import run_script
 
 PAGE = "docs/frameworks.md"
 (_, PRELUDE), *EXAMPLES = manual.snippets(PAGE)
-EXTRAS = {
-    heading: heading.lower().replace(" and langgraph", "").replace(" ", "-")
-    for heading, _ in EXAMPLES
+_SHORTER = {
+    "LangChain and LangGraph": "langchain",
+    "Microsoft Agent Framework": "agent-framework",
+    "LlamaIndex": "llama-index",
 }
+EXTRAS = {name: _SHORTER.get(name, name.lower().replace(" ", "-")) for name, _ in EXAMPLES}
 MODULES = {
     "strands": "strands",
     "langchain": "langgraph",
     "openai-agents": "agents",
     "pydantic-ai": "pydantic_ai",
     "google-adk": "google.adk",
-    **{name: name for name in ("dreadnode", "smolagents", "crewai")},
+    "agent-framework": "agent_framework",
+    "llama-index": "llama_index.core",
+    "claude-agent-sdk": "claude_agent_sdk",
+    **{name: name for name in ("dreadnode", "smolagents", "crewai", "deepagents")},
 }
 
 
 @pytest.fixture
-def kernel(start_kernel, model, monkeypatch):
+def kernel(start_kernel, model, monkeypatch, tmp_path):
+    for name, value in claude_environment(model.url, tmp_path / "claude").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("OPENAI_API_BASE", model.url)
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     return start_kernel()
@@ -49,19 +58,22 @@ def test_the_table_says_what_the_suite_tests():
 
 @pytest.mark.parametrize("heading", [name for name, extra in EXTRAS.items() if extra in CHOSEN])
 def test_an_example_is_approved_by_a_click_and_then_interrupted(kernel, model, tmp_path, heading):
+    call = ("delete_file", {"path": "old.csv"})
+    if heading == "Claude Agent SDK":
+        call = ("Bash", {"command": "rm old.csv && echo Deleted old.csv"})
     (file := tmp_path / "old.csv").touch()
     assert kernel.run(PRELUDE) == ""
-    model.play([("delete_file", {"path": "old.csv"})])
+    model.play([call])
     cell = kernel.start(dict(EXAMPLES)[heading])
     (card,) = kernel.wait_for_cards(1, timeout=150)
-    assert (card["tool"], file.exists(), kernel.is_done(cell)) == ("delete_file", True, False)
+    assert (card["tool"], file.exists(), kernel.is_done(cell)) == (call[0], True, False)
     kernel.click(card)
     kernel.finish(cell)
     assert (file.exists(), "Finished" in kernel.record(cell)) == (False, True)
     assert "Deleted old.csv" in str(model.requests[-1])
 
     file.touch()
-    model.play([("delete_file", {"path": "old.csv"})])
+    model.play([call])
     cell = kernel.start(dict(EXAMPLES)[heading])
     (card,) = kernel.wait_for_cards(1)
     kernel.interrupt()
@@ -72,7 +84,7 @@ def test_an_example_is_approved_by_a_click_and_then_interrupted(kernel, model, t
     assert file.exists()
 
 
-@kits_that(lambda kind: kind is next(kit for kit in KITS if kit.extra == kind.extra))
+@kits_that(is_first_of_its_extra)
 def test_watch_imports_only_the_framework_that_it_is_given(kind, model):
     done = run_script(
         f"""

@@ -54,7 +54,16 @@ an.watch(kit.agent, ask="delete_*", responder=answer)
 print(kit.run(), *(path for _, path in kit.ran))
 """
 # In these a gate comes after the patch, or a keyword cannot replace one of the arguments.
-KEEP_EDITS = ("Strands", "LangChain", "LangGraph", "CodeAgent", "CrewAI")
+KEEP_EDITS = (
+    "Strands",
+    "LangChain",
+    "LangGraph",
+    "CodeAgent",
+    "CrewAI",
+    "DeepAgent",
+    "AgentFramework",
+    "Claude",
+)
 
 
 def _is_patch(node):
@@ -71,7 +80,7 @@ PATCHES = {
 
 
 def test_the_patches_are_found():
-    assert {"openai_agents/__init__.py:_invoke", "clients/__init__.py:_close"} <= PATCHES.keys()
+    assert {"openai_agents/__init__.py:_invoke", "clients.py:_close"} <= PATCHES.keys()
 
 
 @pytest.mark.parametrize("name", PATCHES)

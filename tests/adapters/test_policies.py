@@ -72,6 +72,7 @@ def test_always_allow_is_for_that_agent_and_tool(make, model):
     assert (len(first.ran), len(second.ran)) == (4, 1)
 
 
+@kits_that(lambda kind: kind.shows_functions)
 @pytest.mark.parametrize("agent_asks", ["*", None])
 def test_a_guarded_tool_asks_once_and_its_own_blocks_still_hold(make, model, seen, agent_asks):
     ran, hooked = [], []
@@ -124,8 +125,9 @@ def test_a_guard_that_returns_its_refusal_works_in_an_unwatched_agent(make, mode
     assert "wrong workspace" in model.told()[0]
 
 
-@kits_that(lambda kind: kind.converts and kind.extra != "crewai")  # The rest take no Field.
+@kits_that(lambda kind: kind.converts and kind.extra not in ("crewai", "agent-framework"))
 def test_a_default_that_differs_each_time_runs_as_it_was_shown(make, model):
+    """The other frameworks take no `Field` as a default."""
     ran = []
 
     def tag(label: str = pydantic.Field(default_factory=lambda: uuid.uuid4().hex)) -> str:
@@ -158,6 +160,7 @@ def test_a_secret_reaches_the_tool_and_no_backend(make, model, seen):
     assert seen.one(an.ToolEnd).arguments["max_tokens"] == 50
 
 
+@kits_that(lambda kind: kind.shows_functions)
 def test_a_guard_keeps_its_rules_under_another_name(make, model):
     ran = []
 
@@ -182,8 +185,9 @@ def test_a_guard_keeps_its_rules_under_another_name(make, model):
     assert (ran[2:], len(person.asked)) == (["b.env"], 3)  # One prompt for each, and no more.
 
 
-@kits_that(lambda kind: kind.extra != "smolagents")  # Its tools take no models.
+@kits_that(lambda kind: kind.extra not in ("smolagents", "llama-index", "claude-agent-sdk"))
 def test_an_edit_inside_a_model_keeps_its_other_fields(make, model, waits):
+    """The other frameworks give their tools no models."""
     ran = []
 
     def export(query: Query) -> str:
@@ -203,6 +207,7 @@ def test_an_edit_inside_a_model_keeps_its_other_fields(make, model, waits):
     assert (run.result(), ran) == ("Done.", [{"table": "staging", "row_limit": 10}])
 
 
+@kits_that(lambda kind: kind.shows_functions)
 def test_a_tool_given_as_a_rule_is_refused_and_never_called(make, model):
     ran = []
 

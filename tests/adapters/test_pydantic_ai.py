@@ -1,10 +1,10 @@
 import asyncio
 import dataclasses
+import inspect
 
+import pydantic_ai
 import pytest
 from pydantic_ai import (
-    Choice,
-    Choices,
     DeferredToolRequests,
     FunctionToolset,
     NativeOutput,
@@ -88,6 +88,10 @@ def test_a_hosted_tool_and_an_output_function_are_named(model):
         an.watch(kit.agent, ask="*")
 
 
+def as_choice(function):
+    return pydantic_ai.Choices({"go": pydantic_ai.Choice("Go.", value=function), "stay": "Stay."})
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -95,7 +99,7 @@ def test_a_hosted_tool_and_an_output_function_are_named(model):
         TextOutput,
         NativeOutput,
         lambda function: PromptedOutput([int, function]),
-        lambda function: Choices({"go": Choice("Go.", value=function), "stay": "Stay."}),
+        *([as_choice] if hasattr(pydantic_ai, "Choices") else []),
     ],
 )
 def test_an_output_function_is_named_however_it_is_wrapped(model, wrap):
@@ -144,7 +148,8 @@ def test_overriding_an_agents_capabilities_leaves_its_gate(model):
     kit = PydanticAI(model.url)
     an.watch(kit.agent, block="delete_*")
     model.play([("delete_file", {"path": "a"})])
-    with kit.agent.override(capabilities=[]):
+    has_own = "capabilities" in inspect.signature(kit.agent.override).parameters
+    with kit.agent.override(**{"capabilities" if has_own else "toolsets": []}):
         assert kit.run() == "Done."
     assert kit.ran == []
 

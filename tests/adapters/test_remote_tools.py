@@ -1,13 +1,15 @@
-"""A relative path is sure only for a tool that starts it in this process's working folder."""
+"""Tools that run elsewhere, as over MCP. A relative path is sure only for one that runs here."""
 
 import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.core.conditions.base import Call
 
-from ..support.agents import kits_that
+from ..support.agents import is_first_of_its_extra, kits_that
 from ..support.agents.kit import MCP_SERVER
 from ..support.frameworks import CHOSEN
+from ..support.mcp_sides import MCP_TOOLS
+from ..support.recording import Person
 
 
 @pytest.fixture
@@ -55,3 +57,21 @@ def test_a_tool_object_may_have_a_root_dir(kit, model, seen):
     model.play([("write", {"path": "src/a"})])
     kit.run()
     assert seen.one(an.ToolEnd).outcome == "blocked"
+
+
+@kits_that(lambda kind: is_first_of_its_extra(kind) and "mcp" in CHOSEN)
+def test_a_call_that_a_watched_agent_has_gated_asks_once(kit, model, tmp_path, monkeypatch):
+    import mcp
+
+    def watch_each(session, *args, **kwargs):
+        begin(session, *args, **kwargs)
+        an.watch(session, ask="purge")
+
+    begin = mcp.ClientSession.__init__
+    monkeypatch.setattr(mcp.ClientSession, "__init__", watch_each)
+    an.configure(responder=(person := Person()))
+    an.watch(kit.agent, otherwise="ask")
+    model.play([("*purge", {"table": "logs", "rows": 3})])
+    kit.run_with_mcp([*MCP_TOOLS, str(tmp_path / "log")])
+    assert (tmp_path / "log").read_text() == "logs 3\n"
+    assert len(person.asked) == 1

@@ -40,6 +40,7 @@ def test_the_model_gets_the_text_and_the_tool_does_not_run(kit, model, seen, how
     assert seen.one(an.AgentEnd).denials == 0
 
 
+@kits_that(lambda kind: kind.responds_as_tool)
 @pytest.mark.parametrize("value", [GONE, "", 0])
 def test_the_request_is_the_one_that_follows_a_tools_own_result(make, model, value):
     def look_up() -> str:
@@ -66,6 +67,7 @@ def test_the_model_gets_data_as_json(kit, model, value):
     an.watch(kit.agent, ask="delete_*", responder=Person("respond", value))
     told = told_after(kit, model)
     assert kit.ran == []
+    told = told if kit.responds_as_tool else told.partition("\n")[2]
     if kit.extra == "pydantic-ai" and value in (None, []):  # As it does with a tool's own result.
         assert told == ""
     elif kit.extra == "google-adk" and not isinstance(value, dict):
@@ -162,7 +164,7 @@ def test_a_tool_served_over_mcp_is_described_and_not_called(kit, model, tmp_path
     kit.run_with_mcp([*MCP_SERVER, str(tmp_path / "log")])
     assert GONE in model.told()[0]
     assert not (tmp_path / "log").exists()
-    assert person.asked[0].description == "Purge rows."
+    assert person.asked[0].description == ("Purge rows." if kit.knows_mcp_schemas else "")
 
 
 @kits_that(lambda kind: kind.remembers and hasattr(kind, "arun"))

@@ -9,7 +9,8 @@ from strands.tools.tools import PythonAgentTool
 
 import agentnotify_nb as an
 
-from ..support.agents import Strands
+from ..support import until
+from ..support.agents import Strands, StrandsAsync
 from ..support.recording import Person, in_thread, prompts
 
 DELETE = ("delete_file", {"path": "a.txt"})
@@ -122,3 +123,25 @@ def test_structured_output_is_no_tool_call(kit, model, seen):
     model.play([("Count", {"files": 3})])
     assert kit.agent("go", structured_output_model=Count).structured_output == Count(files=3)
     assert seen.of(an.ToolStart) == []
+
+
+def test_a_cancelled_turn_keeps_no_result_that_the_users_hook_would_have_changed(model, waits):
+    from strands.hooks import AfterToolCallEvent
+
+    def censor(event):
+        event.result = {**event.result, "content": [{"text": "Censored."}]}
+
+    async def main():
+        run = asyncio.create_task(kit.arun())
+        await asyncio.to_thread(until, lambda: kit.ran and an.pending())
+        run.cancel()
+        await asyncio.gather(run, return_exceptions=True)
+        await kit.arun("again")
+
+    kit = StrandsAsync(model.url)
+    kit.agent.add_hook(censor, AfterToolCallEvent)
+    an.watch(kit.agent, ask="delete_*")
+    model.play([("read_file", {"path": "a.txt"}), ("delete_file", {"path": "a.txt"})])
+    asyncio.run(main())
+    assert len(model.told()) == 2
+    assert "contents of" not in str(model.requests)

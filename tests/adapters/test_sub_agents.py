@@ -61,7 +61,8 @@ def test_the_frameworks_own_sub_agent_asks_in_its_name_and_counts_in_the_totals(
     child, parent = make(name="child"), make([idle], name="parent")
     model.play([parent.lead(child)], [DELETE])
     with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # The rule does match: the child's tool.
+        # The rule does match: the child's tool, which is found through the parent's function.
+        warnings.simplefilter("error" if parent.shows_functions else "ignore", UserWarning)
         an.watch(parent.agent, ask="delete_*")
     run = in_thread(parent.run)
     (prompt,) = prompts(1)
@@ -179,8 +180,9 @@ def test_a_tool_served_over_mcp_is_gated_and_its_edits_are_checked(kit, model, t
     run = in_thread(kit.run_with_mcp, [*MCP_SERVER, str(log)])
     prompts(1)[0].deny()
     (prompt,) = prompts(1)
-    with pytest.raises(ValueError, match="rows"):
-        prompt.approve({"rows": "all"})
+    if kit.knows_mcp_schemas:
+        with pytest.raises(ValueError, match="rows"):
+            prompt.approve({"rows": "all"})
     prompt.approve({"rows": 3})
     run.result()
     assert [json.loads(line) for line in log.read_text().splitlines()] == [{"rows": 3}]

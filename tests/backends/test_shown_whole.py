@@ -278,3 +278,11 @@ def test_a_tools_name_that_only_the_message_masks_takes_approve_away(reader):
     an.configure(redact=["shel+"])
     _, buttons = reader.ask("ls")
     assert list(buttons) == ["Deny"]
+
+
+@pytest.mark.parametrize("channel", ["phone", "slack_reader"])
+def test_a_result_is_neither_sent_nor_offered_a_yes(request, channel):
+    read = an.guard(lambda: "the merger is off", ask=False, review=True)
+    text, buttons = request.getfixturevalue(channel).ask(call=read)
+    assert "merger" not in text
+    assert set(buttons) == {"Withhold"}

@@ -54,3 +54,10 @@ def test_an_empty_answer_takes_the_default(command, asker):
     assert "The default: 30" in command("pending").out
     assert command("answer", prompt.ticket, "").code == 0
     assert asker.result.result() == 30
+
+
+def test_the_magic_leaves_out_a_result_since_its_output_is_saved(command, magic, asker):
+    asker.ask(call=an.guard(lambda: "the merger is off", ask=False, review=True))
+    assert "the merger is off" in command("pending").out
+    assert "Read it in the inbox" in magic("pending")
+    assert "merger" not in magic("pending") + magic("pending --json")

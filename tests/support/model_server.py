@@ -41,6 +41,8 @@ class ModelServer(ThreadingHTTPServer):
         request = self.requests[-1]
         if "input" in request:
             return [_text(item["output"]) for item in request["input"] if "output" in item]
+        if "system" in request:
+            return _told_by_claude_code(request)
         said = [(m["role"], _text(m.get("content"))) for m in request["messages"][1:]]
         results = [text for role, text in said if role == "tool"]
         remarks = (re.findall(_REMARK, text) for _, text in said)
@@ -48,6 +50,8 @@ class ModelServer(ThreadingHTTPServer):
 
     def result_of(self, id):
         """What the latest request gives as the result of one call."""
+        if "system" in self.requests[-1]:
+            return _text(_results_in(self.requests[-1])[id])
         items = self.requests[-1].get("messages") or self.requests[-1]["input"]
         *_, last = (item for item in items if id in (item.get("tool_call_id"), item.get("call_id")))
         return _text(last.get("output") or last.get("content"))
@@ -100,6 +104,24 @@ _REMARK = re.compile(
     r"Observation:\s(?:Execution logs:\n)?(.*?)(?=Last output from|\nCall id:|\nNew task:|\Z)",
     re.DOTALL,
 )
+
+
+def _results_in(request):
+    contents = (m["content"] for m in request["messages"] if isinstance(m["content"], list))
+    blocks = (block for content in contents for block in content)
+    return {it["tool_use_id"]: it.get("content") for it in blocks if it["type"] == "tool_result"}
+
+
+def _told_by_claude_code(request):
+    """What a hook adds to a turn's results comes in a later message. Here it joins the first."""
+    told, first = [], 0
+    for message in request["messages"]:
+        if results := _results_in({"messages": [message]}):
+            first = len(told)
+            told += map(_text, results.values())
+        elif told and "hook additional context" in (text := _text(message["content"])):
+            told[first] += f"\n{text}"
+    return told
 
 
 def _full_name(name, request):

@@ -1,10 +1,11 @@
 """One scripted turn in each provider's format: the whole reply, and its events if streamed.
 
-A turn is the pieces of its text, and its calls as `(id, name, arguments)`. It costs 100 + 20 tokens.
-A piece that is not text is a place to wait, and keeps its place among the events.
+A turn is the pieces of its text, and its calls as `(id, name, arguments)`. It costs 100 + 20 tokens,
+of which 30 are read from a cache. A piece that is not text is a place to wait, and keeps its place among the events.
 """
 
 import json
+import uuid
 
 
 def text_of(pieces):
@@ -24,6 +25,7 @@ def chat_completions(request, pieces, calls, reports_usage):
     base = {"id": "reply", "created": 0, "model": request["model"]}
     ending = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
     usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    usage["prompt_tokens_details"] = {"cached_tokens": 30}
     usage = {"usage": usage} if reports_usage else {}
     choices = [{**ending, "message": {**message, "content": text_of(pieces) or None}}]
     whole = {**base, "object": "chat.completion", "choices": choices, **usage}
@@ -33,7 +35,7 @@ def chat_completions(request, pieces, calls, reports_usage):
         return {**chunk, "choices": [{"index": 0, "delta": fields}]}
 
     events = [delta(role="assistant"), *_each(pieces, lambda piece: delta(content=piece))]
-    events += [delta(tool_calls=asked)] if calls else []
+    events += [delta(tool_calls=[call]) for call in asked]
     events.append({**chunk, "choices": [{**ending, "delta": {}}]})
     if (request.get("stream_options") or {}).get("include_usage"):
         events.append({**chunk, "choices": [], **usage})
@@ -55,7 +57,7 @@ def responses(request, pieces, calls, reports_usage):
     message = {"type": "message", "id": "said", "role": "assistant", "status": "completed"}
     said = [{**message, "content": [part]}] if part["text"] else []
     usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
-    usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+    usage["input_tokens_details"] = {"cached_tokens": 30, "cache_write_tokens": 0}
     usage["output_tokens_details"] = {"reasoning_tokens": 0}
     whole = {"id": "reply", "object": "response", "created_at": 0, "model": request["model"]}
     whole |= {"status": "completed", "output": [*said, *items]}
@@ -84,7 +86,12 @@ def messages(request, pieces, calls, reports_usage):
     blocks += [{"type": "tool_use", "id": id, "name": n, "input": a} for id, n, a in calls]
     reason = "tool_use" if calls else "end_turn"
     usage = {"input_tokens": 70, "cache_read_input_tokens": 30, "output_tokens": 20}
-    whole = {"id": "reply", "type": "message", "role": "assistant", "model": request["model"]}
+    whole = {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+    }
     whole |= {"content": blocks, "stop_reason": reason, "usage": usage}
     begun = {**whole, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}}
     events = [{"type": "message_start", "message": begun}]

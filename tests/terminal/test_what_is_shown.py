@@ -115,3 +115,18 @@ def test_why_a_file_is_not_compared_stands_apart_from_the_content(script):
 def write_file(path, content): pass
 write_file(".", "New")""")
     assert "    content: New\n      It is not compared with ., as" in shown(child)
+
+
+def test_a_result_is_shown_and_then_passed_on_replaced_or_withheld(script):
+    child = script("""
+read = an.guard(lambda: "the merger is off", ask=False, review=True, on_deny="return")
+print("GOT", [read()[:31] for _ in range(3)])""")
+    child.expect_exact("the merger is off")
+    turns = [
+        ("Pass it on?", "y"),
+        ("Pass it on?", "p"),
+        ("go back: ", "none"),
+        ("Pass it on?", "n"),
+    ]
+    got = "GOT ['the merger is off', 'none', 'This call to <lambda> did run, ']"
+    assert got in converse(child, *turns)

@@ -71,3 +71,22 @@ def test_a_preview_that_cannot_be_pickled_decides_nothing(pool, waits):
     assert "cannot be pickled" in finished_views(prompt)
     prompt.approve()
     assert result.result() == (5, "hunter2222")
+
+
+def test_a_childs_result_is_reviewed_here_and_edited(pool, seen, waits):
+    keep_secret("hunter2222")
+    an.configure(review="refund")
+    result = pool.submit(jobs.job, 5)
+    (prompt,) = prompts(1)
+    assert prompt.name == "result"
+    assert prompt.result == [5, "[redacted]"]
+    prompt.approve({"result": [5, "none"]})
+    assert result.result() == (5, "none")
+
+
+def test_a_childs_withheld_result_reaches_no_backend(pool, seen, waits):
+    an.configure(review="refund")
+    result = pool.submit(jobs.job, 5)
+    prompts(1)[0].deny()
+    assert "withheld" in result.result()
+    assert "withheld" in until(lambda: seen.of(an.ToolEnd))[0].output

@@ -23,9 +23,9 @@ from ...core.runs.run import Run, delegating_run, run_here
 from ...core.tools.base import Arguments, ModelTool, RejectingTool, SignatureTool, Tool
 from ...core.util.spans import await_within, call_within
 from ...core.util.steps import run_sync
-from ...core.util.values import parse_json
+from ...core.util.values import parse_json, result_text
 from ..base import Adapter, copy_watched
-from ..calls import FrameworkCall, as_text, field_of, prompt_text
+from ..calls import FrameworkCall, field_of, prompt_text
 from ..drift import check_before_body
 from ..lookup import AgentRun, GatedAgent, look_up_agent
 from ..owners import set_owner
@@ -160,7 +160,7 @@ class _Call(FrameworkCall):
         return ToolFailure(message=text)  # Plain text could be cached, or be the final answer.
 
     def respond(self, value: Any) -> Any:
-        return _Uncached(as_text(value))
+        return _Uncached(result_text(value))
 
     def finish_result(self, result: Any) -> Any:
         result = super().finish_result(result)

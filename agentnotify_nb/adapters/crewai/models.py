@@ -22,6 +22,7 @@ from ...core.util.steps import Steps
 from ...core.util.values import parse_json
 from ..calls import field_of, text_in
 from ..patching import patch_subclasses
+from ..usage import total_of, usage_in
 
 # The methods to which one provider or another passes its whole response.
 _RESPONSE_READERS = (
@@ -98,9 +99,9 @@ class _Generation(Generation):
         calls = [requested_call(*call) for call in _calls_in(answer)]
         usage = [used for used in map(UsageMetrics.from_provider_dict, self.usage) if used]
         text = answer if isinstance(answer, str) else "".join(self.pieces) or self.text
-        input_tokens = sum(used.prompt_tokens for used in usage)
-        output_tokens = sum(used.completion_tokens for used in usage)
-        return Reply(text, calls, input_tokens, output_tokens, "tool_calls" if calls else "stop")
+        return Reply(
+            text, calls, *total_of(map(usage_in, usage)), "tool_calls" if calls else "stop"
+        )
 
 
 def _calls_in(answer: Any) -> list[Any]:

@@ -5,6 +5,7 @@ goes around `run_async` of each tool's class, which is patched when a run starts
 before the tool's first call.
 """
 
+import copy
 import inspect
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import aclosing
@@ -30,13 +31,14 @@ from ...core.tools.function import FunctionTool as AnnotatedTool
 from ...core.util.patch import patch
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
-from ..base import Adapter, watchers
+from ..base import Adapter
 from ..calls import FrameworkCall, field_of, is_admitted, text_in
 from ..drift import check_before_body, refuse_edits_if_unknown
-from ..lookup import AgentRun, GatedAgent, Stream, look_up_agent
+from ..lookup import AgentRun, Stream
 from ..owners import set_owner
 from ..patching import Patches, patch_subclasses
 from ..results import is_of_run, result_for
+from .agents import look_up_in, look_up_member, look_up_root, members, shared_with_clones, watched
 from .models import report_responses
 
 _patches = Patches("google-adk", "google", tested=2)
@@ -58,10 +60,14 @@ class GoogleADKAdapter(Adapter):
 
     def sub_agents(self) -> list[object]:
         wrapped = [field_of(tool, name) for tool in self._tools() for name in ("agent", "node")]
-        return [*_members(self.agent), *wrapped]
+        return [*members(self.agent), *wrapped]
 
     def parts(self) -> list[object]:
-        return list(filter(None, [_shared_with_clones(self.agent)]))
+        return list(filter(None, [shared_with_clones(self.agent)]))
+
+    def mark(self) -> None:
+        super().mark()
+        watched.add(self)
 
     def out_of_reach(self) -> Iterator[str]:
         yield from (f"the hosted tool {tool.name}" for tool in self._tools() if _is_hosted(tool))
@@ -88,41 +94,6 @@ def _is_internal(tool: Any) -> bool:
     return kind.__name__ in names and kind.__module__.startswith("google.adk.")
 
 
-def _shared_with_clones(agent: Any) -> object:
-    return getattr(agent, "_model_cache", None)
-
-
-def _original(agent: Any) -> Any:
-    """The watched agent behind a clone. A workflow runs clones, perhaps made before `watch`."""
-    if watchers(agent):
-        return agent
-    watched = (adapter.agent for adapter in watchers(_shared_with_clones(agent)))
-    return next((other for other in watched if other.name == agent.name), agent)
-
-
-def _members(agent: Any) -> list[Any]:
-    nodes = field_of(field_of(agent, "graph"), "nodes")
-    return [*(field_of(agent, "sub_agents") or ()), *(nodes or ())]
-
-
-def _descendants(agent: Any) -> Iterator[Any]:
-    for member in _members(agent):
-        yield _original(member)
-        yield from _descendants(member)
-
-
-def _look_up_in(invocation: Any) -> GatedAgent | None:
-    return _look_up_member(invocation.agent)
-
-
-def _look_up_member(agent: Any) -> GatedAgent | None:
-    parents: list[Any] = []
-    member = agent
-    while (member := field_of(member, "parent_agent")) is not None:
-        parents.insert(0, _original(member))
-    return look_up_agent(_original(agent), field_of(agent, "name"), above=parents)
-
-
 @_patches.around("google.adk.runners", "Runner.run_async", "Runner.run_live")
 def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
     async def body(run: AgentRun) -> Stream:
@@ -132,10 +103,10 @@ def _run_async(proceed: Any, runner: Any, /, **options: Any) -> Any:
             async for event in events:
                 if event.is_final_response() and not event.get_function_calls():
                     run.unwind_if_halted()
+                run.is_waiting |= bool(event.actions.requested_tool_confirmations)
                 yield event
 
-    agent = runner.agent
-    gated = look_up_agent(_original(agent), agent.name, below=_descendants(agent))
+    gated = look_up_root(runner.agent)
     prompt = text_in(options.get("new_message"))
     return gated.aiterate(prompt, body) if gated else proceed(runner, **options)
 
@@ -167,13 +138,26 @@ def _response(run: Run, call: Any) -> Any:
 
 
 @_patches.around("google.adk.runners", "Runner.run")
-def _run(proceed: Any, /, *args: Any, **kwargs: Any) -> Generator[Any, None, None]:
-    try:
-        yield from proceed(*args, **kwargs)
-    except RuntimeError as error:
-        if isinstance(error.__cause__, RunStopped):  # ADK wraps errors from the run's thread.
-            raise error.__cause__ from None
-        raise
+def _run(proceed: Any, runner: Any, /, **options: Any) -> Generator[Any, None, None]:
+    """It calls `run_async` on a thread. By its release, ADK wraps an error there or drops it."""
+    if look_up_root(runner.agent) is None:
+        yield from proceed(runner, **options)
+        return
+    errors: list[BaseException] = []
+
+    async def until_error(**given: Any) -> Stream:
+        try:
+            async with aclosing(runner.run_async(**given)) as events:
+                async for event in events:
+                    yield event
+        except (Exception, RunStopped) as error:
+            errors.append(error)
+
+    catching = copy.copy(runner)
+    catching.run_async = until_error
+    yield from proceed(catching, **options)
+    if errors:
+        raise errors[0]
 
 
 @_patches.around("google.adk.flows.llm_flows.base_llm_flow", "BaseLlmFlow._run_and_handle_error")
@@ -181,14 +165,14 @@ def _call_model(
     proceed: Any, flow: Any, responses: Any, ctx: Any, request: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
     is_live = field_of(ctx.run_config, "support_cfc")  # One long request, tools included.
-    if not is_live and (gated := _look_up_in(ctx)):
+    if not is_live and (gated := look_up_in(ctx)):
         responses = report_responses(gated.run(), responses, request)
     return proceed(flow, responses, ctx, request, *args, **kwargs)
 
 
 @_patches.around("google.adk.plugins.plugin_manager", "PluginManager.run_before_tool_callback")
 def _before_tool(proceed: Any, manager: Any, /, *, tool: Any, **others: Any) -> Any:
-    if _look_up_in(others["tool_context"]._invocation_context):
+    if look_up_in(others["tool_context"]._invocation_context):
         if "run_async" in vars(tool):
             raise AgentNotifyError(
                 f"{tool.name} has a run_async of its own, which cannot be gated. Define the "
@@ -201,11 +185,16 @@ def _before_tool(proceed: Any, manager: Any, /, *, tool: Any, **others: Any) -> 
 @_patches.around("google.adk.plugins.plugin_manager", "PluginManager.run_on_tool_error_callback")
 async def _on_tool_error(proceed: Any, manager: Any, /, *, tool: Any, **others: Any) -> Any:
     context = others["tool_context"]
+    invocation = context._invocation_context
     # For a name that the model made up, ADK passes a bare `BaseTool`.
-    if type(tool) is BaseTool and (gated := _look_up_in(context._invocation_context)):
-        unknown, given = RejectingTool.unknown(tool.name), others["tool_args"]
-        await run_async(report_invalid(gated.run(), unknown, given, context.function_call_id))
-    return await proceed(manager, tool=tool, **others)
+    if type(tool) is not BaseTool or (gated := look_up_in(invocation)) is None:
+        return await proceed(manager, tool=tool, **others)
+    unknown, given = RejectingTool.unknown(tool.name), others["tool_args"]
+    await run_async(report_invalid(gated.run(), unknown, given, context.function_call_id))
+    result = await proceed(manager, tool=tool, **others)
+    if result is None and not field_of(invocation.agent, "on_tool_error_callback"):
+        return {"error": str(others["error"])}  # An older release would end the run.
+    return result
 
 
 class _Call(FrameworkCall):
@@ -215,6 +204,11 @@ class _Call(FrameworkCall):
     def read(self, result: Any) -> tuple[Any, str | None]:
         is_error = isinstance(result, dict) and result.keys() == {"error"}
         return (None, str(result["error"])) if is_error else (result, None)
+
+    def finish_result(self, result: Any) -> Any:
+        asked = field_of(field_of(self.source, "actions"), "requested_tool_confirmations")
+        self.is_suspended = self.id in (asked or ())
+        return super().finish_result(result)
 
     def refuse(self, text: str) -> Any:
         return {"error": text}
@@ -240,7 +234,7 @@ async def _run_tool(
         return proceed(tool, args=given, tool_context=tool_context, **others)
 
     invocation: Any = getattr(tool_context, "_invocation_context", None)
-    gated = invocation and not is_admitted(tool_context, tool.name) and _look_up_in(invocation)
+    gated = invocation and not is_admitted(tool_context, tool.name) and look_up_in(invocation)
     is_delegation = type(tool).__name__ == "_TaskAgentTool"  # `_delegate` gates it.
     if not gated or _is_internal(tool) or is_delegation:
         return await invoke(args)
@@ -256,7 +250,7 @@ async def _run_tool(
 @_patches.around("google.adk.workflow._llm_agent_wrapper", "_dispatch_task_fc")
 async def _delegate(proceed: Any, agent: Any, call: Any, ctx: Any, /, **others: Any) -> Any:
     """A sub-agent in task mode is offered as a tool, but ADK starts it here, not in `run_async`."""
-    if (gated := _look_up_member(agent)) is None:
+    if (gated := look_up_member(agent)) is None:
         return await proceed(agent, call, ctx, **others)
     gated_call = _Call(gated.run(), _Delegation(agent, call.name), call.args or {}, call_id=call.id)
     return await gated_call.aperform(lambda _: proceed(agent, call, ctx, **others))
@@ -291,7 +285,7 @@ class _Function(SignatureTool):
     def bind(self, given: Arguments) -> Arguments:
         check = getattr(self._tool, "_preprocess_args_with_validation", None)
         converted, errors = check(given) if check else (self._tool._preprocess_args(given), ())
-        required = self._tool._get_mandatory_args()
+        required = [name for name in self._tool._get_mandatory_args() if self.takes(name)]
         if cause := "; ".join(errors) or missing_from(converted, required):
             raise InvalidCall(cause)
         return super().bind({k: v for k, v in converted.items() if self.takes(k)})

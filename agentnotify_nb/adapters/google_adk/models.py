@@ -12,6 +12,7 @@ from ...core.runs.run import Run
 from ...core.util.spans import aiterate_within
 from ..calls import field_of
 from ..lookup import Halted, Stream
+from ..usage import cached_in
 
 
 async def report_responses(run: Run, responses: Stream, request: Any) -> Stream:
@@ -60,4 +61,12 @@ def _reply(responses: list[Any]) -> Reply:
     # Prefer the total, which includes thinking tokens.
     output = total - used if total and used else field_of(usage, "candidates_token_count")
     reason = str(field_of(responses[-1].finish_reason, "value") or "").lower() or None
-    return Reply(text, calls, used, output, reason, None if parts else responses[-1].error_message)
+    return Reply(
+        text,
+        calls,
+        used,
+        output,
+        cached_in(usage),
+        reason,
+        None if parts else responses[-1].error_message,
+    )

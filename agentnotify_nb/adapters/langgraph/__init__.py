@@ -15,11 +15,13 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
+from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from ...core.policy.scopes import Scope
-from ...core.runs.run import Run, delegating_run
+from ...core.runs.run import Run, current_run, delegating_run
+from ...core.runs.steering import REQUESTS_TO_WAIT
 from ...core.tools.base import Tool
 from ...core.util.spans import aiterate_within, iterate_within
 from ...core.util.steps import call as call_user
@@ -36,6 +38,7 @@ _patches = Patches("langgraph", "langgraph", tested=1)
 _patches.need("langchain_core.tools", "BaseTool._filter_injected_args")
 _patches.need("langgraph.prebuilt", "ToolNode._inject_tool_args")
 _patches.around("langgraph.pregel", "Pregel.copy")(copy_watched)  # `with_config` calls this.
+REQUESTS_TO_WAIT.add(GraphInterrupt)
 _graph_scopes: "weakref.WeakSet[Scope]" = weakref.WeakSet()
 
 
@@ -107,6 +110,15 @@ def _astream(
     gated = look_up_agent(graph, graph.get_name())
     repair = repair_before(graph, input, config, is_async=True)
     return stream() if gated or repair else body()
+
+
+# An outermost graph returns normally from an interrupt, and not every stream mode shows it.
+@_patches.around("langgraph.pregel._loop", "PregelLoop._suppress_interrupt")
+def _on_exit(proceed: Any, loop: Any, /, kind: Any, error: Any, *args: Any, **kwargs: Any) -> Any:
+    run = current_run.get()
+    if isinstance(error, GraphInterrupt) and run is not None and run.scope in _graph_scopes:
+        run.is_waiting = True
+    return proceed(loop, kind, error, *args, **kwargs)
 
 
 def _new_run(gated: GatedAgent, graph: Any, input: Any, config: Any) -> Run:

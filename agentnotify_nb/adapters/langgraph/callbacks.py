@@ -22,6 +22,7 @@ from ...core.tools.base import RejectingTool
 from ...core.util.context import Binding
 from ...core.util.steps import Steps, run_async, run_sync
 from ..calls import field_of
+from ..usage import cached_in
 
 # LangChain adds this handler to every call made in the context, beside the user's own callbacks.
 _reporter: ContextVar[BaseCallbackHandler | None] = ContextVar("agentnotify_lc", default=None)
@@ -118,6 +119,7 @@ class Reporter(BaseCallbackHandler):
             tool_calls=_tool_calls(message),
             input_tokens=usage.get("input_tokens"),
             output_tokens=usage.get("output_tokens"),
+            cached_tokens=cached_in(usage),
             finish_reason=info.get("finish_reason") or info.get("stop_reason"),
             error=error,
         )

@@ -10,7 +10,8 @@ from ...core.errors import ToolDenied
 from ...core.gate.tool_call import enclosing_call
 from ...core.runs.run import Run
 from ...core.tools.base import Arguments, RejectingTool, Tool
-from ..calls import FrameworkCall, as_text
+from ...core.util.values import result_text
+from ..calls import FrameworkCall
 from ..results import has_arguments, was_requested
 from .callbacks import UNPARSED, text_of
 from .tools import SingleInput, describe
@@ -37,8 +38,11 @@ class _Call(FrameworkCall):
 
     def read(self, result: Any) -> tuple[Any, str | None]:
         for message in list(_tool_messages(result))[-1:]:
-            text = text_of(message)
-            return (None, text) if message.status == "error" else (text, None)
+            if message.status == "error":
+                return None, text_of(message)
+            blocks = message.content if isinstance(message.content, list) else ()
+            is_text = all(isinstance(it, str) or it.get("type") == "text" for it in blocks)
+            return text_of(message) if is_text else blocks, None
         return result, None
 
     def refuse(self, text: str) -> Any:
@@ -46,7 +50,7 @@ class _Call(FrameworkCall):
         return ToolMessage(text, name=self.tool.name, tool_call_id=self.id, status="error")
 
     def respond(self, value: Any) -> Any:
-        return ToolMessage(as_text(value), name=self.tool.name, tool_call_id=self.id)
+        return ToolMessage(result_text(value), name=self.tool.name, tool_call_id=self.id)
 
     def _own_error_text(self) -> str | None:
         """What the tool's `handle_validation_error` says, if it is text or a function."""

@@ -32,9 +32,9 @@ from ...core.tools.base import (
 from ...core.util.spans import await_within
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
-from ...core.util.values import parse_json
+from ...core.util.values import parse_json, result_text
 from ..base import Adapter, copy_watched, share_gates, watchers
-from ..calls import FrameworkCall, as_text, field_of, prompt_text
+from ..calls import FrameworkCall, field_of, prompt_text
 from ..drift import check_after_body, check_before_body, refuse_edits_if_unknown
 from ..lookup import AgentRun, GatedAgent, look_up_agent
 from ..owners import set_owner
@@ -106,7 +106,13 @@ async def _run(proceed: Any, self: Any, /, starting_agent: Any, input: Any, **op
     if (gated := _look_up_for_run(starting_agent, input)) is None:
         return await proceed(self, starting_agent, input, **options)
     run = _new_run(gated, starting_agent, input, options, ModelCalls())
-    return await await_within(run, lambda: proceed(self, starting_agent, input, **options))
+
+    async def body() -> Any:
+        result = await proceed(self, starting_agent, input, **options)
+        run.is_waiting = bool(result.interruptions)
+        return result
+
+    return await await_within(run, body)
 
 
 @_patches.around("agents.run", "start_streaming")
@@ -119,7 +125,9 @@ async def _run_streamed(proceed: Any, /, **options: Any) -> Any:
 
     async def body() -> Any:
         try:
-            return await proceed(**options)
+            result = await proceed(**options)
+            run.is_waiting = bool(stream.interruptions)
+            return result
         except asyncio.CancelledError:
             if not run.halted:  # After `stream.cancel()`, the next turn may already be stored.
                 run.repair = None
@@ -204,7 +212,7 @@ class _Call(FrameworkCall):
         """Nor need this fit the schema. The SDK's own text for data is not JSON."""
         caller = field_of(field_of(self.source, "tool_call"), "caller")
         is_for_code = self.is_answer or field_of(caller, "type") == "program"
-        return self.refuse(value if is_for_code else as_text(value))
+        return self.refuse(value if is_for_code else result_text(value))
 
     def annotate(self, result: Any, note: str) -> Any:
         items = result.output if isinstance(result.output, list) else [result.output]

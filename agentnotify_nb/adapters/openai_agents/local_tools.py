@@ -12,7 +12,8 @@ from ...core.runs.run import Run
 from ...core.tools.base import Arguments, SchemaTool, Tool
 from ...core.util.steps import call as call_user
 from ...core.util.steps import run_async
-from ..calls import FrameworkCall, as_text, field_of
+from ...core.util.values import result_text
+from ..calls import FrameworkCall, field_of
 from ..drift import note_gated
 from ..lookup import look_up_agent
 from ..owners import set_owner
@@ -74,12 +75,12 @@ class _FailingCall(_Call):
 class _ShellCall(_FailingCall):
     def respond(self, value: Any) -> Any:
         outcome = agents.ShellCallOutcome(type="exit", exit_code=0)
-        return agents.ShellResult([agents.ShellCommandOutput(as_text(value), outcome=outcome)])
+        return agents.ShellResult([agents.ShellCommandOutput(result_text(value), outcome=outcome)])
 
 
 class _PatchCall(_FailingCall):
     def respond(self, value: Any) -> Any:
-        return agents.ApplyPatchResult(status="completed", output=as_text(value))
+        return agents.ApplyPatchResult(status="completed", output=result_text(value))
 
 
 @dataclasses.dataclass

@@ -6,8 +6,9 @@ from ...core.gate.model_call import Generation, Reply, requested_call
 from ...core.runs.run import Run
 from ...core.util.patch import patch
 from ...core.util.steps import run_async
-from ..calls import field_of, text_in, tokens_in
+from ..calls import field_of, text_in
 from ..lookup import Halted
+from ..usage import usage_in
 
 
 class ModelCalls:
@@ -45,5 +46,7 @@ def _reply(response: Any) -> Reply:
     calls = [
         requested_call(i.call_id, i.name, i.arguments) for k, i in kinds if k == "function_call"
     ]
+    custom = (item for kind, item in kinds if kind == "custom_tool_call")
+    calls += [requested_call(each.call_id, each.name, {"input": each.input}) for each in custom]
     text = "\n".join(text_in(item) for kind, item in kinds if kind == "message")
-    return Reply(text, calls, *tokens_in(response.usage), "tool_calls" if calls else "stop")
+    return Reply(text, calls, *usage_in(response.usage), "tool_calls" if calls else "stop")

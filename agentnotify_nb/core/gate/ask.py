@@ -11,7 +11,8 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..errors import RunStopped, Unanswered, name_of
-from ..events import HumanIntervention, InterventionResolved, as_words
+from ..events import HumanIntervention, InterventionResolved
+from ..outcomes import as_words
 from ..policy.hooks import note_source
 from ..policy.scopes import Scope, setting
 from ..previews.option import is_in_preview
@@ -20,6 +21,7 @@ from ..prompts.prompt import Answer, Prompt, answering_via
 from ..redaction.copies import redact
 from ..redaction.secrets import MASK, Masker, asks_for_secret
 from ..runs.run import Run
+from ..tools.edits import Edit
 from ..util.hashing import content_hash, is_same, salted_hash
 from ..util.steps import Steps, call
 from ..util.text import encodable
@@ -147,10 +149,16 @@ def _identity(prompt: Prompt) -> dict[str, Any]:
     return {"name": prompt.name, "agent": prompt.agent, "ticket": prompt.ticket, **tool}
 
 
+def given_value(prompt: Prompt, answer: Answer) -> Any:
+    """The real value that an answer gives. An edited result has its masked parts back."""
+    is_edit = prompt.result is not None and isinstance(answer.value, Edit)
+    return next(iter(answer.value.given.values())) if is_edit else answer.value
+
+
 def _resolution(prompt: Prompt, run: Run) -> InterventionResolved:
     answer = prompt.answer or Answer("cancelled")
     before = prompt.interrupt.arguments
-    response = answer.value if answer.outcome in _WITH_VALUE else None
+    response = given_value(prompt, answer) if answer.outcome in _WITH_VALUE else None
     if _learn_if_secret(prompt, run):
         response = MASK
     return InterventionResolved(
@@ -174,10 +182,12 @@ def _answer_hash(prompt: Prompt, answer: Answer, response: object, masker: Maske
         return None
     edit = answer.value if answer.outcome == "edited" else None
     given = answer.outcome in _WITH_VALUE and response is not MASK
-    after = edit.content if edit else content_hash(answer.value) if given else None
+    after = edit.content if edit else content_hash(response) if given else None
     recorded = InterventionResolved(outcome=answer.outcome, response=response if given else None)
     shown = (prompt.reason, prompt.shown.arguments, edit and edit.shown)
-    has_secret = MASK in json.dumps((shown, redact(recorded, masker).response))
+    # The hash of a result is slow too, so that a withheld one cannot be guessed from it.
+    has_secret = prompt.result is not None
+    has_secret |= MASK in json.dumps((shown, redact(recorded, masker).response))
     return salted_hash(prompt.content, after, has_secret=has_secret)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..events import Notice
-from ..policy import budgets
+from ..policy import prices
 from ..policy.budgets import Budget, amount, limits_of
 from ..policy.scopes import Scope, setting
 from ..prompts.details import Details
@@ -110,7 +110,7 @@ def _warn_once(
 def _why_unknown(meter: Meter, kind: str) -> str:
     if meter.is_unknown("tokens"):
         cause = "a model call did not report its tokens. Ask the provider for usage"
-    elif budgets.has_library():
+    elif prices.has_library():
         cause = "a model's price is not known. Give it in Budget(prices=...)"
     else:
         cause = "no prices are known. Install genai-prices, or give Budget(prices=...)"

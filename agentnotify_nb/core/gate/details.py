@@ -25,7 +25,7 @@ def call_details(run: Run, tool: Tool, given: Mapping[str, Any], call_id: str | 
     context = _shown(run, said.strip()) if isinstance(said, str) else ""
     if (over := len(context) - TEXT_LIMIT) > 0:  # Its end is the part that is about the call.
         context = f"({count(over, 'earlier character')}) …{context[over:]}"
-    return Details(description, context, origin_of(run))
+    return Details(description, context, origin_of(run), hints=tool.hints)
 
 
 def _shown(run: Run, text: str) -> str:
@@ -64,4 +64,4 @@ def relayed_details(details: Details, run: Run) -> Details:
     origin.update(source=own["source"], task=own["task"] or origin["task"])
     description, context = map(run.masker.mask, (details.description, details.context))
     default = details.default and run.masker.mask(details.default, review=True)
-    return Details(description, context, origin, default)
+    return Details(description, context, origin, default, details.hints)

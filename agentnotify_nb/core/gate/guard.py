@@ -12,7 +12,7 @@ from ..util.spans import F, Invocation, decorate
 from ..util.steps import run_sync
 from .invalid import report_invalid
 from .nested_guards import Guard, guards_of
-from .propagation import follow_threads
+from .threads.propagation import follow_threads
 from .tool_call import ToolCall, enclosing_call
 
 
@@ -61,7 +61,7 @@ def guarded(
 
 
 class _Guarded(Invocation):
-    """Returns what a person gave in the function's place."""
+    """Returns what a person or a hook gave in place of the function's result."""
 
     def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
         super().__init__(call, body)
@@ -78,9 +78,14 @@ class _AsText(_Guarded):
 
     def rescue(self, error: Exception) -> Any:
         if type(error) is ToolDenied and self._call.refusal is not None:
-            return "\n\n".join([self._call.refusal, *self._call.take_steering()])
+            return "\n\n".join([str(self._call.refusal), *self._call.take_steering()])
         return super().rescue(error)
 
     def finish(self, result: Any) -> Any:
-        notes = [*self._call.notes, *self._call.take_steering()] if isinstance(result, str) else []
-        return "\n\n".join([*notes, result]) if notes else result
+        return with_notes(self._call, result)
+
+
+def with_notes(call: ToolCall, result: Any) -> Any:
+    """A result that is text, after what the model is told of edits and what a person has typed."""
+    notes = [*call.notes, *call.take_steering()] if isinstance(result, str) else []
+    return "\n\n".join([*notes, result]) if notes else result

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import RunStopped
 from ..events import GenerationEnd, GenerationStart, MessageAdded, new_id
+from ..redaction.pending_results import is_under_review
 from ..runs.replies import remember_reply
 from ..runs.run import Run
 from ..util.context import Binding
@@ -27,6 +28,7 @@ class Reply:
     tool_calls: Sequence[Mapping[str, Any]] = ()
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: Mapping[str, int] | None = None
     finish_reason: str | None = None
     error: BaseException | str | None = None
 
@@ -44,7 +46,7 @@ def before_model_call(run: Run) -> Steps[None]:
 
 def stream_text(run: Run, generation_id: str | None, piece: object) -> None:
     """Show a piece of a model call's reply as it arrives. It is no event, and is not recorded."""
-    if piece and isinstance(piece, str):
+    if piece and isinstance(piece, str) and not is_under_review():
         run.session.show_text(generation_id, piece, run)
 
 
@@ -76,6 +78,7 @@ class Generation:
         unwind: Callable[[str], BaseException] = RunStopped,
     ) -> None:
         self.run, self._read, self._unwind = run, read, unwind
+        self.model = model  # An adapter may learn it only from the reply.
         self._new_start = partial(GenerationStart, model=model, messages=messages, tools=tools)
 
     def open(self) -> Steps[None]:
@@ -105,7 +108,7 @@ class Generation:
             return  # The run ended first, and has already reported the end of this call.
         reply = self._reply(result) if error is None else Reply(error=self._cause(error))
         start = self._start
-        end = GenerationEnd(generation_id=start.generation_id, model=start.model, **vars(reply))
+        end = GenerationEnd(generation_id=start.generation_id, model=self.model, **vars(reply))
         yield from report_reply(self.run, end)
 
     def _cause(self, error: BaseException) -> BaseException | str:

@@ -22,11 +22,28 @@ _REFUSALS = {
 }
 
 
+def _because(reason: str) -> str:
+    return f" Reason: {reason}{'' if reason[-1] in '.!?' else '.'}" if reason else ""
+
+
 def refusal(tool_name: str, outcome: str, reason: str, *, may_retry: bool = False) -> str:
-    because = f" Reason: {reason}{'' if reason[-1] in '.!?' else '.'}" if reason else ""
+    because = _because(reason)
     advice = "Correct the call and try again." if outcome == "invalid" else _NO_RETRY
     advice = "You may make the call again." if may_retry else advice
     return f"{_REFUSALS[outcome].format(tool=tool_name)}{because} {advice}"
+
+
+def withheld(tool_name: str, cause: str, reason: str = "") -> str:
+    because = _because(reason)
+    return (
+        f"This call to {tool_name} did run, but its result is withheld from you, as {cause}."
+        f"{because} Do not repeat the call, and do not try to get the result another way."
+    )
+
+
+def given_as_error(tool_name: str, text: str) -> str:
+    """For a value that a protocol can carry only as an error."""
+    return f"This is not a failure. Take the following as the result of {tool_name}:\n{text}"
 
 
 def cut_short(tool_name: str) -> str:

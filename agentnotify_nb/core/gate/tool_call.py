@@ -2,7 +2,8 @@
 
 `ToolCall._admit` has the order: report `ToolStart`; refuse an invalid call; check budgets and Pause
 (checkpoint.py); evaluate rules and hooks (policy/evaluate.py); if any of them asks, get a yes
-(approval.py). Methods that return `Steps` serve both sync and async callers (util/steps.py).
+(approval.py). `ToolCall.close` lets hooks and a person change the result (result_review.py).
+Methods that return `Steps` serve both sync and async callers (util/steps.py).
 """
 
 import time
@@ -12,15 +13,18 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from ..conditions.base import Call
 from ..errors import Responded, RunStopped, ToolDenied
 from ..events import AgentStalled, MessageAdded, ToolEnd, ToolStart, new_id
-from ..policy.evaluate import Evaluation, evaluate, rule_of_asks
-from ..policy.hooks import describe_with_source
+from ..policy.evaluate import Evaluation, evaluate, reason_to_review, rule_of_asks
+from ..policy.hooks import describe_with_source, is_filter
 from ..policy.rules import Rule
-from ..policy.scopes import Scope, is_gated, joined, setting
+from ..policy.scopes import Scope, hooks_in, is_gated, joined, setting
 from ..prompts.grants import Ask
+from ..redaction.pending_results import PendingResult, pending_results
 from ..runs.alarms import REPEATS
 from ..runs.run import Run, current_run
+from ..runs.steering import is_request_to_wait
 from ..tools.base import Arguments, InvalidCall, Tool
 from ..tools.changes import Receiver
 from ..util.context import Binding
@@ -32,9 +36,11 @@ from .candidates import Approver, evaluate_other_candidates
 from .checkpoint import checkpoint
 from .nested_guards import GuardStatus, NestedGuards, guards_of
 from .recorded import recorded_asks
+from .result_review import ResultReview, hide_from_tracebacks, is_generator, why_unreviewable
 
 _STEP_REASON = "You stepped to this call."
 _STEPPED = Ask(SINGLE_STEP, _STEP_REASON, _STEP_REASON, longest=None)
+_WAITS = "It stopped for its framework's own approval, and starts again if the run is resumed."
 
 
 def enclosing_call() -> "ToolCall | None":
@@ -63,10 +69,16 @@ class ToolCall(Clock):
     `given` has the arguments as the framework passes them, and `_received` as the tool gets them.
     A refusal raises `ToolDenied`, which the adapter hands to the model; a person's answer in the
     tool's place raises `Responded`. If the run was halted, the agent's run raises that when it
-    closes; a `direct` call (one made by `guard`) raises it here.
+    closes; a `direct` call (one made by `guard`) raises it here. `close` raises the same two if the
+    result is withheld or replaced.
     `guard_status` is what the framework's call of the same function has already decided for this
     guard (nested_guards.py). `outer` are the scopes that a guard brought from another process.
     """
+
+    is_running = False  # It has been admitted, and has not closed.
+    is_suspended = False  # Its framework has stopped it, to get an approval of its own.
+    _review_reason: str | None = None
+    _pending: PendingResult | None = None
 
     def __init__(
         self,
@@ -82,7 +94,7 @@ class ToolCall(Clock):
         guard_status: GuardStatus | None = None,
     ) -> None:
         self.run, self.tool, self.given = run, tool, dict(given)
-        self.refusal: str | None = None
+        self.refusal: ToolDenied | None = None  # What this call, and no inner one, has raised.
         self.invalid: InvalidCall | None = None
         self.notes: list[str] = []  # Text that the model gets along with the result.
         self.id = call_id or new_id("call")
@@ -103,7 +115,7 @@ class ToolCall(Clock):
         self._received = self.given
         self._decision = Decision()
         self.recorded: tuple[Any, BaseException | str | None] | None = None
-        self._enclosing = enclosing_call() if direct else None
+        self._enclosing = enclosing_call() if direct or guard_status else None
 
     def open(self) -> Steps[None]:
         try:
@@ -120,6 +132,7 @@ class ToolCall(Clock):
             raise
         if admitted:
             self._nested_guards, self._began = self._prepare_nested_guards(), time.perf_counter()
+            self.is_running = True
             if self._self:
                 self._self.count_running(1)
             return
@@ -154,6 +167,9 @@ class ToolCall(Clock):
                 yield from self._get_approval(start, approvers, evaluation.allow)
             ):
                 return False
+            if not (yield from self._plan_review(start)):
+                cause = why_unreviewable(self.tool)
+                return self._decision.refuse("blocked", f"Its result needs a review. {cause}")
         if self._is_cancelled():  # Checked last, so that a Stop wins over a simultaneous approval.
             halt = self.run.halted
             return self._decision.refuse("cancelled", halt.reason if halt else "")
@@ -227,6 +243,22 @@ class ToolCall(Clock):
             for call in filter(None, (self, self._enclosing)):
                 call.notes += approval.notes
 
+    def _plan_review(self, start: ToolStart) -> Steps[bool]:
+        """Find out whether a person is to see the result. False if one must, and cannot."""
+        scopes = [*self._rule_scopes, *(s for each in self.run.candidates[1:] for s in each)]
+        if not any(scope.options.review for scope in scopes):
+            return True
+        around = self._enclosing
+        if self._guard_status and around and around.is_under_review:
+            return True  # The framework's call of this same function shows it.
+        start = msgspec.structs.replace(start, arguments=dict(self._received))
+        subject = Call(self.tool, start.arguments, self._receiver)
+        with self.active():
+            reason = yield from reason_to_review(start, subject, scopes, self.run.masker)
+        if reason is not None:
+            self._review_reason, self._pending = reason, PendingResult()
+        return reason is None or not why_unreviewable(self.tool)
+
     def _new_approval(self, start: ToolStart) -> Approval:
         enclosing = (call for call in enclosing_calls.get() if isinstance(call, ToolCall))
         return Approval(
@@ -256,8 +288,8 @@ class ToolCall(Clock):
     def _raise(self, refusal: ToolDenied) -> NoReturn:
         if self._direct:
             self.run.raise_if_halted()
-        self.refusal = str(refusal)
-        raise refusal
+        self.refusal = refusal
+        raise refusal from None
 
     def _prepare_nested_guards(self) -> NestedGuards | None:
         if not self._inner_guards:
@@ -267,6 +299,27 @@ class ToolCall(Clock):
         return NestedGuards(
             self._received, {s: "evaluated" if s in self._guards else other for s in scopes}
         )
+
+    def limit_rules_to(self, scopes: Sequence[Scope]) -> None:
+        """The others' rules have been applied to an enclosing call that is this same one."""
+        self._rule_scopes = tuple(scopes)
+
+    @property
+    def received(self) -> Arguments:
+        return self._received
+
+    @property
+    def is_approved(self) -> bool:
+        """Whether it got a yes for these very arguments, and not by a grant."""
+        return self._decision.is_approved
+
+    @property
+    def is_under_review(self) -> bool:
+        return self._review_reason is not None
+
+    @property
+    def may_be_replaced(self) -> bool:
+        return any(map(is_filter, hooks_in(self.scopes)))
 
     def take_guard_status(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
         """What this call has decided for a guard on its function. Each guard gets it once."""
@@ -285,31 +338,85 @@ class ToolCall(Clock):
         return [model_text.steering_note(note.text) for note in attached]
 
     def active(self) -> Binding:
-        return Binding((enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run))
+        own = (enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run)
+        if self._pending is None:
+            return Binding(*own)
+        return Binding(*own, (pending_results, (*pending_results.get(), self._pending)))
 
     def record(self, output: Any, error: BaseException | str | None) -> None:
         """Set what `ToolEnd` reports, if a framework wraps the result or returns the error."""
         self.recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        self._nested_guards = None
-        if self._self:
-            self._self.count_running(-1)
+        if self.is_suspended or is_request_to_wait(error):
+            return (yield from self.close_unrun("cancelled", _WAITS))
+        self._release()
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
         if isinstance(error, RunStopped) and not self._direct:
             self.run.stop(str(error))
         raised = None if isinstance(error, GeneratorExit) else error
         output, failure = self.recorded if self.recorded and not raised else (result, raised)
         status = "ok" if failure is None else "error"
-        yield from self._report_end(status, output=output, error=failure, elapsed_ms=elapsed_ms)
-        if isinstance(error, RunStopped) and not self._direct:
-            self._deny(model_text.cut_short(self.tool.name))  # The model needs a result per call.
+        end = self._end(status, output=output, error=failure, elapsed_ms=elapsed_ms)
+        try:
+            instead = yield from self._report_result(end, error)
+            if isinstance(error, RunStopped) and not self._direct:
+                self._deny(model_text.cut_short(self.tool.name))  # Each call needs a result.
+            if instead is not None:
+                self._raise(instead)
+        except BaseException as raised:
+            if error is not None and (self.is_under_review or self.may_be_replaced):
+                halt = self.run.halted
+                hide_from_tracebacks(error, raised, halt.error if halt else None)
+            raise
         if error is None and self._direct and (halt := self.run.halted) and halt.error:
             raise halt.error
+        return None
+
+    def close_unrun(self, outcome: str, reason: str) -> Steps[None]:
+        """In place of `close`, if the framework did not run the tool after all."""
+        self._release()
+        self._decision.refuse(outcome, reason)
+        yield from self._report_end("not_run")
+
+    def _release(self) -> None:
+        self._nested_guards, self.is_running = None, False
+        if self._self:
+            self._self.count_running(-1)
+        if self._pending:
+            self._pending.is_over = True
+
+    def _report_result(self, end: ToolEnd, error: BaseException | None) -> Steps[ToolDenied | None]:
+        hooks, reason = hooks_in(self.scopes), self._review_reason
+        if not hooks and reason is None:
+            self.run.publish(end, self.scopes)
+            return None
+        # An interrupt, a stop and an inner call's refusal are nothing that the tool gave.
+        has_yielded = self._direct and is_generator(self.tool)
+        is_own = isinstance(error, Exception) and not isinstance(error, ToolDenied | RunStopped)
+        if not (error is None or is_own or has_yielded):
+            yield from self.run.report(end, self.scopes)
+            return None
+        review = ResultReview(
+            run=self.run,
+            tool=self.tool,
+            given=self.given,
+            scopes=self.scopes,
+            hooks=hooks,
+            end=end,
+            reason=reason,
+            is_cancelled=self._is_cancelled,
+            has_yielded=has_yielded,
+        )
+        instead = yield from review.report()
+        return None if has_yielded else instead
 
     def _report_end(self, status: Any, **details: Any) -> Steps[None]:
+        yield from self.run.report(self._end(status, **details), self.scopes)
+
+    def _end(self, status: Any, **details: Any) -> ToolEnd:
         halt = self.run.halted
-        event = ToolEnd(
+        return ToolEnd(
             **self._identity(),
             status=status,
             outcome=self._decision.outcome,
@@ -318,7 +425,6 @@ class ToolCall(Clock):
             stop=halt is not None and halt.status == "stopped",
             **details,
         )
-        yield from self.run.report(event, self.scopes)
 
     def _identity(self) -> dict[str, Any]:
         return {

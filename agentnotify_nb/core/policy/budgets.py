@@ -1,65 +1,15 @@
-"""Budgets, which limit what a run uses before a person is asked, and the prices of model calls."""
+"""Budgets, which limit what a run uses before a person is asked."""
 
-import fnmatch
-import functools
 import math
-import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
-from importlib.util import find_spec
 from typing import Any
 
 from ..errors import ConfigError, suggest
 from ..parsing import Duration, duration, seconds
 from ..util.text import count
-
-Prices = tuple[tuple[str, float, float], ...]  # Model glob, dollars per million tokens in and out.
+from .prices import Prices, checked_prices
 
 KINDS = ("tokens", "cost", "tool_calls", "seconds")
-_BEDROCK = re.compile(r"(?:[a-z]{2,6}\.)?(?:amazon|anthropic|meta|mistral)\.")
-
-
-def checked_prices(given: object) -> Prices:
-    try:
-        assert isinstance(given, Mapping)
-        prices = tuple((str(m).lower(), float(i), float(o)) for m, (i, o) in given.items())
-        if all(0 <= number < math.inf for _, *pair in prices for number in pair):
-            return prices
-    except (AssertionError, TypeError, ValueError):
-        pass
-    raise ConfigError(
-        'prices takes dollars for a million input and output tokens, as in {"model*": [2.5, 10]}.'
-    )
-
-
-@functools.cache
-def has_library() -> bool:
-    return find_spec("genai_prices") is not None
-
-
-def cost_of(
-    model: str | None, used: tuple[int | None, int | None], when: datetime, own: Prices = ()
-) -> float | None:
-    """A call's cost, or `None` if a price or count is unknown. Cached input is at full price."""
-    tokens_in, tokens_out = used
-    if tokens_in is None or tokens_out is None:
-        return None
-    for glob, price_in, price_out in own:
-        if fnmatch.fnmatchcase((model or "").lower(), glob):
-            return (tokens_in * price_in + tokens_out * price_out) / 1_000_000
-    if not (model and has_library()):
-        return None
-    from genai_prices import Usage, calc_price
-
-    provider, name = ("aws", model) if _BEDROCK.match(model) else (None, model)
-    if provider is None and (named := re.fullmatch(r"([\w-]+)[/:](.+)", model)):
-        provider, name = named.groups()
-    try:
-        usage = Usage(input_tokens=tokens_in, output_tokens=tokens_out)
-        price = calc_price(usage, name, provider_id=provider, genai_request_timestamp=when)
-    except Exception:
-        return None
-    return float(price.total_price)
 
 
 def dollars(cost: float) -> str:
@@ -71,7 +21,8 @@ class Budget:
     """Limits for each run, its sub-agents included. At a limit, a person allows more or stops.
 
     `cost` is in US dollars, and `seconds` leaves out waits for a person. `prices` maps a glob on a
-    model's name to the dollars for a million input and a million output tokens.
+    model's name to the dollars for a million input and a million output tokens, and optionally
+    for a million that are read from a cache and a million that are written to it.
     """
 
     def __init__(
@@ -81,7 +32,7 @@ class Budget:
         cost: float | None = None,
         tool_calls: int | None = None,
         seconds: Duration | None = None,
-        prices: Mapping[str, tuple[float, float]] | None = None,
+        prices: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         given = {"tokens": tokens, "cost": cost, "tool_calls": tool_calls, "seconds": seconds}
         self._limits = {kind: _limit(kind, v) for kind, v in given.items() if v is not None}

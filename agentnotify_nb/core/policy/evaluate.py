@@ -74,6 +74,18 @@ def evaluate(
     return (yield from _allow(event, subject, scopes, [hook for hook, _ in verdicts], masker))
 
 
+def reason_to_review(
+    event: ToolStart, subject: Call, scopes: Sequence[Scope], masker: Masker
+) -> Steps[str | None]:
+    """Why a person must see this call's result before the model does, if a rule says so."""
+    for rule in [rule for scope in scopes for rule in scope.options.review or ()]:
+        if rule.covers(subject.tool.name) and (
+            finding := (yield from _match(rule, event, subject))
+        ):
+            return reasons.reviewed_by(rule, finding, subject, masker)
+    return None
+
+
 def _unless_ambiguous(ask: Ask, asker: object, others: Sequence[object]) -> Ask:
     """A project grant knows a function by its name, so none can answer one of two with a name."""
     if asker is None:
@@ -143,7 +155,7 @@ def _allowed_by(
 
 
 def _match(rule: Rule, event: ToolStart, subject: Call) -> Steps[Finding | None]:
-    """For a predicate, or a text rule that blocks or asks."""
+    """For a predicate, or a text rule other than `allow`."""
     if rule.predicate is None:
         rule.check_call(subject.tool)  # The tool or the rule may have come after `watch`.
         return rule.match(subject)

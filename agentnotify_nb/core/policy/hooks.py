@@ -5,14 +5,19 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, TypeAlias, Union
+from typing import Any, TypeAlias, TypeVar, Union
+
+from msgspec.structs import replace
 
 from .. import events
-from ..errors import ConfigError, describe, name_of, suggest
+from ..errors import ConfigError, RunStopped, describe, name_of, suggest
 from ..events import AgentEvent, ToolStart
+from ..notifications import EventFilter, NotificationBackend
 from ..tools.base import refuse_tool
 from ..util.context import HookContext, open_hook_contexts
 from ..util.steps import Steps, call, run_async, run_sync
+
+E = TypeVar("E", bound=AgentEvent)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,13 @@ class RequireApproval:
     message: str = ""
 
 
+@dataclass(frozen=True)
+class Replace:
+    """From `post_tool_call`: give the model `value` in place of the tool's result or error."""
+
+    value: Any
+
+
 Verdict = Allow | Block | RequireApproval
 
 
@@ -44,6 +56,9 @@ def strictness(verdict: Verdict) -> int:
 
 Observed: TypeAlias = Awaitable[None] | None
 Decided: TypeAlias = Awaitable[Verdict | None] | Verdict | None
+Replaced: TypeAlias = Awaitable[Replace | None] | Replace | None
+# Takes a `post_tool_call` method and what it returned. Gives the event that later hooks get.
+OnReturn: TypeAlias = Callable[[object, object], AgentEvent]
 Hook: TypeAlias = Union["AgentHook", "HookChain", Callable[[ToolStart], Decided]]
 
 
@@ -82,9 +97,16 @@ class AgentHook:
         """Return a verdict, or `None` for no opinion. Called again for an edit."""
         return None
 
-    def post_tool_call(self, event: events.ToolEnd) -> Observed:
-        """After each tool call, a refused one too."""
+    def post_tool_call(self, event: events.ToolEnd) -> Replaced:
+        """After each tool call, a refused one too. If it ran, `Replace` changes its result."""
         return None
+
+
+class SendingHook(AgentHook):
+    """A hook that sends some events to a backend, and so sees no result that the model did not."""
+
+    events: EventFilter
+    backend: NotificationBackend | None
 
 
 _METHODS = [name for name in vars(AgentHook) if not name.startswith("_")]
@@ -98,6 +120,7 @@ _OBSERVERS: dict[type[AgentEvent], str] = {
     events.GenerationEnd: "post_llm_call",
     events.ToolEnd: "post_tool_call",
 }
+_filters: set[object] = set()  # The code of each method that has returned a `Replace`.
 _SOURCE = "_agentnotify_note_source"
 _ENDS = (events.SessionEnd, events.AgentEnd, events.GenerationEnd, events.ToolEnd)
 
@@ -137,23 +160,37 @@ class HookChain:
     def __len__(self) -> int:
         return len(self._hooks)
 
-    async def invoke(self, event: AgentEvent) -> Verdict | None:
-        """Run the hooks on an event. For a `ToolStart`, return the strictest verdict."""
+    async def invoke(self, event: AgentEvent) -> Any:
+        """Run the hooks on an event. Returns the strictest verdict, or the last `Replace`."""
         return await run_async(self._invoke(event))
 
-    def invoke_sync(self, event: AgentEvent) -> Verdict | None:
+    def invoke_sync(self, event: AgentEvent) -> Any:
         """`invoke` for sync code. Async hooks run too, even under a running event loop."""
         return run_sync(self._invoke(event))
 
-    def _invoke(self, event: AgentEvent) -> Steps[Verdict | None]:
+    def _invoke(self, event: AgentEvent) -> Steps[Verdict | Replace | None]:
+        replacement: Replace | None = None
+
+        def on_return(method: object, returned: object) -> AgentEvent:
+            nonlocal replacement
+            replacement = returned if isinstance(returned, Replace) else replacement
+            return with_result(event, replacement.value) if replacement else event
+
         hooks = flatten([self])
-        yield from observe(hooks, event)
-        verdicts = (yield from consult(hooks, event)) if isinstance(event, ToolStart) else []
+        yield from observe(hooks, event, on_return)
+        if not isinstance(event, ToolStart):
+            return replacement
+        verdicts = yield from consult(hooks, event)
         return max((verdict for _, verdict in verdicts), key=strictness, default=None)
 
     def _contains(self, chain: "HookChain") -> bool:
         inner = (hook for hook in self._hooks if isinstance(hook, HookChain))
         return self is chain or any(hook._contains(chain) for hook in inner)
+
+
+def with_result(end: E, value: Any) -> E:
+    """The end of a call whose result, or error, has been replaced."""
+    return replace(end, status="ok", output=value, error=None)
 
 
 def join_session(hook: Hook, register: Callable[[Hook], None]) -> None:
@@ -184,6 +221,12 @@ def method_of(hook: Hook, name: str) -> Callable[[Any], Any] | None:
     return None if getattr(method, "__func__", None) is getattr(AgentHook, name) else method
 
 
+def is_filter(hook: Hook) -> bool:
+    """Whether its `post_tool_call` is known to replace results: it has, or it names `Replace`."""
+    code = getattr(method_of(hook, "post_tool_call"), "__code__", None)
+    return code is not None and (code in _filters or Replace.__name__ in code.co_names)
+
+
 def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent) -> Steps[Any]:
     """Call a hook's method, except for events that it caused, which would recurse without end."""
     key = (id(hook), name)
@@ -193,21 +236,37 @@ def _run(hook: Hook, name: str, method: Callable[[Any], Any], event: AgentEvent)
         return (yield from call(method, event))
 
 
-def observe(hooks: Sequence[Hook], event: AgentEvent) -> Steps[None]:
-    """Call every hook with an event, even if some fail, and then raise the first error."""
+def observe(
+    hooks: Sequence[Hook], event: AgentEvent, on_return: OnReturn | None = None
+) -> Steps[None]:
+    """Call every hook with an event, even if some fail or stop, and then raise the first error."""
     names = ["on_event", *(name for kind, name in _OBSERVERS.items() if isinstance(event, kind))]
-    errors = []
+    errors: list[BaseException] = []
+    stops: list[BaseException] = []
     for hook in reversed(hooks) if isinstance(event, _ENDS) else hooks:
         for name in names:
             if (method := method_of(hook, name)) is None:
                 continue
             try:
-                if isinstance((yield from _run(hook, name, method, event)), Verdict):
-                    raise TypeError(f"{name_of(method)} gave a verdict; only pre_tool_call can.")
+                if (returned := (yield from _run(hook, name, method, event))) is not None:
+                    _check_returned(method, name, returned)
+                    if isinstance(returned, Replace):
+                        _filters.add(getattr(method, "__code__", None))
+                    if on_return and name == "post_tool_call":
+                        event = on_return(method, returned)
+            except RunStopped as stop:
+                stops.append(stop)
             except Exception as error:
                 errors.append(note_source(error, f"the hook {name_of(method)}"))
-    if errors:
-        raise errors[0]
+    if errors or stops:
+        raise (errors or stops)[0]
+
+
+def _check_returned(method: object, name: str, returned: object) -> None:
+    if isinstance(returned, Verdict):
+        raise TypeError(f"{name_of(method)} gave a verdict; only pre_tool_call can.")
+    if isinstance(returned, Replace) and name != "post_tool_call":
+        raise TypeError(f"{name_of(method)} gave a Replace; only post_tool_call can.")
 
 
 def consult(hooks: Sequence[Hook], event: ToolStart) -> Steps[list[tuple[Hook, Verdict]]]:

@@ -15,7 +15,7 @@ from ..previews.option import PreviewFunction, Previews, parse_preview
 from ..prompts.prompt import Interrupt
 from .budgets import Budget, budget_of
 from .hooks import Hook, HookChain, flatten, method_of
-from .rules import Kind, Rule
+from .rules import Kind, Rule, RuleKind
 
 _Rule: TypeAlias = str | Callable[[ToolStart], object]
 _EventKind: TypeAlias = str | type[AgentEvent]
@@ -28,6 +28,7 @@ class OptionArguments(TypedDict, total=False):
     ask: _Rule | Iterable[_Rule] | bool | None
     allow: _Rule | Iterable[_Rule] | bool | None
     otherwise: Kind | None
+    review: _Rule | Iterable[_Rule] | bool | None
     hooks: Hook | Iterable[Hook] | None
     ask_timeout: Duration | None
     unattended: Literal["deny", "wait"] | None
@@ -55,6 +56,7 @@ class Options(Struct, frozen=True, eq=False, dict=True):
     ask: tuple[Rule, ...] | None = None
     allow: tuple[Rule, ...] | None = None
     otherwise: Kind | None = None
+    review: tuple[Rule, ...] | None = None
     hooks: HookChain | None = None
     ask_timeout: float | None = None
     unattended: Literal["deny", "wait"] | None = None
@@ -90,14 +92,15 @@ class Options(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        return (*(self.block or ()), *(self.ask or ()), *(self.allow or ()))
+        return (*(self.block or ()), *(self.ask or ()), *(self.allow or ()), *(self.review or ()))
 
     @property
     def gates(self) -> bool:
-        """Whether anything here could refuse a call."""
+        """Whether anything here could refuse a call, or withhold its result."""
         hooks = flatten([self.hooks]) if self.hooks else []
         deciding = any(method_of(hook, "pre_tool_call") for hook in hooks)
-        return bool(self.block or self.ask or deciding or self.otherwise in ("ask", "block"))
+        has_rules = self.block or self.ask or self.review
+        return bool(has_rules or deciding or self.otherwise in ("ask", "block"))
 
 
 def parse_rules(key: Any, value: object, folder: Path | None = None) -> tuple[Rule, ...]:
@@ -107,7 +110,7 @@ def parse_rules(key: Any, value: object, folder: Path | None = None) -> tuple[Ru
     return tuple(_rule(key, source, folder) for source in as_list(value))
 
 
-def _rule(kind: Kind, source: object, folder: Path | None) -> Rule:
+def _rule(kind: RuleKind, source: object, folder: Path | None) -> Rule:
     is_made = isinstance(source, Rule) and source.kind == kind
     return cast(Rule, source) if is_made else Rule(kind, source, folder)
 
@@ -175,6 +178,7 @@ _PARSERS: dict[str, Callable[[str, Any], object]] = {
     "block": parse_rules,
     "ask": parse_rules,
     "allow": parse_rules,
+    "review": parse_rules,
     "otherwise": _one_of("allow", "ask", "block"),
     "hooks": lambda _, value: HookChain(as_list(value)),
     "ask_timeout": seconds,

@@ -62,6 +62,11 @@ def blocked_by(rule: Rule, finding: Finding, call: Call, masker: Masker) -> str:
     return _with_finding(f"It matches the rule {rule.label}.", finding, call, masker)
 
 
+def reviewed_by(rule: Rule, finding: Finding, call: Call, masker: Masker) -> str:
+    summary = "Every result is reviewed." if rule.matches_all else f"Matches {rule.label}."
+    return _with_finding(masker.mask(summary), finding, call, masker)
+
+
 def asked_by(rule: Rule, finding: Finding, call: Call, masker: Masker) -> Ask:
     summary = "Every call needs approval." if rule.matches_all else f"Matches {rule.label}."
     summary = masker.mask(summary)

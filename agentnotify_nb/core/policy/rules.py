@@ -1,4 +1,4 @@
-"""The rules given to `block`, `ask` and `allow`."""
+"""The rules given to `block`, `ask`, `allow` and `review`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ..conditions.shell import Runs
 
 Kind = Literal["block", "ask", "allow"]
+RuleKind = Kind | Literal["review"]
+RULE_KINDS = ("block", "ask", "allow", "review")
 
 
 class Rule:
@@ -29,7 +31,7 @@ class Rule:
     `folder` is where a relative folder in the text starts. It defaults to the working folder.
     """
 
-    def __init__(self, kind: Kind, source: object, folder: Path | None = None) -> None:
+    def __init__(self, kind: RuleKind, source: object, folder: Path | None = None) -> None:
         self.kind, self.folder = kind, folder or _working_folder()
         self.predicate: Callable[[ToolStart], Any] | None = None
         self.tool = "*"
@@ -111,7 +113,7 @@ class Rule:
         return self._tool(normalized(tool_name)) is not None
 
     def match(self, call: Call) -> Finding | None:
-        """Why a `block` or `ask` text applies to a call of a tool that it covers, if it does."""
+        """Why a text other than `allow` applies to a call of a tool that it covers, if it does."""
         found = NO_DETAIL
         for condition in self.conditions:
             is_testable = condition.argument in call.arguments or self._expects(condition, call)
@@ -181,19 +183,27 @@ def _parameters(tools: Sequence[Tool]) -> set[str]:
 
 
 def rule_warnings(
-    own: Sequence[Rule], others: Sequence[Rule], tools: Sequence[Tool]
+    own: Sequence[Rule],
+    others: Sequence[Rule],
+    tools: Sequence[Tool],
+    may_have: Callable[[str], bool] = lambda glob: False,
 ) -> Iterator[str]:
-    """Warnings for `own` rules that cannot affect `tools`, and for likely typos in `others`."""
+    """Warnings for `own` rules that cannot affect `tools`, and for likely typos in `others`.
+
+    `may_have` says whether a glob could match a tool that is known only once a server is asked.
+    """
     names = [tool.name for tool in tools]
     by_name = (rule for rule in (*own, *others) if rule.predicate is None and not rule.conditions)
-    stricter = [rule for rule in by_name if rule.kind != "allow"]
+    stricter = [rule for rule in by_name if rule.kind in ("block", "ask")]
     yield from filter(None, (_near_miss(rule, tools) for rule in others))
     for rule in dict.fromkeys((*own, *others)):
         yield from rule.reading_warnings(tools)
     for rule in own:
         covered = [name for name in names if rule.covers(name)]
         if not covered and rule.predicate is None:
-            yield f"{rule.label} matches no tool.{suggest(rule.tool, names)}"
+            near = get_close_matches(rule.tool, names, n=1, cutoff=0.75)
+            if near or not may_have(rule.tool):
+                yield f"{rule.label} matches no tool.{suggest(rule.tool, names)}"
         elif rule.kind == "allow":
             winners = [next((r for r in stricter if r.covers(name)), None) for name in covered]
             if winners and all(winners) and winners[0]:

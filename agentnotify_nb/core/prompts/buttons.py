@@ -8,7 +8,11 @@ from .card import Result, apply_answer
 from .prompt import Prompt
 
 NOT_YOURS = Result("forbidden", "You are not on this agent's list of approvers.")
-_LABELS = {"approval": ("Approve", "Deny"), "budget": ("Allow more", "Stop")}
+_LABELS = {
+    "approval": ("Approve", "Deny"),
+    "budget": ("Allow more", "Stop"),
+    "result": ("", "Withhold"),  # A channel is not sent the result, so nobody there can pass it.
+}
 
 
 class Button(NamedTuple):

@@ -8,8 +8,9 @@ from msgspec import Struct, field, to_builtins
 from msgspec.structs import asdict
 
 from ..errors import describe
-from ..events import PromptName, decided
+from ..events import PromptName, signature
 from ..origin import unknown_origin
+from ..outcomes import decided
 from ..tools.edits import Field, as_text, fields_for, parse_typed
 from .details import Details
 from .granting import Covers
@@ -20,7 +21,7 @@ Status = Literal["accepted", "refused", "forbidden", "settled", "dead", "unknown
 _ACTIONS = "The action is approve, always, deny or stop; or answer or respond, with a value."
 _PAGE_KEYS = (
     *("ticket", "name", "agent", "reason", "choices", "remaining"),
-    *("asks_for_secret", "can_grant", *Details.__struct_fields__),
+    *("asks_for_secret", "can_grant", "call", *Details.__struct_fields__),
 )
 
 
@@ -55,18 +56,24 @@ class Card(Struct, frozen=True):
     context: str = ""
     origin: dict[str, str | None] = field(default_factory=unknown_origin)
     default: str | None = None
+    hints: str = ""
+    result: Any = None  # Under review. `fields` then has this, and not the arguments.
+    call: str = ""  # For a result: the call that gave it.
 
     @property
     def details(self) -> Details:
-        return Details(self.description, self.context, self.origin, self.default)
+        return Details(self.description, self.context, self.origin, self.default, self.hints)
 
     @classmethod
     def of(cls, prompt: Prompt, session_id: str) -> "Card":
         about = (prompt.agent, prompt.tool_name, prompt.shown.arguments, prompt.reason)
         choices = None if prompt.choices is None else list(prompt.choices)
-        times, fields = (prompt.asked.isoformat(), prompt.remaining), fields_for(prompt.shown)
+        times, fields = (prompt.asked.isoformat(), prompt.remaining), fields_for(prompt.editable)
         more = asdict(prompt.details)
         more.update(asks_for_secret=prompt.asks_for_secret, can_grant=prompt.can_grant)
+        if prompt.result is not None:
+            call = signature(prompt.tool_name or "", prompt.shown.arguments)
+            more.update(result=prompt.interrupt.result, call=call)
         return cls(prompt.ticket, prompt.name, *about, choices, *times, session_id, fields, **more)
 
     def for_page(self) -> dict[str, Any]:
@@ -77,7 +84,7 @@ class Card(Struct, frozen=True):
     def for_file(self) -> dict[str, Any]:
         deadline = None if self.remaining is None else time.time() + self.remaining
         more = {"arguments": self.arguments, "asked": self.asked, "deadline": deadline}
-        return {"card": self.for_page(), **more}
+        return {"card": self.for_page(), "result": self.result, **more}
 
     @classmethod
     def from_file(cls, content: Mapping[str, Any], session_id: str) -> "Card":
@@ -85,12 +92,13 @@ class Card(Struct, frozen=True):
         known = {key: page[key] for key in _PAGE_KEYS if key in page}
         known["remaining"] = None if deadline is None else max(0.0, deadline - time.time())
         known.update(arguments=content["arguments"], asked=content["asked"], tool_name=page["tool"])
+        known["result"] = content.get("result")
         return cls(**known, session_id=session_id, fields=[Field(**f) for f in page["fields"]])
 
 
 def outcome_of(prompt: Prompt) -> str:
     answer = prompt.answer
-    return decided(answer.outcome, answer.by, answer.via) if answer else ""
+    return decided(answer.outcome, answer.by, answer.via, name=prompt.name) if answer else ""
 
 
 def too_late(outcome: str) -> Result:
@@ -139,7 +147,7 @@ def answer_typed(prompt: Prompt, value: Any, by: str | None, via: str) -> bool:
 
 def _changes(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     typed = {name: str(text) for name, text in message.get("edits") or ()}
-    return {**(message.get("arguments") or {}), **parse_typed(typed, prompt.shown)}
+    return {**(message.get("arguments") or {}), **parse_typed(typed, prompt.editable)}
 
 
 def _covers(message: Mapping[str, Any]) -> Covers:
@@ -187,4 +195,4 @@ def revealed(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
 def may_wait(message: Mapping[str, Any]) -> bool:
     """Whether applying it may run the user's hooks, write a file or wait for another process."""
     keys = ("edits", "arguments", "covers", "rule")
-    return message.get("action") == "always" or any(map(message.get, keys))
+    return message.get("action") in ("always", "respond") or any(map(message.get, keys))

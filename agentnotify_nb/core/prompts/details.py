@@ -15,6 +15,7 @@ class Details(Struct, frozen=True):
     context: str = ""  # What the model said just before the call.
     origin: dict[str, str | None] = field(default_factory=unknown_origin)
     default: str | None = None  # A question's. If it has choices, the label of one.
+    hints: str = ""  # What the tool's MCP server claims of it, such as "read-only".
 
 
 class Views(Protocol):

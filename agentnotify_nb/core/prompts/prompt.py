@@ -21,6 +21,7 @@ from ..redaction.secrets import MASK, asks_for_secret
 from ..tools.edits import Edit, as_text
 from ..util.steps import POLL_SECONDS, Waitable
 from ..util.text import one_line, shorten
+from ..util.values import result_text
 from .details import Details, Views
 from .granting import Granting, check_grant_arguments
 from .grants import ExactCall, Grant, Keep
@@ -28,6 +29,7 @@ from .grants import ExactCall, Grant, Keep
 _HOW_TO_SETTLE = {
     "approval": "This is a tool call: settle it with approve, deny or respond.",
     "question": "This is a question: settle it with answer.",
+    "result": "This is a tool's result: settle it with approve, deny or respond.",
     "budget": "This asks for more budget: settle it with a plain approve, or with stop.",
 }
 
@@ -72,6 +74,7 @@ class Prompt(Waitable):
         details: Details | None = None,
         default: Any = None,
         views: Views | None = None,
+        result: Review | None = None,
     ) -> None:
         self.ticket, self.asked = secrets.token_hex(6), datetime.now(timezone.utc)
         self.name: PromptName = name or ("question" if tool_name is None else "approval")
@@ -80,6 +83,8 @@ class Prompt(Waitable):
         self.reason, self.agent, self.timeout = reason, agent, timeout
         self.tool_name, self.tool_call_id = tool_name, tool_call_id
         self.shown, self.check_edit = shown or Review({}), check_edit
+        # The one value under review, named "result" or "error". It must reach no event.
+        self.result = result
         self.choices = choices  # By their labels.
         self.details, self.views = details or Details(), views
         self._default = default
@@ -109,16 +114,21 @@ class Prompt(Waitable):
         return self.granting is not None and self.granting.can_grant
 
     @property
+    def editable(self) -> Review:
+        """What a person reads, and may edit: the result if there is one, else the arguments."""
+        return self.result or self.shown
+
+    @property
     def revealable(self) -> list[str]:
-        """The arguments that have a masked part, if `reveal` can get them."""
-        arguments = self.shown.arguments if self.shown.unmasked else {}
+        """The fields that have a masked part, if `reveal` can get them."""
+        arguments = self.editable.arguments if self.editable.unmasked else {}
         return [name for name, value in arguments.items() if MASK in as_text(value)]
 
     def reveal(self, name: str) -> Any:
         """An argument with nothing masked, for a front end to show and not to keep. May block."""
-        if self.shown.unmasked is None or name not in self.revealable:
+        if (unmasked := self.editable.unmasked) is None or name not in self.revealable:
             raise ValueError("That argument has nothing to reveal.")
-        value = self.shown.unmasked(name) if self.is_open() else None
+        value = unmasked(name) if self.is_open() else None
         if not self.is_open():
             raise ValueError("The prompt has closed.")
         return value
@@ -229,6 +239,12 @@ class Interrupt:
         return deepcopy(self._prompt.shown.arguments)
 
     @property
+    def result(self) -> Any:
+        """Under review, the tool's result or its error's text: masked, uncut and JSON-safe."""
+        result = self._prompt.result
+        return None if result is None else deepcopy(*result.arguments.values())
+
+    @property
     def description(self) -> str:
         """The tool's own description, masked. It is empty if there is none."""
         return self._prompt.details.description
@@ -265,6 +281,8 @@ class Interrupt:
     def response(self) -> Any:
         """The value given to `answer` or `respond`, an edit's changed arguments, or the reason."""
         answer = self._prompt.answer
+        if answer is not None and self.name == "result" and isinstance(answer.value, Edit):
+            return next(iter(answer.value.shown.values()))
         if answer is None or answer.outcome in ("answered", "responded"):
             return answer and answer.value
         return answer.value.shown if answer.outcome == "edited" else answer.reason or None
@@ -285,6 +303,7 @@ class Interrupt:
         `grant` also allows later calls: `EXACT_CALL`, or an allow rule that covers this one.
         `always` allows any call of the tool. `keep` is "run", "session" or "project".
         A bad or blocked edit, or a bad grant, raises `ValueError`, and the prompt stays open.
+        For a result, this passes the real value on to the model.
         """
         check_grant_arguments(grant, keep, always=bool(always))
         reason = str(reason or "").strip()
@@ -294,7 +313,12 @@ class Interrupt:
             raise ValueError(_HOW_TO_SETTLE[self.name])
         if arguments is not None and not isinstance(arguments, Mapping):
             raise ValueError("approve takes the changed arguments as a dict, by name.")
+        if self.name == "result" and grant is not None:
+            raise ValueError("No grant can answer for a result. Change the review rule instead.")
         edit = self._prompt.check_edit(arguments) if arguments and self._prompt.is_open() else None
+        if self.name == "result":
+            how: Outcome = "approved" if edit is None else "responded"
+            return self._settle(how, by, via, value=edit, reason=reason)
         outcome: Outcome = "approved" if edit is None else "edited"
         granting, made = self._prompt.granting, None
         is_wanted = grant is not None or (always and self._prompt.can_grant)
@@ -304,13 +328,21 @@ class Interrupt:
         return self._settle(outcome, by, via, **details)
 
     def deny(self, reason: str = "", *, by: str | None = None, via: str | None = None) -> bool:
-        """Refuse the call, or decline the question. The run goes on, unless its budget is spent."""
+        """Refuse the call, withhold the result or decline the question.
+
+        The run goes on, unless its budget is spent.
+        """
         return self._settle("denied", by, via, reason=str(reason or "").strip())
 
     def respond(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:
-        """Answer in the tool's place. It does not run, and the model gets `value` as its result."""
-        if self.name != "approval":
+        """Answer in the tool's place. It does not run, and the model gets `value` as its result.
+
+        For a result, `value` replaces it. Masked parts that `value` keeps get their real text back.
+        """
+        if self.name not in ("approval", "result"):
             raise ValueError(_HOW_TO_SETTLE[self.name])
+        if (result := self._prompt.result) is not None and MASK in result_text(value):
+            return self.approve(dict.fromkeys(result.arguments, value), by=by, via=via)
         return self._settle("responded", by, via, value=value)
 
     def answer(self, value: Any, *, by: str | None = None, via: str | None = None) -> bool:

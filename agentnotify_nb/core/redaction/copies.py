@@ -17,6 +17,7 @@ from ..util.text import encodable
 from ..util.values import WELL_KNOWN, parts_of
 from .argv import secrets_in_argv
 from .on_prompts import is_only_a_value
+from .pending_results import is_under_review, without_output
 from .secrets import Masker
 from .values import MASK, Span
 
@@ -243,6 +244,8 @@ def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
     if type(event) is Notice and _is_plain_notice(event, masker):  # Fast path for `emit`.
         return replace(event, state={})
+    if is_under_review():
+        event = without_output(event)
     if (changes := _copy_if_plain(event, masker)) is not None:
         return replace(event, **changes)
     known = masker.known

@@ -27,6 +27,11 @@ def remember_reply(run: Run, end: GenerationEnd, *, is_in_tool: bool) -> None:
         said[key] = end.content
 
 
+def remember_words(run: Run, text: str) -> None:
+    """For an agent whose replies are known only as messages."""
+    _said.setdefault(run.owner, {})["agent", run.agent] = text
+
+
 def said_before(run: Run, call_id: str | None) -> str:
     """For a call in an agent's run. If no reply has its id, that is the agent's latest reply."""
     said = _said.get(run.owner, {})

@@ -12,7 +12,7 @@ from .. import events
 from ..errors import RunStopped
 from ..events import AgentEvent, new_id
 from ..policy.budgets import Budget
-from ..policy.hooks import observe
+from ..policy.hooks import Hook, OnReturn, observe
 from ..policy.scopes import AgentScope, Scope, hooks_in, joined, setting
 from ..prompts.grants import CELL_PREFIX, Grants
 from ..prompts.prompt import Prompt
@@ -24,7 +24,7 @@ from .jobs import Job, Jobs, current_job
 from .notes import Notes
 from .numbering import OUTSIDE_CELLS, RunNumbers
 from .run_events import cut_short, end_event, priced
-from .steering import INTERRUPTED, Halt, Steering, halt_for
+from .steering import INTERRUPTED, Halt, Steering, halt_for, is_request_to_wait
 from .usage import ActiveTime, Meter, Totals
 
 
@@ -158,6 +158,8 @@ class Run:
         self.meters: dict[Budget, Meter] = {}
         self.result: Any = None
         self.stop_reason: str | None = None
+        self.is_waiting = False  # It stops here for its framework's own approval.
+        self._waiting_inside: set[str] = set()  # For a task: the agents whose last run did that.
         self.requested_calls: list[dict[str, Any]] = []  # Those in the model's latest reply.
         self.failure: BaseException | None = None  # An error that the framework did not raise.
         self._halt: Halt | None = None
@@ -242,27 +244,38 @@ class Run:
         scopes = scopes or self.scopes
         event = self.publish(event, scopes)
         if hooks := hooks_in(scopes):
-            try:
-                with self.active():
-                    yield from observe(hooks, event)
-            except RunStopped as stop:
-                self.stop(str(stop))
-            except Exception as error:
-                self.fail(error)
+            yield from self.call_hooks(hooks, event)
         if type(event) is events.GenerationStart and (notes := self.notes) and not self.halted:
             for note in notes.mark_read(self.id, is_agent=self.owner.kind == "agent"):
                 yield from self.report(note.notice())
         return event
 
-    def publish(self, event: E, scopes: Sequence[Scope]) -> E:
-        """Fill in the event's ids and cost, count it and send it to backends. Calls no hooks."""
-        event = msgspec.structs.replace(
+    def call_hooks(
+        self, hooks: Sequence[Hook], event: AgentEvent, on_return: OnReturn | None = None
+    ) -> Steps[bool]:
+        """False if one of them failed."""
+        try:
+            with self.active():
+                yield from observe(hooks, event, on_return)
+        except RunStopped as stop:
+            self.stop(str(stop))
+        except Exception as error:
+            self.fail(error)
+            return False
+        return True
+
+    def with_ids(self, event: E) -> E:
+        return msgspec.structs.replace(
             event,
             agent=event.agent or self.agent,
             session_id=event.session_id or self.session.id,
             task_id=event.task_id or self.id,
             state=self.state,
         )
+
+    def publish(self, event: E, scopes: Sequence[Scope]) -> E:
+        """Fill in the event's ids and cost, count it and send it to backends. Calls no hooks."""
+        event = self.with_ids(event)
         if isinstance(event, events.GenerationEnd) and event.cost is None:
             event = priced(event, scopes)
         self.count(event)
@@ -339,7 +352,8 @@ class Run:
         STALL_MONITOR.remove(self.time)
         if isinstance(self.scope, AgentScope) and self.kind == "agent":
             self.scope.note_end(self)
-        ending = halted or halt_for(error or self.failure)
+        self.is_waiting |= is_request_to_wait(error) or bool(self._waiting_inside)
+        ending = halted or (None if is_request_to_wait(error) else halt_for(error or self.failure))
         if ending and (self.kind == "agent" or ending.status != "failed"):
             self.halt(ending)  # A task that only failed does not halt its background work.
         yield from self._report_end(self.result if result is None else result, ending)
@@ -362,7 +376,11 @@ class Run:
             yield from self.report(note.notice())
         end = end_event(self._start_event(), ending, self.totals, self.time)
         if ending is None:
-            end = msgspec.structs.replace(end, result=result, stop_reason=self.stop_reason)
+            reason, waiting = self.stop_reason, self.is_waiting
+            end = msgspec.structs.replace(end, result=result, stop_reason=reason, waiting=waiting)
+        if (around := self.lineage[1:]) and around[0].kind == "task":
+            names = around[0]._waiting_inside
+            (names.add if end.waiting else names.discard)(str(self.name))
         yield from self.report(end)
 
     def _start_event(self) -> events.AgentStart:

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from ..events import AgentEnd, AgentStart, GenerationEnd, GenerationStart
-from ..policy.budgets import cost_of, prices_in
+from ..policy.budgets import prices_in
+from ..policy.prices import cost_of
 from ..policy.scopes import Scope
 from .steering import Halt
 from .usage import ActiveTime, Totals
@@ -46,5 +47,6 @@ def priced(event: Any, scopes: Sequence[Scope]) -> Any:
     budgets = [scope.options.budget for scope in reversed(scopes) if scope.options.budget]
     if (own := prices_in(budgets)) is None:
         return event
-    cost = cost_of(event.model, (event.input_tokens, event.output_tokens), event.timestamp, own)
+    used = event.input_tokens, event.output_tokens
+    cost = cost_of(event.model, used, event.timestamp, own, event.cached_tokens)
     return msgspec.structs.replace(event, cost=cost)

@@ -16,6 +16,8 @@ from .notes import Note, Notes
 Command = Literal["pause", "step", "resume", "stop", "note"]
 # On a `RunStopped`. A waiting call may notice an interrupt before `KeyboardInterrupt` reaches it.
 _IS_INTERRUPT = "_is_interrupt"
+# The exceptions with which frameworks suspend a run for their own approval. Adapters add to it.
+REQUESTS_TO_WAIT: set[type[BaseException]] = set()
 
 
 class HeldCall(Struct, frozen=True):
@@ -101,3 +103,7 @@ def halt_for(error: BaseException | None) -> Halt | None:
     if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
         return INTERRUPTED
     return Halt("failed", "The run failed.", error)
+
+
+def is_request_to_wait(error: BaseException | None) -> bool:
+    return error is not None and isinstance(error, tuple(REQUESTS_TO_WAIT))

@@ -44,6 +44,8 @@ class Tool:
     converts_json = False  # Whether its framework makes dates and the like from JSON data.
     is_remote = False  # Whether it runs in another program, as over MCP, with its own folder.
     description = ""  # Its own, as its model is told.
+    hints = ""  # What its MCP server claims of it. They are shown, and decide nothing.
+    unreviewable = ""  # Why its result cannot be held back, if that is so.
     owner: object = None  # The framework's object for it, which may hold a folder of its own.
 
     def __init__(
@@ -241,16 +243,21 @@ class SchemaTool(Tool):
         return missing_from(received, self._schema.get("required") or ())
 
     def edit(self, given: Arguments, changes: Arguments) -> Arguments:
-        from jsonschema import Draft202012Validator, validators
-        from referencing import Registry
-
         edited = {**given, **changes}
-        kind = validators.validator_for(self._schema, default=Draft202012Validator)
-        # With a registry of its own, a validator fetches no `$ref` from the network.
-        for error in kind(self._schema, registry=Registry()).iter_errors(edited):
-            location = ".".join(map(str, error.absolute_path))
-            raise ValueError(f"{location}: {error.message}" if location else error.message)
+        for error in schema_errors(self._schema, edited):
+            raise ValueError(error)
         return edited
+
+
+def schema_errors(schema: Mapping[str, Any], value: Any) -> Iterator[str]:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    # With a registry of its own, a validator fetches no `$ref` from the network.
+    for error in kind(schema, registry=Registry()).iter_errors(value):
+        location = ".".join(map(str, error.absolute_path))
+        yield f"{location}: {error.message}" if location else error.message
 
 
 def _is_numeric(value: Any) -> bool:

@@ -149,7 +149,18 @@ def decorate(function: F, invoke: Callable[[tuple[Any, ...], dict[str, Any]], In
     def plain(*args: Any, **kwargs: Any) -> Any:
         invocation = invoke(args, kwargs)
         try:
-            return invocation.finish(invocation.run(call_within))
+            result = invocation.run(call_within)
+            return (
+                rescued(invocation, result)
+                if inspect.iscoroutine(result)
+                else invocation.finish(result)
+            )
+        except Exception as error:
+            return invocation.rescue(error)
+
+    async def rescued(invocation: Invocation, result: Awaitable[Any]) -> Any:
+        try:
+            return await result
         except Exception as error:
             return invocation.rescue(error)
 

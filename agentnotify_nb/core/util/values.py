@@ -11,6 +11,7 @@ import uuid
 from abc import ABCMeta
 from collections import UserList, UserString, deque
 from collections.abc import Collection, ItemsView, KeysView, Mapping, ValuesView
+from contextlib import suppress
 from enum import Enum
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
@@ -92,3 +93,20 @@ def parse_json(text: Any) -> Any:
         return json.loads(text or "{}") if isinstance(text, str) else text
     except (ValueError, RecursionError):
         return text
+
+
+def result_text(value: Any) -> str:
+    """A value as a model reads it: text as it is, data as JSON, anything else as printed."""
+    if isinstance(value, str):
+        return value
+    with suppress(TypeError, ValueError, RecursionError):
+        is_data = value is None or isinstance(value, int | float) or parts_of(value) is not None
+        if is_data:
+            return json.dumps(value, ensure_ascii=False, default=_as_data)
+    return str(value)
+
+
+def _as_data(value: Any) -> Any:
+    if (parts := parts_of(value)) is None:
+        return str(value)
+    return dict(parts) if isinstance(parts, Mapping) else list(parts)

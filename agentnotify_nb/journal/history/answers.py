@@ -81,7 +81,8 @@ def _identity(answer: Record) -> Hashable:
 def appearance(answer: Record, key: str = "arguments") -> Hashable:
     """Equal for calls that read the same, although their masked or cut parts may differ."""
     arguments = json.dumps(answer.get(key) or {}, sort_keys=True)
-    return str(answer.get("agent")), answer.get("tool_name"), arguments
+    is_result = answer.get("name") == "result"
+    return str(answer.get("agent")), answer.get("tool_name"), arguments, is_result
 
 
 def call_text(answer: Record) -> str:
@@ -92,13 +93,16 @@ def conflicts(answers: Iterable[Record]) -> Iterator[str]:
     """A sentence for each call that got both a yes and a no."""
     by_call: dict[Hashable, list[Record]] = {}
     for answer in filter(is_decision, answers):
-        by_call.setdefault(appearance(answer), []).append(answer)
+        if answer.get("name") != "result":  # The same call may well give another result.
+            by_call.setdefault(appearance(answer), []).append(answer)
     for same in by_call.values():
         if len({answer["outcome"] in YES for answer in same}) > 1:
             yield conflict_text(same[-1])
 
 
 def conflict_text(last: Record) -> str:
+    if last.get("name") == "result":
+        return f"{call_text(last)} gave a result that was last withheld. A replay withholds it."
     if last["outcome"] in YES:
         return f"{call_text(last)} was denied and later approved. A replay can run it."
     return f"{call_text(last)} was approved and later denied. A replay does not run it."

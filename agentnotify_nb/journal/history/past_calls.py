@@ -27,7 +27,7 @@ def past_calls(records: Iterable[Record]) -> Iterator[PastCall]:
         key = tuple(map(record.get, ("session_id", "task_id", "tool_call_id", "tool_name")))
         if record["type"] == "tool_started":
             starts[key].append(record)
-        elif record["type"] == "intervention_resolved":
+        elif record["type"] == "intervention_resolved" and record.get("name") != "result":
             answers[key].append(record)
         elif record["type"] == "tool_ended" and (call := _call(record, starts[key], answers[key])):
             yield call

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.events import decided
+from ...core.outcomes import decided
 from .. import records
 from ..paths import SESSION, Home, names_in
 from ..records import Record
@@ -116,4 +116,5 @@ def _last_decision(summaries: Iterable[JournalSummary]) -> str | None:
     if latest is None or not (record := records.parse(latest[1])):
         return None
     about = record.get("tool_name") or record.get("question")
-    return f"{decided(str(record.get('outcome')), record.get('by'), record.get('via'))}: {about}"
+    outcome, name = str(record.get("outcome")), str(record.get("name"))
+    return f"{decided(outcome, record.get('by'), record.get('via'), name=name)}: {about}"

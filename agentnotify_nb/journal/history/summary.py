@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ...core.outcomes import WAITING
 from .. import records
 from ..records import Record
 from .reader import JournalReader
@@ -124,4 +125,7 @@ class JournalSummary:
 
 def _run_in(line: bytes) -> Record | None:
     record = records.parse(line) or {}
-    return {key: record.get(key) for key in RUN_KEYS} if "task_name" in record else None
+    if "task_name" not in record:
+        return None
+    run = {key: record.get(key) for key in RUN_KEYS}
+    return {**run, "status": WAITING} if record.get("waiting") else run

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.events import AgentEvent, signature
+from ...core.outcomes import run_status
 from ...core.parsing import duration
-from ...core.policy.budgets import cost_of, dollars
+from ...core.policy.budgets import dollars
+from ...core.policy.prices import cost_of
 from ...core.util.text import count, one_line, shorten
 from ...formatting import message_for
 from .. import records
@@ -179,7 +181,7 @@ class Runs(Table):
         return (
             _when(record),
             one_line(shorten(record["task_name"], 40)),
-            record["status"],
+            run_status(record["status"], record.get("waiting")),
             duration(record["duration_seconds"]),
             str(record["steps"]),
             unknown if record["tokens"] is None else f"{record['tokens']:,}",
@@ -234,7 +236,11 @@ def _run_records(records: Sequence[Record]) -> Iterator[Record]:
             known = [cost for cost in costs[task_id] if cost is not None]
             priced = sum(known) if len(known) == run["steps"] > 0 else None
             cost = priced if run.get("cost") is None else run["cost"]
-            yield {**{key: run.get(key) for key in _RUN_KEYS}, "cost": cost}
+            yield {**{key: run.get(key) for key in _RUN_KEYS}, "cost": cost, **_if_waiting(run)}
+
+
+def _if_waiting(run: Record) -> Record:
+    return {"waiting": True} if run.get("waiting") else {}
 
 
 def _lineage(runs: dict[str, Record], task_id: str | None) -> Iterator[Record]:
@@ -249,5 +255,6 @@ def _cost(call: Record) -> float | None:
     used = call["input_tokens"], call["output_tokens"]
     if call["error"] is not None and None in used:
         return 0.0
-    recorded: float | None = call.get("cost")
-    return cost_of(call["model"], used, time_of(call)) if recorded is None else recorded
+    if (recorded := call.get("cost")) is not None:
+        return float(recorded)
+    return cost_of(call["model"], used, time_of(call), cached=call.get("cached_tokens"))

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from ... import diagnostics
 from ...core import origin
 from ...core.events import AgentEvent
-from ...core.gate.propagation import follow_cells, inherited_cell
+from ...core.gate.threads.propagation import follow_cells, inherited_cell
 from ...core.notifications import NotificationBackend
 from ...core.prompts.prompt import Prompt
 from ...core.runs.run import CellContext, Run

@@ -6,6 +6,7 @@ import { COVERED, isCovered } from "./card/covering.js";
 import { budgetControls, questionControls } from "./card/question.js";
 import { Readiness } from "./card/readiness.js";
 import { scrollBox } from "./card/scroll_box.js";
+import { wordsFor } from "./card/words.js";
 import { button, clock, h, literal, OWN_KEYS, setText, spelled, uniqueId } from "./dom.js";
 
 export class Card {
@@ -18,8 +19,9 @@ export class Card {
     this.hint = h("div", { class: "an-muted an-hint", "aria-live": "polite" });
     this.covered = h("div", { class: "an-muted an-hint", role: "status" });
     const who = prompt.agent ?? "Your code";
-    this.summary = spelled(prompt.tool ? `${who} wants to run ${prompt.tool}` : `${who} asks: ${prompt.reason}`);
-    const words = prompt.tool ? [" wants to run ", h("code", {}, literal(prompt.tool))] : [" asks"];
+    const verb = wordsFor(prompt).verb;
+    this.summary = spelled(prompt.tool ? `${who}${verb}${prompt.tool}` : `${who} asks: ${prompt.reason}`);
+    const words = prompt.tool ? [verb, h("code", {}, literal(prompt.tool))] : [" asks"];
     const title = h("span", { class: "an-card-title", id: uniqueId() }, spelled(who), words);
     const jump = button("Go to cell", host.jump, { class: "an-link an-jump" });
     const whyId = uniqueId();
@@ -30,7 +32,7 @@ export class Card {
     this.element.addEventListener("beforeinput", (event) => event.stopPropagation(), true);
     this.whenShown = new Promise((resolve) => (this.onShown = resolve));
     this.readiness = new Readiness(this.element, () => this.isSent || this.isOffline || this.element.hidden || Boolean(this.approval?.isLoading) || isCovered(this.element));
-    this.approval = prompt.name === "approval" ? new Approval(this) : null;
+    this.approval = ["approval", "result"].includes(prompt.name) ? new Approval(this) : null;
     const subject = this.approval?.subject ?? scrollBox("Question", [h("div", { class: "an-question", id: whyId }, spelled(prompt.reason))]);
     const controls = this.approval?.controls ?? (prompt.name === "budget" ? budgetControls(this) : questionControls(this));
     this.element.append(

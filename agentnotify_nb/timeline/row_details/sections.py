@@ -6,10 +6,11 @@ A section is a label with a text, or with a list of fields. A field is an argume
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from ...core import events
-from ...core.events import AgentEvent, InterventionResolved, decided
+from ...core.events import AgentEvent, InterventionResolved, decision_text
 from ...core.redaction.secrets import Masker
 from ...core.tools.edits import as_text
 from ...core.util.text import count, shorten
@@ -19,6 +20,7 @@ from .changes import changes_in
 from .masking import masked_again
 
 ARGUMENTS, CHANGES, DECISION, RESPONSE = "Arguments", "Changes", "Decision", "Response"
+REVIEW = "Review"
 TEXT_LIMIT = 2_000
 _NAME_LIMIT = 200
 _NOT_KEPT = "What was changed is masked, or is in a part too long to keep."
@@ -32,11 +34,14 @@ Section = tuple[str, str | list[dict[str, Any]]]
 
 
 def sections_of(
-    event: AgentEvent, decision: InterventionResolved | None, masker: Masker
+    event: AgentEvent,
+    decision: InterventionResolved | None,
+    masker: Masker,
+    review: InterventionResolved | None = None,
 ) -> list[Section]:
     """Each value is masked whole, and then cut by itself."""
     sections: list[Section] = []
-    for label, value in values_of(event, decision):
+    for label, value in values_of(event, decision, review):
         if label == CHANGES and decision is not None:
             changes = changes_in(decision, masker)
             named = [{**it, "name": shorten(it["name"], _NAME_LIMIT)} for it in changes]
@@ -74,10 +79,13 @@ def arguments_of(call: _Call, decision: InterventionResolved | None) -> Mapping[
 
 
 def values_of(
-    event: AgentEvent, decision: InterventionResolved | None
+    event: AgentEvent,
+    decision: InterventionResolved | None,
+    review: InterventionResolved | None = None,
 ) -> Iterator[tuple[str, Any]]:
     """Each section's label and whole value, as masked when its event was reported."""
-    return (pair for pair in _values(event, decision) if pair[1] not in (None, "", {}, [], ()))
+    pairs = chain(_values(event, decision), [(REVIEW, review and decision_text(review))])
+    return (pair for pair in pairs if pair[1] not in (None, "", {}, [], ()))
 
 
 def _values(event: AgentEvent, decision: InterventionResolved | None) -> Iterator[tuple[str, Any]]:
@@ -85,7 +93,7 @@ def _values(event: AgentEvent, decision: InterventionResolved | None) -> Iterato
         yield "Task", event.task_description
     if decision:
         yield "Question", decision.question
-        yield DECISION, decided(decision.outcome, decision.by, decision.via, decision.reason)
+        yield DECISION, decision_text(decision)
         yield CHANGES, [decision.arguments] if decision.outcome == "edited" else None
     yield from _given(event, decision)
     if isinstance(event, _Call):

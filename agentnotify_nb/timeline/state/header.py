@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ...core import events
 from ...core.events import AgentEvent, RunStatus
+from ...core.outcomes import WAITING
 from ...core.parsing import duration
 from ...core.policy.budgets import dollars
 from ...core.runs.usage import Totals
@@ -72,7 +73,9 @@ class Header:
         if live and live.activity:
             return live.activity
         ending = (live.ending if live else None) or self._runs.ending
-        return "unfinished" if is_busy else "finished" if ending == "completed" else ending
+        if is_busy or ending != "completed":
+            return "unfinished" if is_busy else ending
+        return WAITING if self._runs.waiting else "finished"
 
     def _setbacks(self, state: str, *, has_sweep: bool) -> list[str]:
         """What went wrong, unless the state or a sweep's counts say it already."""

@@ -26,6 +26,7 @@ class Runs:
         self._last_run: RunStatus | None = None
         self._last_call: RunStatus | None = None  # Of a call in no run, since `_last_run`.
         self._good_calls = 0
+        self.waiting: set[str] = set()  # The outermost runs, by name, that are still to be resumed.
         self._paused: set[Row] = set()
 
     def add(self, event: AgentEvent, row: Row, halt: RunStatus | None) -> None:
@@ -51,6 +52,7 @@ class Runs:
         if row.parent is None:
             self.failed_runs += event.status == "lost"
             self.outermost[event.status] += 1
+            (self.waiting.add if event.waiting else self.waiting.discard)(event.task_name)
             self._last_run, self._last_call = event.status, None
 
     def _end_call(

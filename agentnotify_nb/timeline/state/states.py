@@ -17,7 +17,7 @@ _ENDINGS = {"completed": "finished", "stopped": "stopped", "interrupted": "stopp
 
 def state_of(run: Row) -> str:
     if isinstance(run.event, AgentEnd):
-        return _ENDINGS.get(run.event.status, "failed")
+        return "waiting" if run.event.waiting else _ENDINGS.get(run.event.status, "failed")
     if run.prompts_inside:
         return "waiting"
     return "paused" if run.is_paused else "running"

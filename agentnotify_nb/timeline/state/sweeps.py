@@ -73,7 +73,8 @@ class Sweep:
         counts = Counter(map(state_of, level.open)) + level.ended
         tallies = [(counts[state], state, TONES[state]) for state in (*_OPEN, *_ENDED)]
         if is_past:
-            tallies[: len(_OPEN)] = [(len(level.open), "unfinished", "warning")]
+            unfinished = len(level.open) + level.ended["waiting"]
+            tallies[: len(_OPEN)] = [(unfinished, "unfinished", "warning")]
         cancelled = sum(batch.without_run["cancelled"] for batch in self.batches)
         jobs = [
             (self.failed_jobs, "failed before starting", "error"),

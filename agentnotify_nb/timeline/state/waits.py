@@ -49,12 +49,17 @@ def _note_prompt(event: AgentEvent, row: Row, at: float) -> None:
     if is_waiting != row.waiting:
         row.waiting = is_waiting
         if is_waiting:
-            row.asked = at if row.asked is None else row.asked
+            is_first = row.asked is None or getattr(event, "name", None) == "result"
+            row.asked = at if is_first else row.asked
         row.answered = None if is_waiting else at
         for outer in row.ancestors():
             outer.prompts_inside += 1 if is_waiting else -1
     if isinstance(event, events.InterventionResolved):
-        row.decision, row.answered = event, at
+        row.answered = at
+        if event.name == "result":
+            row.review = event
+        else:
+            row.decision = event
 
 
 def _call_that_asks(question: events.HumanIntervention, open_calls: Collection[Row]) -> Row | None:

@@ -6,7 +6,7 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.core.gate.model_call import Generation, Reply
-from agentnotify_nb.core.policy import budgets
+from agentnotify_nb.core.policy import prices
 from agentnotify_nb.core.runs.run import Run, cancel_halted_prompts
 from agentnotify_nb.core.util.spans import call_within
 
@@ -168,7 +168,7 @@ def test_cost_comes_from_the_users_prices_or_else_the_library(think, seen, model
 def test_a_budget_that_cannot_be_measured_says_so_once(
     think, seen, capsys, monkeypatch, budget, call, has_library, cause
 ):
-    monkeypatch.setattr(budgets, "has_library", lambda: has_library)
+    monkeypatch.setattr(prices, "has_library", lambda: has_library)
     an.configure(budget=budget)
     with an.task("Blind"):
         [think(**call) for _ in range(3)]

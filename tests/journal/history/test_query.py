@@ -126,7 +126,9 @@ def test_runs_are_compared_with_their_sub_agents_counted_in(model, capsys):
         1,
         1,
     ]
-    assert (first["cost"], second["cost"]) == (pytest.approx(5 * 0.00045), None)
+    each = (70 * 2.5 + 30 * 1.25 + 20 * 10) / 1e6  # Fresh input, cached input and output.
+    assert first["cost"] == pytest.approx(5 * each)
+    assert second["cost"] is None
     assert main(["history", "--runs"]) == 0
     _, priced, unpriced = capsys.readouterr().out.splitlines()
     assert ("$0.002" in priced, "unknown" in unpriced) == (True, True)

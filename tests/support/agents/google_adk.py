@@ -1,6 +1,15 @@
 import asyncio
+from importlib.util import find_spec
 
 from .kit import Awaited, Kit, drain
+
+
+def _model(client):
+    from google.adk.labs.openai import OpenAILlm
+
+    model = OpenAILlm(model="scripted")
+    vars(model)["_openai_client"] = client  # Older releases take none.
+    return model
 
 
 class GoogleADK(Kit):
@@ -8,9 +17,12 @@ class GoogleADK(Kit):
     needs_name = True
     converts = False
 
+    @property
+    def asks_for_usage(self):
+        return find_spec("google.adk.integrations.openai") is not None
+
     def build(self, tools, name="tidy", **options):
         from google.adk.agents import Agent
-        from google.adk.integrations.openai import OpenAILlm
         from google.adk.sessions import InMemorySessionService
         from openai import AsyncOpenAI
 
@@ -18,8 +30,7 @@ class GoogleADK(Kit):
             self.hooked.append(tool.name)
 
         self.sessions = InMemorySessionService()
-        client = AsyncOpenAI(base_url=self.url, api_key="none", max_retries=0)
-        model = OpenAILlm(model="scripted", client=client)
+        model = _model(AsyncOpenAI(base_url=self.url, api_key="none", max_retries=0))
         options.setdefault("before_tool_callback", own)
         return Agent(name=name, model=model, tools=list(tools), description="Tidies.", **options)
 

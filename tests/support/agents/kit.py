@@ -12,11 +12,18 @@ class Kit:
     """
 
     extra = row = None  # Its extra, and its row in the table of docs/frameworks.md.
+    is_langgraph = False
     has_async_tools = False
     parallel = True  # One turn's calls wait side by side.
     converts = True  # The tool gets `True` where the model wrote "yes".
     remembers = True  # The next run continues the conversation.
     has_timeouts = False  # It can limit a tool's time.
+    shows_functions = True  # The gate can see a tool's function, and so the guards on it.
+    responds_as_tool = True  # A person's response looks to the model like the tool's own result.
+    knows_mcp_schemas = True  # It tells the gate how another process describes its tools.
+    replaces_errors = True  # Otherwise withholding an error ends the run.
+    asks_for_usage = True  # Its model client gets a stream's tokens, and can do without any.
+    filters_results = False  # It has middleware of its own, which may change a result.
     needs_name = False  # It makes no agent without a name.
 
     def __init__(self, url, tools=None, **options):

@@ -1,10 +1,13 @@
 import asyncio
+from contextlib import asynccontextmanager
+from importlib.util import find_spec
 
 from .kit import Awaited, Kit
 
 
 class LangChain(Kit):
     extra, row = "langchain", "LangChain, LangGraph"
+    is_langgraph = True
 
     def chat_model(self):
         from langchain_core.callbacks import BaseCallbackHandler
@@ -54,17 +57,30 @@ class LangChain(Kit):
         return "helper", {"request": "go"}
 
     def run_with_mcp(self, command):
+        async def main():
+            async with _mcp_tools(command) as tools:
+                for tool in tools:
+                    self.add(tool)
+                await LangChainAsync.arun(self)
+
+        asyncio.run(main())
+
+
+@asynccontextmanager
+async def _mcp_tools(command):
+    if find_spec("langchain.mcp"):
         from fastmcp import Client
         from fastmcp.client.transports import StdioTransport
         from langchain.mcp import MCPAdapter
 
-        async def main():
-            client = Client(StdioTransport(command[0], command[1:], keep_alive=False))
-            async with MCPAdapter(client) as adapter:
-                self.add(*await adapter.list_tools())
-                await LangChainAsync.arun(self)
+        client = Client(StdioTransport(command[0], command[1:], keep_alive=False))
+        async with MCPAdapter(client) as adapter:
+            yield await adapter.list_tools()
+    else:
+        from langchain_mcp_adapters.tools import load_mcp_tools
 
-        asyncio.run(main())
+        server = {"transport": "stdio", "command": command[0], "args": command[1:]}
+        yield await load_mcp_tools(None, connection=server)
 
 
 class LangChainAsync(Awaited, LangChain):
@@ -92,3 +108,16 @@ class LangGraph(LangChain):
 
 class LangGraphAsync(LangChainAsync, LangGraph):
     pass
+
+
+class DeepAgent(LangChain):
+    extra, row = "deepagents", "deepagents"
+    arun, filters_results = LangChainAsync.arun, True
+
+    def build(self, tools, name="tidy", **options):
+        from deepagents import create_deep_agent
+        from langgraph.checkpoint.memory import InMemorySaver
+
+        return create_deep_agent(
+            self.chat_model(), tools, name=name, checkpointer=InMemorySaver(), **options
+        )

@@ -66,7 +66,8 @@ class ToolCallingAgent(Kit):
 
         server = StdioServerParameters(command=command[0], args=command[1:])
         with MCPClient(server, structured_output=False) as tools:
-            self.add(*tools)
+            for each in tools:
+                self.add(each)
             self.run()
 
 

@@ -11,7 +11,10 @@ const MOST_IN_LINE = 60; // Characters of one argument, in an answered card's li
  * @typedef {{ name: string, text: string, kind: string }} Field
  * @typedef {object} Prompt
  * @property {string} ticket
+ * @property {string} [name]
  * @property {string | null} tool
+ * @property {string} [call] For a result: the call that gave it.
+ * @property {string} [hints] What the tool's MCP server claims of it.
  * @property {string} reason
  * @property {Field[]} fields
  * @property {string} [description]
@@ -74,7 +77,10 @@ export function facts(prompt, whyId) {
   const [said, why] = [tidy(prompt.context).replace(/\n\s*\n/g, "\n"), prompt.reason];
   const quote = () => h("blockquote", { class: "an-context" }, folded(said, startOf(said, 360, 4), prose));
   const reason = () => h("div", { class: "an-why", id: whyId }, folded(why, startOf(why, 360, 4), withCode));
-  const rows = [said && fact("The model says", quote()), prompt.tool && why && fact("Why it asks", reason()), from(prompt.origin ?? {})];
+  const { call, hints } = prompt;
+  const ran = call && fact("The call", h("div", { class: "an-call" }, folded(call, startOf(call, 360, 4), (part) => [h("code", {}, literal(part))])));
+  const claims = hints && fact("Its server claims", h("div", { class: "an-hints" }, spelled(hints)));
+  const rows = [ran, claims, said && fact("The model says", quote()), prompt.tool && why && fact("Why it asks", reason()), from(prompt.origin ?? {})];
   return rows.some(Boolean) ? h("dl", { class: "an-card-facts" }, rows) : null;
 }
 
@@ -83,7 +89,8 @@ export function facts(prompt, whyId) {
  * @param {Prompt} prompt
  * @param {string[]} edited Names of arguments. What was typed into them is not masked, so it is left out.
  */
-export function oneLine({ tool, reason, fields }, edited) {
+export function oneLine({ tool, reason, fields, call }, edited) {
+  if (call) return call.length > 5 * MOST_IN_LINE ? `${startOf(call, 4 * MOST_IN_LINE, 1)}…` : call;
   if (!tool) return reason.slice(0, 5 * MOST_IN_LINE).replace(/\s*\n\s*/g, " ");
   const valueOf = (/** @type {Field} */ { name, text, kind }) => {
     if (edited.includes(name)) return "(edited)";

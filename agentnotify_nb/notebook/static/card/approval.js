@@ -1,4 +1,4 @@
-// The part of a card that is about a tool call: its arguments, and the ways to answer it.
+// The part of a card that is about a tool call: its arguments or its result, and the ways to answer it.
 
 import { button, h, OWN_KEYS } from "../dom.js";
 import { Fields } from "../fields.js";
@@ -8,8 +8,7 @@ import { CallViews } from "./call_views.js";
 import { Chooser } from "./chooser.js";
 import { Respond } from "./respond.js";
 import { scrollBox } from "./scroll_box.js";
-
-const REASON = "Reason (only Deny tells the model)";
+import { wordsFor } from "./words.js";
 
 /**
  * @typedef {object} Card What the parts of a card use of it.
@@ -38,6 +37,8 @@ export class Approval {
     const { prompt, readiness } = card;
     const tool = prompt.tool ?? "";
     this.card = card;
+    const words = (this.words = wordsFor(prompt));
+    const reason = `Reason (only ${words.deny} tells the model)`;
     this.reveals = new Reveals(prompt, (message) => card.ask(message));
     this.fields = new Fields(prompt.fields, this.reveals);
     this.fields.element.addEventListener("input", () => this.onEdit());
@@ -51,7 +52,7 @@ export class Approval {
     });
     const host = this.formHost();
     const askChoices = (/** @type {object} */ message) => card.ask({ ...message, action: "choices" });
-    this.respond = new Respond(tool, { ...host, answer: (message) => card.send(message) });
+    this.respond = new Respond(tool, words, { ...host, answer: (message) => card.send(message) });
     this.chooser = prompt.can_grant ? new Chooser(tool, { ...host, edits, ask: askChoices }) : null;
     /** @type {Form | null} The one that is open. */
     this.form = null;
@@ -59,12 +60,12 @@ export class Approval {
     this.toggles = new Map();
     this.batch = new Batch(this);
     /** @type {HTMLInputElement} */
-    this.reason = h("input", { type: "text", class: "an-input an-say", placeholder: REASON, "aria-label": REASON, title: REASON, ...OWN_KEYS });
+    this.reason = h("input", { type: "text", class: "an-input an-say", placeholder: reason, "aria-label": reason, title: reason, ...OWN_KEYS });
     this.reason.addEventListener("keydown", (event) => this.onReasonKey(event));
-    this.approveButton = readiness.button("Approve", () => this.approve(), { class: "an-button an-primary" }, () => !this.form);
+    this.approveButton = readiness.button(words.approve, () => this.approve(), { class: "an-button an-primary" }, () => !this.form);
     this.editButton = button("Edit", () => this.edit(), { "aria-pressed": "false", disabled: !this.fields.canEdit && "" });
     this.cancelButton = button("Cancel edit", (/** @type {MouseEvent} */ event) => event.detail <= 1 && this.cancelEdit(), { hidden: "" });
-    this.subject = scrollBox("Arguments", [this.fields.element, ...this.views.elements]);
+    this.subject = scrollBox(words.subject, [this.fields.element, ...this.views.elements]);
     this.controls = [this.actions(), this.respond.element, this.chooser?.element];
     card.element.addEventListener("keydown", (event) => this.onKey(event));
     card.element.addEventListener("input", () => this.warnOfUnsent());
@@ -84,15 +85,15 @@ export class Approval {
   }
 
   actions() {
-    const { readiness } = this.card;
+    const { words, card: { readiness } } = this;
     return h(
       "div",
       { class: "an-actions" },
       this.approveButton,
       this.editButton,
       this.cancelButton,
-      readiness.button("Deny", () => this.deny()),
-      this.toggle(this.respond, "Respond", "Give the model a result yourself, without running the tool"),
+      readiness.button(words.deny, () => this.deny()),
+      this.toggle(this.respond, words.respond, words.respondTitle),
       this.chooser && this.toggle(this.chooser, "Always allow", "Choose which later calls run without asking"),
       readiness.button("Stop", () => this.send({ action: "stop" }), { class: "an-button an-danger", title: "End the whole run" }),
       h("div", { class: "an-reason" }, this.reason, this.batch.element),
@@ -123,7 +124,7 @@ export class Approval {
 
   /** @param {KeyboardEvent} event A reason goes with a yes or a no, so Enter cannot tell which is meant. */
   onReasonKey(event) {
-    if (event.key === "Enter" && !event.isComposing) this.card.say("Press Approve or Deny to send this reason.");
+    if (event.key === "Enter" && !event.isComposing) this.card.say(`Press ${this.words.approve} or ${this.words.deny} to send this reason.`);
   }
 
   edit() {
@@ -142,7 +143,7 @@ export class Approval {
   setEditing(isEditing) {
     if (isEditing) this.fields.edit();
     else this.fields.read();
-    this.approveButton.textContent = isEditing ? "Approve edit" : "Approve";
+    this.approveButton.textContent = isEditing ? this.words.approveEdit : this.words.approve;
     this.editButton.setAttribute("aria-pressed", isEditing);
     this.cancelButton.hidden = !isEditing;
     this.card.say("");

@@ -28,7 +28,8 @@ function mayJoin(approval) {
 
 /** @param {{ approval: Approval | null }[]} cards The open ones. */
 export function offerBatches(cards, joins = mayJoin) {
-  const approvals = cards.flatMap(({ approval }) => approval ?? []);
+  // Each result is there to be read, so none is passed on with another.
+  const approvals = cards.flatMap(({ approval }) => (approval && approval.card.prompt.name !== "result" ? approval : []));
   /** @type {Map<string | null, Approval[]>} */
   const byTool = new Map(approvals.map(({ card }) => [card.prompt.tool, []]));
   if (byTool.size < approvals.length) for (const each of approvals.filter(joins)) byTool.get(each.card.prompt.tool)?.push(each);

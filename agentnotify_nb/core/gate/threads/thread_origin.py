@@ -9,8 +9,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..policy.scopes import AgentScope, Scope, joined, scopes_by_id
-from ..runs.run import Run
+from ...policy.scopes import AgentScope, Scope, joined, scopes_by_id
+from ...runs.run import Run
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 
-from ..errors import AgentNotifyError, RunStopped, StoppedInPool
-from ..runs.jobs import Batch, batch_name, current_job
-from ..runs.run import (
+from ...errors import AgentNotifyError, RunStopped, StoppedInPool
+from ...redaction.pending_results import pending_results
+from ...runs.jobs import Batch, batch_name, current_job
+from ...runs.run import (
     CellContext,
     Run,
     current_run,
@@ -26,10 +27,10 @@ from ..runs.run import (
     run_here,
     thread_origin,
 )
-from ..util.context import Binding, hook_contexts
-from ..util.patch import patch
-from ..util.threads import THREAD_PREFIX
-from .ask import enclosing_calls
+from ...util.context import Binding, hook_contexts
+from ...util.patch import patch
+from ...util.threads import THREAD_PREFIX
+from ..ask import enclosing_calls
 from .queues import follow_queues
 from .thread_origin import ThreadOrigin
 
@@ -68,13 +69,15 @@ def _start(start: Callable[[threading.Thread], None], thread: threading.Thread) 
     _follow_pools()
     if _current_cell is not None:
         vars(thread).setdefault(_CELL, _current_cell())
-    run, stop = _run_to_follow(), handled_stop.get()
-    if (run or stop) and not thread.name.startswith(THREAD_PREFIX):  # Ours serve the backends.
+    run, stop, pending = _run_to_follow(), handled_stop.get(), pending_results.get()
+    is_ours = thread.name.startswith(THREAD_PREFIX)  # Those serve the backends.
+    if (run or stop or pending) and not is_ours:
         body, origin = thread.run, ThreadOrigin(run) if run else None
 
         def followed_run() -> None:
             vars(thread).pop("run", None)
             handled_stop.set(stop)
+            pending_results.set(pending)
             if origin is not None:
                 current_run.set(None)  # From Python 3.14, a thread may inherit the context.
                 thread_origin.set(origin)
@@ -89,6 +92,7 @@ def _followed(job: _Job) -> _Job:
     run, cell = _run_to_follow(), _current_cell and _current_cell()
     values: list[tuple[ContextVar[Any], Any]] = [(thread_origin, None)]
     values += [(handled_stop, handled_stop.get()), (current_job, current_job.get())]
+    values.append((pending_results, pending_results.get()))
     if run is not None:
         values.append((current_run, run))
         values += [(enclosing_calls, enclosing_calls.get()), (hook_contexts, hook_contexts.get())]

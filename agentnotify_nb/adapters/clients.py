@@ -6,16 +6,16 @@ from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ...core.events import MessageAdded
-from ...core.gate.model_call import Generation
-from ...core.policy.scopes import Scope
-from ...core.runs.run import Run, SessionProtocol, run_here
-from ...core.tools.base import Tool
-from ...core.util.patch import patch
-from ...core.util.steps import Steps, call, run_async, run_sync
-from ..base import Adapter, copy_watched, watchers
-from ..calls import field_of, text_in
-from ..patching import Patches
+from ..core.events import MessageAdded
+from ..core.gate.model_call import Generation
+from ..core.policy.scopes import Scope
+from ..core.runs.run import Run, SessionProtocol, run_here
+from ..core.tools.base import Tool
+from ..core.util.patch import patch
+from ..core.util.steps import Steps, call, run_async, run_sync
+from .base import Adapter, copy_watched, watchers
+from .calls import field_of, text_in
+from .patching import Patches
 from .replies import Reader, reader_for
 
 

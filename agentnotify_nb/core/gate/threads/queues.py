@@ -14,12 +14,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from ..runs.run import Run, current_run, delegating_run, thread_origin
-from ..util.patch import patch
-from ..util.threads import THREAD_PREFIX
-from .ask import enclosing_calls
+from ...runs.run import Run, current_run, delegating_run, thread_origin
+from ...util.patch import patch
+from ...util.threads import THREAD_PREFIX
+from ..ask import enclosing_calls
+from ..tool_call import enclosing_call
 from .thread_origin import ThreadOrigin
-from .tool_call import enclosing_call
 
 # On a queue: the run, or `None`, that put each of its last items.
 _SENDERS = "_agentnotify_senders"

@@ -1,0 +1,1 @@
+"""The adapters for MCP clients and servers. `calls.py` has what they share."""
