@@ -3,6 +3,7 @@
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.adapters.versions import installed_version
 from agentnotify_nb.core.conditions.base import Call
 
 from ..support.agents import is_first_of_its_extra, kits_that
@@ -59,7 +60,12 @@ def test_a_tool_object_may_have_a_root_dir(kit, model, seen):
     assert seen.one(an.ToolEnd).outcome == "blocked"
 
 
-@kits_that(lambda kind: is_first_of_its_extra(kind) and "mcp" in CHOSEN)
+def has_watchable_mcp(kind):
+    """The oldest CrewAI requires an `mcp` that `watch` refuses."""
+    return kind.extra != "crewai" or not (installed_version("mcp") or "").startswith("1.28.")
+
+
+@kits_that(lambda kind: is_first_of_its_extra(kind) and "mcp" in CHOSEN and has_watchable_mcp(kind))
 def test_a_call_that_a_watched_agent_has_gated_asks_once(kit, model, tmp_path, monkeypatch):
     import mcp
 
