@@ -30,7 +30,7 @@ from ..core.util.hashing import is_same
 from ..core.util.spans import Span, aiterate_within, await_within
 from ..core.util.steps import call as call_user
 from ..core.util.values import field_names, result_text
-from .base import Adapter
+from .base import OptionalNameAdapter
 from .calls import FrameworkCall, field_of, prompt_text
 from .drift import check_before_body
 from .lookup import AgentRun, Halted, Stream, look_up_agent, refuse_if_gated
@@ -46,15 +46,8 @@ _patches.need(
 REQUESTS_TO_WAIT.add(UserInputRequiredException)
 
 
-class MicrosoftAdapter(Adapter):
+class MicrosoftAdapter(OptionalNameAdapter):
     patches = _patches
-
-    @staticmethod
-    def name_of(agent: Any) -> str:
-        return str(agent.name or type(agent).__name__)
-
-    def given_name(self) -> str | None:
-        return self.agent.name or None
 
     @property
     def cannot_gate(self) -> str | None:

@@ -172,3 +172,14 @@ def named_by(function: Any) -> dict[str, Any]:
                 named.update({f"{id(owner)}.{name}": fields[name] for name in used})
         return named
     return {}
+
+
+class OptionalNameAdapter(Adapter):
+    """For an agent that goes by the name of its class unless it is given one."""
+
+    @staticmethod
+    def name_of(agent: Any) -> str:
+        return str(agent.name or type(agent).__name__)
+
+    def given_name(self) -> str | None:
+        return self.agent.name or None

@@ -33,7 +33,7 @@ from ..core.tools.base import (
 from ..core.util.context import Binding
 from ..core.util.patch import patch
 from ..core.util.spans import call_within, iterate_within
-from .base import Adapter
+from .base import OptionalNameAdapter
 from .calls import FrameworkCall, field_of, text_in
 from .drift import check_before_body, refuse_edits_if_unknown
 from .lookup import look_up_agent, refuse_if_gated
@@ -47,15 +47,8 @@ _patches = Patches("smolagents", "smolagents", tested=1)
 _code = contextvars.ContextVar[tuple[Any, object]]("agentnotify_code", default=(None, None))
 
 
-class SmolagentsAdapter(Adapter):
+class SmolagentsAdapter(OptionalNameAdapter):
     patches = _patches
-
-    @staticmethod
-    def name_of(agent: Any) -> str:
-        return str(agent.name or type(agent).__name__)
-
-    def given_name(self) -> str | None:
-        return self.agent.name or None
 
     @property
     def cannot_gate(self) -> str | None:

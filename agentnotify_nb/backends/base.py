@@ -54,8 +54,7 @@ def _without_arguments(event: AgentEvent) -> AgentEvent:
     names = ("arguments", "edited_arguments")
     changes: dict[str, Any] = {name: {} for name in names if getattr(event, name, None)}
     if isinstance(event, kinds.GenerationEnd | kinds.MessageAdded):
-        calls = (call for call in event.tool_calls if isinstance(call, dict))
-        changes["tool_calls"] = [{**call, "arguments": {}} for call in calls]
+        changes["tool_calls"] = kinds.calls_without_arguments(event)
     if isinstance(event, kinds.MessageAdded) and event.role == "tool":
         changes["content"] = ""
     if isinstance(event, kinds.ToolEnd):

@@ -350,6 +350,10 @@ def decision_text(event: InterventionResolved) -> str:
     return decided(event.outcome, event.by, event.via, event.reason, name=event.name)
 
 
+def calls_without_arguments(reply: "GenerationEnd | MessageAdded") -> list[dict[str, Any]]:
+    return [{**call, "arguments": {}} for call in reply.tool_calls if isinstance(call, Mapping)]
+
+
 def tokens_of(event: GenerationEnd) -> int | None:
     """Input plus output tokens, if both are known."""
     if event.input_tokens is None or event.output_tokens is None:

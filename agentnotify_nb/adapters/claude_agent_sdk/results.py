@@ -52,7 +52,7 @@ class ResultHooks:
         self._replaced: dict[str, _Replacement] = {}
 
     def expect(self, call: HookedCall) -> None:
-        if call.is_under_review or call.may_be_replaced:
+        if call.may_be_withheld:
             self._held.add(call.id)
 
     async def check_told(self, id: str, told: str) -> None:
@@ -84,7 +84,7 @@ class ResultHooks:
             with owner.context() if owner else nullcontext():
                 replacement = await self._close(call, data)
         except BaseException:
-            if call.is_under_review or call.may_be_replaced:
+            if call.may_be_withheld:
                 self._connection.kill(call, "the wait for its review was cut short")
             raise
         finally:

@@ -318,8 +318,9 @@ class ToolCall(Clock):
         return self._review_reason is not None
 
     @property
-    def may_be_replaced(self) -> bool:
-        return any(map(is_filter, hooks_in(self.scopes)))
+    def may_be_withheld(self) -> bool:
+        """Whether a review or a hook may keep its result from the model."""
+        return self.is_under_review or any(map(is_filter, hooks_in(self.scopes)))
 
     def take_guard_status(self, guard: Scope, arguments: Arguments) -> GuardStatus | None:
         """What this call has decided for a guard on its function. Each guard gets it once."""
@@ -365,7 +366,7 @@ class ToolCall(Clock):
             if instead is not None:
                 self._raise(instead)
         except BaseException as raised:
-            if error is not None and (self.is_under_review or self.may_be_replaced):
+            if error is not None and self.may_be_withheld:
                 halt = self.run.halted
                 hide_from_tracebacks(error, raised, halt.error if halt else None)
             raise

@@ -3,7 +3,6 @@
 That result may be what a guarded function returned inside the call, or a sub-agent's last reply.
 """
 
-from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -46,8 +45,7 @@ def without_output(event: E) -> E:
     changes: dict[str, Any] = dict.fromkeys(filled, NOT_RECORDED)
     if isinstance(event, events.GenerationEnd | events.MessageAdded):
         # A model may give its last reply as a call, as to smolagents' `final_answer`.
-        calls = (call for call in event.tool_calls if isinstance(call, Mapping))
-        changes["tool_calls"] = [{**call, "arguments": {}} for call in calls]
+        changes["tool_calls"] = events.calls_without_arguments(event)
     return replace(event, **changes)
 
 
