@@ -23,7 +23,7 @@ from .files import SessionFolder
 GRANT_CHOICES, VIEWS = "grant_choices", "views"  # The actions of requests that only read.
 _READERS = {GRANT_CHOICES: card.grant_choices, VIEWS: card.call_views}
 _POLL = 0.1
-_GRANTS_POLL = 1.0
+_FULL_POLL = 1.0  # For the checks that look at every prompt.
 _RENEWAL = 20.0
 _OUTCOMES_KEPT = 1_000
 
@@ -35,6 +35,7 @@ class PromptServer:
         self._session, self._key = session, secrets.token_bytes(32)
         self._prompts: dict[str, Prompt] = {}
         self._shown: set[str] = set()
+        self._changed: deque[str] = deque()  # The tickets whose files may be out of date.
         self._settled: deque[Path] = deque()
         self._folder: SessionFolder | None = None
         self._renewed = 0.0
@@ -42,10 +43,12 @@ class PromptServer:
         self._files = threading.RLock()
         self._in_progress = 0
         self._project_grants: set[str] = set()
-        self._grants_checked = 0.0
+        self._fully_polled = 0.0
 
     def add(self, prompt: Prompt) -> None:
         self._prompts[prompt.ticket] = prompt
+        self._changed.append(prompt.ticket)
+        prompt.when_settled(lambda: self._changed.append(prompt.ticket))
         self._thread.wake()
 
     def _step(self) -> None:
@@ -53,14 +56,20 @@ class PromptServer:
         if (folder := self._folder) is not None:
             for match in names_in(folder.requests, files.REQUEST):
                 self._take(folder, match[0])
-        if time.monotonic() > self._grants_checked + _GRANTS_POLL:
+        if time.monotonic() > self._fully_polled + _FULL_POLL:
+            self._fully_polled = time.monotonic()
+            self._find_settled()
             self._apply_new_project_grants()
         with self._thread.changed:
             self._thread.changed.wait(_POLL)
 
+    def _find_settled(self) -> None:
+        """An interrupt can keep a settled prompt from calling back."""
+        self._changed += [each.ticket for each in list(self._prompts.values()) if each.answer]
+
     def _apply_new_project_grants(self) -> None:
         """Another session may have made one that covers a prompt here."""
-        self._grants_checked, prompts = time.monotonic(), list(self._prompts.values())
+        prompts = list(self._prompts.values())
         if granting := next((each.granting for each in prompts if each.granting), None):
             stored = {grant.id for grant in granting.grants.storage.project_grants()}
             is_new, self._project_grants = stored - self._project_grants, stored
@@ -72,11 +81,9 @@ class PromptServer:
         with self._files:
             try:
                 folder = self._renew()
-                for ticket, prompt in list(self._prompts.items()):
-                    if prompt.answer is not None:
-                        self._close(folder, prompt)
-                    elif ticket not in self._shown:
-                        self._show(folder, prompt)
+                for _ in range(len(self._changed)):
+                    self._update(folder, self._changed[0])
+                    self._changed.popleft()
             except OSError as error:
                 warn_once(
                     (self._session, PromptServer),
@@ -84,9 +91,24 @@ class PromptServer:
                     "command and the inbox cannot answer them. Set AGENTNOTIFY_HOME to a folder "
                     "with room that you may write to.",
                 )
-                for ticket, prompt in list(self._prompts.items()):
-                    if prompt.answer is not None:
-                        del self._prompts[ticket]
+                self._forget_settled()
+
+    def _update(self, folder: SessionFolder, ticket: str) -> None:
+        if (prompt := self._prompts.get(ticket)) is None:
+            return
+        if prompt.answer is not None:
+            self._close(folder, prompt)
+        elif ticket not in self._shown:
+            self._show(folder, prompt)
+
+    def _forget_settled(self) -> None:
+        """While files cannot be written, only open prompts are kept for another try."""
+        for _ in range(len(self._changed)):
+            prompt = self._prompts.get(self._changed.popleft())
+            if prompt is not None and prompt.answer is None:
+                self._changed.append(prompt.ticket)
+            elif prompt is not None:
+                del self._prompts[prompt.ticket]
 
     def folder(self) -> tuple[SessionFolder, bytes]:
         """The session's folder, made if need be, and the key that signs its files."""
@@ -98,6 +120,7 @@ class PromptServer:
             return self._folder
         folder = self._folder or SessionFolder(Home(), self._session)
         if not folder.key_file.exists():  # Someone may have cleared the state folder.
+            self._changed += self._shown
             self._shown.clear()
         folder.make(self._key)
         if self._folder is None:
@@ -144,6 +167,7 @@ class PromptServer:
     def _reply(self, path: Path, request: dict[str, Any]) -> None:
         try:
             reply = self._handle(request)
+            self._changed.append(str(request.get("ticket")))
             self.sync()  # First, so that a client with the reply does not see the prompt open.
             with suppress(OSError):
                 files.put(path, self._key, reply)
@@ -172,6 +196,7 @@ class PromptServer:
         """Finish pending replies at exit, as an answer may be what caused the exit."""
         self._thread.wait_until(lambda: not self._in_progress, time.monotonic() + 2)
         if self._prompts:
+            self._find_settled()
             self.sync()
 
 

@@ -87,6 +87,7 @@ def offer_prompt(prompt: Prompt, run: Run, scopes: Sequence[Scope]) -> Steps[Non
     """Register a prompt and offer it to the responder, then to people. Does not wait for them."""
     run.session.prompts[prompt] = run
     prompt.when_settled(lambda: _on_settled(prompt, run))
+    prompt.when_settled(run.when_halted(prompt.is_open))
     if is_in_preview():
         prompt.settle(Answer("unattended", _IN_PREVIEW))
     settle_covered([prompt])  # A grant made since the call was checked did not find this prompt.

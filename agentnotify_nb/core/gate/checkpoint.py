@@ -12,7 +12,8 @@ from ..runs.run import Run
 from ..runs.steering import HeldCall, Steering
 from ..runs.usage import Meter
 from ..util.hashing import content_hash
-from ..util.steps import Steps, WaitUntil, wake_waiters
+from ..util.steps import Steps
+from ..util.waits import WaitUntil, waits_on, wake_waiters
 from .ask import ask_and_wait, waiting
 from .details import origin_of
 
@@ -46,18 +47,29 @@ def _pause(run: Run, steering: Steering, call: HeldCall, is_cancelled: _Check) -
     is_tool = call.tool_call_id is not None
     action = steering.admit(is_tool)
 
-    def is_over() -> bool:
+    def is_admitted() -> bool:
         nonlocal action
-        return is_cancelled() or (action := action or steering.admit(is_tool)) is not None
+        return (action := action or steering.admit(is_tool)) is not None
 
     if action is None:
         steering.count_waiting(call, 1)
         try:
-            with waiting(run):
-                yield WaitUntil(is_over)
+            yield from _wait(run, steering, WaitUntil(is_admitted, is_cancelled))
         finally:
             steering.count_waiting(call, -1)
     return action == "step"
+
+
+def _wait(run: Run, subject: object, wait: WaitUntil) -> Steps[None]:
+    """Wait for a person, waking when `subject` changes or the run is halted."""
+    forget = run.when_halted(wait.wake)
+    try:
+        waits_on(subject).add(wait)
+        with waiting(run):
+            yield wait
+    finally:
+        waits_on(subject).discard(wait)
+        forget()
 
 
 def _measured_run(run: Run, scope: Scope) -> Run | None:
@@ -91,10 +103,9 @@ def _enforce(
                 return None
             should_ask, meter.is_asking = not meter.is_asking, True
         if should_ask:
-            yield from _ask_for_more(measured, scopes, meter, reached, is_cancelled)
+            yield from _ask_for_more(run, measured, scopes, meter, reached, is_cancelled)
         else:  # Parallel calls share one prompt.
-            with waiting(run):
-                yield WaitUntil(lambda: not meter.is_asking or is_cancelled())
+            yield from _wait(run, meter, WaitUntil(lambda: not meter.is_asking, is_cancelled))
     return None
 
 
@@ -119,7 +130,12 @@ def _why_unknown(meter: Meter, kind: str) -> str:
 
 
 def _ask_for_more(
-    measured: Run, scopes: Sequence[Scope], meter: Meter, reached: list[str], is_cancelled: _Check
+    run: Run,
+    measured: Run,
+    scopes: Sequence[Scope],
+    meter: Meter,
+    reached: list[str],
+    is_cancelled: _Check,
 ) -> Steps[None]:
     used = " and ".join(map(meter.describe, reached))
     extra = {kind: meter.increments[kind] for kind in reached}
@@ -133,6 +149,7 @@ def _ask_for_more(
         content=content_hash("budget", measured.agent, extra),
         details=Details(origin=origin_of(measured)),
     )
+    prompt.when_settled(run.when_halted(prompt.is_open))  # `run` may be inside `measured`.
     try:
         answer = yield from ask_and_wait(prompt, measured, scopes)
         if answer.outcome == "approved":
@@ -141,4 +158,4 @@ def _ask_for_more(
             measured.stop(f"The budget is spent ({used}), and no more was allowed.")
     finally:
         meter.is_asking = False
-        wake_waiters()
+        wake_waiters(meter)

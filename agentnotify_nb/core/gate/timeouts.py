@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import Awaitable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ..runs.run import Run
+from ..runs.usage import ActiveTime
 from ..util.context import Binding
+from ..util.event_loops import running_trio
 from .ask import Clock, enclosing_calls
 
 T = TypeVar("T")
@@ -34,8 +36,10 @@ class Stopwatch(Clock):
 
 async def await_with_timeout(run: Run, seconds: float, work: Awaitable[T]) -> T:
     """Await `work` for at most `seconds`, not counting time in which `run` waits for a person."""
-    task = asyncio.ensure_future(work)
     active_time = run.owner.time
+    if trio := running_trio():
+        return await _await_under_trio(trio, active_time, seconds, work)
+    task = asyncio.ensure_future(work)
     ends = active_time.seconds + seconds
     try:
         while seconds > 0 and not task.done():
@@ -47,3 +51,24 @@ async def await_with_timeout(run: Run, seconds: float, work: Awaitable[T]) -> T:
     if task.cancelled() and seconds <= 0:
         raise TimeLimitExceeded
     return task.result()
+
+
+async def _await_under_trio(
+    trio: Any, active_time: ActiveTime, seconds: float, work: Awaitable[T]
+) -> T:
+    ends, scope = active_time.seconds + seconds, trio.CancelScope()
+
+    async def cancel_at_limit() -> None:
+        with timer:
+            while (left := ends - active_time.seconds) > 0:
+                await trio.sleep(max(left, _TICK))
+            scope.cancel()
+
+    timer = trio.CancelScope()
+    trio.lowlevel.spawn_system_task(cancel_at_limit)  # A nursery would wrap the work's errors.
+    try:
+        with scope:
+            return await work
+    finally:
+        timer.cancel()
+    raise TimeLimitExceeded

@@ -1,6 +1,5 @@
 """`Prompt`, which waits for one answer, and `Interrupt`, the public object for answering it."""
 
-import asyncio
 import secrets
 import threading
 import time
@@ -19,9 +18,9 @@ from ..events import Outcome, PromptName, signature
 from ..redaction.review import Review
 from ..redaction.secrets import MASK, asks_for_secret
 from ..tools.edits import Edit, as_text
-from ..util.steps import POLL_SECONDS, Waitable
 from ..util.text import one_line, shorten
 from ..util.values import result_text
+from ..util.waits import Waitable
 from .details import Details, Views
 from .granting import Granting, check_grant_arguments
 from .grants import ExactCall, Grant, Keep
@@ -76,6 +75,7 @@ class Prompt(Waitable):
         views: Views | None = None,
         result: Review | None = None,
     ) -> None:
+        super().__init__(is_cancelled)
         self.ticket, self.asked = secrets.token_hex(6), datetime.now(timezone.utc)
         self.name: PromptName = name or ("question" if tool_name is None else "approval")
         self.content = content  # A hash of what is asked, by which a replay recognises it.
@@ -91,13 +91,9 @@ class Prompt(Waitable):
         self.answer: Answer | None = None
         self.interrupt = Interrupt(self)
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._is_cancelled = is_cancelled
         self._lock = threading.RLock()
         self._is_settled = False  # Only once the callbacks have run.
-        self._latch = threading.Lock()  # An `Event` could be left locked by an interrupt.
-        self._latch.acquire()
         self._callbacks: list[Callable[[], object]] = []
-        self._wake: Callable[[], object] = lambda: None
 
     @property
     def remaining(self) -> float | None:
@@ -135,7 +131,7 @@ class Prompt(Waitable):
 
     def is_open(self) -> bool:
         """Whether an answer would count. Settles the prompt if it is cancelled or has timed out."""
-        if self.answer is None and self._is_cancelled():
+        if self.answer is None and self.is_cancelled():
             self._record(Answer("cancelled"))
         if self.answer is None and self.remaining == 0:
             self._record(Answer("timed_out", f"No answer within {self.timeout:g} s."))
@@ -160,9 +156,7 @@ class Prompt(Waitable):
                     callback()
         finally:
             self._is_settled = True
-            self._latch.release()
-            with suppress(RuntimeError):  # The waiter's loop has closed.
-                self._wake()
+            self.wake()
         return True
 
     def when_settled(self, callback: Callable[[], object]) -> None:
@@ -173,20 +167,11 @@ class Prompt(Waitable):
                 return
         callback()
 
-    def _slice(self) -> float:
-        return POLL_SECONDS if self.remaining is None else min(POLL_SECONDS, self.remaining)
+    def is_over(self) -> bool:
+        return not self.is_open() and self._is_settled
 
-    def wait(self) -> None:
-        while not (self._is_settled or self._latch.acquire(timeout=self._slice())):
-            self.is_open()
-
-    async def wait_async(self) -> None:
-        loop = asyncio.get_running_loop()
-        woken = loop.create_future()
-        self._wake = lambda: loop.call_soon_threadsafe(woken.set_result, None)
-        while not self._is_settled:
-            await asyncio.wait([woken], timeout=self._slice())
-            self.is_open()
+    def time_limit(self) -> float | None:
+        return self.remaining if self.answer is None else None
 
 
 def prompt_of(interrupt: "Interrupt") -> Prompt:

@@ -15,6 +15,7 @@ from .usage import ActiveTime
 
 REPEATS = 5
 SILENCE = 300.0
+_REST_PER_RUN = 0.0002  # Seconds between looks at all runs, so that many cost no more than a few.
 _MAX_COMPARED = 1_000  # Values per call. Comparing more would slow every tool call.
 
 
@@ -111,7 +112,7 @@ class StallMonitor:
                 watched.alarmed_after = run.last_activity
                 silent.append(watched)
             soonest = min(soonest, due if due > now else now + watched.limit)
-        return silent, soonest
+        return silent, max(soonest, now + len(self._runs) * _REST_PER_RUN)
 
 
 STALL_MONITOR = StallMonitor()

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -18,7 +19,9 @@ from ..prompts.grants import CELL_PREFIX, Grants
 from ..prompts.prompt import Prompt
 from ..redaction.secrets import Masker, MaskingConfig
 from ..util.context import Binding, open_hook_contexts
-from ..util.steps import Steps, run_sync, wake_waiters
+from ..util.event_loops import started_under_trio
+from ..util.steps import Steps, run_sync
+from ..util.waits import wake_waiters
 from .alarms import SILENCE, STALL_MONITOR, RepeatDetector, watch_for_silence
 from .jobs import Job, Jobs, current_job
 from .notes import Notes
@@ -163,6 +166,7 @@ class Run:
         self.requested_calls: list[dict[str, Any]] = []  # Those in the model's latest reply.
         self.failure: BaseException | None = None  # An error that the framework did not raise.
         self._halt: Halt | None = None
+        self._on_halt: dict[Callable[[], object], None] = {}  # Also those of the runs inside it.
         self._handled_stop = handled_stop.get()
         self._has_own_thread = current_run.get() is None and thread_origin.get() is not None
         self._lock = threading.Lock()
@@ -202,7 +206,20 @@ class Run:
     def halt(self, halt: Halt) -> None:
         """Start nothing more in this run or those inside it, and withdraw their prompts."""
         self._halt = self._halt or halt
-        cancel_halted_prompts(self.session)
+        for callback in list(self._on_halt) if self._on_halt else ():
+            callback()
+            self._on_halt.pop(callback, None)
+
+    def when_halted(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Call back if this run, or one around it, is halted. Returns a function to undo that."""
+
+        def forget() -> None:
+            for run in self.lineage:
+                run._on_halt.pop(callback, None)
+
+        for run in self.lineage:
+            run._on_halt[callback] = None
+        return forget
 
     def stop(self, reason: str) -> None:
         """Halt the outermost agent: stopping a sub-agent must not leave its caller to retry."""
@@ -211,6 +228,8 @@ class Run:
         if context and not self.halted and all(run.kind == "implicit" for run in self.lineage):
             context.stop_calls(halt)
         (agents[-1] if agents else self).halt(halt)
+        if context and context.stopped_calls is halt:
+            cancel_halted_prompts(self.session)
 
     def fail(self, error: BaseException) -> None:
         self.owner.halt(Halt("failed", "A hook or rule failed.", error))
@@ -327,8 +346,13 @@ class Run:
         if silence is None and self.kind == "agent":  # Not for a task, which may train for hours.
             silence = SILENCE
         if silence and (self.is_outermost or (self.scope and self.scope.options.stall_alarm)):
-            watch_for_silence(self.time, silence, lambda event: run_sync(self.report(event)))
+            report = partial(self._report_alarm, started_under_trio.get())
+            watch_for_silence(self.time, silence, report)
         yield from self.report(self._start_event())
+
+    def _report_alarm(self, is_trio: bool, event: events.AgentStalled) -> None:
+        with Binding((started_under_trio, is_trio)):
+            run_sync(self.report(event))
 
     @property
     def is_outermost(self) -> bool:
@@ -404,6 +428,7 @@ def delegating_run() -> Run | None:
 
 
 def cancel_halted_prompts(session: SessionProtocol) -> None:
+    """After a whole cell is halted. It looks at every prompt, which `Run.halt` need not."""
     for prompt in list(session.prompts):
         prompt.is_open()
     wake_waiters()

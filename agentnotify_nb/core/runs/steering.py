@@ -1,6 +1,5 @@
 """The controls for a cell's runs (Pause, Step, Resume, Stop and notes), and why a run halts."""
 
-import asyncio
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -10,7 +9,8 @@ from msgspec import Struct
 
 from ..errors import RunStopped
 from ..events import RunStatus
-from ..util.steps import wake_waiters
+from ..util.event_loops import is_cancellation
+from ..util.waits import wake_waiters
 from .notes import Note, Notes
 
 Command = Literal["pause", "step", "resume", "stop", "note"]
@@ -57,7 +57,7 @@ class Steering:
                 self.stop_reason = self.stop_reason or text or "A person stopped the run."
             else:
                 self.is_paused, self._may_step = command != "resume", command == "step"
-        wake_waiters()
+        wake_waiters(self)
         for follow in list(self.listeners.values()):
             follow(command, text)
 
@@ -100,9 +100,15 @@ def halt_for(error: BaseException | None) -> Halt | None:
         return None
     if isinstance(error, RunStopped):
         return INTERRUPTED if getattr(error, _IS_INTERRUPT, False) else Halt("stopped", str(error))
-    if isinstance(error, KeyboardInterrupt | asyncio.CancelledError | GeneratorExit):
+    if _is_interruption(error):
         return INTERRUPTED
     return Halt("failed", "The run failed.", error)
+
+
+def _is_interruption(error: BaseException) -> bool:
+    if not isinstance(error, Exception) and (members := getattr(error, "exceptions", None)):
+        return all(map(_is_interruption, members))  # A trio nursery raises groups.
+    return isinstance(error, KeyboardInterrupt | GeneratorExit) or is_cancellation(error)
 
 
 def is_request_to_wait(error: BaseException | None) -> bool:
