@@ -1,0 +1,1 @@
+"""A long run of one real kernel: `python -m benchmarks.soak [minutes]`."""
