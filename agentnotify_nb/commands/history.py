@@ -3,11 +3,13 @@
 import argparse
 import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -15,13 +17,19 @@ from ..core import parsing
 from ..core.errors import ConfigError, cause_of
 from ..core.util.text import count
 from ..diagnostics import warn
-from ..journal.history import tables
+from ..journal.history import exports, tables
 from ..journal.history.answers import conflicts, is_answer, latest_answers
-from ..journal.history.query import Query, follow, search_journals
+from ..journal.history.field_types import well_typed
+from ..journal.history.query import Query, Sources, follow
+from ..journal.history.run_totals import NEEDED_TYPES, run_totals
 from ..journal.paths import Home
+from ..journal.records import Record
 from .context import CommandError, Context, home_of
 
-_Search = Callable[[Query, int | None], tables.History]
+if TYPE_CHECKING:
+    from ..journal.history.sorted_records import SortedRecords
+
+_LINES_PER_WRITE = 200
 _TASK_ID = re.compile(r"task_[0-9a-f]{16}")
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -63,42 +71,77 @@ def run(args: argparse.Namespace, context: Context) -> bool:
             raise CommandError("--follow prints a table or, with --jsonl, JSON Lines.")
         return _follow(query, limit or 10, form, args.journal, context)
 
-    def search(query: Query, limit: int | None) -> tables.History:
-        if context.session is not None and args.journal is None:
-            return context.session.history(query, limit)
-        found = search_journals([_home(args.journal, context)], (), query, limit)
-        show = context.session.frontend.show_past if context.session else None
-        return tables.History(found, show)
-
-    found: tables.Table
-    if args.timeline:
-        search(_last_run(search) if query == Query() else query, limit).timeline()
-        return True
-    if args.transcript:
-        past = search(_last_run(search) if query == Query() else query, limit)
-        _show(past.transcript(), context)
-        return True
-    if args.answers:
+    if context.session is not None and args.journal is None:
+        sources = Sources.of(context.session.dispatcher.outbox.journals)
+    else:
+        sources = Sources([_home(args.journal, context)])
+    if args.timeline or args.transcript:
+        found = sources.latest(_last_run(sources) if query == Query() else query, limit).records
+        past = tables.History(
+            found, context.session.frontend.show_past if context.session else None
+        )
+        if args.timeline:
+            past.timeline()
+        else:
+            _show(past.transcript(), context)
+    elif args.answers:
         own = context.session.id if context.session and args.journal is None else None
-        found, form = _answers(search, query, limit, own), "jsonl"
+        _export(tables.Table, _answers(sources, query, limit, own), "jsonl", args.output, context)
+    elif form == "table":
+        table = _runs(sources, query, limit) if args.runs else _screen(sources, query, limit)
+        if context.display is not None and (limit or 0) <= tables.SHOWN_ROWS:
+            context.display(table)
+        else:
+            context.write(f"{table.table(limit or tables.SHOWN_ROWS)}\n")
     elif args.runs:
-        found = tables.Runs(_runs(search, query)[-(limit or 0) :])
+        _export(tables.Runs, _runs(sources, query, limit), form, args.output, context)
+    elif limit is not None:
+        _export(tables.History, sources.latest(query, limit).records, form, args.output, context)
     else:
-        found = search(query, limit)
-    export = found.to_csv if form == "csv" else found.to_jsonl
-    if args.output:
-        try:
-            export(args.output)
-        except OSError as error:
-            raise CommandError(f"{args.output} cannot be written ({cause_of(error)}).") from None
-        context.line(f"Wrote {count(len(found), 'record')} to {args.output}.")
-    elif form != "table":
-        context.write(export() or "")
-    elif context.display is not None and (limit or 0) <= tables.SHOWN_ROWS:
-        context.display(found)
-    else:
-        context.write(f"{found.table(limit or tables.SHOWN_ROWS)}\n")
+        with _sorted(sources, query) as every:
+            _export(tables.History, every, form, args.output, context)
     return True
+
+
+def _screen(sources: Sources, query: Query, limit: int | None) -> tables.History:
+    found, total = sources.latest(query, limit or tables.SHOWN_ROWS)
+    return tables.History(found) if limit else tables.LastScreen(found, total)
+
+
+@contextmanager
+def _sorted(sources: Sources, query: Query) -> Iterator["SortedRecords"]:
+    import sqlite3
+
+    from ..journal.history.sorted_records import SortedRecords
+
+    try:
+        with closing(SortedRecords()) as every:
+            every.extend(sources.matching(query))
+            yield every
+    except sqlite3.Error as error:
+        raise CommandError(
+            f"The records cannot be sorted in a temporary file ({error}). Set TMPDIR to a folder "
+            "with room for them, or ask for fewer with --since."
+        ) from None
+
+
+def _export(
+    kind: type[tables.Table],
+    found: "list[Record] | SortedRecords",
+    form: str,
+    path: Path | None,
+    context: Context,
+) -> None:
+    lines = tables.lines_of(kind, found, form)
+    if path is None:
+        while text := "".join(islice(lines, _LINES_PER_WRITE)):
+            context.write(text)
+        return
+    try:
+        exports.write_lines(lines, path, form)
+    except OSError as error:
+        raise CommandError(f"{path} cannot be written ({cause_of(error)}).") from None
+    context.line(f"Wrote {count(len(found), 'record')} to {path}.")
 
 
 def _show(view: Any, context: Context) -> None:
@@ -108,23 +151,28 @@ def _show(view: Any, context: Context) -> None:
         context.write(f"{view}\n")
 
 
-def _last_run(search: _Search) -> Query:
-    starts = search(Query(types=frozenset(["task_started"])), 1000)
-    outermost = [start for start in starts if start["parent_task_id"] is None] or starts
-    last = outermost[-1] if outermost else {}
+def _last_run(sources: Sources) -> Query:
+    for limit in (1, 1000):  # The last run to start is usually an outermost one.
+        found = sources.latest(Query(types=frozenset(["task_started"])), limit).records
+        starts = list(map(well_typed, found))
+        outermost = [start for start in starts if start.get("parent_task_id") is None]
+        if outermost or not starts:
+            break
+    last = (outermost or starts or [{}])[-1]
     return Query(task=last.get("task_id"), session=last.get("session_id"))
 
 
-def _runs(search: _Search, query: Query) -> tables.Runs:
-    needed = {"task_started", "task_completed", "task_failed", "generation_ended"}
-    types = query.types or frozenset(needed)
-    return search(replace(query, types=types, adds_lost_ends=True), None).runs()
+def _runs(sources: Sources, query: Query, limit: int | None) -> tables.Runs:
+    query = replace(query, types=query.types or NEEDED_TYPES, adds_lost_ends=True)
+    with _sorted(sources, query) as every:
+        return tables.Runs(deque(run_totals(every), maxlen=limit))
 
 
-def _answers(search: _Search, query: Query, limit: int | None, own: str | None) -> tables.Table:
+def _answers(sources: Sources, query: Query, limit: int | None, own: str | None) -> list[Record]:
     """Unless the query names others, a kernel exports its `own` session, and a shell the last."""
-    found = search(replace(query, types=frozenset(["intervention_resolved"])), None)
-    matching = given = list(filter(is_answer, found))
+    found = sources.latest(replace(query, types=frozenset(["intervention_resolved"])), None).records
+    answers = ({"session_id": None, **well_typed(record)} for record in found)
+    matching = given = list(filter(is_answer, answers))
     is_named = query.session is not None or _TASK_ID.fullmatch(query.task or "")
     if own is not None and not is_named:
         given = [record for record in matching if record["session_id"] == own]
@@ -142,7 +190,7 @@ def _answers(search: _Search, query: Query, limit: int | None, own: str | None) 
     given = given[-(limit or 0) :]
     for conflict in conflicts(given):
         warn(conflict)
-    return tables.Table(latest_answers(given))
+    return latest_answers(given)
 
 
 def _follow(query: Query, limit: int, form: str, folder: Path | None, context: Context) -> bool:

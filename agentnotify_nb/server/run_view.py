@@ -17,6 +17,7 @@ from ..core.outcomes import run_status
 from ..core.redaction.secrets import Masker
 from ..core.util.text import shorten
 from ..journal import records
+from ..journal.history.field_types import well_typed
 from ..journal.history.lookup import RunRecords
 from ..journal.history.run_index import outside_status
 from ..journal.history.summary import NOT_WORK
@@ -90,7 +91,7 @@ class RunView:
             for record in found:
                 # One record that is not as this release writes it must not hide the others.
                 with suppress(AttributeError, LookupError, TypeError, ValueError):
-                    self._add(record)
+                    self._add(well_typed(record))
             if time.monotonic() > deadline:
                 return True
         return False

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .. import records
 from ..paths import Home
 from ..records import Record
+from .entries import records_in
 from .reader import JournalReader, journals_by_session
 
 _MOST_MARKS = 8  # With more ids than this, parsing every line is quicker than searching for each.
@@ -42,7 +42,7 @@ class RunRecords:
                 blocks.append(block)
         if not any(map(self._may_be_in, blocks)):
             return [] if blocks else None
-        parsed = (records.events_in(block.split(b"\n")) for block in blocks)
+        parsed = (records_in(block.split(b"\n")) for block in blocks)
         return list(filter(self._takes, heapq.merge(*parsed, key=lambda r: str(r["timestamp"]))))
 
     def _may_be_in(self, block: bytes) -> bool:
@@ -78,5 +78,5 @@ def _records_with(mark: bytes, reader: JournalReader, end: int) -> Iterator[Reco
     while block := reader.before(end):
         end -= len(block)
         lines = reversed(block.split(b"\n")) if mark in block else ()
-        found = records.events_in(line for line in lines if mark in line)
+        found = records_in(line for line in lines if mark in line)
         yield from (record for record in found if not record.get("_repeat"))

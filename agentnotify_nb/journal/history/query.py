@@ -1,28 +1,32 @@
 """Searches and follows journals, with the filters that `history` takes."""
 
 import heapq
+import math
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from pathlib import Path
+from itertools import chain, count
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ...core import parsing
-from ...core.errors import ConfigError, cause_of, suggest
+from ...core.errors import ConfigError, suggest
 from ...core.events import AgentEvent, type_names
-from ...diagnostics import warn
 from .. import records
 from ..paths import Home
 from ..records import Record
+from ..writer import Journal
+from .entries import Entry, entries_in
+from .latest import Latest, LatestSearch
+from .reader import CLOCK_SKEW, JournalReader, Stored, journals_in
 from .unended import with_lost_ends
 
 Moment = datetime | date | timedelta | float | str
-_PART_BYTES = 4_000_000
 
 
 class Query(Struct, frozen=True):
@@ -49,34 +53,37 @@ class Query(Struct, frozen=True):
         types = None if type is None else frozenset(_types(type))
         return cls(task, tool, types, _moment("since", since), _moment("until", until), session)
 
-    def select(self, found: Iterable[Record], tasks: set[str]) -> Iterator[tuple[float, Record]]:
+    def select(self, found: Iterable[Entry], tasks: set[str]) -> Iterator[Entry]:
         """Filter records. Adds the ids of matching tasks and their subtasks to `tasks`."""
         begun: set[str] = set()  # A session that changed folders has a start in each journal.
-        for record in found:
+        for when, record in found:
             if record["type"] == "session_started":
-                if record["id"] in begun:
+                if (key := str(record.get("id"))) in begun:
                     continue
-                begun.add(record["id"])
-            if record.get("_repeat") or not self._is_in_task(record, tasks):
-                continue
-            if self.types is not None and record["type"] not in self.types:
-                continue
-            if self.tool is not None and not _matches(record.get("tool_name"), self.tool):
-                continue
-            when = records.time_of(record).timestamp()
-            if (self.since or when) <= when <= (self.until or when):
+                begun.add(key)
+            if self._is_in_task(record, tasks) and self.matches(when, record):
                 yield when, records.fields_in(record)
+
+    def matches(self, when: float, record: Record) -> bool:
+        """By all filters but `task`, which depends on the records before this one."""
+        return (
+            not record.get("_repeat")
+            and (self.types is None or record["type"] in self.types)
+            and (self.tool is None or _matches(record.get("tool_name"), self.tool))
+            and (self.since or when) <= when <= (self.until or when)
+        )
 
     def _is_in_task(self, record: Record, tasks: set[str]) -> bool:
         if self.task is None:
             return True
-        if record["type"] == "task_started" and (
-            record.get("parent_task_id") in tasks
-            or record["task_id"] == self.task
+        task_id = str(record.get("task_id"))
+        if (record["type"] == "task_started" and not record.get("_repeat")) and (
+            str(record.get("parent_task_id")) in tasks
+            or record.get("task_id") == self.task
             or _matches(record.get("task_name"), self.task)
         ):
-            tasks.add(record["task_id"])
-        return record.get("task_id") in tasks
+            tasks.add(task_id)
+        return task_id in tasks
 
 
 def _matches(name: object, glob: str) -> bool:
@@ -115,51 +122,65 @@ def _moment(key: str, value: Moment | None) -> float | None:
         ) from None
 
 
+class Sources(NamedTuple):
+    """What a search reads: the journals in some folders, and the lines that are only in memory."""
+
+    homes: Sequence[Home]
+    unwritten: Sequence[bytes] = ()
+
+    @classmethod
+    def of(cls, journals: Sequence[Journal]) -> "Sources":
+        homes = [each.home for each in journals if each.folder is not False]
+        return cls(homes, [line for each in journals for line in each.in_memory()])
+
+    def matching(self, query: Query, tasks: set[str] | None = None) -> Iterator[Entry]:
+        """Every record that matches, in the order of the files and not that of time."""
+        stored = (_entries(each, query) for each in self._journals(query))
+        every = chain(chain.from_iterable(stored), entries_in(self.unwritten))
+        return query.select(every, set() if tasks is None else tasks)
+
+    def latest(self, query: Query, limit: int | None, tasks: set[str] | None = None) -> Latest:
+        """The last `limit` records that match. No more than those are held."""
+        # These two depend on a run's start, which may be anywhere before its other records.
+        if limit is not None and query.task is None and not query.adds_lost_ends:
+            search = LatestSearch(query.matches, limit, query.since)
+            found, total = search.find(self._journals(query), self.unwritten)
+            return Latest(list(map(records.fields_in, found)), total)
+        numbers = count()
+        numbered = ((when, next(numbers), record) for when, record in self.matching(query, tasks))
+        kept = numbered if limit is None else heapq.nlargest(limit, numbered)
+        return Latest([record for _, _, record in sorted(kept)], next(numbers))
+
+    def _journals(self, query: Query) -> list[Stored]:
+        oldest = -math.inf if query.since is None else query.since - CLOCK_SKEW
+        recent = (each for each in journals_in(self.homes) if each.size and each.changed >= oldest)
+        return [each for each in recent if query.session in (None, each.session)]
+
+
 def search_journals(
-    homes: Iterable[Home],
-    unwritten: Iterable[bytes],
-    query: Query,
-    limit: int | None = None,
-    tasks: set[str] | None = None,
+    homes: Sequence[Home], unwritten: Sequence[bytes], query: Query, limit: int | None = None
 ) -> list[Record]:
     """The last `limit` records that match, from these folders and from memory."""
-    stored = ((home, session) for home in homes for session in home.sessions())
-    paths = {home.journal_of(s): (home, s) for home, s in stored if query.session in (None, s)}
-    read = {place: _lines(path, query.since) for path, place in paths.items()}
-    if query.adds_lost_ends:
-        read = {place: with_lost_ends(*place, lines) for place, lines in read.items()}
-    sources = [*read.values(), unwritten]
-    every = records.events_in(line for lines in sources for line in lines)
-    found = query.select(every, set() if tasks is None else tasks)
-    numbered = ((when, number, record) for number, (when, record) in enumerate(found))
-    kept = numbered if limit is None else heapq.nlargest(limit, numbered)
-    return [record for _, _, record in sorted(kept)]
+    return Sources(homes, unwritten).latest(query, limit).records
 
 
 def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:
     """The last `limit` records that match, then each new one, for ever."""
     tasks: set[str] = set()
     offsets = {session: size for _, size, session in home.sizes()}
-    yield from (earlier := search_journals([home], (), query, limit, tasks))
-    shown = {record["id"] for record in earlier}
-    for _, record in query.select(records.events_in(_new_lines(home, offsets)), tasks):
-        if record["id"] not in shown:
+    yield from (earlier := Sources([home]).latest(query, limit, tasks).records)
+    shown = {str(record["id"]) for record in earlier if "id" in record}
+    for _, record in query.select(entries_in(_new_lines(home, offsets)), tasks):
+        if str(record.get("id")) not in shown:
             yield record
 
 
-def _lines(path: Path, since: float | None) -> Iterator[bytes]:
-    try:
-        if since is not None and path.stat().st_mtime < since - 60:  # Clocks differ over NFS.
-            return
-        with path.open("rb") as file:
-            if records.is_supported_header(file.readline()):
-                yield from file
-            else:
-                warn(f"{path} is left out: a newer release wrote it. Upgrade agentnotify-nb.")
-    except FileNotFoundError:
-        return  # Pruned just now.
-    except OSError as error:
-        warn(f"{path} is left out: it cannot be read ({cause_of(error)}).")
+def _entries(journal: Stored, query: Query) -> Iterator[Entry]:
+    home, session = journal.home, journal.session
+    reader = JournalReader(home, session)
+    found = entries_in(reader.lines())
+    yield from with_lost_ends(home, session, found) if query.adds_lost_ends else found
+    reader.warn_of_fault()
 
 
 def _new_lines(home: Home, offsets: dict[str, int]) -> Iterator[bytes]:
@@ -167,15 +188,8 @@ def _new_lines(home: Home, offsets: dict[str, int]) -> Iterator[bytes]:
     while True:
         for _, size, session in sorted(home.sizes()):
             if size > (start := offsets.get(session, 0)):
-                whole, newline, _ = _part(home.journal_of(session), start).rpartition(b"\n")
-                offsets[session] = start + len(whole) + len(newline)
-                yield from whole.split(b"\n")
+                reader = JournalReader(home, session)
+                while start < size and (block := reader.after(start)):
+                    start = offsets[session] = start + len(block)
+                    yield from block.split(b"\n")
         time.sleep(0.2)
-
-
-def _part(path: Path, start: int) -> bytes:
-    with suppress(OSError), path.open("rb") as file:
-        if records.is_supported_header(file.readline()):
-            file.seek(start)
-            return file.read(_PART_BYTES)
-    return b""

@@ -1,14 +1,16 @@
 """Reads a journal in blocks of whole lines, forwards or backwards, while it may be growing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ...core.errors import cause_of
+from ...diagnostics import warn
 from .. import liveness, records
 from ..paths import Home
 
 BLOCK_BYTES = 1 << 20
+CLOCK_SKEW = 60.0  # A file's time may come from another machine, as over NFS.
 
 
 class Stored(NamedTuple):
@@ -20,11 +22,16 @@ class Stored(NamedTuple):
     changed: float
 
 
+def journals_in(homes: Iterable[Home]) -> list[Stored]:
+    """By folder, then by name."""
+    folders = {home.journals: home for home in homes}.values()
+    return [Stored(home, s, size, changed) for home in folders for changed, size, s in home.sizes()]
+
+
 def journals_by_session(homes: Iterable[Home]) -> dict[str, list[Stored]]:
     """The latest changed session first. One that moved its journal has several, oldest first."""
-    found = [Stored(home, s, size, changed) for home in homes for changed, size, s in home.sizes()]
     sessions: dict[str, list[Stored]] = defaultdict(list)
-    for each in sorted(found, key=lambda each: each.changed, reverse=True):
+    for each in sorted(journals_in(homes), key=lambda each: each.changed, reverse=True):
         # Two folders may be one, through a link.
         if all(other[1:] != each[1:] for other in sessions[each.session]):
             sessions[each.session].insert(0, each)
@@ -36,26 +43,50 @@ class JournalReader:
 
     def __init__(self, home: Home, session: str) -> None:
         self.home, self.session, self.path = home, session, home.journal_of(session)
+        self._fault: str | None = None
         header = b""
-        with suppress(OSError), self.path.open("rb") as file:
-            header = file.readline(BLOCK_BYTES)
-        self.origin = records.origin_in(header)
-        self.is_readable = header.endswith(b"\n") and records.is_supported_header(header)
+        try:
+            with self.path.open("rb") as file:
+                header = file.readline()
+        except OSError as error:
+            self._note_fault(error)
         self.first = len(header)  # Where the records begin.
+        try:
+            self.origin, is_supported = (
+                records.origin_in(header),
+                records.is_supported_header(header),
+            )
+        except RecursionError:
+            self.origin, is_supported = records.origin_in(b""), True
+        if not is_supported:
+            self._fault = "a newer release wrote it. Upgrade agentnotify-nb"
+        self.is_readable = is_supported and header.endswith(b"\n")
 
     def is_alive(self) -> bool:
         return liveness.is_alive(self.home, self.session)
 
-    def after(self, start: int) -> bytes:
+    def warn_of_fault(self) -> None:
+        if self._fault:
+            warn(f"{self.path} is left out: {self._fault}.")
+
+    def lines(self) -> Iterator[bytes]:
+        """All after the header. The last may be cut short."""
+        start = self.first
+        while block := self.after(start):
+            start += len(block)
+            yield from block.split(b"\n")[:-1]
+        yield from self._read(start, -1).split(b"\n")
+
+    def after(self, start: int, size: int | None = None) -> bytes:
         """The next whole lines. Empty at the end, where a line may be half written."""
-        size = BLOCK_BYTES
+        size = size or BLOCK_BYTES
         while len(data := self._read(start, size)) == size and b"\n" not in data:
             size *= 2
         return data[: data.rfind(b"\n") + 1]
 
-    def before(self, end: int) -> bytes:
+    def before(self, end: int, size: int | None = None) -> bytes:
         """What lies between the start of some earlier line and `end`."""
-        size = BLOCK_BYTES
+        size = size or BLOCK_BYTES
         while (start := end - size) > self.first:
             data = self._read(start, size)
             if not data or (whole := data.partition(b"\n")[2]):
@@ -64,8 +95,15 @@ class JournalReader:
         return self._read(self.first, max(0, end - self.first))
 
     def _read(self, start: int, size: int) -> bytes:
-        if self.is_readable:
-            with suppress(OSError), self.path.open("rb") as file:
-                file.seek(start)
-                return file.read(size)
+        try:
+            if self.is_readable and size:
+                with self.path.open("rb") as file:
+                    file.seek(start)
+                    return file.read(size)
+        except OSError as error:
+            self._note_fault(error)
         return b""
+
+    def _note_fault(self, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):  # That one was pruned just now.
+            self._fault = f"it cannot be read ({cause_of(error)})"

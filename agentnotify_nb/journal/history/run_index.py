@@ -11,12 +11,12 @@ from ...core.outcomes import decided
 from .. import records
 from ..paths import SESSION, Home, names_in
 from ..records import Record
-from .reader import JournalReader, Stored, journals_by_session
+from .entries import records_in
+from .reader import CLOCK_SKEW, JournalReader, Stored, journals_by_session
 from .summary import RUN_KEYS, JournalSummary
 
 READ_BYTES = 16_000_000  # For one listing, besides the last block of each new journal.
 _MOST_KEPT = 1_000  # Summaries.
-_CLOCK_SKEW = 60.0  # A file's time may come from another machine.
 
 
 class Listing(NamedTuple):
@@ -42,7 +42,7 @@ class RunIndex:
         with self._lock:
             self._room = READ_BYTES
             for session, stored in journals_by_session(homes).items():
-                is_older = len(times) >= most and stored[-1].changed < times[0] - _CLOCK_SKEW
+                is_older = len(times) >= most and stored[-1].changed < times[0] - CLOCK_SKEW
                 if is_older and session not in live:
                     continue
                 summaries = list(map(self._refreshed, stored))
@@ -113,7 +113,7 @@ def _outside(summaries: list[JournalSummary], is_alive: bool) -> Record | None:
 
 def _last_decision(summaries: Iterable[JournalSummary]) -> str | None:
     latest = max((each.last_decision for each in summaries if each.last_decision), default=None)
-    if latest is None or not (record := records.parse(latest[1])):
+    if latest is None or not (record := next(records_in(latest[1:]), None)):
         return None
     about = record.get("tool_name") or record.get("question")
     outcome, name = str(record.get("outcome")), str(record.get("name"))

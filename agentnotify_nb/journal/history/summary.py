@@ -2,14 +2,14 @@
 
 import heapq
 from collections import Counter
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from typing import Any
 
 import msgspec
 
 from ...core.outcomes import WAITING
-from .. import records
 from ..records import Record
+from .entries import records_in
 from .reader import JournalReader
 
 MOST_RUNS = 300
@@ -22,6 +22,7 @@ RUN_TYPES = ("task_started", "task_completed", "task_failed")
 NOT_WORK = ("session_started", "session_ended", "agent_initialized", "delivery_failed")
 _OPENS = {"tool_started": 1, "generation_started": 1, "tool_ended": -1, "generation_ended": -1}
 _NOT_REFUSALS = ("cancelled", "invalid", "responded")
+_EDGE_YEARS = (MINYEAR, MAXYEAR)  # In another time zone, these may be out of range.
 _MAY_MATTER = (b'"task_id":null', b'"parent_task_id":null')
 
 
@@ -85,9 +86,9 @@ class JournalSummary:
         for line in block.split(b"\n"):
             try:
                 head = _decode_head(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 continue
-            if head.repeat or head.timestamp.tzinfo is None:
+            if head.repeat or head.timestamp.tzinfo is None or head.timestamp.year in _EDGE_YEARS:
                 continue
             if head.task_id is None:
                 self._add_outside(head, line)
@@ -124,7 +125,7 @@ class JournalSummary:
 
 
 def _run_in(line: bytes) -> Record | None:
-    record = records.parse(line) or {}
+    record = next(records_in([line]), {})
     if "task_name" not in record:
         return None
     run = {key: record.get(key) for key in RUN_KEYS}

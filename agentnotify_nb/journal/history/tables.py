@@ -1,26 +1,25 @@
 """Query results: lists of dicts that display as tables and export to CSV or JSON Lines."""
 
-import csv
-import io
-import json
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from html import escape
+from itertools import chain
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.events import AgentEvent, signature
 from ...core.outcomes import run_status
 from ...core.parsing import duration
 from ...core.policy.budgets import dollars
-from ...core.policy.prices import cost_of
 from ...core.util.text import count, one_line, shorten
 from ...formatting import message_for
 from .. import records
-from ..records import Record, time_of
+from ..records import Record
+from . import exports
 from .deciding_rule import deciding_rule
+from .field_types import well_typed
+from .run_totals import run_totals
 
 if TYPE_CHECKING:
     from ...conversation.transcript import Transcript
@@ -28,11 +27,6 @@ if TYPE_CHECKING:
 ShowPast = Callable[[Iterable[AgentEvent]], bool]
 
 SHOWN_ROWS = 50
-_RUN_KEYS = (
-    *("timestamp", "task_name", "task_description", "status", "duration_seconds", "steps"),
-    *("tokens", "cost", "denials", "edits", "task_id"),
-)
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
 class Table(list[Record]):
@@ -43,20 +37,31 @@ class Table(list[Record]):
     def _row(self, record: Record) -> tuple[str, ...]:
         raise NotImplementedError
 
-    def _keys(self) -> Iterator[str]:
-        return (name for record in self for name in record)
+    @staticmethod
+    def _keys(records: Iterable[Record]) -> Iterator[str]:
+        return (name for record in records for name in record)
+
+    @classmethod
+    def _lines(cls, records: Iterable[Record], form: str) -> Iterator[str]:
+        if form == "jsonl":
+            return exports.json_lines(records)
+        names = dict.fromkeys(chain(cls._first, cls._keys(records)))
+        return exports.csv_lines(records, list(names))
+
+    def _export(self, form: str, path: str | PathLike[str] | None) -> str | None:
+        text = "".join(self._lines(self, form))  # First, so that an error leaves the file as it is.
+        if path is None:
+            return text
+        exports.write_lines([text], path, form)
+        return None
 
     def to_jsonl(self, path: str | PathLike[str] | None = None) -> str | None:
         """Write JSON Lines to `path`, or return them."""
-        return _put("".join(f"{json.dumps(record)}\n" for record in self), path, "utf-8")
+        return self._export("jsonl", path)
 
     def to_csv(self, path: str | PathLike[str] | None = None) -> str | None:
         """Write CSV to `path`, or return it. No cell can run as a spreadsheet's formula."""
-        names = list(dict.fromkeys([*self._first, *self._keys()]))
-        writer = csv.writer(text := io.StringIO())
-        writer.writerow(map(_cell, names))
-        writer.writerows([_cell(record.get(name)) for name in names] for record in self)
-        return _put(text.getvalue(), path, "utf-8-sig")  # Excel needs a BOM to read UTF-8.
+        return self._export("csv", path)
 
     def table(self, most: int | None = SHOWN_ROWS) -> str:
         rows, note = self._shown(most)
@@ -66,10 +71,12 @@ class Table(list[Record]):
 
     def _shown(self, most: int | None) -> tuple[list[tuple[str, ...]], str]:
         last = self if most is None else self[-most:]
-        note = "" if self else f"No {self._noun}s."
-        if len(last) < len(self):
-            note = f"The last {len(last)} of {count(len(self), self._noun)}."
-        return list(map(self._row, last)), note
+        return list(map(self._row, last)), self._note(len(last), len(self))
+
+    def _note(self, shown: int, total: int) -> str:
+        if shown < total:
+            return f"The last {shown} of {count(total, self._noun)}."
+        return "" if total else f"No {self._noun}s."
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.table())
@@ -99,11 +106,15 @@ class History(Table):
     def _row(self, record: Record) -> tuple[str, ...]:
         return row_of(record)
 
-    def _keys(self) -> Iterator[str]:
+    @staticmethod
+    def _keys(records: Iterable[Record]) -> Iterator[str]:
         """A call's `rule` comes last, so that it moves no other column."""
-        for record in self:
-            yield from (key for key in record if (record["type"], key) != ("tool_ended", "rule"))
-        yield from ("rule" for record in self if "rule" in record)
+        has_rule = False
+        for record in records:
+            has_rule = has_rule or "rule" in record
+            yield from (key for key in record if key != "rule" or record["type"] != "tool_ended")
+        if has_rule:
+            yield "rule"
 
     def timeline(self) -> None:
         """Show these events as the panel does. With no notebook, print them."""
@@ -117,11 +128,11 @@ class History(Table):
         return Transcript(self._events())
 
     def _events(self) -> Iterator[AgentEvent]:
-        return (records.event_of(r) for r in self if r["type"] != "delivery_failed")
+        return (records.event_of(well_typed(r)) for r in self if r["type"] != "delivery_failed")
 
     def runs(self) -> "Runs":
         """A row for each run that ends among these records, sub-agents counted in."""
-        return Runs(_run_records(self))
+        return Runs(run_totals(self))
 
     def what_if(self, **rules: Any) -> "WhatIf":
         """The calls that end among these records, under these rules alone. No tool or hook runs.
@@ -132,10 +143,24 @@ class History(Table):
         """
         from .what_if import evaluate_calls
 
-        return WhatIf(evaluate_calls(self, rules))
+        return WhatIf(evaluate_calls(map(well_typed, self), rules))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self),)
+
+
+class LastScreen(History):
+    """The last records of a history, of which the others were counted or not even read."""
+
+    def __init__(self, records: Iterable[Record] = (), total: int | None = None) -> None:
+        super().__init__(records)
+        self._total = total
+
+    def _shown(self, most: int | None) -> tuple[list[tuple[str, ...]], str]:
+        rows, _ = super()._shown(most)
+        if self._total is None:
+            return rows, f"The last {count(len(rows), self._noun)}. For earlier ones, add --limit."
+        return rows, self._note(len(rows), self._total)
 
 
 class WhatIf(Table):
@@ -191,11 +216,14 @@ class Runs(Table):
 
 
 def _when(record: Record) -> str:
-    return f"{records.time_of(record).astimezone():%Y-%m-%d %H:%M:%S}"
+    when = records.time_of(record)
+    with suppress(OverflowError, OSError, ValueError):  # Local time has a smaller range.
+        when = when.astimezone()
+    return f"{when:%Y-%m-%d %H:%M:%S}"
 
 
 def row_of(record: Record) -> tuple[str, ...]:
-    why = None
+    record, why = well_typed(record), None
     if record["type"] == "delivery_failed":
         message = f"{record['event_type']} never reached {record['channel']}: {record['cause']}"
     else:
@@ -206,55 +234,6 @@ def row_of(record: Record) -> tuple[str, ...]:
     return _when(record), *(one_line(shorten(text, limit)) for text, limit in texts)
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    value = value.replace("\0", "\\x00")
-    return f"'{value}" if _FORMULA.match(value) else value
-
-
-def _put(text: str, path: str | PathLike[str] | None, encoding: str) -> str | None:
-    if path is None:
-        return text
-    Path(path).expanduser().write_text(text, encoding=encoding, newline="")
-    return None
-
-
-def _run_records(records: Sequence[Record]) -> Iterator[Record]:
-    """One row per ended run. Runs without a cost budget have no cost yet, so are priced here."""
-    runs = {r["task_id"]: r for r in records if r["type"].startswith("task_") and "task_name" in r}
-    costs: dict[str, list[float | None]] = defaultdict(list)
-    for call in (record for record in records if record["type"] == "generation_ended"):
-        cost = _cost(call)
-        for run in _lineage(runs, call["task_id"]):
-            costs[run["task_id"]].append(cost)
-    for task_id, run in sorted(runs.items(), key=lambda pair: time_of(pair[1])):
-        around = _lineage(runs, run["parent_task_id"])
-        if "status" in run and not any(each["agent"] == each["task_name"] for each in around):
-            known = [cost for cost in costs[task_id] if cost is not None]
-            priced = sum(known) if len(known) == run["steps"] > 0 else None
-            cost = priced if run.get("cost") is None else run["cost"]
-            yield {**{key: run.get(key) for key in _RUN_KEYS}, "cost": cost, **_if_waiting(run)}
-
-
-def _if_waiting(run: Record) -> Record:
-    return {"waiting": True} if run.get("waiting") else {}
-
-
-def _lineage(runs: dict[str, Record], task_id: str | None) -> Iterator[Record]:
-    for _ in runs:  # Bounded, as user-defined events could form a cycle of parents.
-        if task_id not in runs:
-            return
-        yield (run := runs[task_id])
-        task_id = run["parent_task_id"]
-
-
-def _cost(call: Record) -> float | None:
-    used = call["input_tokens"], call["output_tokens"]
-    if call["error"] is not None and None in used:
-        return 0.0
-    if (recorded := call.get("cost")) is not None:
-        return float(recorded)
-    return cost_of(call["model"], used, time_of(call), cached=call.get("cached_tokens"))
+def lines_of(kind: type[Table], records: Iterable[Record], form: str) -> Iterator[str]:
+    """What a table of that kind would export. For CSV, `records` is read twice."""
+    return kind._lines(records, form)  # noqa: SLF001

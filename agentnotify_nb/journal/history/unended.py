@@ -5,20 +5,23 @@ from datetime import datetime, timezone
 
 from .. import liveness, records
 from ..paths import Home
-from ..recovery import OpenSpans
+from ..recovery import ENDS, STARTS, OpenSpans
+from .entries import Entry, entries_in
+from .field_types import well_typed
 
 
-def with_lost_ends(home: Home, session: str, lines: Iterable[bytes]) -> Iterator[bytes]:
-    """A journal's lines, then the ends that recovery will write to it. No file is changed."""
+def with_lost_ends(home: Home, session: str, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A journal's records, then the ends that recovery will write to it. No file is changed."""
     if (last_seen := _died_at(home, session)) is None:
-        yield from lines
+        yield from entries
         return
     spans = OpenSpans()
-    for line in lines:
-        yield line
-        for record in records.events_in([line]):
-            spans.add(record)
-    yield from (records.line_for(end, records.Routing()) for end, _ in spans.ends(last_seen))
+    for when, record in entries:
+        yield when, record
+        is_span = record["type"] in STARTS or record["type"] in ENDS
+        spans.add(well_typed(record) if is_span else record)
+    ends = (records.line_for(end, records.Routing()) for end, _ in spans.ends(last_seen))
+    yield from entries_in(ends)
 
 
 def _died_at(home: Home, session: str) -> datetime | None:
