@@ -4,6 +4,7 @@ import secrets
 import threading
 import time
 import uuid
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -89,11 +90,20 @@ class Prompt(Waitable):
         self.details, self.views = details or Details(), views
         self._default = default
         self.answer: Answer | None = None
-        self.interrupt = Interrupt(self)
+        self._interrupt: Callable[[], Interrupt | None] = type(None)
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._lock = threading.RLock()
         self._is_settled = False  # Only once the callbacks have run.
         self._callbacks: list[Callable[[], object]] = []
+
+    @property
+    def interrupt(self) -> "Interrupt":
+        """The same one while anyone holds it. With no cycle, a settled prompt is freed at once."""
+        with self._lock:
+            if (interrupt := self._interrupt()) is None:
+                interrupt = Interrupt(self)
+                self._interrupt = weakref.ref(interrupt)
+            return interrupt
 
     @property
     def remaining(self) -> float | None:
@@ -155,7 +165,7 @@ class Prompt(Waitable):
                 with suppress(Exception):  # A failing front end must not block the waiter.
                     callback()
         finally:
-            self._is_settled = True
+            self._is_settled, self._callbacks = True, []
             self.wake()
         return True
 

@@ -47,24 +47,34 @@ def run_sync(steps: Steps[T]) -> T:
 async def run_async(steps: Steps[T]) -> T:
     """Run `steps` to its end on the running event loop, which is asyncio's or trio's."""
     trio = note_event_loop()
-    is_ending = trio is not None and is_cancellation(sys.exc_info()[1])
+    is_cancelled = trio is not None and is_cancellation(sys.exc_info()[1])
+    is_wait_cancelled = False
     try:
         item = next(steps)
         while True:
             try:
                 if isinstance(item, Waitable):
-                    item = item.wait_async()
-                elif is_ending:
-                    item = await_despite_cancellation(trio, item)
-                value = await item
+                    await item.wait_async()
+                    value = None
+                else:
+                    must_shield = trio is not None and is_cancelled
+                    value = await (await_despite_cancellation(trio, item) if must_shield else item)
             except BaseException as error:
-                is_ending |= trio is not None and is_cancellation(error)
+                if is_cancellation(error):
+                    is_cancelled = True
+                    is_wait_cancelled |= isinstance(item, Waitable)
+                del item
                 item = steps.throw(error)
             else:
                 item = steps.send(value)
     except StopIteration as end:
         result: T = end.value
         return result
+    except BaseException as error:
+        if is_wait_cancelled and is_cancellation(error):
+            # A cancelled task keeps its error, whose frames would keep the prompt and all it shows.
+            error.__traceback__ = None
+        raise
 
 
 def _await_in_thread(awaitable: Awaitable[T]) -> T:

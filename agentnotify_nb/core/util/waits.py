@@ -116,8 +116,8 @@ class _Poller:
             polled = list(islice(self._waits, MOST_POLLED))
             for wait in polled:
                 self._waits.move_to_end(wait)
-            # Waking one task makes the main thread's event loop notice a Ctrl-C.
-            on_main_thread = list(islice(self._on_main_thread, 1))
+            # Waking its latest task makes the main thread's event loop notice a Ctrl-C.
+            on_main_thread = list(islice(reversed(self._on_main_thread), 1))
         for wait in (*on_main_thread, *filter(_must_wake, polled)):
             wait.wake()
 
