@@ -7,6 +7,7 @@ program's own handler in place.
 """
 
 import faulthandler
+import functools
 import os
 import signal
 import sys
@@ -55,21 +56,34 @@ class _PosixListener:
     """`faulthandler` writes to a pipe when the signal comes, and then calls the earlier handler."""
 
     def __init__(self, on_ctrl_c: Callable[[], None]) -> None:
-        reader, self._pipe = os.pipe()
-        os.set_blocking(self._pipe, False)
-        start_thread("ctrl-c", self._listen, reader, on_ctrl_c)
+        self._on_ctrl_c = on_ctrl_c
 
     def attach(self) -> None:
-        faulthandler.register(signal.SIGINT, self._pipe, all_threads=False, chain=True)
+        pipe = _pipe_of_process(os.getpid())
+        pipe.on_ctrl_c = self._on_ctrl_c
+        faulthandler.register(signal.SIGINT, pipe.writer, all_threads=False, chain=True)
         signal.siginterrupt(signal.SIGINT, True)  # Wakes a blocked main thread.
 
     def detach(self) -> None:
         faulthandler.unregister(signal.SIGINT)
 
-    @staticmethod
-    def _listen(reader: int, on_ctrl_c: Callable[[], None]) -> None:
+
+class _Pipe:
+    def __init__(self) -> None:
+        self.on_ctrl_c: Callable[[], None] = lambda: None
+        reader, self.writer = os.pipe()
+        os.set_blocking(self.writer, False)
+        start_thread("ctrl-c", self._listen, reader)
+
+    def _listen(self, reader: int) -> None:
         while os.read(reader, 65536):
-            on_ctrl_c()
+            self.on_ctrl_c()
+
+
+@functools.cache
+def _pipe_of_process(pid: int) -> _Pipe:
+    """A process has one handler, so one thread listens. A forked child needs its own."""
+    return _Pipe()
 
 
 class _WindowsListener:

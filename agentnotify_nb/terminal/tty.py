@@ -11,6 +11,7 @@ from ..core.prompts.prompt import Prompt
 from ..core.util.threads import after_fork
 from .dialogue import DialogueQueue, Withdrawn
 from .screen import PLAIN_TERMS, AlternateScreen
+from .spinners import SPINNERS, direct_stderr
 
 if sys.platform == "win32":
     from . import windows_input as keyboard
@@ -39,7 +40,7 @@ class Terminal:
 
     def is_attended(self) -> bool:
         try:
-            if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            if not (sys.stdin.isatty() and direct_stderr().isatty()):
                 return False
         except (AttributeError, ValueError):  # The stream is `None` or closed.
             return False
@@ -60,7 +61,7 @@ class Terminal:
     @contextmanager
     def reserved(self) -> Iterator[None]:
         self._before()
-        with self.screen:
+        with self.screen, SPINNERS.hidden():
             keyboard.discard()  # A "y" typed earlier must not answer this prompt.
             yield
 
@@ -68,8 +69,10 @@ class Terminal:
         keyboard.discard()
 
     def write(self, text: str) -> None:
-        sys.stderr.write(text)
-        sys.stderr.flush()
+        with SPINNERS.hidden():
+            stream = direct_stderr()
+            stream.write(text)
+            stream.flush()
 
     def private_screen(self) -> AlternateScreen | None:
         return AlternateScreen.of_stdin()

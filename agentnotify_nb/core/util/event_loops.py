@@ -71,7 +71,7 @@ async def await_despite_cancellation(trio: Any, work: Awaitable[T]) -> T:
     with trio.move_on_after(CLEANUP_SECONDS) as scope:
         scope.shield = True
         return await work
-    return await trio.sleep_forever()  # type: ignore[no-any-return]  # Raises the cancellation.
+    return await trio.sleep_forever()  # Raises the cancellation.
 
 
 class AsyncioSignal:

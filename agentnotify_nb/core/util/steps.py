@@ -34,7 +34,11 @@ def run_sync(steps: Steps[T]) -> T:
         item = next(steps)
         while True:
             try:
-                value = item.wait() if isinstance(item, Waitable) else _await_in_thread(item)
+                if isinstance(item, Waitable):
+                    item.wait()
+                    value = None
+                else:
+                    value = _await_in_thread(item)
             except BaseException as error:
                 item = steps.throw(error)
             else:
