@@ -11,13 +11,13 @@ from ..core import parsing
 from ..core.errors import ConfigError
 from ..core.parsing import Duration, as_list
 from ..core.redaction.secrets import keep_secret
+from .apprise_text import title_and_body
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel, combined
-from .http import Response, suppress_logs
-from .rendering import fit, render
+from .deadline import Cutoff, Deadline
+from .http import Response, network_fault, suppress_logs
+from .rendering import render
 
 _TYPES = {"error": "failure"}
-# Apprise does not escape these mentions, so a chat service would notify a user or a whole room.
-_PING = re.compile(r"@(?=(?:channel|here|everyone|room|all)\b)|<(?=[!@])", re.IGNORECASE)
 
 
 class AppriseNotificationBackend(PeopleChannel):
@@ -53,20 +53,20 @@ class AppriseNotificationBackend(PeopleChannel):
             raise fault
 
     def _notify(self, sender: Any, message: Message, timeout: float) -> DeliveryError | None:
-        service, rendered, url = sender[0], render(message), self._link_for(message)
+        service, rendered = sender[0], render(message)
         service.socket_connect_timeout = service.socket_read_timeout = timeout
-        link = f"\n{url}" if url else ""
-        # For a service that has no titles, Apprise puts the title at the start of the body.
-        room = service.body_maxlen - len(link) - (0 if service.title_maxlen else 110)
-        text, _ = rendered.text_within(max(room, 40), lambda part: len(_no_pings(part)))
-        with suppress_logs() as warnings:
-            if sender.notify(
-                body=_no_pings(text) + link or "(no text)",
-                title=fit(_no_pings(rendered.title), 100),
-                notify_type=_TYPES.get(rendered.level, rendered.level),
-                body_format="text",
-            ):
-                return None
+        title, body = title_and_body(service, rendered, self._link_for(message))
+        kind = _TYPES.get(rendered.level, rendered.level)
+        # Apprise sends to a URL's recipients in turn, with a pause between them.
+        others = max(len(service) - 1, 0)
+        deadline = Deadline(timeout + others * (timeout + service.request_rate_per_sec))
+        with suppress_logs() as warnings, Cutoff(deadline) as cutoff, cutoff.watching_new_sockets():
+            is_sent = sender.notify(body=body, title=title, notify_type=kind, body_format="text")
+        # After a cut, Apprise may take half of a reply for all of it.
+        if cutoff.has_cut or (deadline.has_passed and not is_sent):
+            return network_fault(TimeoutError(), "the URL").about(service.service_name)
+        if is_sent:
+            return None
         # Apprise reports the cause only in its log, which may contain the secret URL.
         logged = " ".join(record.getMessage() for record in warnings)
         if status := re.search(r"error=([1-5]\d\d)\b", logged):
@@ -74,10 +74,6 @@ class AppriseNotificationBackend(PeopleChannel):
         cause = "connection failed" if "onnection error" in logged else "sending failed"
         hint = "Try the URL with: apprise -vv -b test URL"
         return DeliveryError(f"{service.service_name}: {cause}", hint, is_transient=True)
-
-
-def _no_pings(text: str) -> str:
-    return _PING.sub(lambda match: f"{match[0]}\u200b", text)
 
 
 def _load(url: str, number: int) -> Any:

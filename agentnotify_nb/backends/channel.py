@@ -7,6 +7,7 @@ import os
 import random
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, ClassVar, Literal, TypedDict
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.util.text import one_line, shorten
+from ..core.util.threads import start_thread
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
 
@@ -192,7 +194,7 @@ class Channel(FilteringBackend):
                 raise fault
             return
         refusal, tries = None, 1
-        while fault := await asyncio.to_thread(attempt, self, [outgoing], tries):
+        while fault := await _attempt_on_a_thread(self, outgoing, tries):
             pause = max(self._spec.pause_after(tries), fault.retry_after or 0)
             if not fault.is_transient or tries > self._spec.retry_count or pause > 2 * MAX_PAUSE:
                 raise fault
@@ -246,6 +248,16 @@ def attempt(
         more = f" and {len(messages) - 1} more" if len(messages) > 1 else ""
         warn(f"{channel._spec.label}: attempt {number} at {what}{more}: {fault or 'sent.'}")
     return fault
+
+
+async def _attempt_on_a_thread(
+    channel: Channel, message: Message, number: int
+) -> DeliveryError | None:
+    """`asyncio.to_thread` would refuse the work once the main thread has returned."""
+    result: Future[DeliveryError | None] = Future()
+    result.set_running_or_notify_cancel()
+    start_thread("send", lambda: result.set_result(attempt(channel, [message], number)))
+    return await asyncio.wrap_future(result)
 
 
 def check(channel: Channel, message: Message) -> DeliveryError | None:

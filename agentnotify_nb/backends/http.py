@@ -7,18 +7,21 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ..core.redaction.secrets import keep_secret
 from ..core.util.threads import after_fork
 from .channel import DeliveryError
+from .deadline import Deadline
 
 if TYPE_CHECKING:
     import httpx
+
+    from .http_transport import Endpoint
 
 _MAX_RETRY_AFTER = 3600.0
 _HINTS = {
@@ -37,6 +40,7 @@ class Response(NamedTuple):
     status: int
     text: str
     retry_after: float | None
+    is_cut: bool = False  # Whether the body broke off, or ran out of time.
 
     def fault(self) -> DeliveryError:
         is_transient = self.status in (408, 425, 429) or self.status >= 500
@@ -49,7 +53,7 @@ class Response(NamedTuple):
 
 
 class HttpClient:
-    """A reused httpx client, created on first use. Sync, which is faster and needs no loop."""
+    """Reused connections to one URL, opened on first use. Sync, which needs no event loop."""
 
     def __init__(self, url: str, reply_limit: int = 4096) -> None:
         self._url, self._reply_limit = url, reply_limit
@@ -57,28 +61,50 @@ class HttpClient:
         after_fork(self._reset)  # A forked child must not use its parent's connections.
 
     def _reset(self) -> None:
-        self._client: httpx.Client | None = None
+        self._endpoint: Endpoint | None = None
         self._lock = threading.Lock()
 
-    def _connect(self) -> "httpx.Client":
-        import httpx
+    def _connect(self) -> "Endpoint":
+        from .http_transport import Endpoint
 
         with self._lock:
-            if self._client is None:
-                self._client = httpx.Client(headers={"User-Agent": "agentnotify-nb"})
-            return self._client
+            if self._endpoint is None:
+                self._endpoint = Endpoint(self._url)
+            return self._endpoint
 
-    def post(self, body: bytes, headers: Mapping[str, str], timeout: float) -> Response:
+    def post(self, body: bytes, headers: Mapping[str, str], deadline: Deadline) -> Response:
         """Raises `DeliveryError` if there is no response."""
+        headers = {"Content-Type": "application/json", **headers}
+        with self.request("POST", headers, deadline, body) as response:
+            retry_after = _retry_after(response.headers.get("Retry-After"))
+            text, is_cut = _start_of(response, self._reply_limit)
+            return Response(response.status_code, text, retry_after, is_cut)
+
+    @contextmanager
+    def request(
+        self,
+        method: str,
+        headers: Mapping[str, str],
+        deadline: Deadline,
+        body: bytes | None = None,
+        *,
+        read_timeout: float | None = None,
+    ) -> Iterator["httpx.Response"]:
+        """Yields the response with its body unread. Raises `DeliveryError`.
+
+        A body that has no end is held to a `read_timeout` for each read, in place of the deadline.
+        """
         import httpx
 
-        headers = {"Content-Type": "application/json", **headers}
-        request: dict[str, Any] = {"content": body, "headers": headers, "timeout": timeout}
+        from .http_transport import current_deadline
+
+        timeout, token = read_timeout or deadline.seconds, current_deadline.set(deadline)
         try:
-            with suppress_logs(), self._connect().stream("POST", self._url, **request) as response:
-                retry_after = _retry_after(response.headers.get("Retry-After"))
-                text = _start_of(response, self._reply_limit, timeout)
-                return Response(response.status_code, text, retry_after)
+            send = self._connect().send
+            with suppress_logs(), closing(send(method, headers, body, timeout)) as response:
+                if read_timeout is not None:
+                    current_deadline.set(None)
+                yield response
         except httpx.TimeoutException:
             raise network_fault(TimeoutError(), "the URL") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
@@ -89,25 +115,29 @@ class HttpClient:
         except httpx.TransportError as error:
             hint = "Does the URL need http:// in place of https://?"
             raise network_fault(error, "the URL", tls_hint=hint) from None
+        finally:
+            current_deadline.reset(token)
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client is not None:
+        endpoint, self._endpoint = self._endpoint, None
+        if endpoint is not None:
             with suppress_logs():
-                client.close()
+                endpoint.close()
 
 
-def _start_of(response: "httpx.Response", limit: int, timeout: float) -> str:
-    """Read the start of the body. The status is known, so a slow or broken body is no error."""
+def _start_of(response: "httpx.Response", limit: int) -> tuple[str, bool]:
+    """The start of the body, and whether it was cut. The status is known, so that is no error."""
     import httpx
 
-    data, deadline = b"", time.monotonic() + timeout
-    with suppress(httpx.HTTPError):
+    data, is_cut = b"", False
+    try:
         for chunk in response.iter_bytes():
             data += chunk
-            if len(data) > limit or time.monotonic() > deadline:
+            if len(data) > limit:
                 break
-    return data[:limit].decode(errors="replace")
+    except httpx.HTTPError:
+        is_cut = True
+    return data[:limit].decode(errors="replace"), is_cut
 
 
 def _retry_after(value: str | None) -> float | None:

@@ -16,6 +16,7 @@ from ..core.prompts.buttons import Button, draft_buttons, issue_buttons
 from ..core.prompts.prompt import Prompt
 from ..core.redaction.secrets import keep_secret
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
+from .deadline import Deadline
 from .http import HttpClient, Response, display_host
 from .ntfy_limits import BUTTON_WIDTH, PUSH_BYTES, fits_a_notification, json_size, push_size, width
 from .ntfy_replies import Replies
@@ -29,6 +30,7 @@ _LINK_BYTES = 400  # A prompt's push has its link four times, so a longer one cr
 _ELSEWHERE = "Answer in the notebook, in the inbox or with: agentnotify pending"
 _TOO_LONG = f"A notification may cut this short. {_ELSEWHERE}"
 _REFILL_SECONDS = 5.0  # After the initial burst, an ntfy server allows one request per this time.
+_DAILY_QUOTA = re.compile(r'"code":\s*42908\b')
 _TAGS = {"success": "white_check_mark", "warning": "warning", "error": "rotating_light"}
 
 
@@ -81,7 +83,8 @@ class NtfyNotificationBackend(PeopleChannel):
         keep_secret(f"{server}/{topic}", topic if len(topic) >= 12 else None)
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
-        reply = self._http.post(msgspec.json.encode(self._body(messages)), self._headers, timeout)
+        body = msgspec.json.encode(self._body(messages))
+        reply = self._http.post(body, self._headers, Deadline(timeout))
         if not 200 <= reply.status < 300:
             raise _fault(reply)
 
@@ -204,7 +207,13 @@ def _login(token: object, username: object, password: object) -> dict[str, str]:
 
 def _fault(reply: Response) -> DeliveryError:
     if reply.status == 429:
-        return reply._replace(retry_after=reply.retry_after or _REFILL_SECONDS).fault()
+        fault = reply.fault()
+        if _DAILY_QUOTA.search(reply.text):
+            hint = "Send fewer events, or use a paid plan's token or a server of your own."
+            cause = "the server's daily quota of messages is used up"
+            fault = DeliveryError(cause, hint, "HTTP 429", is_transient=True)
+        fault.retry_after = reply.retry_after or _REFILL_SECONDS
+        return fault
     if reply.status in (401, 403):
         hint = "Check token, or username and password, and that they may write to the topic."
         return DeliveryError("login failed", hint, f"HTTP {reply.status}")

@@ -3,14 +3,16 @@
 import json
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from ..core.prompts.buttons import press_button
 from ..diagnostics import warn_once
 from .channel import DeliveryError
-from .http import network_fault, suppress_logs
+from .deadline import Deadline
+from .http import HttpClient
 from .listener import ClickListener
 
+_CONNECT_TIMEOUT = 10.0
 _READ_TIMEOUT = 100.0  # An ntfy server sends a keepalive every 45 s.
 _PAUSES = (0.5, 1.0, 2.0, 5.0)  # Between reconnects. ntfy bans clients that are faster.
 
@@ -22,44 +24,46 @@ class Replies(ClickListener):
 
     def check(self, timeout: float) -> None:
         """Check that a phone can post a reply and this process read it. Raises `DeliveryError`."""
-        import httpx
-
         probes = [
             ("POST", self._url, {}, "everyone write"),
             ("GET", f"{self._url}/json?poll=1", self._headers, "this login read"),
         ]
+        deadline = Deadline(timeout)
         for method, url, headers, permission in probes:
-            try:
-                with suppress_logs():
-                    reply = httpx.request(method, url, headers=headers, timeout=timeout)
-            except httpx.HTTPError as error:
-                raise network_fault(error, "server") from None
-            if reply.status_code != 200:
-                hint = f"Let {permission} reply_topic."
-                raise DeliveryError("its buttons cannot work", hint, f"HTTP {reply.status_code}")
+            with closing(HttpClient(url)) as http, http.request(method, headers, deadline) as reply:
+                if reply.status_code != 200:
+                    hint, status = f"Let {permission} reply_topic.", f"HTTP {reply.status_code}"
+                    raise DeliveryError("its buttons cannot work", hint, status)
 
     def _listen(self) -> None:
         failures = 0
         while self._has_open_prompts():
             began = time.monotonic()
-            with suppress(Exception), suppress_logs():
+            try:
                 self._read_stream()
+            except Exception as error:
+                self._warn(error if isinstance(error, DeliveryError) else DeliveryError.of(error))
             failures = 0 if time.monotonic() - began > _PAUSES[-1] else failures
             if self._has_open_prompts():
                 time.sleep(_PAUSES[min(failures, len(_PAUSES) - 1)])
             failures += 1
 
+    def _warn(self, fault: DeliveryError) -> None:
+        if self._has_open_prompts():
+            cause = f"{self._label} cannot read its replies ({fault.cause})"
+            hint = "Until it can, its buttons do nothing. Check with: agentnotify test ntfy"
+            warn_once((self._label, Replies, fault.kind), f"{cause}. {hint}")
+
     def _read_stream(self) -> None:
+        """Raises `DeliveryError` if it cannot start. A stream that breaks later is no fault."""
         import httpx
 
         # Read the whole cache, so that a click during an outage counts. Old tokens are ignored.
-        url, timeout = f"{self._url}/json?since=all", httpx.Timeout(10, read=_READ_TIMEOUT)
-        with httpx.stream("GET", url, headers=self._headers, timeout=timeout) as response:
+        http, deadline = HttpClient(f"{self._url}/json?since=all"), Deadline(_CONNECT_TIMEOUT)
+        stream = http.request("GET", self._headers, deadline, read_timeout=_READ_TIMEOUT)
+        with closing(http), stream as response, suppress(httpx.HTTPError):
             if response.status_code != 200:
-                cause = f"{self._label} cannot read its replies (HTTP {response.status_code})"
-                hint = "Until it can, its buttons do nothing. Check with: agentnotify test ntfy"
-                warn_once((self._label, Replies), f"{cause}. {hint}")
-            response.raise_for_status()
+                raise DeliveryError(f"HTTP {response.status_code}")
             for line in response.iter_lines():
                 with suppress(ValueError, AttributeError):
                     press_button(json.loads(line).get("message", "").strip(), "ntfy", None, None)

@@ -15,6 +15,7 @@ from ..core.prompts.buttons import Button, issue_buttons
 from ..core.redaction.secrets import keep_secret
 from . import slack_blocks
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
+from .deadline import Deadline
 from .http import HttpClient, Response, keep_url_secret
 from .rendering import render
 from .slack_app import SlackApp
@@ -75,9 +76,9 @@ class SlackNotificationBackend(PeopleChannel):
 
     def _deliver(self, messages: Sequence[Message], timeout: float) -> None:
         if self._app is not None:
-            self._deliver_by(self._app, messages, timeout)
+            self._deliver_by(self._app, messages, Deadline(timeout))
             return
-        reply = self._http.post(msgspec.json.encode(self._body(messages)), {}, timeout)
+        reply = self._http.post(msgspec.json.encode(self._body(messages)), {}, Deadline(timeout))
         if not 200 <= reply.status < 300:
             raise _fault(reply)
 
@@ -85,21 +86,21 @@ class SlackNotificationBackend(PeopleChannel):
         renderings, link = list(map(render, messages)), self._link_for(messages[0])
         return {**slack_blocks.message_of(renderings, link, buttons), **self._overrides}
 
-    def _deliver_by(self, app: SlackApp, messages: Sequence[Message], timeout: float) -> None:
-        to_post = [message for message in messages if not self._update(app, message, timeout)]
+    def _deliver_by(self, app: SlackApp, messages: Sequence[Message], deadline: Deadline) -> None:
+        to_post = [message for message in messages if not self._update(app, message, deadline)]
         if to_post:
-            buttons = self._buttons(app, to_post[0], timeout) if len(to_post) == 1 else []
-            posted = app.call("chat.postMessage", self._body(to_post, buttons), timeout)
+            buttons = self._buttons(app, to_post[0], deadline) if len(to_post) == 1 else []
+            posted = app.call("chat.postMessage", self._body(to_post, buttons), deadline)
             if isinstance(event := to_post[0].event, HumanIntervention):
                 self._posted[event.ticket] = {"channel": posted["channel"], "ts": posted["ts"]}
         for message in messages:
             if isinstance(message.event, InterventionResolved):
                 self._posted.pop(message.event.ticket, None)
 
-    def _buttons(self, app: SlackApp, message: Message, timeout: float) -> list[Button]:
+    def _buttons(self, app: SlackApp, message: Message, deadline: Deadline) -> list[Button]:
         if (prompt := message.prompt) is None or prompt.answer is not None:
             return []
-        app.connect_for(prompt, timeout)
+        app.connect_for(prompt, deadline)
         rendered = render(message)
         return issue_buttons(
             prompt,
@@ -113,7 +114,7 @@ class SlackNotificationBackend(PeopleChannel):
     def _amends(self, event: AgentEvent) -> bool:
         return isinstance(event, InterventionResolved) and event.ticket in self._posted
 
-    def _update(self, app: SlackApp, message: Message, timeout: float) -> bool:
+    def _update(self, app: SlackApp, message: Message, deadline: Deadline) -> bool:
         """If `message` is the outcome of a posted prompt, edit that post and return True."""
         event = message.event
         if not isinstance(event, InterventionResolved) or event.ticket not in self._posted:
@@ -121,7 +122,7 @@ class SlackNotificationBackend(PeopleChannel):
         if (posted := self._posted[event.ticket]) is not None:
             body = slack_blocks.message_of([render(message)], self._dashboard_url)
             try:
-                app.call("chat.update", {**body, **posted}, timeout)
+                app.call("chat.update", {**body, **posted}, deadline)
             except DeliveryError as fault:
                 if fault.is_transient:
                     raise

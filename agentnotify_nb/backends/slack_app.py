@@ -1,25 +1,32 @@
 """A Slack app: posts with the Web API, and gets clicks by Socket Mode, which opens no port."""
 
+# slack_sdk needs this module, which cannot be imported once the main thread has returned.
+import concurrent.futures.thread  # noqa: F401
 import json
-import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ..core.errors import ConfigError
 from ..core.prompts import buttons
 from ..core.prompts.prompt import Prompt
+from ..core.util.threads import start_thread
 from ..diagnostics import warn_once
 from ..inbox.client import answer
 from .channel import DeliveryError
-from .http import HttpClient
+from .deadline import Deadline
+from .http import HttpClient, network_fault
 from .listener import ClickListener
 from .slack_blocks import ACTION, escape
 
+if TYPE_CHECKING:
+    from .slack_socket import SlackSocket
+
+_TIMEOUT = 10.0  # For what is no part of a delivery: connecting, and replying to a click.
 _LINGER = 30.0  # Slack allows an app ten connections, so disconnect this long after a prompt.
 _PING = 3.0  # slack_sdk needs four ping intervals to detect a dead connection.
 _ELSEWHERE = (
@@ -34,7 +41,10 @@ _ERRORS = {
     "not_in_channel": ("the app is not in the channel", "Invite it there."),
     "is_archived": ("the channel is archived", "Pick another channel."),
 }
-_TRANSIENT = ("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error")
+_TRANSIENT = (
+    *("ratelimited", "rate_limited", "internal_error", "service_unavailable", "fatal_error"),
+    *("request_timeout", "team_added_to_org", "org_login_required"),
+)
 
 
 class SlackApp(ClickListener):
@@ -53,15 +63,17 @@ class SlackApp(ClickListener):
         self._has_tried = False  # Whether the current client has tried to connect.
 
     def call(
-        self, method: str, body: Mapping[str, Any], timeout: float, token: str | None = None
+        self, method: str, body: Mapping[str, Any], deadline: Deadline, token: str | None = None
     ) -> dict[str, Any]:
         """Raises `DeliveryError`."""
         http = self._clients.setdefault(method, HttpClient(f"{self._url}/{method}", 1_000_000))
         headers = {"Authorization": f"Bearer {token or self._bot_token}"}
         headers["Content-Type"] = "application/json; charset=utf-8"
-        reply = http.post(msgspec.json.encode(body), headers, timeout)
+        reply = http.post(msgspec.json.encode(body), headers, deadline)
         if reply.status != 200:
             raise reply.fault()
+        if reply.is_cut:
+            raise network_fault(TimeoutError(), "the network")
         try:
             data: dict[str, Any] = json.loads(reply.text)
             code = None if data["ok"] else str(data.get("error"))
@@ -73,68 +85,66 @@ class SlackApp(ClickListener):
         raise DeliveryError(cause, hint, code, is_transient=code in _TRANSIENT)
 
     def check(self, timeout: float) -> None:
-        """Check that clicks can be received. Raises `DeliveryError`."""
-        try:
-            self.call("apps.connections.open", {}, timeout, self._app_token)
-        except DeliveryError as fault:
-            hint = "Check app_token, its scope connections:write, and that Socket Mode is on."
-            raise fault.about("Socket Mode", hint) from None
+        """Check that clicks can be received, by connecting. Raises `DeliveryError`."""
+        with closing(self._socket(timeout)) as socket:
+            socket.connect_to_new_endpoint()
 
-    def connect_for(self, prompt: Prompt, timeout: float) -> None:
+    def connect_for(self, prompt: Prompt, deadline: Deadline) -> None:
         """Connect before the buttons are posted, as Slack drops clicks while disconnected."""
         self.expect(prompt)
-        thread, deadline = self._thread, time.monotonic() + timeout
-        thread.wait_until(lambda: self._has_tried or not thread.is_running, deadline)
+        with suppress(TimeoutError):  # The post then reports it.
+            thread, until = self._thread, time.monotonic() + deadline.left() / 2
+            thread.wait_until(lambda: self._has_tried or not thread.is_running, until)
 
     def _listen(self) -> None:
-        client, wanted_at, pause = self._client(), time.monotonic(), 0.5
-        while True:
-            pause = 0.5 if self._connect(client) else min(2 * pause, 30.0)
-            self._has_tried = True
-            self._thread.wake()  # For `connect_for`.
-            time.sleep(pause)
-            with self._thread.changed:
-                if self._has_open_prompts():
-                    wanted_at = time.monotonic()
-                elif time.monotonic() > wanted_at + _LINGER:
-                    self._has_tried = False
-                    break
-        client.close()
+        wanted_at, pause = time.monotonic(), 0.5
+        with closing(self._socket(_TIMEOUT)) as socket:
+            while True:
+                pause = 0.5 if self._connect(socket) else min(2 * pause, 30.0)
+                self._has_tried = True
+                self._thread.wake()  # For `connect_for`.
+                time.sleep(pause)
+                with self._thread.changed:
+                    if self._has_open_prompts():
+                        wanted_at = time.monotonic()
+                    elif time.monotonic() > wanted_at + _LINGER:
+                        self._has_tried = False
+                        return
 
-    def _client(self) -> Any:
-        from slack_sdk import WebClient
-        from slack_sdk.socket_mode import SocketModeClient
+    def _socket(self, timeout: float) -> "SlackSocket":
+        from .slack_socket import SlackSocket
 
-        silent = logging.Logger(__name__, logging.CRITICAL + 1)  # The logs contain the secret URL.
-        client = SocketModeClient(
-            self._app_token,
-            logger=silent,
-            web_client=WebClient(base_url=f"{self._url}/", logger=silent, timeout=10),
-            auto_reconnect_enabled=False,  # `_listen` reconnects, even if the first attempt fails.
-            ping_interval=_PING,
-        )
-        client.socket_mode_request_listeners.append(self._on_request)
-        return client
+        return SlackSocket(self._socket_url, self._on_payload, timeout, _PING)
 
-    def _connect(self, client: Any) -> bool:
+    def _socket_url(self, deadline: Deadline) -> str:
         try:
-            if not client.is_connected():
-                client.connect_to_new_endpoint()
-        except Exception as error:
-            code = getattr(error, "response", None) and error.response.get("error")  # type: ignore[attr-defined]
-            cause = f"Slack's buttons cannot connect ({code or type(error).__name__})"
-            hint = "Check with: agentnotify test slack"
-            warn_once((id(self), code), f"{cause}, and do nothing until they can. {hint}")
-        return bool(client.is_connected())
+            return str(self.call("apps.connections.open", {}, deadline, self._app_token)["url"])
+        except DeliveryError as fault:
+            hint = "Check app_token, its scope connections:write, and that Socket Mode is on."
+            raise fault.about("Socket Mode", "" if fault.is_transient else hint) from None
 
-    def _on_request(self, client: Any, request: Any) -> None:
-        with suppress(Exception):  # Handle the click even if the connection has just closed.
-            client.send_socket_mode_response({"envelope_id": request.envelope_id})
-        payload = request.payload
-        if request.type == "interactive" and payload.get("type") == "block_actions":
-            for action in payload["actions"]:
-                if action.get("action_id", "").startswith(ACTION):
-                    self._on_click(str(action.get("value")), payload)
+    def _connect(self, socket: "SlackSocket") -> bool:
+        try:
+            socket.connect_to_new_endpoint()
+        except Exception as error:
+            fault = error if isinstance(error, DeliveryError) else DeliveryError.of(error)
+            if self._has_open_prompts():
+                cause = "Slack's buttons cannot connect, and do nothing until they can"
+                hint = "Check with: agentnotify test slack"
+                warn_once((id(self), fault.kind), f"{cause}: {fault} {hint}")
+            return False
+        return True
+
+    def _on_payload(self, payload: Mapping[str, Any]) -> None:
+        if payload.get("type") != "block_actions":
+            return
+        for action in payload["actions"]:
+            if action.get("action_id", "").startswith(ACTION):
+                click = (str(action.get("value")), payload)
+                try:  # A click may wait on another process, and Slack wants the next one's ack.
+                    start_thread("slack-click", self._on_click, *click)
+                except RuntimeError:
+                    self._on_click(*click)
 
     def _on_click(self, token: str, payload: Mapping[str, Any]) -> None:
         """Slack picks any of an app's connections, so forward a click meant for another process."""
@@ -148,7 +158,7 @@ class SlackApp(ClickListener):
             text = escape(_ELSEWHERE if result.status == "unknown" else result.text)
             body = {"channel": payload["channel"]["id"], "user": user, "text": text}
             with suppress(DeliveryError):
-                self.call("chat.postEphemeral", body, 10.0)
+                self.call("chat.postEphemeral", body, Deadline(_TIMEOUT))
 
     def close(self) -> None:
         for http in list(self._clients.values()):

@@ -1,6 +1,5 @@
 """Sends a message over SMTP, and turns each failure into a `DeliveryError` with a hint."""
 
-import base64
 import selectors
 import smtplib
 import socket
@@ -11,7 +10,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .channel import DeliveryError, combined
+from .deadline import Cutoff, Deadline, connect_within
 from .http import network_fault
+from .smtp_login import log_in, password_refusal
 
 Security = Literal["implicit", "starttls", "none"]
 _SETTINGS = "smtp_host and smtp_port"
@@ -35,57 +36,68 @@ class MailServer:
 
     def send(self, sender: str, recipients: Sequence[str], message: bytes, timeout: float) -> None:
         """Raises `DeliveryError`."""
+        if self.security != "none":
+            self.context()  # Loading certificates is slow, and no part of the server's time.
         client = None
-        try:
-            client = self._connect(timeout)
-            self._secure(client)
-            refused: Mapping[str, tuple[int, bytes]] = client.sendmail(sender, recipients, message)
-        except smtplib.SMTPRecipientsRefused as error:
-            # If the server disconnected midway, the other recipients were not tried.
-            refused = {name: error.recipients.get(name, (421, b"closed")) for name in recipients}
-        except smtplib.SMTPResponseException as error:
-            raise _reply_error(error) from None
-        except OSError as error:
-            hint = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
-            raise network_fault(error, _SETTINGS, tls_hint=hint) from None
-        finally:
-            _disconnect(client)
+        with Cutoff(Deadline(timeout)) as cutoff:
+            try:
+                client = self._greeted_client(cutoff)
+                self._secure(client)
+                refused = _send(client, sender, recipients, message)
+            except (OSError, DeliveryError) as error:
+                raise _error(TimeoutError() if cutoff.has_cut else error) from None
+            finally:
+                _disconnect(client)
         faults = {name: _recipient_error(name, *reply) for name, reply in refused.items()}
         if fault := combined({name: faults.get(name) for name in recipients}):
             raise fault
 
-    def _connect(self, timeout: float) -> smtplib.SMTP:
-        if self.security == "implicit":
-            return smtplib.SMTP_SSL(self.host, self.port, timeout=timeout, context=self.context())
-        check = self._refuse_tls_port
+    def _greeted_client(self, cutoff: Cutoff) -> smtplib.SMTP:
+        connect = self._connect
 
         class Client(smtplib.SMTP):
             def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
-                connection = socket.create_connection((host, port), timeout)
-                check(connection, timeout)
-                return connection
+                return connect(cutoff)
 
-        client = Client(self.host, self.port, timeout=timeout)
+        client = Client(self.host, self.port)
         self._has_greeted = True
         return client
 
-    def _refuse_tls_port(self, connection: socket.socket, timeout: float) -> None:
+    def _connect(self, cutoff: Cutoff) -> socket.socket:
+        connection = self._open(cutoff.deadline)
+        try:
+            cutoff.watch(connection)
+            connection.settimeout(cutoff.deadline.seconds)
+            if self.security == "implicit":
+                return self.context().wrap_socket(connection, server_hostname=self.host)
+            self._refuse_tls_port(connection, cutoff.deadline)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _open(self, deadline: Deadline) -> socket.socket:
+        def connect(address: str, timeout: float) -> socket.socket:
+            return socket.create_connection((address, self.port), timeout)
+
+        return connect_within(deadline, self.host, self.port, connect)
+
+    def _refuse_tls_port(self, connection: socket.socket, deadline: Deadline) -> None:
         """Fail early on a TLS port, where a plain client would time out waiting for a greeting."""
         # Ports 25 and 587 are never TLS, and some servers there block a client that sends first.
         if self._has_greeted or self.port in (25, 587):
             return
         with selectors.DefaultSelector() as selector:
             selector.register(connection, selectors.EVENT_READ)
-            if selector.select(min(_GREETING_WAIT, timeout / 2)):
+            if selector.select(min(_GREETING_WAIT, deadline.left() / 2)):
                 return
         try:
-            with socket.create_connection((self.host, self.port), min(timeout, 3)) as other:
+            with self._open(Deadline(min(deadline.left() / 2, 3))) as other:
                 self.context().wrap_socket(other, server_hostname=self.host).close()
         except ssl.SSLCertVerificationError:
             pass
         except OSError:
             return
-        connection.close()
         hint = "use_tls means STARTTLS: use smtp_port 465, or set implicit_tls true."
         raise DeliveryError("TLS mismatch", hint, "the port begins with TLS")
 
@@ -97,19 +109,19 @@ class MailServer:
                 raise DeliveryError("TLS mismatch", hint, "the server offers no STARTTLS")
             client.starttls(context=self.context())
             client.ehlo()
-        if self.user is None or self.password is None:
-            return
-        if not client.has_extn("auth"):
-            hint = "Remove smtp_password, or check smtp_port."
-            raise DeliveryError("login failed", hint, "the server offers no login")
-        if (self.user + self.password).isascii():
-            client.login(self.user, self.password)
-            return
-        # smtplib's login takes only ASCII (https://github.com/python/cpython/issues/73936).
-        login = base64.b64encode(f"\0{self.user}\0{self.password}".encode()).decode()
-        code, text = client.docmd("AUTH", f"PLAIN {login}")
-        if code != 235:
-            raise smtplib.SMTPAuthenticationError(code, text)
+        if self.user is not None and self.password is not None:
+            log_in(client, self.user, self.password)
+
+
+def _send(
+    client: smtplib.SMTP, sender: str, recipients: Sequence[str], message: bytes
+) -> Mapping[str, tuple[int, bytes]]:
+    """Returns the reply for each recipient that was refused."""
+    try:
+        return client.sendmail(sender, recipients, message)
+    except smtplib.SMTPRecipientsRefused as error:
+        # If the server disconnected midway, the other recipients were not tried.
+        return {name: error.recipients.get(name, (421, b"closed")) for name in recipients}
 
 
 def _disconnect(client: smtplib.SMTP | None) -> None:
@@ -124,12 +136,22 @@ def _reply_text(code: int, text: bytes | str) -> str:
     return f"{code} {' '.join(words.split())[:150]}"
 
 
+def _error(error: OSError | DeliveryError) -> DeliveryError:
+    if isinstance(error, DeliveryError):
+        return error
+    if isinstance(error, smtplib.SMTPResponseException):
+        return _reply_error(error)
+    hint = "The port does not begin with TLS: use smtp_port 587, or set implicit_tls false."
+    return network_fault(error, _SETTINGS, tls_hint=hint)
+
+
 def _reply_error(error: smtplib.SMTPResponseException) -> DeliveryError:
     reply = _reply_text(error.smtp_code, error.smtp_error)
     is_transient = not 500 <= error.smtp_code < 600
     if isinstance(error, smtplib.SMTPAuthenticationError):
         hint = "Check smtp_user and smtp_password. Many providers need an app password."
-        return DeliveryError("login failed", hint, reply, is_transient=is_transient)
+        fault = password_refusal(error.smtp_code, reply)
+        return fault or DeliveryError("login failed", hint, reply, is_transient=is_transient)
     if fault := _setup_error(error.smtp_code, reply):
         return fault
     if isinstance(error, smtplib.SMTPSenderRefused):
@@ -141,6 +163,8 @@ def _reply_error(error: smtplib.SMTPResponseException) -> DeliveryError:
 
 
 def _setup_error(code: int, reply: str) -> DeliveryError | None:
+    if fault := password_refusal(code, reply):
+        return fault
     if code >= 500 and "TLS" in reply.upper():
         return DeliveryError("TLS mismatch", "Set use_tls true.", reply)
     if code == 530:

@@ -19,6 +19,7 @@ from ..core.events import AgentEnd, AgentEvent, GenerationEnd, HumanIntervention
 from ..core.parsing import Duration
 from ..core.redaction.secrets import is_secret_name, keep_secret
 from .channel import Channel, Common, Message
+from .deadline import Deadline
 from .http import HttpClient, display_host, keep_url_secret
 
 
@@ -84,7 +85,7 @@ class WebhookNotificationBackend(Channel):
         kinds = {message.event.type for message in messages}
         kind = _token(kinds.pop()) if len(kinds) == 1 else "batch"
         headers = {**self._headers, "X-Agent-Loop-Event": kind, **self._sign(messages, body)}
-        reply = self._http.post(body, headers, timeout)
+        reply = self._http.post(body, headers, Deadline(timeout))
         if not 200 <= reply.status < 300:
             raise reply.fault()
 

@@ -1,14 +1,17 @@
 import asyncio
+import hmac
 
 import pytest
+from aiosmtpd.smtp import AuthResult
 
 import agentnotify_nb as an
 
 from ..support import until
 from ..support.recording import run_script
-from ..support.services import PASSWORD, USER
+from ..support.services import PASSWORD, USER, Mailbox
 
 MODES = ["implicit", "starttls", "plain"]
+NO_BASIC = "550 5.7.30 Basic authentication is not supported for Client Submission."
 THREE = ["a@example.com", "slow@example.com", "gone@example.com"]
 
 
@@ -93,6 +96,54 @@ def test_a_wrong_password_is_not_tried_again_and_one_with_accents_works(mailbox)
     box.password = "pässwörd 1"
     send(box.settings())
     assert len(box.envelopes) == 1
+
+
+@pytest.mark.parametrize("password", [PASSWORD, "pässwörd 1"])
+@pytest.mark.parametrize("left_out", ["PLAIN", "LOGIN"])
+def test_a_server_with_one_way_to_log_in(mailbox, left_out, password):
+    box = mailbox("starttls", auth_exclude_mechanism=[left_out])
+    box.password = password
+    send(box.settings())
+    assert len(box.envelopes) == 1
+
+
+def test_a_server_that_offers_only_cram_md5(mailbox, monkeypatch):
+    async def cram_md5(self, server, arguments):
+        answer = await server.challenge_auth("<1@example.com>")
+        digest = hmac.digest(PASSWORD.encode(), b"<1@example.com>", "md5").hex()
+        return AuthResult(success=answer.decode() == f"{USER} {digest}", handled=False)
+
+    monkeypatch.setattr(Mailbox, "auth_CRAM__MD5", cram_md5, raising=False)
+    box = mailbox("starttls", auth_exclude_mechanism=["PLAIN", "LOGIN"])
+    send(box.settings())
+    assert len(box.envelopes) == 1
+
+
+def test_a_server_that_offers_only_oauth_gets_no_password(mailbox, monkeypatch):
+    monkeypatch.setattr(Mailbox, "auth_XOAUTH2", lambda *args: None, raising=False)
+    box = mailbox("starttls", auth_exclude_mechanism=["PLAIN", "LOGIN"])
+    with pytest.raises(an.AgentNotifyError, match=r"no password \(.*XOAUTH2.*relay") as caught:
+        send(box.settings())
+    assert not caught.value.is_transient
+    assert box.logins == []
+
+
+@pytest.mark.parametrize(
+    ("step", "reply"),
+    [
+        ("login", NO_BASIC),
+        ("login", "535 5.7.139 Authentication unsuccessful, basic authentication is disabled."),
+        ("recipient", NO_BASIC),
+        ("data", NO_BASIC),
+    ],
+)
+def test_a_server_that_has_turned_passwords_off_says_what_to_use(mailbox, step, reply):
+    box = mailbox("starttls")
+    box.at_login = reply if step == "login" else None
+    box.refuses = {"a@example.com": [reply] if step == "recipient" else []}
+    box.at_data = [reply]
+    with pytest.raises(an.AgentNotifyError, match=r"takes no password \(5.*relay.*o365://"):
+        send(box.settings())
 
 
 def test_both_bodies_tell_the_story_as_text(mailbox):

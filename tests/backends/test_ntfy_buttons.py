@@ -56,6 +56,7 @@ def test_a_wrong_used_or_expired_token_and_a_replayed_cache_run_nothing(server, 
     an.configure(ask_timeout="1h")
     expired = actions(server, prompt := asker.ask(2))["Approve"]
     prompt._prompt._deadline = 0  # The hour has passed.
+    prompt._prompt.wake()
     assert "timed out" in asker.result.result()
     an.configure(ask_timeout=None)
     prompt = asker.ask(1)
@@ -77,6 +78,12 @@ def test_a_tap_counts_after_the_server_was_down(server, asker):
     server.start()
     server.tap(deny)
     assert ("person denied" in asker.result.result(), asker.ran) == (True, [])
+
+
+def test_a_session_warns_when_it_cannot_hear_taps(server, asker, capsys):
+    actions(server, asker.ask(5))
+    server.stop()
+    until(lambda: "cannot read its replies (connection refused)" in capsys.readouterr().err)
 
 
 def test_a_message_that_is_cut_says_so_and_offers_deny_and_a_link(server, asker):

@@ -69,6 +69,14 @@ def test_ntfys_refusals_are_put_in_words(ntfy, tmp_path):
         send(backend)
 
 
+def test_ntfys_daily_quota_is_told_apart_from_its_rate(ntfy):
+    server = ntfy("--visitor-message-daily-limit", "1")
+    send(backend := an.NtfyNotificationBackend(server.topic, server.url, retry_count=0))
+    with pytest.raises(an.AgentNotifyError, match=r"daily quota.*server of your own") as caught:
+        send(backend)
+    assert caught.value.is_transient
+
+
 def test_ntfys_login_is_sent(receiver):
     send(an.NtfyNotificationBackend("alerts", receiver.url, token="tk_made_up"))
     assert receiver.tried[0].headers["authorization"] == "Bearer tk_made_up"

@@ -1,15 +1,21 @@
 """Slack's buttons: the real slack_sdk, against a stand-in for Socket Mode."""
 
+import asyncio
+import json
 import logging
+import sys
 import threading
 
 import pytest
 
 import agentnotify_nb as an
+from agentnotify_nb.backends.slack_app import SlackApp
 from agentnotify_nb.commands.checks import send_test
 
 from ..support import manual, until
+from ..support.receivers import Trickler
 from ..support.recording import running
+from ..support.services import free_port
 from ..support.slack_app import APP, APPROVER, BOT, STRANGER
 
 
@@ -188,6 +194,79 @@ def test_a_test_message_checks_both_tokens(slack_app, changes, cause):
 def test_buttons_are_refused_without_all_that_they_need(slack_app, changes, cause):
     with pytest.raises(an.ConfigError, match=cause):
         an.configure({"slack": slack_app.settings(**changes)})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("socket_port", free_port, "connection refused"),
+        ("takes_upgrades", bool, "Slack refused or closed it"),
+        ("says_hello", bool, ""),  # A close may also be seen as a reset.
+    ],
+)
+def test_a_test_message_fails_if_the_socket_is_dead(slack_app, name, value, cause):
+    setattr(slack_app, name, value())
+    found = send_test(an.SlackNotificationBackend(**slack_app.settings()))
+    assert found.startswith(f"the WebSocket: {cause}")
+    assert "made-up" not in found
+
+
+def test_a_handshake_that_trickles_is_given_up(slack_app):
+    app = SlackApp(slack_app.url, BOT, APP, [APPROVER])
+    with Trickler(b"HTTP/1.1 101 Switching Protocols\r\nX: ") as peer:
+        slack_app.socket_port = peer.port
+
+        def has_given_up():  # On a busy machine, time may run out before the handshake.
+            with pytest.raises(an.AgentNotifyError, match="timeout"):
+                app.check(0.5)
+            return peer.clients
+
+        until(has_given_up)
+        until(lambda: not peer.open)
+
+
+def test_a_session_warns_when_its_socket_dies_and_cannot_be_opened_again(app, asker, capsys):
+    asker.ask(5)
+    app.buttons()
+    assert "cannot connect" not in capsys.readouterr().err
+    app.takes_upgrades = False
+    until(lambda: app.sockets)[0].close()
+    until(lambda: "do nothing until they can: the WebSocket" in capsys.readouterr().err)
+
+
+def test_a_click_arrives_on_the_connection_that_slack_asked_for(app, asker):
+    asker.ask(5)
+    approve = app.buttons()["Approve"]
+    (old,) = until(lambda: app.sockets)
+    old.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
+    until(lambda: app.sockets[-1:] not in ([], [old]))
+    old.close()
+    app.click(approve)
+    assert asker.result.result() == "refunded"
+
+
+@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="No thread can start then.")
+def test_a_click_arrives_after_the_main_thread_has_returned(slack_app):
+    config = {"slack": slack_app.settings(), "agentnotify": {"unattended": "wait"}}
+    source = f"""
+        import threading
+        an.configure({config!r})
+        def work():
+            threading.main_thread().join()
+            an.guard(print)("it ran")
+        threading.Thread(target=work).start()
+    """
+    with running(source) as script:
+        slack_app.click(slack_app.buttons()["Approve"])
+        assert script.stdout.readline() == "it ran\n"
+
+
+@pytest.mark.parametrize("code", ["request_timeout", "team_added_to_org", "org_login_required"])
+def test_slacks_temporary_errors_are_tried_again(slack_app, code):
+    slack_app.fail(200, text=json.dumps({"ok": False, "error": code}))
+    backend = an.SlackNotificationBackend(**slack_app.settings(), retry_interval=0)
+    asyncio.run(backend.send(an.Notice(text="hi"), "hi"))
+    assert len(slack_app.messages) == 1
 
 
 def test_the_manifest_asks_for_what_is_used_and_no_more():

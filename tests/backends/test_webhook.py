@@ -3,6 +3,7 @@ import hashlib
 import hmac
 import logging
 import re
+import sys
 from datetime import datetime, timezone
 
 import httpx
@@ -14,6 +15,7 @@ import agentnotify_nb as an
 
 from ..support import until
 from ..support.receivers import Receiver
+from ..support.recording import run_script
 
 WHSEC = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
 URL = "http://127.0.0.1:9/hooks/made-up-path-0123456789"  # Only ever under respx.
@@ -252,3 +254,28 @@ def test_bad_arguments_are_named_but_not_repeated(arguments, words):
     with pytest.raises(an.ConfigError, match=words) as caught:
         an.WebhookNotificationBackend(**{"url": URL, **arguments})
     assert "made-up" not in str(caught.value)
+
+
+@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="No thread can start then.")
+def test_an_event_can_be_sent_by_hand_after_the_main_thread_has_returned(receiver):
+    run_script(
+        f"""
+        import asyncio, threading, agentnotify_nb as an
+        def work():
+            threading.main_thread().join()
+            backend = an.WebhookNotificationBackend({receiver.url!r})
+            asyncio.run(backend.send(an.Notice(text="late"), "late"))
+        threading.Thread(target=work).start()
+        """
+    )
+    assert receiver.notices() == ["late"]
+
+
+def test_a_login_in_the_url_and_the_users_own_user_agent_are_sent(receiver):
+    url = receiver.url.replace("//", "//ops:made%20up@")
+    backend = an.WebhookNotificationBackend(url, {"user-agent": "mine"})
+    asyncio.run(backend.send(an.Notice(text="hi"), "hi"))
+    (request,) = receiver.tried
+    assert request.headers["authorization"] == "Basic b3BzOm1hZGUgdXA="
+    assert request.headers["user-agent"] == "mine"
+    assert request.headers["host"] == f"127.0.0.1:{receiver.server_port}"

@@ -105,6 +105,47 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Trickler:
+    """Sends each client `start`, and then a byte at a time until the client hangs up.
+
+    `script` gives the replies before that, each after one read. `clients` counts all that came, and
+    `open` has those that are still connected.
+    """
+
+    def __init__(self, start, *, script=(), greeting=b""):
+        self._start, self._script, self._greeting = start, script, greeting
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.port, self.clients, self.open = self._server.getsockname()[1], 0, []
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                self.open.append(connection := self._server.accept()[0])
+                self.clients += 1
+                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+
+    def _serve(self, connection):
+        with connection, suppress(OSError):
+            connection.sendall(self._greeting)
+            for reply in (*self._script, self._start):
+                connection.recv(65536)
+                connection.sendall(reply)
+            while True:
+                connection.sendall(b"a")
+                time.sleep(0.05)
+        self.open.remove(connection)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        for each in (self._server, *self.open):
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+        self._server.close()
+
+
 class Slack(Receiver):
     """`faults` lists what the real one would have refused, or would have turned into a ping."""
 

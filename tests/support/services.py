@@ -43,14 +43,15 @@ def certificate(tmp_path, monkeypatch):
 class Mailbox:
     """`mode` is "implicit", "starttls" or "plain". `refuses` maps a recipient to replies."""
 
-    def __init__(self, mode, context):
+    def __init__(self, mode, context, **more):
         self.mode, self.port, self.password = mode, free_port(), PASSWORD
         self.envelopes, self.logins, self.refuses, self.at_data = [], [], {}, []
+        self.at_login = None  # The reply to every login.
         options = {
             "implicit": {"ssl_context": context, "auth_require_tls": False},
             "starttls": {"tls_context": context, "require_starttls": True},
             "plain": {},
-        }[mode]
+        }[mode] | more
         self._controller = Controller(
             self, "127.0.0.1", self.port, ready_timeout=60, authenticator=self._login, **options
         )
@@ -73,6 +74,8 @@ class Mailbox:
 
     def _login(self, server, session, envelope, mechanism, given):
         self.logins.append(given)
+        if self.at_login:
+            return AuthResult(success=False, handled=False, message=self.at_login)
         is_right = (given.login.decode(), given.password.decode()) == (USER, self.password)
         return AuthResult(success=is_right, handled=False)
 
@@ -114,8 +117,8 @@ class Mailbox:
 def mailbox(certificate):
     boxes = []
 
-    def start(mode="plain", context=None):
-        boxes.append(Mailbox(mode, context or certificate()))
+    def start(mode="plain", context=None, **options):
+        boxes.append(Mailbox(mode, context or certificate(), **options))
         return boxes[-1]
 
     yield start

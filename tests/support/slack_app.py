@@ -22,8 +22,9 @@ class SlackApp(Receiver):
 
     def __init__(self):
         self.messages, self.whispers, self.faults, self.acks, self.sockets = {}, [], [], [], []
-        self.takes_connections = True
-        self._ws = serve(self._serve, "127.0.0.1", 0)
+        self.takes_connections = self.takes_upgrades = self.says_hello = True
+        self._ws = serve(self._serve, "127.0.0.1", 0, process_request=self._upgrade)
+        self.socket_port = self._ws.socket.getsockname()[1]
         threading.Thread(target=self._ws.serve_forever, daemon=True).start()
         super().__init__()
 
@@ -44,7 +45,7 @@ class SlackApp(Receiver):
 
     def _answer(self, method, request):
         if method == "apps.connections.open":
-            url = f"ws://127.0.0.1:{self._ws.socket.getsockname()[1]}/link?ticket=made-up"
+            url = f"ws://127.0.0.1:{self.socket_port}/link?ticket=made-up"
             return {"url": url} if self.takes_connections else {"error": "service_unavailable"}
         body = request.json
         if body["channel"] not in (("#agents", "C1") if method == "chat.postMessage" else ("C1",)):
@@ -60,7 +61,12 @@ class SlackApp(Receiver):
         self.messages[stamp := body.get("ts") or f"{len(self.tried)}.0"] = body
         return {"channel": "C1", "ts": stamp, "message": body}
 
+    def _upgrade(self, connection, request):
+        return None if self.takes_upgrades else connection.respond(403, "No WebSockets here.")
+
     def _serve(self, connection):
+        if not self.says_hello:
+            return
         connection.send(json.dumps({"type": "hello"}))
         self.sockets.append(connection)
         with suppress(Exception):
