@@ -150,14 +150,16 @@ print(sorted(ran))"""
     tab.start(1)
     cards = tab.page.locator(".an-card:visible")
     expect(cards).to_have_count(30)
-    number = cards.first.locator(".an-value").inner_text()
-    expect(cards.first.locator(".an-origin")).to_contain_text(f"{tab.name} · doc {number}")
+    # Cards float and return while the rest arrive, so the first of them is no fixed card.
+    last = cards.filter(has=tab.page.locator(".an-value", has_text="29"))
+    expect(last.locator(".an-origin")).to_contain_text(f"{tab.name} · doc 29")
     inbox = open_inbox(context, server)
     origins = inbox.locator(".an-origin")
     expect(origins.filter(has_text=tab.name)).to_have_count(30)
     expect(origins.filter(has_text=other.name)).to_have_count(1)
     inbox.close()
 
+    expect(tab.page.locator(".an-dock .an-card")).to_have_count(0)
     in_view = tab.js("""
         const { bottom } = nb.content.outerNode.getBoundingClientRect();
         const values = [...document.querySelectorAll(".an-card .an-value")];
