@@ -7,6 +7,7 @@ from .core.events import AgentEvent
 from .core.policy.scopes import Scope, setting
 from .core.prompts.prompt import Answer, Prompt
 from .core.runs.run import CellContext, Run
+from .core.util.signals import raise_if_from_signal_handler
 from .delivery.dispatcher import Dispatcher
 from .diagnostics import warn_once
 from .inbox.owner import PromptServer
@@ -65,10 +66,10 @@ class ChildRole(MainRole):
         self._parent = parent
 
     def scopes(self, own: Scope) -> Sequence[Scope]:
-        return (*self._parent.scopes, own)
+        return (*self._parent.latest_scopes(), own)
 
     def cell_context(self) -> CellContext:
-        return self._parent.cell_context
+        return self._parent.latest_context()
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         if self._parent.disconnect_reason is not None:
@@ -76,6 +77,7 @@ class ChildRole(MainRole):
         try:
             self._parent.publish(event, run, scopes)
         except Exception as error:
+            raise_if_from_signal_handler(error)
             warn_once(type(error), f"An event could not be sent to the parent ({describe(error)}).")
         return self.dispatcher.send_to_local_backends(event, run.masker, scopes)
 

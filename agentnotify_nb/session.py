@@ -80,7 +80,7 @@ class Session:
         return self.dispatcher.frontend
 
     def _role(self) -> MainRole:
-        if parent := self.links.parent_link:
+        if not self.links.is_top and (parent := self.links.parent_link):
             return ChildRole(self._main, parent)
         if self.links.clusters and (task := self.links.task_on_this_thread()):
             return DaskThreadRole(self._main, *task)
@@ -96,11 +96,12 @@ class Session:
         return stop if self._role() is self._main else StoppedInPool(str(stop))
 
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
-        if type(event) in _RUN_EVENTS and run.kind != "implicit":
-            self.links.note_run(run)
-        if type(event) is AgentEnd:
-            self.grants.end_run(event.task_id)
-        self._role().publish(event, run, scopes)
+        if type(event) in _RUN_EVENTS:
+            if run.kind != "implicit":
+                self.links.note_run(run)
+            if type(event) is AgentEnd:
+                self.grants.end_run(event.task_id)
+        (self.dispatcher if self.links.is_top else self._role()).publish(event, run, scopes)
 
     def show_text(self, generation_id: str | None, piece: str, run: Run) -> None:
         try:
@@ -192,6 +193,7 @@ class Session:
             return self.sources.settings
 
     def history(self, query: Query, limit: int | None) -> History:
+        self.dispatcher.outbox.restore_deleted()
         journals = self.dispatcher.outbox.journals
         homes = [each.home for each in journals if each.folder is not False]
         unwritten = [line for each in journals for line in each.in_memory()]

@@ -21,6 +21,7 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run
+from ..core.util.signals import raise_if_from_signal_handler
 from ..core.util.threads import start_thread
 from ..diagnostics import warn_once
 from ..formatting import Formatter, Style
@@ -266,7 +267,8 @@ def _with_cell(event: AgentEvent, run: Run) -> AgentEvent:
 def _prompt_of(event: AgentEvent, run: Run) -> Prompt | None:
     if not isinstance(event, HumanIntervention):
         return None
-    return next((each for each in list(run.session.prompts) if each.ticket == event.ticket), None)
+    newest_first = reversed(list(run.session.prompts))
+    return next((each for each in newest_first if each.ticket == event.ticket), None)
 
 
 def _destination(backend: NotificationBackend) -> object:
@@ -284,5 +286,6 @@ def _messages(
 
 
 def _report(event: AgentEvent, error: Exception) -> None:
+    raise_if_from_signal_handler(error)
     problem = f"An event ({event.type}) could not be sent or shown ({describe(error)})."
     warn_once((type(event), type(error)), f"{problem} The agent is not affected.")

@@ -15,7 +15,7 @@ from ..diagnostics import warn_once
 from ..journal.paths import JournalLocation
 from ..journal.records import Routing
 from ..journal.recovery import ENDS, span_of
-from ..journal.writer import Journal
+from ..journal.writer import ByteRange, Journal
 from .routing import OpenSpan, Recipients
 from .sender import Sender
 
@@ -38,6 +38,7 @@ class Outbox:
         self._numbers: Counter[str] = Counter()
         self._heartbeat = BackgroundLoop("heartbeat", self._beat, lambda: True)
         self._beats = 0
+        self._is_writing = False
 
     def move(self, folder: JournalLocation) -> None:
         """Switch to a journal in `folder`. Unsent events are still sent from the old journal."""
@@ -171,9 +172,7 @@ class Outbox:
         while True:
             with (journal := self.journal).lock:
                 if journal is self.journal:
-                    offsets = journal.write(event, routing)
-                    for sender, message in targets:
-                        sender.put(event, message, offsets)
+                    offsets = self._write_and_queue(event, routing, targets)
                     if routing.end_routes and not routing.repeat:
                         span = OpenSpan(event, routing.end_routes, journal if offsets else None)
                         self._open_span(span_of(event), span)
@@ -184,6 +183,24 @@ class Outbox:
             self._end_in_other_journals(event, journal)
         if not self._heartbeat.is_running and journal.file is not None:
             self._heartbeat.wake()
+
+    def _write_and_queue(
+        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
+    ) -> ByteRange | None:
+        """Call with the journal's lock held, which does not keep a signal handler out.
+
+        Senders get a handler's event from memory, as their ranges must be in the journal's order.
+        """
+        if is_nested := self._is_writing:
+            routing = routing._replace(routes={})
+        try:
+            self._is_writing = True
+            offsets = self.journal.write(event, routing)
+            for sender, message in targets:
+                sender.put(event, message, None if is_nested else offsets)
+        finally:
+            self._is_writing = is_nested
+        return offsets
 
     def sender(self, channel: Channel) -> Sender:
         if id(channel) not in self.senders:
@@ -199,12 +216,19 @@ class Outbox:
     def _maintain(self) -> None:
         """Mark this session as alive, and recover dead sessions."""
         try:
+            if self.journal.has_grown_since_deleted():
+                self.restore_deleted()
             for journal in self.journals:
                 journal.maintain(prune=self._beats % _HEARTBEATS_BETWEEN_PRUNINGS == 0)
             for sender in list(self.senders.values()):
                 sender.look_for_dead_sessions()
         except Exception as error:
             warn_once((Outbox, type(error)), f"Tidying the journal failed ({describe(error)}).")
+
+    def restore_deleted(self) -> None:
+        if self.journal.restore_if_deleted():
+            for sender in list(self.senders.values()):
+                sender.save_cursors()
 
     @contextmanager
     def flushing(self, deadline: float) -> Iterator[None]:

@@ -152,15 +152,17 @@ class Schedule:
     def choose(self, has_backlog: bool) -> tuple[Batch | None, float]:
         """The next batch and when it is due. `None` with a finite time means the backlog."""
         options: list[tuple[Batch | None, float]] = []
+        soonest = max(self.not_before, time.monotonic())
         for prompt in self.prompts.values():
             turn = prompt.made + PROMPT_MAX_WAIT if prompt.ahead else 0.0
-            options.append((prompt, max(turn, self._due(prompt))))
+            if (due := max(turn, self._due(prompt))) <= soonest:
+                return prompt, max(due, self.not_before)
+            options.append((prompt, due))
         options += ((batch, self._due(batch)) for batch in self.deferred)
         batch_at = 0.0 if self.flushing or self.has_outcome else self.digest_at or 0.0
         if all(prompt.ahead for prompt in self.prompts.values()) and (self.queue or has_backlog):
             first = self.queue[0] if self.queue else None
             options.append((first, self._due(first) if first else batch_at))
-        soonest = max(self.not_before, time.monotonic())
         batch, due = min(options, key=lambda o: max(o[1], soonest), default=(None, math.inf))
         return batch, max(due, self.not_before)
 
@@ -181,7 +183,8 @@ class Schedule:
         elif batch in self.deferred:
             self.deferred.remove(batch)
         else:
-            self.prompts = {key: each for key, each in self.prompts.items() if each is not batch}
+            key = next((key for key, each in self.prompts.items() if each is batch), "")
+            self.prompts.pop(key, None)
 
     def defer(self, batch: Batch) -> bool:
         if batch not in self.deferred and len(self.deferred) < _MAX_DEFERRED:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..backends.base import wants
 from ..backends.channel import Channel, PeopleChannel, spec_of
 from ..backends.terminal import TerminalNotificationBackend
-from ..core.events import AgentEnd, AgentEvent, AgentStart, HumanIntervention
+from ..core.events import BUILTIN_EVENTS, AgentEnd, AgentEvent, AgentStart, HumanIntervention
 from ..core.notifications import NotificationBackend
 from ..core.policy.hooks import SendingHook, flatten
 from ..core.policy.options import Options
@@ -19,6 +19,8 @@ from ..frontend import Frontend
 from ..journal.recovery import STARTS, lost_end
 from ..journal.writer import Journal
 
+# The class alone says who gets one of these.
+_ALL_ALIKE = BUILTIN_EVENTS - {AgentEvent, AgentStart, AgentEnd}
 _Backends = Sequence[NotificationBackend]
 
 
@@ -72,7 +74,10 @@ class RoutingPlan:
         self.style = style_of(scopes, silent)
 
     def recipients(self, event: AgentEvent) -> Recipients:
-        key = type(event), event.type, getattr(event, "parent_task_id", None) is None
+        if (found := self._recipients.get(kind := type(event))) is not None:
+            return found
+        is_outermost = getattr(event, "parent_task_id", None) is None
+        key = kind if kind in _ALL_ALIKE else (kind, event.type, is_outermost)
         if key not in self._recipients:
             chosen = self._choose(event)
             local = tuple(each for each in chosen if not isinstance(each, Channel))

@@ -51,6 +51,10 @@ class Sender(worker.Worker):
             self._cursor.save()
             self._cursors.append(self._cursor)
 
+    def save_cursors(self) -> None:
+        for cursor in self._cursors:
+            cursor.save()
+
     @property
     def waiting(self) -> int:
         with self._changed:
@@ -107,7 +111,8 @@ class Sender(worker.Worker):
     def _queue_prompt(self, entry: Entry, ticket: str) -> None:
         if self.spec.digest and not self.spec.has_buttons and len(self._open_tickets) >= FLOOD:
             self._schedule_digest()
-            self._backlog.add_unwritten(entry, worker.BACKLOG_LIMIT)
+            if self._backlog.add_unwritten(entry, worker.BACKLOG_LIMIT):
+                self._note_drop()
             return
         ahead, prompts = self._backlog.count + self._schedule.queued, self._schedule.prompts
         prompts[entry.event.id if ticket in prompts else ticket] = Batch([entry], ahead=ahead)

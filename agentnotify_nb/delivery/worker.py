@@ -13,21 +13,14 @@ from ..backends.base import message_to
 from ..core.errors import describe, name_of
 from ..core.events import AgentEvent, HumanIntervention
 from ..core.notifications import NotificationBackend
-from ..core.util.threads import BackgroundLoop, start_thread
+from ..core.util.threads import BackgroundLoop
 from ..diagnostics import warn
 from ..formatting import Formatter
+from .loop_runner import LoopRunner
 
 BACKLOG_LIMIT = 100_000
 PROMPT_MAX_WAIT = 0.25  # Seconds that a prompt waits behind earlier events before overtaking.
 IDLE_EXIT = 5.0
-
-
-def _has_running_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
 
 
 class Worker(ABC):
@@ -39,8 +32,7 @@ class Worker(ABC):
         self.last_cause: str | None = None
         self.thread = BackgroundLoop(label, self._step, self._has_work, linger=IDLE_EXIT)
         self._changed = self.thread.changed
-        # The loop outlives idle threads, as a backend may keep a client that is bound to it.
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop = LoopRunner()  # It outlives idle threads.
 
     @property
     @abstractmethod
@@ -75,25 +67,14 @@ class Worker(ABC):
 
     def _run(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
         """Run the backend's code, and return any exception, even `SystemExit`."""
-        if not _has_running_loop():
-            return self._run_here(job, deadline)
-        # A thread runs one loop at a time, and a session may be closed from inside the host's.
-        errors: list[BaseException | None] = []
-        try:
-            start_thread(self.label, lambda: errors.append(self._run_here(job, deadline))).join()
-        except RuntimeError as error:
-            return error
-        return errors[0]
 
-    def _run_here(self, job: Callable[[], object], deadline: float | None) -> BaseException | None:
         async def main() -> None:
             if inspect.isawaitable(result := job()):
                 left = None if deadline is None else deadline - time.monotonic()
                 await (result if left is None else asyncio.wait_for(result, left))
 
         try:
-            self._loop = self._loop or asyncio.new_event_loop()
-            self._loop.run_until_complete(main())
+            self._loop.run(main)
         except BaseException as error:
             return error
         return None
@@ -117,9 +98,7 @@ class Worker(ABC):
         error = None
         if type(self.backend).aclose is not NotificationBackend.aclose:
             error = self._run(self.backend.aclose, max(deadline, time.monotonic() + 1))
-        loop, self._loop = self._loop, None
-        if loop is not None and not loop.is_running():
-            loop.close()
+        self._loop.close()
         return error
 
 

@@ -3,8 +3,9 @@
 import os
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from .paths import BINARY
 
@@ -21,9 +22,15 @@ class JournalFile:
         weakref.finalize(self, os.close, self._descriptor).atexit = False
         self.size = os.fstat(self._descriptor).st_size
         self._may_be_torn = self.size > 0  # Whether the file may end in the middle of a line.
+        self._appends = 0
 
     def append(self, line: bytes) -> int:
-        """Write a whole line and return its position, or raise `OSError`. Not thread-safe."""
+        """Write a whole line, or raise `OSError`. Not thread-safe.
+
+        Returns a position: the line is between that and `size`. So is any line that a signal
+        handler has appended meanwhile.
+        """
+        number = self._appends = self._appends + 1
         if self._may_be_torn:
             self._end_last_line()
         start, self._may_be_torn = self.size, True  # In case `KeyboardInterrupt` hits mid-write.
@@ -35,8 +42,34 @@ class JournalFile:
             with suppress(OSError):
                 os.ftruncate(self._descriptor, start)
             raise
-        self.size, self._may_be_torn = start + written, False
+        if self._appends == number:
+            self.size, self._may_be_torn = start + written, False
+        else:
+            self.size, self._may_be_torn = os.fstat(self._descriptor).st_size, True
         return start
+
+    def is_deleted(self) -> bool:
+        return not os.path.exists(self.path)
+
+    def restore(self, lock: AbstractContextManager[object]) -> None:
+        """Write the deleted file again, with each line in its place. `lock` keeps `append` out."""
+        draft = self.path.with_suffix(".restoring")
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC | BINARY
+        try:
+            with open(os.open(draft, flags, 0o600), "ab") as copy:
+                self._copy_to(copy)  # Most of it, while the agent can still append.
+                with lock:
+                    self._copy_to(copy)
+                    draft.replace(self.path)
+                    os.dup2(copy.fileno(), self._descriptor, inheritable=False)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _copy_to(self, copy: BinaryIO) -> None:
+        end = self.size
+        while chunk := self._read(copy.tell(), min(_CHUNK, max(0, end - copy.tell()))):
+            copy.write(chunk)
+        copy.flush()
 
     def _end_last_line(self) -> None:
         self.size = os.fstat(self._descriptor).st_size

@@ -8,7 +8,9 @@ from functools import partial
 
 from ..core.errors import cause_of
 from ..core.events import AgentEvent
-from ..diagnostics import warn_once
+from ..core.util.signals import raise_if_from_signal_handler
+from ..core.util.text import count
+from ..diagnostics import warn, warn_once
 from . import folders, liveness, records, recovery
 from .cursor import Cursor, RecordRange
 from .file import JournalFile
@@ -34,6 +36,8 @@ class Journal:
         self._home: Home | None = None
         self.is_begun = self._is_closed = False
         self._open_spans = 0
+        self._dropped = 0  # Records that a fault left no room for, since the last report.
+        self._size_when_deleted: int | None = None
         self._recovery_lock = threading.RLock()
 
     @property
@@ -85,17 +89,54 @@ class Journal:
                 self.begin()
             if self.file is not None:
                 try:
-                    while self.unwritten:
-                        self.file.append(self.unwritten[0])
-                        self.unwritten.popleft()
+                    self._catch_up(self.file)
                     return self.file.append(line), self.file.size
                 except OSError as error:
                     self._note_fault(error)
             # Senders get this event from memory, so it is stored without routes, to avoid a resend.
+            self._dropped += self.folder is not False and len(self.unwritten) == MEMORY_RECORDS
             self.unwritten.append(for_later() if for_later else line)
             return None
 
+    def _catch_up(self, file: JournalFile) -> None:
+        """Write what waits in memory, or raise `OSError`."""
+        while self.unwritten:
+            line = self.unwritten.popleft()  # First, or a signal handler would write it too.
+            try:
+                file.append(line)
+            except OSError:
+                self.unwritten.appendleft(line)
+                raise
+        self._report_missing(0)
+
+    def _report_missing(self, unwritten: int) -> None:
+        missing, self._dropped = self._dropped + unwritten, 0
+        if missing:
+            warn(f"The history lacks {count(missing, 'record')} of this session ({self.fault}).")
+
+    def has_grown_since_deleted(self) -> bool:
+        """If not, the folder may be a temporary one that is no longer in use."""
+        if (file := self.file) is None or not file.is_deleted():
+            self._size_when_deleted = None
+            return False
+        self._size_when_deleted = self._size_when_deleted or file.size
+        return file.size > self._size_when_deleted
+
+    def restore_if_deleted(self) -> bool:
+        if (file := self.file) is None or self._is_closed or not file.is_deleted():
+            return False
+        with self._recovery_lock, suppress(OSError):
+            if file.is_deleted():
+                self.home.make()
+                liveness.announce(liveness.path_of(self.home, self._session))
+                file.restore(self.lock)
+                folders.register(self.home)
+                warn(f"{file.path} was deleted while in use, and has been written again.")
+                return True
+        return False
+
     def _note_fault(self, error: Exception) -> None:
+        raise_if_from_signal_handler(error)
         self.fault = cause_of(error)
         where = f" in {self._home.root}" if self._home else ""
         warn_once(
@@ -135,6 +176,16 @@ class Journal:
         self._is_closed = True
         if is_acquired:
             self._recovery_lock.release()
+        self._report_losses()
         if self._home is not None and self.is_begun and self._open_spans <= 0:
             with suppress(OSError):
                 liveness.path_of(self.home, self._session).unlink()
+
+    def _report_losses(self) -> None:
+        with self.lock, suppress(OSError):
+            if (file := self.file) is not None:
+                self._catch_up(file)
+                if file.is_deleted():
+                    warn(f"{file.path} was deleted while in use, so the history lacks its records.")
+        if self.folder is not False:
+            self._report_missing(len(self.unwritten))

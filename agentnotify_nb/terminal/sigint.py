@@ -9,6 +9,7 @@ program's own handler in place.
 import faulthandler
 import functools
 import os
+import selectors
 import signal
 import sys
 import threading
@@ -76,8 +77,11 @@ class _Pipe:
         start_thread("ctrl-c", self._listen, reader)
 
     def _listen(self, reader: int) -> None:
-        while os.read(reader, 65536):
-            self.on_ctrl_c()
+        # Under gevent this is a greenlet, and a read that blocked would block every other one.
+        with selectors.DefaultSelector() as selector:
+            selector.register(reader, selectors.EVENT_READ)
+            while selector.select() and os.read(reader, 65536):
+                self.on_ctrl_c()
 
 
 @functools.cache

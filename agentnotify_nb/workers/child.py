@@ -20,8 +20,9 @@ from ..core.tools.edits import Edit
 from ..core.util.threads import start_thread
 from ..journal.records import Routing, line_for
 from . import messages
+from .changes import ReceivedChanges
 from .imported_guards import paths_of
-from .pickling import unpack
+from .pickling import blocking_scope, unpack
 
 Send = Callable[[messages.ToParent], None]
 _Edits = dict[int, Edit]  # A prompt's checked edits, by the number of their request.
@@ -48,11 +49,22 @@ class ParentLink:
         self.scopes: tuple[Scope, ...] = ()
         self.disconnect_reason: str | None = None
         self.has_rules = False
+        self._changes = ReceivedChanges()
         self._session, self._send, self._job = session, send, job
         self._runs: dict[str | None, Run] = {}
         self._prompts: dict[str, tuple[Prompt, _Edits]] = {}
         self.cell_context = self._new_context(None)
         self.cell_context.steering.notes.listeners[self] = self._on_note
+
+    def latest_scopes(self) -> tuple[Scope, ...]:
+        """For work that starts now. If a change of the rules has not come, they block all calls."""
+        if self._changes.catch_up():
+            return self.scopes
+        return (*self.scopes, blocking_scope("its parent process did not send the latest"))
+
+    def latest_context(self) -> CellContext:
+        self._changes.catch_up()  # A Stop may have been lifted.
+        return self.cell_context
 
     def _new_context(self, before: CellContext | None) -> CellContext:
         context = CellContext(before)
@@ -102,6 +114,7 @@ class ParentLink:
     def disconnect(self, cause: str) -> None:
         """Settle all open and future prompts as unattended. The parent's rules still apply."""
         self.disconnect_reason = f"{cause}, so nobody can be asked."
+        self._changes.close()
         self.withdraw(self.disconnect_reason)
 
     def withdraw(self, reason: str) -> None:
@@ -127,6 +140,8 @@ class ParentLink:
                 if any(isinstance(scope, AgentScope) for scope in self.scopes):
                     watch_every_agent(self._session)
                 self.has_rules = True
+            case messages.Changed():
+                self._changes.receive(message)
             case messages.Ping(number):
                 self._send(messages.Response(number))
             case messages.CheckEdit():

@@ -2,8 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator
-from concurrent.futures import wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,12 @@ from ..core.runs.run import CellContext, Run, SessionProtocol
 from ..core.runs.steering import INTERRUPTED, Command
 from ..core.util.threads import BackgroundLoop
 from . import messages
+from .changes import SentChanges
 from .parent import ChildLink, ContextOf, Send
 
 _POLL = 0.25  # Seconds.
 _RECENT_SECONDS = 10.0  # `wait_for_events` waits only if a child was active this recently.
+_SILENT_SECONDS = 0.1  # It stops waiting for a local child that has sent nothing for this long.
 
 
 class ChildLinks:
@@ -26,24 +28,41 @@ class ChildLinks:
         self.alive: dict[ChildLink, None] = {}
         self.numbers: Iterator[int] = itertools.count()
         self.last_active = 0.0
+        self.changes = SentChanges()
+        self._pings: dict[ChildLink, Future[messages.Response]] = {}  # Those not answered in time.
         self._paused: set[CellContext] = set()
         self._stopped: dict[ChildLink, Run | None] = {}
         # A Stop or an interrupt only sets a flag, so it is polled while a child has anything open.
         self.poller = BackgroundLoop("children", partial(time.sleep, _POLL), self.check_halts)
 
-    def add(self, send: Send, context_of: ContextOf) -> ChildLink:
-        self.alive[child := ChildLink(self, send, context_of)] = None
+    def add(
+        self, send: Send, context_of: ContextOf, has_unread: Callable[[], bool] | None = None
+    ) -> ChildLink:
+        self.alive[child := ChildLink(self, send, context_of, has_unread)] = None
         return child
 
-    def sync(self, deadline: float) -> bool:
-        """Ping every child and wait, so that all earlier messages, both ways, are handled."""
-        replies = [child.request(messages.Ping) for child in list(self.alive)]
+    def sync(self, deadline: float, children: Iterable[ChildLink] | None = None) -> bool:
+        """Ping these children, or all, and wait until earlier messages, both ways, are handled."""
+        pinged = list(self.alive if children is None else children)
+        replies = [child.request(messages.Ping) for child in pinged]
         return not wait(replies, min(max(0, deadline - time.monotonic()), 3600)).not_done
 
     def wait_for_events(self) -> None:
-        """Wait briefly for children's events, which can arrive after their job's result."""
-        if self.alive and time.monotonic() - self.last_active < _RECENT_SECONDS:
-            self.sync(time.monotonic() + 1)
+        """Wait briefly for children's events, which can arrive after their job's result.
+
+        A child that is busy, as in C code that keeps its GIL, is not waited for.
+        """
+        if not self.alive or time.monotonic() - self.last_active >= _RECENT_SECONDS:
+            return
+        deadline = time.monotonic() + 1
+        busy = {child for child, ping in self._pings.items() if not ping.done()}
+        awaited = [child for child in list(self.alive) if child not in busy or child.is_sending(0)]
+        pings = {child: child.request(messages.Ping) for child in awaited}
+        while awaited and (left := deadline - time.monotonic()) > 0:
+            wait([pings[child] for child in awaited], min(left, _SILENT_SECONDS))
+            late = (child for child in awaited if not pings[child].done())
+            awaited = [each for each in late if each.is_remote or each.is_sending(_SILENT_SECONDS)]
+        self._pings = {c: ping for c, ping in {**self._pings, **pings}.items() if not ping.done()}
 
     def on_new_cell(self) -> None:
         with self.poller.changed:
@@ -94,7 +113,8 @@ class ChildLinks:
             self._stopped.pop(child, None)
             child.send(messages.LiftStop())
         if children:
-            self.sync(time.monotonic() + 2)
+            self.changes.mark()
+            self.sync(time.monotonic() + 2, (child for child in children if child.is_remote))
 
     def note_pause(self, context: CellContext) -> None:
         self._paused.add(context)

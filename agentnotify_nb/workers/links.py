@@ -32,6 +32,7 @@ class ProcessLinks:
         # sends the same options, so these are dropped once the child has connected.
         self.reimported: Options | None = None
         self._session, self._parent_checked = session, False
+        self.is_top = False  # It is known that there is no parent.
         self._lock = threading.Lock()
 
     @property
@@ -40,7 +41,7 @@ class ProcessLinks:
             with self._lock:
                 if not self._parent_checked:
                     self._find_parent()
-                    self._parent_checked = True
+                    self._parent_checked, self.is_top = True, not self.parent_links
         return self.parent_links[-1] if self.parent_links else None
 
     @property
@@ -66,6 +67,7 @@ class ProcessLinks:
 
     def add_parent(self, parent_link: ParentLink) -> None:
         self.parent_links = [*(p for p in self.parent_links if p is not parent_link), parent_link]
+        self.is_top = False
 
     def remove_parent(self, parent_link: ParentLink) -> None:
         self.parent_links = [each for each in self.parent_links if each is not parent_link]

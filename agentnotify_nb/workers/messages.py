@@ -75,6 +75,13 @@ class Rules(Struct):
     redact: RedactRules
 
 
+class Changed(Struct):
+    """Follows a change that must hold for the child's next job. See changes.py."""
+
+    counter: str
+    number: int
+
+
 class Ping(Struct):
     number: int
 
@@ -144,4 +151,4 @@ class LiftStop(Struct):
 ToParent = Event | Ask | Settled | Held | NoteChanged | Response
 AboutPrompt = CheckEdit | Reveal | CheckGrants | GetViews
 Control = Steer | HaltRun | StopRun | LiftStop | LeaveNote | NoteChanged
-ToChild = Rules | Ping | AboutPrompt | Answered | Control
+ToChild = Rules | Changed | Ping | AboutPrompt | Answered | Control

@@ -8,14 +8,13 @@ import itertools
 import multiprocessing
 import os
 import secrets
-import select
 import sys
 import threading
-import time
 import traceback
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -38,14 +37,14 @@ from .children import ChildLinks
 from .parent import ChildLink, JobContext, rules_message
 from .pickling import blocking_scope, mark_scopes_as_copies
 from .pool_jobs import cells_by_job, current_job, runs_by_job
-from .transport import Transport, messages_in
+from .sockets import Reader, has_room
+from .transport import Transport
 
 S = TypeVar("S")
 LatestCell = Callable[[], CellContext | None]
 
 _KEY = "agentnotify"
 _RULES_TIMEOUT = 10.0
-_SMALL_WRITE = 16_000  # A writable socket accepts this many bytes without blocking.
 
 
 class _ParentInfo(NamedTuple):
@@ -122,6 +121,7 @@ class Multiprocessing:
 
         with self._lock:
             try:
+                self._links.changes.open()
                 self._listener = self._listener or Listener(backlog=128)
             except OSError:
                 return None
@@ -177,16 +177,18 @@ class Multiprocessing:
             deliver_challenge(connection, self._key)
             answer_challenge(connection, self._key)
             child_id = int(connection.recv_bytes(100))
-            transport = Transport(connection.send_bytes)
-            child = self._links.add(transport.send, lambda job: self._context_of(child_id, job))
+            transport = Transport(connection.send_bytes, partial(has_room, connection))
+            reader = Reader(connection)
+            context_of = partial(self._context_of, child_id)
+            child = self._links.add(transport.send, context_of, reader.has_unread)
             with self._lock:
+                self._links.changes.add(child.send)
                 self._child_ids[child] = child_id
                 self._links.forward_steering(self._context_of(child_id).cell_context, child)
                 self._send_rules(child)
-            while True:
-                for message in messages_in(connection.recv_bytes()):
-                    child.receive(message)
+            reader.read_to_end(child.receive)
         if child is not None:
+            self._links.changes.remove(child.send)
             self._starting_cells.pop(child_id := self._child_ids.pop(child), None)
             self._starting_scopes.pop(child_id, None)
             child.disconnect()
@@ -237,13 +239,11 @@ class Multiprocessing:
             )
 
     def share_rules(self) -> None:
-        """Send the rules, and wait until the children have them, so they apply to the next job."""
+        """Send the rules, so that they apply to each child's next job."""
         with self._lock:
-            children = list(self._child_ids)
-            for child in children:
+            for child in list(self._child_ids):
                 self._send_rules(child)
-        if children:
-            self._links.sync(time.monotonic() + 2)
+            self._links.changes.mark()
 
     def link_to_parent(self) -> ParentLink | None:
         """Connect to the parent. If it has rules, all calls are blocked until they arrive."""
@@ -267,13 +267,7 @@ class Multiprocessing:
             connection.send_bytes(data)
 
     def _has_room(self, size: int) -> bool:
-        connection = self._parent_connection
-        if connection and size < _SMALL_WRITE and os.name == "posix":
-            with suppress(OSError):
-                poll = select.poll()
-                poll.register(connection, select.POLLOUT)
-                return bool(poll.poll(0))
-        return False
+        return self._parent_connection is not None and has_room(self._parent_connection, size)
 
     def _listen(self, info: _ParentInfo, parent_link: ParentLink) -> None:
         from multiprocessing.connection import Client

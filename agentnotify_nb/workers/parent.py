@@ -77,10 +77,17 @@ class Links(Protocol):
 
 
 class ChildLink:
-    """The link to one child. `send` must not block. `context_of` takes a `Source.job`."""
+    """The link to one child. `send` must not block. `context_of` takes a `Source.job`.
 
-    def __init__(self, links: Links, send: Send, context_of: ContextOf) -> None:
-        self.send, self.context_of = send, context_of
+    A child on this machine has `has_unread`, which tells if its socket holds messages.
+    """
+
+    def __init__(
+        self, links: Links, send: Send, context_of: ContextOf, has_unread: Callable[[], bool] | None
+    ) -> None:
+        self.send, self.context_of, self._has_unread = send, context_of, has_unread
+        self.is_remote = has_unread is None
+        self._last_active = 0.0
         self._links, self._session = links, links.session
         self.roots: dict[str | None, Run] = {}  # Proxies of the child's outermost open runs.
         self._responses: dict[int, Future[messages.Response]] = {}
@@ -92,8 +99,13 @@ class ChildLink:
         self._open_spans = OpenSpans()
         self._last_source = messages.Source()
 
+    def is_sending(self, seconds: float) -> bool:
+        """Whether a message waits to be handled, or one came in the last `seconds`."""
+        is_recent = time.monotonic() - self._last_active < seconds
+        return is_recent or (self._has_unread is not None and self._has_unread())
+
     def receive(self, message: messages.ToParent) -> None:
-        self._links.last_active = time.monotonic()
+        self._last_active = self._links.last_active = time.monotonic()
         try:
             match message:
                 case messages.Event(line, source):

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.errors import describe
+from ..core.util.text import count
 from ..core.util.threads import BackgroundLoop
-from ..diagnostics import warn_once
+from ..diagnostics import warn, warn_once
 from .messages import Event, ToChild, ToParent
 
 _BATCH = 500
@@ -29,6 +30,7 @@ class Transport:
         self._write, self._has_room = write, has_room
         self._waiting: deque[bytes] = deque()
         self._is_writing = False
+        self._dropped = 0  # Since the last report.
         self.thread = BackgroundLoop("link", self._step, lambda: self._waiting, linger=_LINGER)
 
     def _is_idle(self) -> bool:
@@ -42,7 +44,8 @@ class Transport:
                     self._write(pickle.dumps([data]))
             elif len(self._waiting) >= _MAX_EVENTS and isinstance(message, Event):
                 behind = f"The parent process is {_MAX_EVENTS:,} events behind"
-                warn_once(self, f"{behind}; new ones are dropped.")
+                warn_once(self, f"{behind}; new ones are dropped, and counted.")
+                self._dropped += 1
             else:
                 self._waiting.append(data)
                 self.thread.wake()
@@ -57,10 +60,18 @@ class Transport:
         except Exception as error:
             warn_once((self, type(error)), f"A link to another process failed ({describe(error)}).")
         self._is_writing = False
+        if not self._waiting:
+            self._report_dropped()
         self.thread.wake()  # For `flush`.
+
+    def _report_dropped(self) -> None:
+        dropped, self._dropped = self._dropped, 0
+        if dropped:
+            warn(f"{count(dropped, 'event')} never reached the parent process.")
 
     def flush(self, deadline: float) -> bool:
         self.thread.wait_until(lambda: self._is_idle() or not self.thread.is_running, deadline)
+        self._report_dropped()
         return self._is_idle()
 
 

@@ -1,7 +1,9 @@
 """Work for other processes, which import it by name."""
 
+import ctypes
 import os
 import pickle
+import sys
 import threading
 import time
 
@@ -60,3 +62,14 @@ def refund_after(path, amount):
         time.sleep(0.01)
     with open(f"{path}.result", "w") as result:
         result.write(str(job(amount)))
+
+
+def refund_when_told(go, results):
+    """Keep the GIL until `go` has a byte, so that no thread of this process reads a message."""
+    an.emit("Ready")
+    sys.setswitchinterval(1000)
+    an.flush()
+    libc, descriptors = ctypes.PyDLL(None), (results.fileno(), go.fileno())
+    libc.write(descriptors[0], b"\0\0\0\0", 4)  # An empty message.
+    libc.read(descriptors[1], ctypes.create_string_buffer(5), 5)
+    results.send(job(1))

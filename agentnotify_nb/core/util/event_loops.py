@@ -1,10 +1,10 @@
-"""What differs between asyncio and trio. trio is never imported here: its user has done that."""
+"""What differs between asyncio, trio and gevent. The last two are used only if already loaded."""
 
 import asyncio
 import math
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -51,7 +51,30 @@ def loop_runner() -> Callable[[Callable[[], Coroutine[Any, Any, Any]]], object]:
     """What runs an async function on a new event loop, of the kind that the calling code uses."""
     if started_under_trio.get() or running_trio() or _is_trio_thread():
         return sys.modules["trio"].run  # type: ignore[no-any-return]
-    return lambda main: asyncio.run(main())
+    return _run_asyncio
+
+
+def _run_asyncio(main: Callable[[], Coroutine[Any, Any, Any]]) -> None:
+    if (thread := thread_outside_gevent()) is None:
+        asyncio.run(main())
+        return
+    try:
+        thread.apply(copy_context().run, (asyncio.run, main()))
+    finally:
+        thread.kill()
+
+
+def thread_outside_gevent() -> Any:
+    """A pool of one real thread if gevent has made threads greenlets, and else `None`.
+
+    Greenlets share a real thread, which can run only one asyncio loop at a time.
+    """
+    monkey = sys.modules.get("gevent.monkey")
+    if monkey is None or not monkey.is_module_patched("threading"):
+        return None
+    from gevent.threadpool import ThreadPool
+
+    return ThreadPool(1, idle_task_timeout=-1)
 
 
 def is_cancellation(error: BaseException | None) -> bool:

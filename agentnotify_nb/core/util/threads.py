@@ -1,14 +1,18 @@
 """Starting the package's background threads, and resetting their state after a fork."""
 
+import logging  # noqa: F401  # See the end of this file.
 import os
+import sys
 import threading
 import time
+import traceback
 import weakref
 from _thread import RLock
 from collections.abc import Callable
 from typing import Any
 
 THREAD_PREFIX = "agentnotify-"
+_IMPORT_WAIT = 5.0  # Seconds.
 
 _fork_handlers: weakref.WeakKeyDictionary[object, Any] = weakref.WeakKeyDictionary()
 
@@ -19,6 +23,10 @@ class Condition(RLock):  # type: ignore[misc]
     `threading.Condition` enters and leaves its lock in Python code, where `KeyboardInterrupt` can
     be raised (https://github.com/python/cpython/issues/74174). Here `with` runs only C code.
     """
+
+    def __new__(cls) -> Any:
+        # gevent replaces the lock with one that tells its greenlets apart.
+        return super().__new__(cls) if type(threading.RLock()) is RLock else threading.Condition()
 
     def __init__(self) -> None:
         inner = threading.Condition(self)
@@ -49,8 +57,31 @@ def _run_fork_handlers() -> None:
         function(owner)
 
 
+def _is_importing() -> bool:
+    """Whether one of the package's threads, other than this one, is inside an import."""
+    ours = [each.ident for each in threading.enumerate() if each.name.startswith(THREAD_PREFIX)]
+    frames = sys._current_frames()  # noqa: SLF001
+    others = [frames[ident] for ident in ours if ident in frames and ident != threading.get_ident()]
+    return any(
+        frame.f_code.co_name == "_find_and_load"
+        for top in others
+        for frame, _ in traceback.walk_stack(top)
+    )
+
+
+def _finish_imports() -> None:
+    """A child forked during another thread's import would hang when it imports that module."""
+    deadline, pause = time.monotonic() + _IMPORT_WAIT, 0.0
+    while time.monotonic() < deadline:
+        time.sleep(pause)  # First too: the GIL is then seldom lost between the check and the fork.
+        if not _is_importing():
+            return
+        pause = 0.002
+
+
+# Later hooks run first. This must run before the hook of `logging` takes a lock that imports need.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_run_fork_handlers)
+    os.register_at_fork(before=_finish_imports, after_in_child=_run_fork_handlers)
 
 
 class BackgroundLoop:
@@ -76,9 +107,14 @@ class BackgroundLoop:
         after_fork(self._reset)
 
     def _reset(self) -> None:
-        self.changed = Condition()
+        self._condition: dict[None, Condition] = {}
         self.is_running = self._is_retiring = False
         self._starts = 0
+
+    @property
+    def changed(self) -> Condition:
+        """Made on first use, since gevent may replace the locks after this package's import."""
+        return self._condition.get(None) or self._condition.setdefault(None, Condition())
 
     def wake(self) -> bool:
         """Notify `changed`, and start the thread if need be. Returns whether it is running."""

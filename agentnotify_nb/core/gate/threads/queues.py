@@ -6,6 +6,7 @@ queues override both, and so are not followed.
 
 import asyncio
 import functools
+import inspect
 import queue
 import threading
 import types
@@ -28,12 +29,13 @@ _FUNCTIONS = (types.FunctionType, types.MethodType, types.CoroutineType, functoo
 
 def follow_queues() -> None:
     for kind in (queue.Queue, asyncio.Queue):
-        patch(kind, "_put", _put)
-        patch(kind, "_get", _get)
+        if inspect.isfunction(getattr(kind, "_put", None)):  # gevent's queue is written in C.
+            patch(kind, "_put", _put)
+            patch(kind, "_get", _get)
 
 
 def _size(items: Any) -> int:
-    return int(items._qsize() if isinstance(items, queue.Queue) else items.qsize())
+    return int(items.qsize() if isinstance(items, asyncio.Queue) else items._qsize())
 
 
 def _put(put: Any, items: Any, item: object) -> None:

@@ -1,0 +1,68 @@
+"""A signal handler runs between any two calls of the main thread, even inside `emit`."""
+
+import itertools
+import signal
+import sys
+
+import pytest
+
+import agentnotify_nb as an
+
+
+def emit_with_a_handler_at(point, text):
+    """Run a handler's `emit` at that call or return within another. False if there are fewer."""
+    points = itertools.count()
+
+    def handler(frame, event, argument):
+        if next(points) == point:
+            an.emit(f"{text} inner")
+
+    sys.setprofile(handler)
+    try:
+        an.emit(f"{text} outer")
+    finally:
+        sys.setprofile(None)
+    return next(points) > point
+
+
+def test_an_emit_inside_another_loses_and_repeats_nothing(receiver, session, capsys):
+    webhook = an.WebhookNotificationBackend(receiver.url, events="notice", batch_size=500)
+    an.configure(notifications=webhook)
+    an.emit("first")
+    sent = ["first"]
+    for point in itertools.count():
+        sent += [f"{point} outer"]
+        if not emit_with_a_handler_at(point, point):
+            break
+        sent += [f"{point} inner"]
+    assert an.flush(60)
+    assert point > 30
+    assert sorted(receiver.notices()) == sorted(sent)
+    assert sorted(each["text"] for each in an.history(type="notice")) == sorted(sent)
+    file = session.dispatcher.outbox.journal.file
+    assert file.size == file.path.stat().st_size
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("kind", [TimeoutError, ValueError])
+@pytest.mark.parametrize("inside", ["os.write", "agentnotify_nb.journal.records.line_for"])
+def test_the_error_of_a_signal_handler_reaches_its_owner(kind, inside, monkeypatch):
+    def handler(number, frame):
+        raise kind("Time is up")
+
+    def interrupted(*arguments):
+        patched.undo()
+        signal.raise_signal(signal.SIGUSR1)
+
+    an.emit("first")
+    assert an.flush()  # So that no other thread writes.
+    before = signal.signal(signal.SIGUSR1, handler)
+    try:
+        with monkeypatch.context() as patched:
+            patched.setattr(inside, interrupted)
+            with pytest.raises(kind, match="Time is up"):
+                an.emit("second")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    an.emit("third")
+    assert [each["text"] for each in an.history(type="notice")] == ["first", "third"]
