@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import conversation, kernels, previews, scripts, watchdog
+from . import conversation, history, kernels, previews, scripts, waiting, watchdog
 from .results import HEAD
 
 MEASURES = {
@@ -18,6 +18,7 @@ MEASURES = {
             kernels.rest,
             scripts.masking,
         ),
+        *(scripts.large, waiting.waiting, history.history),
         *(previews.previews, conversation.conversation, watchdog.watchdog),
     )
 }

@@ -94,7 +94,8 @@ def conditions(style: str) -> Figures:
     return {**figures, "caller": sum(figures.values()) / len(figures)}
 
 
-def span() -> Figures:
+def span(destination: str) -> Figures:
+    """`destination` is "memory", for a batch processor, or "file", written as each span ends."""
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace import export as sdk
 
@@ -104,7 +105,12 @@ def span() -> Figures:
 
     del os.environ["OTEL_SDK_DISABLED"]
     provider = TracerProvider()
-    provider.add_span_processor(sdk.BatchSpanProcessor(Nowhere(), max_queue_size=20_000))
+    if destination == "memory":
+        provider.add_span_processor(sdk.BatchSpanProcessor(Nowhere(), max_queue_size=20_000))
+    else:
+        out = Path(os.environ["AGENTNOTIFY_HOME"], "spans.jsonl").open("w")
+        to_file = sdk.ConsoleSpanExporter(out=out, formatter=lambda it: f"{it.to_json(None)}\n")
+        provider.add_span_processor(sdk.SimpleSpanProcessor(to_file))
     tracer = provider.get_tracer("benchmark")
 
     def traced(number: int) -> None:
@@ -167,6 +173,20 @@ def _masking_cost(text: str) -> float:
 def masking(package: str) -> Figures:
     sys.path.insert(0, package)
     return {kind: _masking_cost(texts.ordinary(kind, 300_000)) for kind in texts.ORDINARY}
+
+
+def large_prompt(kind: str) -> Figures:
+    """Milliseconds of CPU for an approved call with an argument of 1 MB."""
+    import agentnotify_nb as an
+
+    guarded = an.guard(lambda content: "done", responder=lambda prompt: prompt.approve())
+    text = texts.ordinary(kind.removesuffix(" as dicts"), 1_000_000)
+    is_parsed = kind.endswith(" as dicts")
+    content = [json.loads(line[:-1]) for line in text.splitlines()[:-1]] if is_parsed else text
+    guarded(content[:20] if is_parsed else content[:2000])
+    began = time.process_time()
+    guarded(content)
+    return {"process": (time.process_time() - began) * 1000}
 
 
 def hostile(size: str) -> Figures:

@@ -46,9 +46,11 @@ def emit() -> Iterator[Result]:
 
 
 def gate() -> Iterator[Result]:
-    ours, theirs = in_turn(5, lambda: case("gate"), lambda: case("span"))
+    spans = (functools.partial(case, "span", where) for where in ("memory", "file"))
+    ours, batched, written = in_turn(5, lambda: case("gate"), *spans)
     name = "Caller's CPU added to an allowed call"
-    yield Result.of(name, "an OpenTelemetry span", ours, theirs, "caller", most=1)
+    yield Result.of(name, "an OpenTelemetry span, batched", ours, batched, "caller", most=1.5)
+    yield Result.of("The same", "a span written to a file", ours, written, "caller", most=0.5)
 
 
 def conditions() -> Iterator[Result]:
@@ -72,6 +74,15 @@ def masking() -> Iterator[Result]:
         yield Result(name, "release 0.1.0", ours[kind], theirs[kind], "ms", most=1)
     large, small = (case("hostile", size)["mean"] for size in (80_000, 20_000))
     yield Result("The same of hostile text, at 80 kB", "at 20 kB", large, small, "ms", most=1.2)
+
+
+def large() -> Iterator[Result]:
+    kinds = ("code", "JSON records", "JSON records as dicts")
+    turns = (functools.partial(case, "large_prompt", kind) for kind in ("prose", *kinds))
+    prose, *others = in_turn(3, *turns)
+    for kind, ours in zip(kinds, others, strict=True):
+        name = f"A prompt for 1 MB of {kind}"
+        yield Result(name, "1 MB of prose", ours["process"], prose["process"], "ms", most=10)
 
 
 def webhook() -> Iterator[Result]:

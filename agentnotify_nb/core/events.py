@@ -39,7 +39,7 @@ after_fork(_random.seed)
 
 def new_id(prefix: str) -> str:
     """A unique, but not secret, identifier."""
-    return f"{prefix}_{_random.getrandbits(64):016x}"
+    return f"{prefix}_{_random.getrandbits(64).to_bytes(8, 'big').hex()}"
 
 
 def signature(tool_name: str, arguments: Mapping[str, Any]) -> str:

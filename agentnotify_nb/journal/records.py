@@ -25,6 +25,11 @@ _BUILTINS: dict[str, type[AgentEvent]] = {
     for cls in BUILTIN_EVENTS - {AgentEvent}
     for kind in (("task_completed", "task_failed") if cls is events.AgentEnd else (cls.type,))
 }
+# How the lines of the most frequent events start. These are encoded with no dict in between.
+_STARTS: dict[type[AgentEvent], bytes] = {
+    cls: b'{"type":"%b",' % cls.type.encode()
+    for cls in (events.Notice, events.ToolStart, events.ToolEnd)
+}
 _STAND_IN = "_is_stand_in"  # Marks a class that was generated from a record.
 _BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class", "_moved", "_lost"})
 _users_classes: dict[str, type[AgentEvent]] = {}
@@ -68,6 +73,12 @@ def is_supported_header(line: bytes) -> bool:
 def line_for(event: AgentEvent, routing: Routing) -> bytes:
     """Encode an event, which must already be redacted."""
     kind = type(event)
+    start = _STARTS.get(kind)
+    if start and not (event.state or routing.end_routes or routing.repeat or routing.lost):
+        # The first such text is the field, since JSON escapes the quotes in those before it.
+        fields = _encode(event).replace(b',"state":{}', b"", 1)[1:-1]
+        routes = b',"_routes":' + _encode(routing.routes) if routing.routes else b""
+        return b"".join((start, fields, routes, b"}\n"))
     record = {"type": event.type, **asdict(event)}
     del record["state"]
     if routing.routes:

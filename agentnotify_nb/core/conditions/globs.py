@@ -22,6 +22,7 @@ _BEFORE_COMMAND = re.compile(
     re.VERBOSE,
 )
 _SYNTAX = re.compile(r"[;&|\n`({!=]")
+_PLAIN_PATH = re.compile(r"[\w-][\w.-]*(?:/[\w-][\w.-]*)*", re.ASCII)  # It has one reading.
 _HOME = re.compile(r"(?:~[\w.-]{0,32}|\$HOME|\$\{HOME\})(?=/|\Z)")
 
 
@@ -103,6 +104,8 @@ def _as_is(value: Any) -> dict[str, str] | None:
 
 def _readings(value: Any) -> dict[str, str] | None:
     """Each text for a glob to match, with the part that it is from. `None` if it is unreadable."""
+    if type(value) is str and _PLAIN_PATH.fullmatch(value):
+        return {value.lower(): value}
     readings: dict[str, str] = {}
     for text in [value] if type(value) is str else _texts(value):
         if text is None:

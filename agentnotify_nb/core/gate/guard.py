@@ -1,6 +1,6 @@
 """The wrapper that `guard` puts around a function, so that each call goes through the gate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..errors import Responded, ToolDenied
@@ -29,18 +29,17 @@ def guarded(
 
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Invocation:
         try:
-            bound = tool.accept(args, kwargs)
+            arguments, receiver = tool.read_call(args, kwargs)
         except TypeError as error:
             # Positional values are left out: with no name, a secret among them is not masked.
             rejecting = RejectingTool(tool.name, str(error))
             run_sync(report_invalid(Run.current(session, scope), rejecting, kwargs))
             raise
-        arguments = tool.by_name(bound)
         around = enclosing_call()
         status = around.take_guard_status(scope, arguments) if around else None
         if status == "evaluated":
             return Invocation(None, lambda: function(*args, **kwargs))
-        run, receiver = Run.current(session), tool.receiver(bound)
+        run = Run.current(session)
         call = ToolCall(
             run, tool, arguments, outer=outer, direct=True, receiver=receiver, guard_status=status
         )
@@ -48,7 +47,7 @@ def guarded(
         def body() -> Any:
             if not call.notes:
                 return function(*args, **kwargs)
-            tool.put_back(bound, call.given)
+            tool.put_back(bound := tool.accept(args, kwargs), call.given)
             return function(*bound.args, **bound.kwargs)
 
         return (_AsText if as_text else _Guarded)(call, body)
@@ -63,12 +62,10 @@ def guarded(
 class _Guarded(Invocation):
     """Returns what a person or a hook gave in place of the function's result."""
 
-    def __init__(self, call: ToolCall, body: Callable[[], Any]) -> None:
-        super().__init__(call, body)
-        self._call = call
+    span: ToolCall
 
     def rescue(self, error: Exception) -> Any:
-        if isinstance(error, Responded) and self._call.refusal is not None:
+        if isinstance(error, Responded) and self.span.refusal is not None:
             return self.finish(error.value)
         raise error
 
@@ -77,12 +74,12 @@ class _AsText(_Guarded):
     """Returns refusals and notes as text, for a framework that has no adapter."""
 
     def rescue(self, error: Exception) -> Any:
-        if type(error) is ToolDenied and self._call.refusal is not None:
-            return "\n\n".join([str(self._call.refusal), *self._call.take_steering()])
+        if type(error) is ToolDenied and self.span.refusal is not None:
+            return "\n\n".join([str(self.span.refusal), *self.span.take_steering()])
         return super().rescue(error)
 
     def finish(self, result: Any) -> Any:
-        return with_notes(self._call, result)
+        return with_notes(self.span, result)
 
 
 def with_notes(call: ToolCall, result: Any) -> Any:

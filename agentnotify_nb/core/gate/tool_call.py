@@ -16,8 +16,8 @@ import msgspec
 from ..conditions.base import Call
 from ..errors import Responded, RunStopped, ToolDenied
 from ..events import AgentStalled, MessageAdded, ToolEnd, ToolStart, new_id
-from ..policy.evaluate import Evaluation, evaluate, reason_to_review, rule_of_asks
-from ..policy.hooks import describe_with_source, is_filter
+from ..policy.evaluate import Evaluation, allowing_rule, evaluate, reason_to_review, rule_of_asks
+from ..policy.hooks import Hook, describe_with_source, is_filter
 from ..policy.rules import Rule
 from ..policy.scopes import Scope, hooks_in, is_gated, joined, setting
 from ..prompts.grants import Ask
@@ -77,6 +77,10 @@ class ToolCall(Clock):
 
     is_running = False  # It has been admitted, and has not closed.
     is_suspended = False  # Its framework has stopped it, to get an approval of its own.
+    refusal: ToolDenied | None = None  # What this call, and no inner one, has raised.
+    invalid: InvalidCall | None = None
+    recorded: tuple[Any, BaseException | str | None] | None = None
+    _nested_guards: NestedGuards | None = None
     _review_reason: str | None = None
     _pending: PendingResult | None = None
 
@@ -94,15 +98,12 @@ class ToolCall(Clock):
         guard_status: GuardStatus | None = None,
     ) -> None:
         self.run, self.tool, self.given = run, tool, dict(given)
-        self.refusal: ToolDenied | None = None  # What this call, and no inner one, has raised.
-        self.invalid: InvalidCall | None = None
         self.notes: list[str] = []  # Text that the model gets along with the result.
         self.id = call_id or new_id("call")
         guards = guards_of(tool.function)
         self._inner_guards = guards[:-1] if direct else guards  # Omit the calling guard.
-        self._guards = tuple(guard.scope for guard in guards if guard.has_same_signature(tool))
-        self._nested_guards: NestedGuards | None = None
-        self.scopes = joined(outer, [*run.scopes, *self._guards])
+        self._guards = [guard.scope for guard in guards if guard.has_same_signature(tool)]
+        self.scopes = joined(outer, (*run.scopes, *self._guards))
         self._rule_scopes = self.scopes
         self.queue_items: dict[int, object] = {}  # The last item taken from each queue (queues.py).
         if guard_status:  # The agent's rules were already applied, under its own name for the tool.
@@ -114,7 +115,6 @@ class ToolCall(Clock):
         self._is_cancelled_by_framework = is_cancelled
         self._received = self.given
         self._decision = Decision()
-        self.recorded: tuple[Any, BaseException | str | None] | None = None
         self._enclosing = enclosing_call() if direct or guard_status else None
 
     def open(self) -> Steps[None]:
@@ -131,8 +131,9 @@ class ToolCall(Clock):
             yield from self._report_end("not_run")
             raise
         if admitted:
-            self._nested_guards, self._began = self._prepare_nested_guards(), time.perf_counter()
-            self.is_running = True
+            if self._inner_guards:
+                self._nested_guards = self._prepare_nested_guards()
+            self.is_running, self._began = True, time.perf_counter()
             if self._self:
                 self._self.count_running(1)
             return
@@ -149,12 +150,33 @@ class ToolCall(Clock):
         try:
             self._bind()
         finally:
-            start = ToolStart(**self._identity())
-            start = yield from self.run.report(start, self.scopes)
-        yield from self._check_repeats()
+            start = yield from self.run.report(self._start(), self.scopes)
+        if stalled := self._count_repeats():
+            yield from self.run.report(stalled, self.scopes)
         if self.invalid is not None:
             return self._decision.refuse("invalid", str(self.invalid))
-        began, step_reason = time.monotonic(), (yield from self._checkpoint())
+        began = time.monotonic()
+        if (rule := self._allow_at_once(start)) and not self._is_cancelled():
+            self._decision.rule = rule
+        elif not (yield from self._decide(start)):
+            return False
+        repeats = self.run.owner.repeats
+        if repeats.denials:  # This call may fix why others were denied, so ask about them again.
+            repeats.clear_denials(lambda denial: denial.made < began)
+        return True
+
+    def _allow_at_once(self, start: ToolStart) -> str | None:
+        """The rule that allows the call, if `_decide` would do nothing but find that rule."""
+        run, context = self.run, self.run.cell_context
+        if run.candidates or self._rule_scopes is not self.scopes:
+            return None
+        if context is not None and context.steering.is_paused:
+            return None
+        subject = Call(self.tool, self._received, self._receiver)
+        return allowing_rule(start, subject, self.scopes, run.masker)
+
+    def _decide(self, start: ToolStart) -> Steps[bool]:
+        step_reason = yield from self._checkpoint()
         if not self._is_cancelled():
             start = msgspec.structs.replace(start, arguments=dict(self._received))
             content = partial(call_hash, self._agent, self.tool, self._received, self._receiver)
@@ -173,9 +195,6 @@ class ToolCall(Clock):
         if self._is_cancelled():  # Checked last, so that a Stop wins over a simultaneous approval.
             halt = self.run.halted
             return self._decision.refuse("cancelled", halt.reason if halt else "")
-        repeats = self.run.owner.repeats
-        if repeats.denials:  # This call may fix why others were denied, so ask about them again.
-            repeats.clear_denials(lambda denial: denial.made < began)
         return True
 
     def _bind(self) -> None:
@@ -188,16 +207,18 @@ class ToolCall(Clock):
         if (cause := self.tool.mismatch(self._received)) and is_gated(self.scopes):
             self.invalid = InvalidCall(cause)
 
-    def _check_repeats(self) -> Steps[None]:
-        if self.run.owner.kind != "implicit" and not (self._guard_status or self._is_cancelled()):
-            limit = setting(self.scopes, "loop_alarm")
-            limit = REPEATS if limit is None else limit
-            name = self.tool.name
-            times = self.run.owner.repeats.count_repeats(name, self.given)
-            if limit and times % limit == 0:
-                reason = f"{name} was called {times} times running with the same arguments"
-                stalled = AgentStalled(reason=reason, cause="repeats")
-                yield from self.run.report(stalled, self.scopes)
+    def _count_repeats(self) -> AgentStalled | None:
+        """The alarm that this call sets off, if any."""
+        owner, name = self.run.owner, self.tool.name
+        if owner.kind == "implicit" or self._guard_status or self._is_cancelled():
+            return None
+        times = owner.repeats.count_repeats(name, self.given)
+        limit = setting(self.scopes, "loop_alarm")
+        limit = REPEATS if limit is None else limit
+        if not limit or times % limit:
+            return None
+        reason = f"{name} was called {times} times running with the same arguments"
+        return AgentStalled(reason=reason, cause="repeats")
 
     def _checkpoint(self) -> Steps[dict[str, Ask]]:
         """Check budgets and Pause. Returns a reason to ask after Step."""
@@ -267,7 +288,7 @@ class ToolCall(Clock):
             start=start,
             agent=self._agent,
             scopes=self.scopes,
-            guards=self._guards,
+            guards=tuple(self._guards),
             given=self.given,
             received=self._received,
             receiver=self._receiver,
@@ -291,9 +312,7 @@ class ToolCall(Clock):
         self.refusal = refusal
         raise refusal from None
 
-    def _prepare_nested_guards(self) -> NestedGuards | None:
-        if not self._inner_guards:
-            return None
+    def _prepare_nested_guards(self) -> NestedGuards:
         other: GuardStatus = "approved" if self._decision.is_approved else "unasked"
         scopes = (guard.scope for guard in self._inner_guards)
         return NestedGuards(
@@ -339,17 +358,17 @@ class ToolCall(Clock):
         return [model_text.steering_note(note.text) for note in attached]
 
     def active(self) -> Binding:
-        own = (enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run)
+        calls, run = (enclosing_calls, (*enclosing_calls.get(), self)), (current_run, self.run)
         if self._pending is None:
-            return Binding(*own)
-        return Binding(*own, (pending_results, (*pending_results.get(), self._pending)))
+            return Binding(calls, run)
+        return Binding(calls, run, (pending_results, (*pending_results.get(), self._pending)))
 
     def record(self, output: Any, error: BaseException | str | None) -> None:
         """Set what `ToolEnd` reports, if a framework wraps the result or returns the error."""
         self.recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        if self.is_suspended or is_request_to_wait(error):
+        if self.is_suspended or (error is not None and is_request_to_wait(error)):
             return (yield from self.close_unrun("cancelled", _WAITS))
         self._release()
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000
@@ -358,9 +377,13 @@ class ToolCall(Clock):
         raised = None if isinstance(error, GeneratorExit) else error
         output, failure = self.recorded if self.recorded and not raised else (result, raised)
         status = "ok" if failure is None else "error"
-        end = self._end(status, output=output, error=failure, elapsed_ms=elapsed_ms)
+        end = self._end(status, output, failure, elapsed_ms)
         try:
-            instead = yield from self._report_result(end, error)
+            instead = None
+            if (hooks := hooks_in(self.scopes)) or self._review_reason is not None:
+                instead = yield from self._review_result(end, error, hooks)
+            else:
+                self.run.publish(end, self.scopes)
             if isinstance(error, RunStopped) and not self._direct:
                 self._deny(model_text.cut_short(self.tool.name))  # Each call needs a result.
             if instead is not None:
@@ -387,11 +410,9 @@ class ToolCall(Clock):
         if self._pending:
             self._pending.is_over = True
 
-    def _report_result(self, end: ToolEnd, error: BaseException | None) -> Steps[ToolDenied | None]:
-        hooks, reason = hooks_in(self.scopes), self._review_reason
-        if not hooks and reason is None:
-            self.run.publish(end, self.scopes)
-            return None
+    def _review_result(
+        self, end: ToolEnd, error: BaseException | None, hooks: list[Hook]
+    ) -> Steps[ToolDenied | None]:
         # An interrupt, a stop and an inner call's refusal are nothing that the tool gave.
         has_yielded = self._direct and is_generator(self.tool)
         is_own = isinstance(error, Exception) and not isinstance(error, ToolDenied | RunStopped)
@@ -405,32 +426,43 @@ class ToolCall(Clock):
             scopes=self.scopes,
             hooks=hooks,
             end=end,
-            reason=reason,
+            reason=self._review_reason,
             is_cancelled=self._is_cancelled,
             has_yielded=has_yielded,
         )
         instead = yield from review.report()
         return None if has_yielded else instead
 
-    def _report_end(self, status: Any, **details: Any) -> Steps[None]:
-        yield from self.run.report(self._end(status, **details), self.scopes)
+    def _report_end(self, status: Any, output: Any = None) -> Steps[None]:
+        yield from self.run.report(self._end(status, output), self.scopes)
 
-    def _end(self, status: Any, **details: Any) -> ToolEnd:
-        halt = self.run.halted
-        return ToolEnd(
-            **self._identity(),
-            status=status,
-            outcome=self._decision.outcome,
-            reason=self._decision.reason,
-            rule=self._decision.rule,
-            stop=halt is not None and halt.status == "stopped",
-            **details,
+    def _start(self) -> ToolStart:
+        return ToolStart(
+            agent=self._agent,
+            session_id=self.run.session.id,
+            task_id=self.run.id,
+            state=self.run.state,
+            tool_name=self.tool.name,
+            tool_call_id=self.id,
+            arguments=dict(self._received),
         )
 
-    def _identity(self) -> dict[str, Any]:
-        return {
-            "agent": self._agent,
-            "tool_name": self.tool.name,
-            "tool_call_id": self.id,
-            "arguments": dict(self._received),
-        }
+    def _end(self, status: Any, output: Any, error: Any = None, elapsed_ms: float = 0.0) -> ToolEnd:
+        halt, decision = self.run.halted, self._decision
+        return ToolEnd(
+            agent=self._agent,
+            session_id=self.run.session.id,
+            task_id=self.run.id,
+            state=self.run.state,
+            tool_name=self.tool.name,
+            tool_call_id=self.id,
+            arguments=dict(self._received),
+            status=status,
+            outcome=decision.outcome,
+            reason=decision.reason,
+            output=output,
+            error=error,
+            elapsed_ms=elapsed_ms,
+            stop=halt is not None and halt.status == "stopped",
+            rule=decision.rule,
+        )

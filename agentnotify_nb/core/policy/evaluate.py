@@ -12,7 +12,7 @@ from ..prompts.grants import Ask
 from ..redaction.secrets import Masker
 from ..tools.base import Tool, refuse_tool
 from ..util.context import HookContext
-from ..util.steps import Steps, call
+from ..util.steps import Steps, call, run_sync
 from . import reasons
 from .coverage import cover
 from .hooks import Block, Hook, RequireApproval, consult, note_source
@@ -72,6 +72,30 @@ def evaluate(
     if not (verdicts or any(scope.options.otherwise or scope.options.allow for scope in scopes)):
         return _ALLOWED
     return (yield from _allow(event, subject, scopes, [hook for hook, _ in verdicts], masker))
+
+
+def allowing_rule(
+    event: ToolStart, subject: Call, scopes: Sequence[Scope], masker: Masker
+) -> str | None:
+    """A shortcut for most calls: what allows this one, if only text rules have a say in it.
+
+    `None` means only that the whole of the gate is needed.
+    """
+    name, rules, has_default = subject.tool.name, [], False
+    for scope in scopes:
+        if (texts := (options := scope.options).rules_for(name).only_texts) is None:
+            return None
+        rules += texts
+        if options.otherwise or options.allow:
+            has_default = True
+    for rule in rules:
+        rule.check_call(subject.tool)
+        if rule.match(subject):
+            return None
+    if not has_default:
+        return OTHERWISE
+    verdict = run_sync(_allow(event, subject, scopes, [], masker))
+    return verdict.rule if verdict.block is None and not verdict.asks else None
 
 
 def reason_to_review(

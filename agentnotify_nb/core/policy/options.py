@@ -47,6 +47,8 @@ class Rules(NamedTuple):
     block: list[Rule]
     ask: list[Rule]
     allow: list[Rule]
+    # The `block` and `ask` rules, if texts and `otherwise` are all that has a say in a call.
+    only_texts: list[Rule] | None
 
 
 class Options(Struct, frozen=True, eq=False, dict=True):
@@ -81,14 +83,20 @@ class Options(Struct, frozen=True, eq=False, dict=True):
 
     def rules_for(self, tool_name: str) -> "Rules":
         """The rules that could apply to a tool. Cached, since options never change."""
-        known: dict[str, Rules] = vars(self).setdefault("_rules_by_tool", {})
+        known: dict[str, Rules] = self.__dict__.setdefault("_rules_by_tool", {})
         if (found := known.get(tool_name)) is None:
             if len(known) > 1000:  # A model can invent any number of tool names.
                 known.clear()
-            kinds = (self.block, self.ask, self.allow)
-            covering = ([rule for rule in rules or () if rule.covers(tool_name)] for rules in kinds)
-            found = known[tool_name] = Rules(*covering)
+            found = known[tool_name] = self._covering(tool_name)
         return found
+
+    def _covering(self, tool_name: str) -> Rules:
+        kinds = (self.block, self.ask, self.allow)
+        block, ask, allow = ([r for r in rules or () if r.covers(tool_name)] for rules in kinds)
+        others = (self.review or None, self.hooks, self.responder, self.budget)
+        predicates = (rule.predicate for rule in (*block, *ask, *allow))
+        is_text = all(each is None for each in (*others, *predicates))
+        return Rules(block, ask, allow, block + ask if is_text else None)
 
     @property
     def rules(self) -> tuple[Rule, ...]:

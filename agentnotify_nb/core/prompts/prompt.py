@@ -1,5 +1,6 @@
 """`Prompt`, which waits for one answer, and `Interrupt`, the public object for answering it."""
 
+import pickle
 import secrets
 import threading
 import time
@@ -8,7 +9,6 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from copy import deepcopy
 from datetime import datetime, timezone
 from typing import Any
 
@@ -231,13 +231,13 @@ class Interrupt:
     @property
     def arguments(self) -> dict[str, Any]:
         """What a person sees: a masked, uncut, JSON-safe copy."""
-        return deepcopy(self._prompt.shown.arguments)
+        return dict(_copied(self._prompt.shown.arguments))
 
     @property
     def result(self) -> Any:
         """Under review, the tool's result or its error's text: masked, uncut and JSON-safe."""
         result = self._prompt.result
-        return None if result is None else deepcopy(*result.arguments.values())
+        return None if result is None else _copied(*result.arguments.values())
 
     @property
     def description(self) -> str:
@@ -366,3 +366,8 @@ class Interrupt:
         about = signature(prompt.tool_name, prompt.shown.arguments) if prompt.tool_name else None
         text = one_line(shorten(about or self.reason, 120))
         return f"<Interrupt {self.ticket} {self.outcome or 'open'}: {text}>"
+
+
+def _copied(data: Any) -> Any:
+    """A deep copy of JSON data, many times faster than `deepcopy`."""
+    return pickle.loads(pickle.dumps(data))

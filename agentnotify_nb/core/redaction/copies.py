@@ -7,12 +7,13 @@ import sys
 from collections.abc import Collection, Mapping
 from enum import Enum
 from itertools import islice
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from ..errors import describe
-from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, Notice
+from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, Notice, ToolEnd, ToolStart
 from ..util.text import encodable
 from ..util.values import WELL_KNOWN, parts_of
 from .argv import secrets_in_argv
@@ -38,6 +39,9 @@ _UNCOPIED = frozenset(
 _VALUE_KEYS = frozenset({"value", "Value", "ParameterValue"})
 _LABEL_KEYS = ("name", "Name", "key", "Key", "ParameterKey", "field")
 _FORM_KEYS = ("selector", "element", "label", "placeholder")  # Of a browser's tool.
+_LABELLING_KEYS = _VALUE_KEYS.union(_FORM_KEYS)
+_TOOL_EVENTS = frozenset({ToolStart, ToolEnd})
+_NUMBERS = frozenset({bool, int, float})
 _NAMES = frozenset({"agent", "tool_name", "tool_call_id", "model"})
 
 
@@ -79,6 +83,15 @@ class Copier:
             return f"<{type(value).__name__}>"
 
     def _copy(self, value: Any, secret: bool) -> Any:
+        if (kind := type(value)) is str:  # JSON data is spared the slower tests below.
+            return self._leaf(value, secret)
+        if kind is dict or kind is list:
+            return self._container(value, value, secret)
+        if kind is int or kind is float:
+            return self._number(value, secret)
+        return self._copy_any(value, secret)
+
+    def _copy_any(self, value: Any, secret: bool) -> Any:
         if isinstance(value, Enum):
             return self.copy(value.value, secret)
         if isinstance(value, str):
@@ -166,7 +179,7 @@ class Copier:
     def _entries(self, parts: Mapping[Any, Any], secret: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         for key, item in islice(parts.items(), self.members_limit):
-            name = str(self.copy(key))
+            name = self._leaf(key, False) if type(key) is str else str(self.copy(key))
             hide = secret or self.hides(parts, key if isinstance(key, str) else name, item)
             if name in entries:  # Keys such as 1 and "1" must not overwrite each other.
                 name = f"{name} ({len(entries) + 1})"
@@ -246,6 +259,8 @@ def redact(event: E, masker: Masker) -> E:
         return replace(event, state={})
     if is_under_review():
         event = without_output(event)
+    if type(event) in _TOOL_EVENTS and (arguments := _flat_arguments(event, masker)) is not None:
+        return replace(event, state={}, arguments=arguments)
     if (changes := _copy_if_plain(event, masker)) is not None:
         return replace(event, **changes)
     known = masker.known
@@ -270,6 +285,9 @@ def _fields_to_copy(kind: Any) -> tuple[bool, tuple[str, ...]]:
     return is_builtin, tuple(name for name in kind.__struct_fields__ if name not in kept)
 
 
+_END_FIELDS = attrgetter(*{*_fields_to_copy(ToolEnd)[1]}.difference(_fields_to_copy(ToolStart)[1]))
+
+
 def _copy_fields(event: AgentEvent, masker: Masker) -> dict[str, Any]:
     changes = _emptied(event)
     is_builtin, names = _fields_to_copy(type(event))
@@ -291,6 +309,26 @@ def _emptied(event: AgentEvent) -> dict[str, Any]:
 def _is_plain_notice(notice: Any, masker: Masker) -> bool:
     texts = (notice.text,) if notice.agent is None else (notice.text, notice.agent)
     return type(texts[0]) is str is type(texts[-1]) and masker.finds_nothing(texts)
+
+
+def _flat_arguments(event: Any, masker: Masker) -> dict[str, Any] | None:
+    """The fastest copy, for a tool event that holds only short texts and numbers, and no secret."""
+    if type(given := event.arguments) is not dict or len(arguments := given.copy()) > _PLAIN_LIMIT:
+        return None
+    values = [event.agent, event.tool_name, event.tool_call_id, *arguments.values()]
+    if type(event) is ToolEnd:
+        values += _END_FIELDS(event)
+    texts = []
+    for name in arguments:
+        if type(name) is not str or name in _LABELLING_KEYS:
+            return None
+        texts.append(name)
+    for value in values:
+        if (kind := type(value)) is str:
+            texts.append(value)
+        elif value is not None and not (kind in _NUMBERS and -1e300 < value < 1e300):
+            return None
+    return arguments if masker.finds_nothing(texts, arguments) else None
 
 
 def _copy_if_plain(event: AgentEvent, masker: Masker) -> dict[str, Any] | None:
@@ -323,7 +361,7 @@ def _plain(value: Any, texts: list[str], names: list[str], depth: int) -> Any:
     copy = dict(value)
     names += copy
     for name, item in copy.items():
-        if type(name) is not str or name in _VALUE_KEYS or name in _FORM_KEYS:
+        if type(name) is not str or name in _LABELLING_KEYS:
             raise _NotPlain
         if type(item) is str:
             texts.append(item)

@@ -21,19 +21,24 @@ class _Whole(Copier):
     review = True
     _left = REVIEW_LIMIT
 
-    def text(self, text: str) -> str:
-        self._spend(len(text))
-        if not text.isascii():
-            self._spend(len(text.encode(errors="replace")) - len(text))
-        return self.masker.mask(text, learn=True, review=True)
+    def __init__(self, masker: Masker, *, learn: bool) -> None:
+        super().__init__(masker, learn=learn)
+        # Records repeat their keys and many values. If a secret is learned, `review` starts over.
+        self._texts: dict[str, str] = {}
 
-    def _copy(self, value: Any, secret: bool) -> Any:
+    def text(self, text: str) -> str:
+        self._spend(len(text) if text.isascii() else len(text.encode(errors="replace")))
+        if (masked := self._texts.get(text)) is None:
+            masked = self._texts[text] = self.masker.mask(text, learn=True, review=True)
+        return masked
+
+    def _copy_any(self, value: Any, secret: bool) -> Any:
         name = member_name(value) if isinstance(value, Enum) and not secret else None
-        return super()._copy(value if name is None else name, secret)
+        return super()._copy_any(value if name is None else name, secret)
 
     def _container(self, value: Any, parts: Collection[Any], secret: bool) -> Any:
         copy = super()._container(value, parts, secret)
-        if secret or type(copy) is not dict or not is_record(value):
+        if secret or type(value) is dict or type(copy) is not dict or not is_record(value):
             return copy
         # A model that allows extra fields could be sent this key, to pass for another class.
         fields = {f"{key} (extra)" if key == CLASS_KEY else key: it for key, it in copy.items()}

@@ -53,7 +53,8 @@ class Search:
         """Whether the text is short ASCII in which `spans` finds nothing. Most need no search."""
         if len(text) > _SHORT or not text.isascii():
             return False
-        if _CALL_ID.fullmatch(text):  # Every call has a new one, so it is not worth remembering.
+        if _CALL_ID.fullmatch(text):
+            _remember(self.clean_texts, text)
             return True
         # Texts that come in a tight loop mostly differ in a number, so their form is remembered.
         form = text.encode().translate(_AS_FORM)

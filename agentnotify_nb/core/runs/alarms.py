@@ -16,20 +16,20 @@ from .usage import ActiveTime
 REPEATS = 5
 SILENCE = 300.0
 _REST_PER_RUN = 0.0002  # Seconds between looks at all runs, so that many cost no more than a few.
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _MAX_COMPARED = 1_000  # Values per call. Comparing more would slow every tool call.
 
 
-def _freeze(value: Any, room: list[int]) -> Any:
-    """Plain data made hashable, using up `room[0]`. Raises `LookupError` if large or not plain."""
-    kind = type(value)
-    if value is None or kind in (str, int, float, bool):
-        return kind, value
-    if kind not in (dict, list, tuple) or (left := room[0] - len(value) - 10) < 0:
+def _freeze(value: Any, room: list[int]) -> object:
+    """A copy of plain data and its types, using up `room[0]`. Else raises `LookupError`."""
+    if (kind := type(value)) not in (dict, list, tuple) or (left := room[0] - len(value) - 10) < 0:
         raise LookupError
     room[0] = left
-    if kind is dict:
-        return frozenset((key, _freeze(item, room)) for key, item in value.items())
-    return tuple(_freeze(item, room) for item in value)
+    members = {
+        key: (type(item), item) if type(item) in _SCALARS else _freeze(item, room)
+        for key, item in (value.items() if kind is dict else enumerate(value))
+    }
+    return kind is dict, members
 
 
 class Denial(Struct):
@@ -47,12 +47,12 @@ class RepeatDetector:
 
     def __init__(self) -> None:
         self.denials: dict[Hashable, Denial] = {}
-        self._latest: Hashable = None
+        self._latest: object = None
         self._times = 0
 
     def count_repeats(self, tool: str, given: Mapping[str, Any]) -> int:
         try:
-            call: Hashable = tool, _freeze(given, [_MAX_COMPARED])
+            call: object = tool, _freeze(given, [_MAX_COMPARED])
         except LookupError:
             call = object()
         self._latest, self._times = call, self._times + 1 if call == self._latest else 1

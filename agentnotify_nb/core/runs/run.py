@@ -169,7 +169,7 @@ class Run:
         self._on_halt: dict[Callable[[], object], None] = {}  # Also those of the runs inside it.
         self._handled_stop = handled_stop.get()
         self._has_own_thread = current_run.get() is None and thread_origin.get() is not None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A signal handler may report an event.
         self._generations: dict[str | None, events.GenerationStart] = {}
         self._reported: BaseException | None = None
 
@@ -294,10 +294,13 @@ class Run:
 
     def publish(self, event: E, scopes: Sequence[Scope]) -> E:
         """Fill in the event's ids and cost, count it and send it to backends. Calls no hooks."""
-        event = self.with_ids(event)
-        if isinstance(event, events.GenerationEnd) and event.cost is None:
-            event = priced(event, scopes)
-        self.count(event)
+        if event.state is self.state and _adds_to_no_total(event):  # The gate has given it its ids.
+            self._note_activity()
+        else:
+            event = self.with_ids(event)
+            if isinstance(event, events.GenerationEnd) and event.cost is None:
+                event = priced(event, scopes)
+            self.count(event)
         self.session.publish(event, self, scopes)
         return event
 
@@ -307,15 +310,18 @@ class Run:
             text=text, agent=self.agent, session_id=self.session.id, task_id=self.id
         )
         if self.id is not None:
-            self.count(event)
+            self._note_activity()
         self.session.publish(event, self, self.scopes)
+
+    def _note_activity(self) -> None:
+        now = time.monotonic()
+        for run in self.lineage:
+            run.time.last_activity = now
 
     def count(self, event: AgentEvent) -> None:
         owner = self.owner
         if not isinstance(event, events.AgentStalled):
-            now = time.monotonic()
-            for run in self.lineage:
-                run.time.last_activity = now
+            self._note_activity()
         if not isinstance(event, _COUNTED):
             return
         if isinstance(event, events.GenerationStart):
@@ -411,6 +417,13 @@ class Run:
         return events.AgentStart(
             task_name=self.name, task_description=self.description, parent_task_id=self.parent_id
         )
+
+
+def _adds_to_no_total(event: AgentEvent) -> bool:
+    """Whether it is a tool call's start, or the end of one that ran unasked."""
+    if type(event) is events.ToolEnd:
+        return event.outcome is None and event.status != "not_run"
+    return type(event) is events.ToolStart
 
 
 def run_here() -> Run | None:

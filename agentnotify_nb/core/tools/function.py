@@ -27,10 +27,12 @@ class FunctionTool(Tool):
             self._signature = _ANYTHING
         parameters = self._signature.parameters.values()
         self._rest = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
-        # With only ordinary parameters, a call by position is bound without the slow `inspect`.
+        # With only ordinary parameters, a call is bound without the slow `inspect`.
         is_simple = all(p.kind is p.POSITIONAL_OR_KEYWORD for p in parameters)
         self._simple = {p.name: p.default for p in parameters} if is_simple else None
-        self._needed = sum(p.default is p.empty for p in parameters)
+        # For each number of positional arguments: the keywords that a call needs, and may have.
+        names, needed = list(self._simple or ()), sum(p.default is p.empty for p in parameters)
+        self._keywords = [({*names[n:needed]}, {*names[n:]}) for n in range(len(names) + 1)]
         self._receiver = _receiver_of(function, list(self._signature.parameters))
         self._named = [p.name for p in parameters if p.name not in (self._rest, self._receiver)]
         name = getattr(self._inner, "__name__", type(self._inner).__name__)
@@ -39,15 +41,19 @@ class FunctionTool(Tool):
         self.description = inspect.getdoc(self._inner) or ""
         self.function = function  # Set afterwards, so that it may still serve as a rule or hook.
 
-    def receiver(self, bound: inspect.BoundArguments) -> object:
-        """The `self` or `cls` of a method's call, else `None`."""
-        return bound.arguments[self._receiver] if self._receiver else None
+    def read_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Arguments, object]:
+        """A call's arguments by name, and its `self` or `cls`. Raises `TypeError`."""
+        if (simple := self._simple) is not None and len(args) <= len(simple) and not self._fixed:
+            needed, possible = self._keywords[len(args)]
+            if needed <= kwargs.keys() <= possible:
+                named = simple.copy()
+                named.update(zip(simple, args, strict=False))
+                named.update(kwargs)
+                return named, named.pop(self._receiver) if self._receiver else None
+        bound = self.accept(args, kwargs)
+        return self.by_name(bound), bound.arguments[self._receiver] if self._receiver else None
 
     def accept(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments:
-        simple = self._simple
-        if simple is not None and not kwargs and self._needed <= len(args) <= len(simple):
-            values = {**simple, **dict(zip(simple, args, strict=False))}
-            return inspect.BoundArguments(self._signature, values)
         try:
             bound = self._signature.bind(*args, **kwargs)
         except TypeError as error:

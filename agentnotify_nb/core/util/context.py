@@ -1,6 +1,6 @@
 """Setting context variables, and tracking whether code runs inside one of the user's hooks."""
 
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 from typing import Any
 
 
@@ -15,7 +15,10 @@ class Binding:
         self._values = values
 
     def __enter__(self) -> None:
-        self._tokens = [variable.set(value) for variable, value in self._values]
+        tokens: list[Token[Any]] = []
+        self._tokens = tokens
+        for variable, value in self._values:
+            tokens.append(variable.set(value))
 
     def __exit__(self, *_: object) -> None:
         for token in reversed(self._tokens):

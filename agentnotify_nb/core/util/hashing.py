@@ -5,18 +5,19 @@ slow, because the rest of the record would let a short password be guessed again
 """
 
 import functools
-import hashlib
 import hmac
 import os
 import re
 from collections.abc import Hashable, Mapping
 from enum import Enum
+from hashlib import pbkdf2_hmac, sha256
 from typing import Any
 
 from .attributes import attributes_of, is_own
 from .snapshots import snapshot
 from .values import WELL_KNOWN, is_record, parts_of
 
+_SCALARS = frozenset({str, bytes, int, bool, type(None)})
 _SLOW_ROUNDS = 50_000
 _FORMAT = re.compile(
     rf"v1\$(1|{_SLOW_ROUNDS})\$([0-9a-f]{{32}})\$([0-9a-f]{{64}})\$([0-9a-f]{{64}})?"
@@ -32,6 +33,23 @@ def content_hash(*values: Any) -> bytes | None:
 
 
 def _hash(value: Any) -> bytes:
+    """The built-in types of JSON data come first, since there may be many values of them."""
+    kind = type(value)
+    if kind is str:
+        return sha256(b"str\0" + value.encode("utf-8", "surrogatepass")).digest()
+    if kind is int:
+        return sha256(b"int\0%#x" % value).digest()
+    if kind is dict:
+        pairs = [sha256(b"tuple\0" + _hash(k) + _hash(v)).digest() for k, v in value.items()]
+        return sha256(b"dict\0" + b"".join(sorted(pairs))).digest()
+    if kind is list:
+        return sha256(b"list\0" + b"".join(map(_hash, value))).digest()
+    if kind is float or value is None:
+        return sha256(f"{kind.__name__}\0{value}".encode()).digest()
+    return _hash_any(value)
+
+
+def _hash_any(value: Any) -> bytes:
     kind = type(value)
     if isinstance(value, Enum):
         body = _hash(value.value)
@@ -51,7 +69,7 @@ def _hash(value: Any) -> bytes:
         body = b"".join(sorted(map(_hash, parts.items() if isinstance(parts, Mapping) else parts)))
     else:
         body = b"".join(map(_hash, parts))
-    return hashlib.sha256(f"{kind.__qualname__}\0".encode() + body).digest()
+    return sha256(f"{kind.__qualname__}\0".encode() + body).digest()
 
 
 @functools.cache
@@ -61,7 +79,7 @@ def _salt() -> bytes:
 
 @functools.lru_cache(maxsize=64)
 def _salted(content: bytes, salt: bytes, rounds: int) -> str:
-    return hashlib.pbkdf2_hmac("sha256", content, salt, rounds).hex()
+    return pbkdf2_hmac("sha256", content, salt, rounds).hex()
 
 
 def salted_hash(asked: bytes, answered: bytes | None, *, has_secret: bool) -> str:
@@ -90,16 +108,18 @@ def fingerprint(value: Any, _within: tuple[int, ...] = (), *, whole: str | None 
     a model keeps beside its members. Those may differ between equal values.
     """
     kind: Any = type(value)
-    if value is None or kind in (str, bytes, int, bool):
+    if kind in _SCALARS:
         return kind, value
     if kind is float:
         return kind, value.hex()
     if id(value) in _within:
         return _within.index(id(value))
+    within = (*_within, id(value))
+    if kind in (dict, list):
+        return kind, _plain_fingerprint(value, within, whole)
     parts = parts_of(value)
     if parts is None:
         return kind, snapshot(value, whole or "")
-    within = (*_within, id(value))
     members = parts.items() if isinstance(parts, Mapping) else parts
     each = (fingerprint(member, within, whole=whole) for member in members)
     content = frozenset(each) if isinstance(value, set | frozenset) else tuple(each)
@@ -108,6 +128,14 @@ def fingerprint(value: Any, _within: tuple[int, ...] = (), *, whole: str | None 
     fields = parts if is_record(value) else ()
     others = {name: item for name, item in attributes_of(value).items() if name not in fields}
     return kind, content, snapshot(others, whole)
+
+
+def _plain_fingerprint(value: Any, within: tuple[int, ...], whole: str | None) -> Hashable:
+    members = [*value, *value.values()] if type(value) is dict else value
+    if _SCALARS.issuperset(kinds := tuple(map(type, members))):
+        return kinds, tuple(members)
+    each = [m if type(m) in _SCALARS else fingerprint(m, within, whole=whole) for m in members]
+    return kinds, tuple(each)
 
 
 def is_same(one: Any, other: Any) -> bool:

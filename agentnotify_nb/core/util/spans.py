@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
+from types import CoroutineType
 from typing import Any, Protocol, TypeVar, cast
 
 from .steps import Steps, run_async, run_sync
@@ -30,7 +31,7 @@ def call_within(span: Span, body: Callable[[], T]) -> T:
     except BaseException as error:
         run_sync(span.close(None, error))
         raise
-    if inspect.iscoroutine(result):  # As from a sync decorator on an async function.
+    if isinstance(result, CoroutineType):  # As from a sync decorator on an async function.
         return cast(T, _await_and_close(span, lambda: result))
     run_sync(span.close(result, None))
     return result
@@ -152,7 +153,7 @@ def decorate(function: F, invoke: Callable[[tuple[Any, ...], dict[str, Any]], In
             result = invocation.run(call_within)
             return (
                 rescued(invocation, result)
-                if inspect.iscoroutine(result)
+                if isinstance(result, CoroutineType)
                 else invocation.finish(result)
             )
         except Exception as error:

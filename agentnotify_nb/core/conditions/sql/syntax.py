@@ -5,6 +5,7 @@ dialects differ only in grammar, and it is enough that one of them can parse the
 """
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
 _STAND_INS = {"string": "'1'", "quoted": "q", "parameter": "q", "number": "1"}
 _PATH = re.compile(rf"[/\\:*]|\.(?:{'|'.join(vocabulary.FILE_EXTENSIONS)})(?:\?|$)")
+_LONGEST_KEPT = 1_000
+# Queries that differ only in their values have the same simplified text. No check changes a tree.
+_parse_again = lru_cache(maxsize=64)(parse)
 
 
 def check_syntax(query: list[Token], statement: list[Token]) -> set[int]:
@@ -46,7 +50,7 @@ def _tree(text: str, statement: list[Token]) -> "exp.Expr":
     from sqlglot import exp
 
     try:
-        tree = parse(text)
+        tree = _parse_again(text) if len(text) <= _LONGEST_KEPT else parse(text)
     except TooManySteps:
         raise NotReadOnly(TOO_DEEP, span_of(statement)) from None
     if not isinstance(tree, (exp.Query, exp.Values)):
