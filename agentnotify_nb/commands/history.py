@@ -72,7 +72,9 @@ def run(args: argparse.Namespace, context: Context) -> bool:
         return _follow(query, limit or 10, form, args.journal, context)
 
     if context.session is not None and args.journal is None:
-        sources = Sources.of(context.session.dispatcher.outbox.journals)
+        outbox = context.session.dispatcher.outbox
+        outbox.restore_deleted()
+        sources = Sources.of(outbox.journals)
     else:
         sources = Sources([_home(args.journal, context)])
     if args.timeline or args.transcript:

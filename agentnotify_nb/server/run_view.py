@@ -130,10 +130,11 @@ class RunView:
     def _facts(self, first: AgentEvent, status: str) -> dict[str, Any]:
         head, end, mask = self._timeline.head(None), self._end, self._masker.mask
         seconds = time.time() - first.timestamp.timestamp() if status == "running" else head["now"]
+        named = first if isinstance(first, events.AgentStart | events.AgentEnd) else None
         has_failed = end is not None and end.status != "completed"
         return {
-            "task_name": mask(getattr(first, "task_name", "")) if self._task_id else None,
-            "task_description": mask(getattr(first, "task_description", "")),
+            "task_name": mask(named.task_name if named else "") if self._task_id else None,
+            "task_description": mask(named.task_description if named else ""),
             "origin": self._records.readers[-1].origin,
             "status": status,
             "timestamp": first.timestamp.isoformat(),

@@ -69,6 +69,7 @@ def _shape(cls: type[AgentEvent], *, is_failure: bool) -> _Shape:
     types = {each.name: _as_stored(each.type) for each in fields}
     required = _FAILURE_FIELDS if is_failure else [each.name for each in fields if each.required]
     types |= {"timestamp": Any, "_class": str, "_end_routes": list[str]}
+    types.setdefault("task_name", str | None)  # The panel reads this of any event.
     if "cell" in types:
         types["cell"] = tuple[int, int] | None
     whole = msgspec.defstruct(cls.__name__, [(name, each, None) for name, each in types.items()])

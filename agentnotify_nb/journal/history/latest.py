@@ -7,11 +7,11 @@ margin with nothing late enough to count, and if samples of the rest have nothin
 
 import heapq
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..records import Record
-from .entries import entries_in
+from .entries import entries_in, times_in
 from .reader import CLOCK_SKEW, JournalReader, Stored
 
 MARGIN_BYTES = 4 << 20  # For the journal that changed last. Each next one has half as much.
@@ -41,9 +41,9 @@ class LatestSearch:
         self._total = self._lines = self._bytes = 0
         self._is_total_known = True
 
-    def find(self, journals: Sequence[Stored], unwritten: Iterable[bytes]) -> Latest:
+    def find(self, journals: Sequence[Stored], unwritten: Sequence[bytes]) -> Latest:
         """Of records with the same time, those in a later journal count as later."""
-        self._add(list(unwritten), len(journals))
+        self._add(unwritten, len(journals))
         ranks = sorted(range(len(journals)), key=lambda rank: journals[rank].changed)
         for turn, rank in enumerate(reversed(ranks)):
             journal = journals[rank]
@@ -64,8 +64,15 @@ class LatestSearch:
         while block := reader.before(end, min(margin, _BLOCK_BYTES)):
             end -= len(block)
             self._bytes += len(block)
-            late, count = self._add(block.split(b"\n"), rank)
-            last_late, early = (min(end, last_late), 0) if late else (last_late, early + count)
+            times = times_in(block)
+            is_late = self._is_late(times, rank)
+            if is_late or self._bytes <= MARGIN_BYTES:  # Only for `total`, unless it is late.
+                self._add(block.split(b"\n"), rank)
+            elif times:
+                self._note_unread()
+            last_late, early = (
+                (min(end, last_late), 0) if is_late else (last_late, early + len(times))
+            )
             is_past_margin = last_late - end >= margin and early >= _LEAST_MARGIN_RECORDS
             if is_past_margin and self._bytes >= MARGIN_BYTES and end > reader.first:
                 sampled = self._late_sample(reader, end, rank, max(1, margin // _BLOCK_BYTES))
@@ -74,20 +81,20 @@ class LatestSearch:
                     return
                 last_late, early = sampled, 0
 
-    def _add(self, lines: list[bytes], rank: int) -> tuple[bool, int]:
-        """Whether any record was after the cutoff, even one that does not match; and how many."""
-        is_late, before = False, self._lines
+    def _is_late(self, times: list[float], rank: int) -> bool:
+        """Whether any is after the cutoff. They are from before all that was read of a journal."""
+        return bool(times) and (max(times), rank, -math.inf) > self._cutoff
+
+    def _add(self, lines: Sequence[bytes], rank: int) -> None:
         for when, record in entries_in(reversed(lines)):
             self._lines += 1
             place = when, rank, -self._lines
-            is_late = is_late or place > self._cutoff
             if record["type"] == "session_started":
                 first = self._starts.get(key := str(record.get("id")))
                 if first is None or place[1:] < first[0][1:]:
                     self._starts[key] = place, record
             elif self._matches(when, record):
                 self._keep(place, record)
-        return is_late, self._lines - before
 
     def _keep(self, place: _Place, record: Record) -> None:
         self._total += 1
@@ -100,8 +107,7 @@ class LatestSearch:
         """The first of `count` even steps towards `end` that has a record after the cutoff."""
         for step in range(count):
             start = reader.first + (end - reader.first) * step // count
-            found = entries_in(reader.after(start, _SAMPLE_BYTES).split(b"\n"))
-            if any((when, rank, -math.inf) > self._cutoff for when, _ in found):
+            if self._is_late(times_in(reader.after(start, _SAMPLE_BYTES)), rank):
                 return start
         return None
 

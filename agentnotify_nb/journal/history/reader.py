@@ -1,7 +1,9 @@
 """Reads a journal in blocks of whole lines, forwards or backwards, while it may be growing."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...core.errors import cause_of
@@ -24,8 +26,13 @@ class Stored(NamedTuple):
 
 def journals_in(homes: Iterable[Home]) -> list[Stored]:
     """By folder, then by name."""
-    folders = {home.journals: home for home in homes}.values()
-    return [Stored(home, s, size, changed) for home in folders for changed, size, s in home.sizes()]
+    found = []
+    for home in {home.journals: home for home in homes}.values():
+        for session in home.sessions():
+            with suppress(OSError):  # Making a `Path` for each would take most of the time.
+                status = os.stat(f"{home.journals}/{session}.jsonl")
+                found.append(Stored(home, session, status.st_size, status.st_mtime))
+    return found
 
 
 def journals_by_session(homes: Iterable[Home]) -> dict[str, list[Stored]]:
@@ -97,7 +104,7 @@ class JournalReader:
     def _read(self, start: int, size: int) -> bytes:
         try:
             if self.is_readable and size:
-                with self.path.open("rb") as file:
+                with open(self.path, "rb", buffering=0) as file:
                     file.seek(start)
                     return file.read(size)
         except OSError as error:

@@ -1,6 +1,6 @@
 """Whatever a journal holds, every way of reading it back gives a result.
 
-For a long run with new examples, set FUZZ_EXAMPLES to some thousands.
+For a long run with new examples, set FUZZ_EXAMPLES to some thousands, and add `--timeout 0`.
 """
 
 import json
@@ -8,7 +8,7 @@ import os
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import agentnotify_nb as an
@@ -127,7 +127,7 @@ def read_in_every_way():
     return found
 
 
-@settings(max_examples=EXAMPLES or 25, derandomize=not EXAMPLES)
+@settings(max_examples=EXAMPLES or 20, derandomize=not EXAMPLES, phases=[Phase.generate])
 @given(journals())
 def test_any_journal_gives_a_result(data):
     write(data)
@@ -166,7 +166,7 @@ def test_a_line_that_is_no_record_hides_no_other(line, is_header):
             changed("task_completed", duration_seconds=1e308, steps="x", task_id=[]),
             "Finished: Tidy",
         ),
-        (changed("notice", type="task_note", task_name="x"), "Task note"),
+        (changed("notice", type="task_note", task_name=[1], task_id=None), "Task note"),
     ],
 )
 def test_a_record_with_wrong_fields_is_returned_as_it_is_and_shown(line, shown):

@@ -11,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agentnotify_nb as an
+from agentnotify_nb import commands
 from agentnotify_nb.cli import main
+from agentnotify_nb.commands.context import Context
 from agentnotify_nb.journal.history import latest, reader
 from agentnotify_nb.journal.history.query import Query, Sources, follow
 from agentnotify_nb.journal.paths import Home
@@ -209,6 +211,13 @@ def test_the_command_does_not_hold_the_records(tmp_path, monkeypatch, words):
     finally:
         tracemalloc.stop()
     assert peak < size / 3
+
+
+def test_the_magic_reads_a_journal_that_was_deleted_while_in_use(session, capsys):
+    an.emit("kept")
+    Home().journal_of(session.id).unlink()
+    assert commands.run(["history"], Context(session))
+    assert "kept" in capsys.readouterr().out
 
 
 def test_an_export_with_no_room_to_sort_says_so(monkeypatch, capsys):
