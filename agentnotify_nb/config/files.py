@@ -17,6 +17,8 @@ SIZE_LIMIT = 1_000_000
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|#[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_TOML_TEXT = re.compile(rf"{_STRING}|'[^'\n]*'?|#[^\n]*")
+_MAX_KEY_PARTS = 100
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 
 
@@ -60,8 +62,10 @@ def read(path: Path) -> dict[str, Any]:
     try:
         data = _toml(text) if path.suffix.lower() == ".toml" else _json(text)
     except RecursionError:
-        raise ConfigError(f"{path} is nested too deeply.") from None
+        raise ConfigError(f"{path} is nested too deeply. Is it the right file?") from None
     except ValueError as error:
+        if "integer string conversion" in str(error):
+            raise ConfigError(f"{path} has a number that is too long. Put it in quotes.") from None
         raise ConfigError(f"{path}, {_explain(error, text)}") from None
     if not isinstance(data, dict):
         raise ConfigError(f'{path} must hold one object, such as {{"slack": {{...}}}}.')
@@ -95,6 +99,10 @@ def _toml(text: str) -> Any:
         import tomllib
     else:
         import tomli as tomllib
+    # The parser's time and memory are quadratic in the parts of a key such as `a.b.c`.
+    keys = re.split(r"[,=\n]", _TOML_TEXT.sub("text", text))
+    if any(len(re.findall(r"[\w-][ \t]*\.", key)) > _MAX_KEY_PARTS for key in keys if "." in key):
+        raise RecursionError
     return tomllib.loads(text)
 
 

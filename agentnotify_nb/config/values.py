@@ -11,6 +11,8 @@ from ..core.errors import ConfigError
 _PREFIX = "AGENTNOTIFY_"
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 _MAX_DEPTH = 10
+_MAX_CHARACTERS = 10_000
+_MAX_BITS = 1_000  # A larger integer is no float.
 
 
 def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
@@ -23,8 +25,12 @@ def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
         return {name: expand_item(each, key or str(name)) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [expand_item(each, key) for each in value]
+    if isinstance(value, int) and value.bit_length() > _MAX_BITS:
+        raise ConfigError(f"{key} holds too large a number. If it is text, put it in quotes.")
     if not isinstance(value, str):
         return value
+    if len(value) > _MAX_CHARACTERS:
+        raise ConfigError(f"{key} holds a text of over {_MAX_CHARACTERS:,} characters. Shorten it.")
     if re.search(r"[\b\f]|\S[\t\n\r]+\S", value):
         raise ConfigError(
             f"{key} holds a control character: a backslash before b, f, n, r or t makes one. "

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
 from .errors import ConfigError
+from .util.text import shorten
 
 Duration: TypeAlias = float | timedelta | str
 
@@ -37,10 +38,18 @@ def seconds(key: str, value: object) -> float:
         total = sum(float(n) * (_UNITS.get(u, math.nan) if u else bare) for n, u in amounts)
     if not 0 < total < math.inf:
         raise ConfigError(
-            f"{key}={value!r} is not a duration above zero. Give seconds, a timedelta or text "
-            "such as '90s' or '5m'; None means no limit."
+            f"{key}={shorten(_written(value, repr), 60)} is not a duration above zero. Give "
+            "seconds, a timedelta or text such as '90s' or '5m'; None means no limit."
         )
     return total
+
+
+def _written(value: object, write: Callable[[object], str] = str) -> str:
+    """Python refuses to write an integer of thousands of digits, or a very deep list."""
+    try:
+        return write(value)
+    except (ValueError, RecursionError):
+        return "..."
 
 
 def duration(seconds: float) -> str:
@@ -54,13 +63,13 @@ def duration(seconds: float) -> str:
 
 
 def flag(key: str, value: object) -> bool:
-    if isinstance(value, str | int) and (word := str(value).strip().lower()) in _TRUE + _FALSE:
+    if isinstance(value, str | int) and (word := _written(value).strip().lower()) in _TRUE + _FALSE:
         return word in _TRUE
     raise ConfigError(f"{key} takes true or false.")
 
 
 def whole(key: str, value: object, least: int, most: int) -> int:
-    match = re.fullmatch(r"\+?([0-9]{1,9})(?:\.0{1,2})?", str(value).strip())
+    match = re.fullmatch(r"\+?([0-9]{1,9})(?:\.0{1,2})?", _written(value).strip())
     if match is None or not least <= int(match[1]) <= most:
         raise ConfigError(f"{key} takes a whole number from {least} to {most}.")
     return int(match[1])
@@ -68,7 +77,8 @@ def whole(key: str, value: object, least: int, most: int) -> int:
 
 def pause(key: str, value: object) -> float:
     """A duration that may be zero."""
-    return 0.0 if re.fullmatch(r"0(\.0*)? ?s?", str(value).strip()) else seconds(key, value)
+    is_zero = re.fullmatch(r"0(\.0*)? ?s?", _written(value).strip())
+    return 0.0 if is_zero else seconds(key, value)
 
 
 def text(key: str, value: object, *, strip: bool = True) -> str:

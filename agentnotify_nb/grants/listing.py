@@ -1,13 +1,17 @@
 """Listing and revoking the grants of every project and running session, from any process."""
 
+import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
 from ..core.errors import AgentNotifyError, cause_of
 from ..core.prompts.grants import GRANT_ID, Grant, Keep
+from ..diagnostics import warn_once
 from ..inbox import files
 from ..inbox.files import SessionFolder
 from ..journal.paths import Home, names_in
@@ -59,5 +63,17 @@ def _with_paths(ids: str = GRANT_ID) -> Iterator[tuple[ListedGrant, Path]]:
     for folder in SessionFolder.every(Home()):
         found = names_in(folder.grants, rf"({ids})\.json")
         for match in found if found and folder.is_alive() else ():
-            if content := files.get(path := folder.grants / match[0], folder.key()):
-                yield ListedGrant(match[1], **content, session_id=folder.session), path
+            content = files.get(path := folder.grants / match[0], folder.key())
+            if content and (published := _published(content, path, folder.session)):
+                yield published, path
+
+
+def _published(content: dict[str, Any], path: Path, session_id: str) -> ListedGrant | None:
+    """A session may run another release, which writes other keys."""
+    with suppress(ValidationError, ValueError):
+        grant = convert({**content, "id": path.stem, "session_id": session_id}, ListedGrant)
+        if math.isfinite(grant.made):
+            return grant
+    problem = f"{path} cannot be read, so its grant is not listed, though it may still hold."
+    warn_once(path, f"{problem} Delete the file to revoke it.")
+    return None

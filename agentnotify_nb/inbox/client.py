@@ -1,12 +1,17 @@
 """The answering side: reads open prompts, and sends answers to the processes that asked."""
 
+import json
 import secrets
 import time
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from ..core.errors import cause_of
 from ..core.prompts.card import Card, Result, too_late
+from ..core.prompts.messages import check_message
+from ..diagnostics import warn_once
 from ..journal.paths import Home
 from . import files
 from .files import SessionFolder
@@ -18,16 +23,23 @@ TAKE_TIMEOUT = 10.0  # Seconds for the asking process to take a request.
 _REPLY_TIMEOUT = 120.0  # Seconds for it to reply, which may include validating an edit.
 DEAD = Result("dead", "The process that asked has ended, so the call will never run.")
 _NO_REPLY = "The process that asked does not respond. Is it suspended?"
+_OTHER_RELEASE = "Install the same release of agentnotify-nb there and here."
 
 
 def open_prompts(skip: Collection[str] = ()) -> list[Card]:
     """The open prompts of all live sessions, oldest first, except the tickets in `skip`."""
-    cards = []
-    for folder, ticket in open_tickets():
-        path = folder.open / f"{ticket}.json"
-        if ticket not in skip and (content := files.get(path, folder.key())):
-            cards.append(Card.from_file(content, folder.session))
-    return sorted(cards, key=lambda card: card.asked)
+    cards = (_card(folder, ticket) for folder, ticket in open_tickets() if ticket not in skip)
+    return sorted(filter(None, cards), key=lambda card: card.asked)
+
+
+def _card(folder: SessionFolder, ticket: str) -> Card | None:
+    content = files.get(path := folder.open / f"{ticket}.json", folder.key())
+    try:
+        return Card.from_file(content, folder.session) if content else None
+    except ValueError as error:
+        problem = f"The prompt in {path} cannot be read ({error}), so it is not listed."
+        warn_once(path, f"{problem} Answer it where the agent runs. {_OTHER_RELEASE}")
+        return None
 
 
 def open_tickets() -> Iterator[tuple[SessionFolder, str]]:
@@ -56,7 +68,8 @@ def _closed(folder: SessionFolder, ticket: str) -> Result | None:
     name = f"{ticket}.json"
     if (folder.settled / name).exists():
         content = files.get(folder.settled / name, folder.key()) or {}
-        return too_late(content.get("outcome", "its outcome is not known"))
+        outcome = content.get("outcome")
+        return too_late(outcome if isinstance(outcome, str) else "its outcome is not known")
     return DEAD if (folder.open / name).exists() and not folder.is_alive() else None
 
 
@@ -96,13 +109,31 @@ def _request(ticket: str, message: Mapping[str, Any]) -> Result | dict[str, Any]
         tampered = f"The files in {folder.path} were changed. Answer where the agent runs."
         return _closed(folder, ticket) or Result("refused", tampered)
     try:
-        files.put(folder.requests / name, key, {**message, "ticket": ticket})
+        _check_request(request := {**message, "ticket": ticket})
+        files.put(folder.requests / name, key, request)
+    except ValueError as error:
+        return Result("refused", str(error))
     except OSError as error:
         return Result("refused", f"{folder.requests} cannot be written ({cause_of(error)}).")
     try:
         return _await_reply(folder, key, name, ticket)
     finally:
         files.remove(folder.requests / name)  # After Ctrl-C too.
+
+
+def _check_request(request: Mapping[str, Any]) -> None:
+    """The asking process sends no reply to a file that it cannot read. Raises `ValueError`."""
+    check_message(request)
+    if len(json.dumps(request)) > files.MAX_FILE_BYTES // 2:
+        raise ValueError("That is too large to send to the process that asked. Send less.")
+
+
+def _result_in(reply: Mapping[str, Any]) -> Result:
+    try:
+        return msgspec.convert([reply.get(name) for name in Result._fields], Result)
+    except (msgspec.ValidationError, ValueError):
+        problem = "The reply of the process that asked cannot be read. See: agentnotify history."
+        return Result("silent", f"{problem} {_OTHER_RELEASE}")
 
 
 def _await_reply(
@@ -115,7 +146,7 @@ def _await_reply(
             files.remove(folder.replies / name)
             if "status" not in reply:
                 return reply
-            result = Result(reply["status"], reply["text"], reply.get("outcome"))
+            result = _result_in(reply)
             return (result.status == "settled" and _closed(folder, ticket)) or result
         closed = _closed(folder, ticket)
         if (closed or waited > TAKE_TIMEOUT) and files.remove(folder.requests / name):

@@ -48,7 +48,7 @@ class SessionFolder:
         return liveness.is_alive_by(self.owner)
 
     def pid(self) -> int | None:
-        with suppress(OSError, ValueError, LookupError, TypeError):
+        with suppress(OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
             return int(json.loads(self.owner.read_bytes())["pid"])
         return None
 

@@ -8,7 +8,7 @@ from ..core.gate.ask import stop_text
 from ..core.prompts.grants import Grant
 from ..core.prompts.prompt import Answer
 from ..core.runs.run import Run, SessionProtocol, cancel_halted_prompts
-from ..core.util.text import count, shorten
+from ..core.util.text import count, encodable, shorten
 from ..core.util.threads import start_thread
 from .cell_state import CellState
 
@@ -45,8 +45,8 @@ class Controls:
             cancel_halted_prompts(self._session)
         elif action == "stop_run":
             self._state.stop_run(message["run"], stop_text(Answer("stopped")))
-        elif action == "note" and (text := str(message.get("text", "")).strip()):
-            self._state.leave_note(text, message.get("run"), str(message.get("label", "")))
+        elif action == "note" and (text := encodable(message["text"]).strip()):
+            self._state.leave_note(text, message.get("run"), encodable(message.get("label", "")))
         elif action in ("pause", "step", "resume"):
             steering.apply(action)
 

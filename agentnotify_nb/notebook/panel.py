@@ -20,6 +20,7 @@ from .cell_state import CellState
 from .cells import Cell
 from .controls import Controls
 from .conversation import ConversationView
+from .page_messages import is_readable
 from .record.display import Display
 from .record.output import Contents, RecordOutput
 from .toasts import Toasts
@@ -303,11 +304,13 @@ class Panel:
     def _on_message(self, message: Any) -> None:
         """Must not block: this runs on the tap's thread, which carries all kernel requests."""
         self._owner.on_page_message()
-        action = message.get("action")
+        if not is_readable(message):
+            return
+        action = message["action"]
         if action == "bye":
             self._seen_final = message.get("sequence")
         elif action == "look":
-            self._set_query(str(message["page"]), message["query"])
+            self._set_query(message["page"], message["query"])
         elif action == "conversation":
             self._conversation.receive(message)
             self._wants_rows = True

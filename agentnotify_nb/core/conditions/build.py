@@ -5,7 +5,7 @@ from pathlib import Path
 from .base import Condition
 from .exact import Exact
 from .globs import Glob
-from .patterns import BRACE_LIMIT, expand_braces, has_braces, has_wildcard
+from .patterns import BRACE_LIMIT, EXPANDED_LIMIT, expand_braces, has_braces, has_wildcard
 from .syntax import Clause
 
 
@@ -59,7 +59,8 @@ def _exact(clause: Clause) -> Exact:
 
 def _glob(clause: Clause) -> Glob:
     if expand_braces(clause.operand) is None:
-        raise ValueError(f"has braces that make over {BRACE_LIMIT:,} globs. Use a wildcard.")
+        limits = f"{BRACE_LIMIT:,} globs or {EXPANDED_LIMIT:,} characters"
+        raise ValueError(f"has braces that make over {limits}. Use a wildcard.")
     return Glob(clause.argument, clause.operand)
 
 

@@ -63,9 +63,13 @@ def _spellings(tool: str, body: str, kind: str) -> Iterator[_Spelling]:
     elif tool in _FILE_TOOLS:
         yield from _path_spellings("file_path", body, kind)
     elif _SHELL_TOOL.search(tool) or (re.search(r"\s.*\*|:\*$", body) and not is_for_files):
-        yield from _command_spellings(re.sub(r"\s*:\*$", " *", body), kind)
+        yield from _command_spellings(_with_spaced_wildcard(body), kind)
     elif re.search(r"[/*.~]", body):
         yield from _path_spellings("path", body, kind)
+
+
+def _with_spaced_wildcard(line: str) -> str:
+    return f"{line[:-2].rstrip()} *" if line.endswith(":*") else line
 
 
 def _command_spellings(line: str, kind: str) -> Iterator[_Spelling]:
@@ -124,7 +128,7 @@ def wildcard_hint(clause: Clause) -> str:
     elif _SQL.match(value) or "sql" in argument.lower():
         better = "is read-only"
     elif _COMMAND.match(argument):
-        better = "runs " + re.sub(r"(?<=.)[\s:]*\*$", " *", value)
+        better = "runs " + re.sub(r"(?<=[^\s:])[\s:]*\*$", " *", value)
     elif _PATH.search(argument) or "/" in value:
         better = f"under {_folder_of(value)}"
     else:

@@ -16,6 +16,7 @@ _VARIABLE = re.compile(r"\$[\w{(]|`" + (r"|%\w+%" if os.name == "nt" else ""))
 _INNER_NAME = re.compile(r"(?<=.)\$([A-Za-z_]\w*)")
 _FILE_URL = re.compile(r"(?i)file:(?://(?:localhost)?)?(?=/(?!/))")
 _UNUSUAL = re.compile(r"[\0$`%:~*?\[{]|\.\.|[^ -~]").search
+_IN_NO_NAME = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # The other surrogates stand for bytes.
 _NOT_PLAIN = "may not be expanded by the tool"
 _PATH_LIMIT = 4096
 _NAME_LIMIT = 255  # Compiling a longer pattern can take quadratic time.
@@ -85,7 +86,7 @@ def _check_folder(folder: str) -> None:
         raise ValueError("'under' expands no variable. Write ~ for the home folder, or the path.")
     if "://" in folder:
         raise ValueError("'under' takes a folder. For a URL, write 'on example.com'.")
-    if "\0" in folder or os.path.expanduser(folder).startswith("~"):
+    if _IN_NO_NAME.search(folder) or os.path.expanduser(folder).startswith("~"):
         raise ValueError(f"there can be no folder {folder!r}. Check its spelling.")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 Matcher = Callable[[str], re.Match[str] | None]
 
 BRACE_LIMIT = 1000
+EXPANDED_LIMIT = 100_000  # Characters in all. Compiling that many takes about a second.
 _PIECE = re.compile(r".{1,512}(?=[\0-\x7f]|\Z)|.{512}", re.DOTALL)
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
@@ -38,15 +39,16 @@ def has_braces(text: str) -> bool:
 
 
 def expand_braces(text: str, limit: int = BRACE_LIMIT) -> list[str] | None:
-    """Each text that `a.{b,c}` stands for, or `None` if there are more than `limit`."""
-    done, todo = [], [text]
+    """Each text that `a.{b,c}` stands for, or `None` if they are over `limit`, or too long."""
+    done, todo, size = [], [text], len(text)
     while todo:
         item = todo.pop()
         if (found := _BRACES.search(item)) is None:
             done.append(item)
             continue
         choices = found[1].split(",")
-        if len(done) + len(todo) + len(choices) > limit:
+        size += (len(item) - len(found[0]) - 1) * (len(choices) - 1) - 2
+        if len(done) + len(todo) + len(choices) > limit or size > EXPANDED_LIMIT:
             return None
         todo += [item[: found.start()] + each + item[found.end() :] for each in reversed(choices)]
     return list(dict.fromkeys(done))

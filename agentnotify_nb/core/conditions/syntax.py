@@ -8,6 +8,9 @@ from typing import NamedTuple
 from .exact import KEYWORDS, keyword_for, texts_of
 from .patterns import has_braces, has_wildcard
 
+_LENGTH_LIMIT = 10_000
+_BRACKET_LIMIT = 200  # `fnmatch` reads to the end of the glob for each `[` that is not closed.
+
 _RULE = re.compile(r"([^\s(),=#]+)\s*(?:\((.*)\))?", re.DOTALL)
 _NAME = r"[^\s=()<>!~'\"]+"
 _WORD_OPERATOR = r"(?:runs|under|on|is\s+(?:not\s+)?read-only)(?!\S)"
@@ -41,6 +44,11 @@ class Clause(NamedTuple):
 
 def split_rule(text: str) -> tuple[str, str | None]:
     """The glob on the tool's name, and what is in the brackets, if there are any."""
+    if len(text) > _LENGTH_LIMIT or text.count("[") > _BRACKET_LIMIT:
+        raise ValueError(
+            f"has over {_LENGTH_LIMIT:,} characters or {_BRACKET_LIMIT} '['. "
+            "Give several rules, or a function."
+        )
     if (parsed := _RULE.fullmatch(text)) is None:
         raise ValueError(_NOT_A_RULE)
     return parsed[1], parsed[2]

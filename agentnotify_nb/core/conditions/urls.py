@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..util.values import WELL_KNOWN
 from .base import Call, Condition, Finding
-from .patterns import BRACE_LIMIT, expand_braces, matcher
+from .patterns import BRACE_LIMIT, EXPANDED_LIMIT, expand_braces, matcher
 
 # Narrower than any URL parser, so that they all agree on the host of what passes.
 _AUTHORITY = r"(\[[0-9A-Fa-f:.]{2,45}\]|[^\x00-\x20\x7f/?#\\@:%\[\]]{1,300})(?::([0-9]{0,5}))?"
@@ -28,7 +28,8 @@ class _Url(NamedTuple):
 class On(Condition):
     def __init__(self, argument: str, hosts: str) -> None:
         if (choices := expand_braces(hosts)) is None:
-            raise ValueError(f"its braces make over {BRACE_LIMIT:,} hosts. Use a wildcard.")
+            limits = f"{BRACE_LIMIT:,} hosts or {EXPANDED_LIMIT:,} characters"
+            raise ValueError(f"its braces make over {limits}. Use a wildcard.")
         self.argument, self.hosts = argument, hosts
         self._matches = matcher(_host_glob(each.strip()) for each in choices)
 

@@ -1,10 +1,11 @@
 """A prompt as plain data (a card), and turning its buttons into answers, for every front end."""
 
+import math
 import time
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, ValidationError, convert, field, to_builtins
 from msgspec.structs import asdict
 
 from ..errors import describe
@@ -12,9 +13,11 @@ from ..events import PromptName, signature
 from ..origin import unknown_origin
 from ..outcomes import decided
 from ..tools.edits import Field, as_text, fields_for, parse_typed
+from ..util.text import encodable
 from .details import Details
 from .granting import Covers
 from .grants import EXACT_CALL
+from .messages import check_depth, check_message
 from .prompt import Prompt
 
 Status = Literal["accepted", "refused", "forbidden", "settled", "dead", "unknown", "silent"]
@@ -88,12 +91,28 @@ class Card(Struct, frozen=True):
 
     @classmethod
     def from_file(cls, content: Mapping[str, Any], session_id: str) -> "Card":
-        page, deadline = content["card"], content["deadline"]
-        known = {key: page[key] for key in _PAGE_KEYS if key in page}
-        known["remaining"] = None if deadline is None else max(0.0, deadline - time.time())
-        known.update(arguments=content["arguments"], asked=content["asked"], tool_name=page["tool"])
-        known["result"] = content.get("result")
-        return cls(**known, session_id=session_id, fields=[Field(**f) for f in page["fields"]])
+        """Raises `ValueError` if this release would not have written it."""
+        check_depth(content)
+        try:
+            stored = convert(content, _CardFile)
+            known = {**stored.card, **asdict(stored), "tool_name": stored.card.get("tool")}
+            return convert({**known, "remaining": stored.remaining, "session_id": session_id}, cls)
+        except ValidationError as error:
+            raise ValueError(str(error)) from None
+
+
+class _CardFile(Struct):
+    card: dict[str, Any]
+    arguments: dict[str, Any]
+    asked: str
+    deadline: float | None
+    result: Any = None
+
+    @property
+    def remaining(self) -> float | None:
+        if self.deadline is None or self.deadline == math.inf:
+            return None
+        return max(0.0, self.deadline - time.time())
 
 
 def outcome_of(prompt: Prompt) -> str:
@@ -107,7 +126,7 @@ def too_late(outcome: str) -> Result:
 
 def refusal_text(error: BaseException) -> str:
     """Why an answer or an edit was refused."""
-    return str(error) if isinstance(error, ValueError) else describe(error)
+    return encodable(str(error) if isinstance(error, ValueError) else describe(error))
 
 
 def apply_answer(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> Result:
@@ -121,6 +140,7 @@ def apply_answer(prompt: Prompt, message: Mapping[str, Any], by: str | None, via
 
 
 def _apply(prompt: Prompt, message: Mapping[str, Any], by: str | None, via: str) -> bool:
+    check_message(message)
     interrupt, action = prompt.interrupt, message.get("action")
     if action in ("approve", "always"):
         grant, always = _covers(message), action == "always" or message.get("covers") == "tool"
@@ -147,7 +167,9 @@ def answer_typed(prompt: Prompt, value: Any, by: str | None, via: str) -> bool:
 
 def _changes(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     typed = {name: str(text) for name, text in message.get("edits") or ()}
-    return {**(message.get("arguments") or {}), **parse_typed(typed, prompt.editable)}
+    changes = {**(message.get("arguments") or {}), **parse_typed(typed, prompt.editable)}
+    check_depth(changes)
+    return changes
 
 
 def _covers(message: Mapping[str, Any]) -> Covers:
@@ -165,11 +187,12 @@ def grant_choices(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     They are worked out on request, as that may load a parser or wait for another process.
     """
     try:
+        check_message(message)
         if prompt.granting is None or prompt.check_edit is None or not prompt.can_grant:
             raise ValueError("No grant can answer this prompt.")
-        changes, rule = _changes(prompt, message), message.get("rule")
+        changes = _changes(prompt, message)
         edit = prompt.check_edit(changes) if changes else None
-        return dict(to_builtins(prompt.granting.choices(edit, None if rule is None else str(rule))))
+        return dict(to_builtins(prompt.granting.choices(edit, message.get("rule"))))
     except Exception as error:
         return {"error": refusal_text(error)}
 
@@ -177,6 +200,7 @@ def grant_choices(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
 def call_views(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     """The views of the call with the message's edits, as plain data; or `error`."""
     try:
+        check_message(message)
         if (views := prompt.views) is None:
             raise ValueError("Only a tool call that is waiting has views.")
         return views(_changes(prompt, message))
@@ -187,6 +211,7 @@ def call_views(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
 def revealed(prompt: Prompt, message: Mapping[str, Any]) -> dict[str, Any]:
     """The `text` of the argument that the message names, with nothing masked; or `error`."""
     try:
+        check_message(message)
         return {"text": as_text(prompt.reveal(str(message.get("name"))))}
     except Exception as error:
         return {"error": refusal_text(error)}

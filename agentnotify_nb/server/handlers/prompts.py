@@ -9,6 +9,7 @@ from tornado import web
 
 from ...core.origin import user_name
 from ...core.prompts.card import Card, Result
+from ...core.prompts.messages import ANSWER_KEYS
 from ...inbox import client
 from ...inbox.files import SessionFolder
 from ...journal.paths import Home
@@ -26,7 +27,6 @@ _CODES = {
     "silent": 504,
 }
 _BODY_LIMIT = 50_000_000
-_ANSWER_KEYS = ("action", "arguments", "edits", "reason", "value", "covers", "rule", "keep")
 
 
 class Prompts(Api):
@@ -55,12 +55,22 @@ def _open_prompt(ticket: str) -> dict[str, Any] | None:
     return next((_listed(it) for it in client.open_prompts(others) if it.ticket == ticket), None)
 
 
+def _fault_in(body: dict[str, Any], ticket: str, keys: tuple[str, ...]) -> str | None:
+    if unknown := body.keys() - {*keys, "ticket"}:
+        return f"There is no key {unknown.pop()!r}. Choose from: {', '.join(keys)}."
+    if repeated := getattr(body, "repeated", None):
+        return f"{repeated[0]!r} stands twice in the body. Give it once."
+    if body.get("ticket") not in (None, ticket):
+        return "The body has another ticket than the address. Leave it out."
+    return None
+
+
 class _PromptApi(Api):
-    def message_with(self, keys: tuple[str, ...]) -> dict[str, Any] | None:
+    def message_with(self, ticket: str, keys: tuple[str, ...]) -> dict[str, Any] | None:
         """The JSON body, or `None` after an error. A misspelt key must not approve unedited."""
         message = self.json_body(_BODY_LIMIT)
-        if message is not None and (unknown := message.keys() - {*keys, "ticket"}):
-            self.refuse(f"There is no key {unknown.pop()!r}. Choose from: {', '.join(keys)}.")
+        if message is not None and (fault := _fault_in(message, ticket, keys)):
+            self.refuse(fault)
             return None
         return message
 
@@ -80,7 +90,7 @@ class OnePrompt(_PromptApi):
     @web.authenticated
     async def post(self, ticket: str) -> None:
         await require(self, "execute")
-        if (message := self.message_with(_ANSWER_KEYS)) is None:
+        if (message := self.message_with(ticket, ANSWER_KEYS)) is None:
             return None
         result = await asyncio.to_thread(client.answer, ticket, message, self._user_name(), "inbox")
         return self.send_result(result)
@@ -104,7 +114,7 @@ class _Reader(_PromptApi):
 
     async def read(self, ticket: str, keys: tuple[str, ...], ask: _Ask) -> None:
         await require(self, "execute")
-        if (message := self.message_with(keys)) is None:
+        if (message := self.message_with(ticket, keys)) is None:
             return None
         found = await asyncio.to_thread(ask, ticket, message)
         if "error" not in found:
