@@ -36,20 +36,20 @@ class Deadline:
 
 
 def connect_within(
-    deadline: Deadline, host: str, port: int, connect: Callable[[str, float], _Connection]
+    deadline: Deadline, host: str, port: int, connect: Callable[[str, int, float], _Connection]
 ) -> _Connection:
-    """Call `connect(address, timeout)` for each of the host's addresses, until one succeeds.
+    """Call `connect(address, port, timeout)` for each of the host's addresses, until one works.
 
     An address that is silent, as on a network with broken IPv6, leaves time for the next.
     """
     *others, last = (
-        socket.getnameinfo(found[4], socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)[0]
+        socket.getnameinfo(found[4], socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)
         for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     )
-    for address in others:
+    for address, number in others:
         with suppress(Exception):
-            return connect(address, deadline.left() / 2)
-    return connect(last, deadline.left())
+            return connect(address, int(number), deadline.left() / 2)
+    return connect(last[0], int(last[1]), deadline.left())
 
 
 class Cutoff:

@@ -92,11 +92,11 @@ class _Network(httpcore.SyncBackend):
     ) -> httpcore.NetworkStream:
         plain = super().connect_tcp
 
-        def connect(address: str, seconds: float | None) -> httpcore.NetworkStream:
+        def connect(address: str, port: int, seconds: float | None) -> httpcore.NetworkStream:
             return _Stream(plain(address, port, seconds, local_address, socket_options))
 
         if (deadline := current_deadline.get()) is None:
-            return connect(host, timeout)
+            return connect(host, port, timeout)
         try:
             return connect_within(deadline, host, port, connect)
         except OSError as error:

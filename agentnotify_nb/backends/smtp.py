@@ -77,8 +77,8 @@ class MailServer:
         return connection
 
     def _open(self, deadline: Deadline) -> socket.socket:
-        def connect(address: str, timeout: float) -> socket.socket:
-            return socket.create_connection((address, self.port), timeout)
+        def connect(address: str, port: int, timeout: float) -> socket.socket:
+            return socket.create_connection((address, port), timeout)
 
         return connect_within(deadline, self.host, self.port, connect)
 

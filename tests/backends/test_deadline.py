@@ -113,7 +113,7 @@ def test_a_silent_address_leaves_time_for_the_next(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **options: found)
     allowed = {}
 
-    def connect(address, timeout):
+    def connect(address, port, timeout):
         allowed[address] = timeout
         if address == "127.0.0.1":
             raise TimeoutError
