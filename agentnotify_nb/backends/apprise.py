@@ -13,8 +13,8 @@ from ..core.parsing import Duration, as_list
 from ..core.redaction.secrets import keep_secret
 from .apprise_text import title_and_body
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel, combined
-from .deadline import Cutoff, Deadline
-from .http import Response, network_fault, suppress_logs
+from .network.deadline import Cutoff, Deadline
+from .network.http import Response, network_fault, suppress_logs
 from .rendering import render
 
 _TYPES = {"error": "failure"}

@@ -42,7 +42,7 @@ class EmailNotificationBackend(PeopleChannel):
         timeout: Duration = 30.0,
         **common: Unpack[ForPeople],
     ) -> None:
-        from .smtp import MailServer, Security
+        from .smtp.server import MailServer, Security
 
         host, port = _host(smtp_host), parsing.whole("smtp_port", smtp_port, 1, 65535)
         user = parsing.optional("smtp_user", smtp_user)

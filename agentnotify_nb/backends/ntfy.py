@@ -16,8 +16,8 @@ from ..core.prompts.buttons import Button, draft_buttons, issue_buttons
 from ..core.prompts.prompt import Prompt
 from ..core.redaction.secrets import keep_secret
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
-from .deadline import Deadline
-from .http import HttpClient, Response, display_host
+from .network.deadline import Deadline
+from .network.http import HttpClient, Response, display_host
 from .ntfy_limits import BUTTON_WIDTH, PUSH_BYTES, fits_a_notification, json_size, push_size, width
 from .ntfy_replies import Replies
 from .rendering import NOT_WHOLE, RenderedMessage, fit, labelled, render

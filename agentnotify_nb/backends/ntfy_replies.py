@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 from ..core.prompts.buttons import press_button
 from ..diagnostics import warn_once
 from .channel import DeliveryError
-from .deadline import Deadline
-from .http import HttpClient
 from .listener import ClickListener
+from .network.deadline import Deadline
+from .network.http import HttpClient
 
 _CONNECT_TIMEOUT = 10.0
 _READ_TIMEOUT = 100.0  # An ntfy server sends a keepalive every 45 s.

@@ -15,8 +15,8 @@ from ..core.prompts.buttons import Button, issue_buttons
 from ..core.redaction.secrets import keep_secret
 from . import slack_blocks
 from .channel import DeliveryError, ForPeople, Message, PeopleChannel
-from .deadline import Deadline
-from .http import HttpClient, Response, keep_url_secret
+from .network.deadline import Deadline
+from .network.http import HttpClient, Response, keep_url_secret
 from .rendering import render
 from .slack_app import SlackApp
 

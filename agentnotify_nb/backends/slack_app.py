@@ -18,9 +18,9 @@ from ..core.util.threads import start_thread
 from ..diagnostics import warn_once
 from ..inbox.client import answer
 from .channel import DeliveryError
-from .deadline import Deadline
-from .http import HttpClient, network_fault
 from .listener import ClickListener
+from .network.deadline import Deadline
+from .network.http import HttpClient, network_fault
 from .slack_blocks import ACTION, escape
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import Any
 from slack_sdk.socket_mode import SocketModeClient
 
 from .channel import DeliveryError
-from .deadline import Cutoff, Deadline
-from .http import network_fault
+from .network.deadline import Cutoff, Deadline
+from .network.http import network_fault
 
 _HINT = "Check that the network and any proxy allow WebSockets to Slack."
 

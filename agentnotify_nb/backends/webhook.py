@@ -19,8 +19,8 @@ from ..core.events import AgentEnd, AgentEvent, GenerationEnd, HumanIntervention
 from ..core.parsing import Duration
 from ..core.redaction.secrets import is_secret_name, keep_secret
 from .channel import Channel, Common, Message
-from .deadline import Deadline
-from .http import HttpClient, display_host, keep_url_secret
+from .network.deadline import Deadline
+from .network.http import HttpClient, display_host, keep_url_secret
 
 
 class WebhookNotificationBackend(Channel):

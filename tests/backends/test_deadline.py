@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 import agentnotify_nb as an
-from agentnotify_nb.backends.deadline import Cutoff, Deadline, connect_within
+from agentnotify_nb.backends.network.deadline import Cutoff, Deadline, connect_within
 
 from ..support import until
 from ..support.receivers import Trickler

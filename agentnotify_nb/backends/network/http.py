@@ -13,9 +13,9 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from ..core.redaction.secrets import keep_secret
-from ..core.util.threads import after_fork
-from .channel import DeliveryError
+from ...core.redaction.secrets import keep_secret
+from ...core.util.threads import after_fork
+from ..channel import DeliveryError
 from .deadline import Deadline
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from ..core.util.threads import start_thread
+from ...core.util.threads import start_thread
 
 _Connection = TypeVar("_Connection")
 

@@ -5,7 +5,7 @@ import hmac
 import re
 import smtplib
 
-from .channel import DeliveryError
+from ..channel import DeliveryError
 
 _NO_PASSWORD = "the server takes no password"
 _INSTEAD = (

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .channel import DeliveryError, combined
-from .deadline import Cutoff, Deadline, connect_within
-from .http import network_fault
-from .smtp_login import log_in, password_refusal
+from ..channel import DeliveryError, combined
+from ..network.deadline import Cutoff, Deadline, connect_within
+from ..network.http import network_fault
+from .login import log_in, password_refusal
 
 Security = Literal["implicit", "starttls", "none"]
 _SETTINGS = "smtp_host and smtp_port"

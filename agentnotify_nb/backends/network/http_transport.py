@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[
 import httpcore
 import httpx
 
-from .channel import DeliveryError
+from ..channel import DeliveryError
 from .deadline import Deadline, connect_within
 
 _WRITE_BYTES = 16_384  # httpcore starts its timeout again for each part of a write that is taken.

@@ -1,0 +1,1 @@
+"""What channels share to reach a server: deadlines, and HTTP."""
