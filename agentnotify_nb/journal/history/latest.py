@@ -34,7 +34,7 @@ class LatestSearch:
     def __init__(self, matches: Callable[[float, Record], bool], limit: int, since: float | None):
         self._matches, self._limit = matches, limit
         self._since: _Place = (since or -math.inf, -1, 0)
-        self._cutoff = self._since  # No record before this can be in the result.
+        self._cutoff: _Place = self._since  # No record before this can be in the result.
         self._kept: list[tuple[_Place, Record]] = []  # A heap.
         # A session that changed folders has its start in each journal. Only the first counts.
         self._starts: dict[str, tuple[_Place, Record]] = {}
@@ -88,7 +88,7 @@ class LatestSearch:
     def _add(self, lines: Sequence[bytes], rank: int) -> None:
         for when, record in entries_in(reversed(lines)):
             self._lines += 1
-            place = when, rank, -self._lines
+            place: _Place = when, rank, -self._lines
             if record["type"] == "session_started":
                 first = self._starts.get(key := str(record.get("id")))
                 if first is None or place[1:] < first[0][1:]:
