@@ -1,6 +1,5 @@
-"""`watch` on a Dask client: it installs the worker plug-in and keeps a link to each worker."""
+"""`watch` on a Dask client: it installs the worker plug-in and follows the client's tasks."""
 
-import queue
 import threading
 import time
 from collections.abc import Mapping
@@ -18,13 +17,14 @@ from ..core.runs.steering import Command
 from ..core.util.threads import start_thread
 from ..diagnostics import warn
 from ..session import Session
-from ..workers.parent import ChildLink, JobContext, rules_message
+from ..workers.parent import JobContext, rules_message
 from ..workers.pickling import pack
-from ..workers.transport import Transport, messages_in
-from . import plugin
+from . import plugin, reservation
 from .jobs import ClusterJobs
+from .worker_links import WorkerLinks
 
 _ATTRIBUTE = "_agentnotify_cluster"
+_NOT_SHARED = "Not every Dask worker has the new rules"
 
 
 def watch(session: Session, client: Any, given: Mapping[str, Any]) -> None:
@@ -51,18 +51,19 @@ class _Cluster:
     def __init__(self, session: Session, client: Any) -> None:
         self.scope = AgentScope()
         self._session, self._client, self._topic = session, client, new_id(plugin.NAME)
-        self._workers: dict[str, ChildLink] = {}
+        self._workers = WorkerLinks(session, client, self._topic, self._context_of)
         self._jobs: dict[str, JobContext] = {}  # By a task's key.
         self._unreported: dict[CellContext | None, dict[str, Any]] = {}  # Tasks with no event yet.
-        self._inbox: queue.SimpleQueue[tuple[str, bytes | None]] = queue.SimpleQueue()
         self._counted = ClusterJobs(client)
+        self._connection = client.scheduler_comm  # Dask replaces it when it connects again.
+        self._registering = threading.RLock()
         self._is_stopped = False
 
     def start(self, trial: AgentScope) -> None:
         client = self._client
-        self._reserve()
+        reservation.reserve(self._client, self._topic)
         self.scope.options = trial.options
-        client.subscribe_topic(self._topic, lambda event: self._inbox.put(tuple(event[1])))
+        self._workers.subscribe()
         try:
             self._register()
         except Exception as error:
@@ -76,44 +77,69 @@ class _Cluster:
         propagation.run_factories[self] = self._run_for_threads
         start_thread("dask", self._listen)
 
-    def _reserve(self) -> None:
-        """Allow one watching client per cluster, as a second would replace the first's rules."""
-        mine, name = self._client.id, plugin.NAME
-
-        def reserve(dask_scheduler: Any) -> bool:
-            holder = dask_scheduler.get_metadata([name], None)
-            if holder in (None, mine) or holder not in dask_scheduler.client_comms:
-                dask_scheduler.set_metadata([name], mine)
-                return True
-            return False
-
-        if not self._client.run_on_scheduler(reserve):
-            raise ConfigError("Another client watches this cluster. Close or unwatch that one.")
-
     def _release(self) -> None:
         with suppress(Exception):
             self._client.unregister_worker_plugin(plugin.NAME)
         with suppress(Exception):
             self._client.run(plugin.leave, on_error="ignore")
-            self._client.set_metadata(plugin.NAME, None)
+            reservation.release(self._client)
             self._client.unsubscribe_topic(self._topic)
+        self._workers.receipts.remove()
 
     def _register(self) -> None:
-        rules = rules_message(self._session, [*self._session.scopes(), self.scope])
-        instance = plugin.Plugin(self._topic, self._client.id, self._session.id, rules)
-        self._client.register_plugin(instance, name=plugin.NAME)
+        with self._registering:
+            rules = rules_message(self._session, [*self._session.scopes(), self.scope])
+            instance = plugin.Plugin(self._topic, self._client.id, self._session.id, rules)
+            self._client.register_plugin(instance, name=plugin.NAME)
 
     def share_rules(self) -> None:
         try:
             if self._client.status == "running":
                 self._register()
+            elif self._client.status == "connecting":
+                warn(f"{_NOT_SHARED}. They are sent once the client has connected again.")
         except Exception as error:
-            warn(f"Not every Dask worker has the new rules ({describe(error)}). Call watch again.")
+            warn(f"{_NOT_SHARED} ({describe(error)}). Call watch again.")
+
+    def _has_reconnected(self) -> bool:
+        client = self._client
+        return client.status == "running" and client.scheduler_comm is not self._connection
+
+    def _rejoin(self) -> None:
+        """The rules may have changed in the meantime, and the scheduler may be a new one."""
+        with self._registering:
+            connection = self._client.scheduler_comm
+            if self._is_stopped or not self._has_reconnected():
+                return
+            try:
+                reservation.reserve(self._client, self._topic)
+                self._workers.catch_up()
+                self._register()
+            except ConfigError as error:
+                warn(f"The Dask client connected again, but is no longer watched. {error}")
+                self._detach()
+            except Exception as error:
+                warn(f"{_NOT_SHARED} ({describe(error)}). Call watch again.")
+            self._connection = connection
 
     def stop(self) -> None:
         if self._client.status == "running":
             self._session.links.children.sync(time.monotonic() + 2)
             self._release()
+        elif self._client.status == "connecting":
+            start_thread("dask-release", self._release_once_connected)
+        self._detach()
+
+    def _release_once_connected(self) -> None:
+        while self._client.status == "connecting":
+            time.sleep(1)
+        if self._client.status == "running" and _ATTRIBUTE not in vars(self._client):
+            with suppress(Exception):
+                # It raises if another client has taken the cluster over.
+                reservation.reserve(self._client, self._topic)
+                self._release()
+
+    def _detach(self) -> None:
         for name in (_ATTRIBUTE, "_inc_ref"):
             vars(self._client).pop(name, None)
         self._session.links.clusters.pop(self, None)
@@ -135,6 +161,8 @@ class _Cluster:
     def _on_future(self, key: Any) -> None:
         """Replaces `Client._inc_ref`, which Dask calls for each future on the submitting thread."""
         type(self._client)._inc_ref(self._client, key)
+        if self._has_reconnected() and not self._client.asynchronous:  # Not on Dask's own loop.
+            self._rejoin()  # Before the task is sent, so that it finds the rules.
         context = self._session.cell_context()
         run = run_here() or (context.run if context else None)
         job = self._counted.add(key, context) if context and not delegating_run() else None
@@ -144,7 +172,7 @@ class _Cluster:
             run.owner.before_end = self._session.links.children.wait_for_events
         if context is not None:
             if context not in self._unreported:
-                for child in list(self._workers.values()):
+                for child in self._workers.all:
                     self._session.links.children.forward_steering(context, child)
                 context.steering.listeners[self] = lambda command, _: self._steer(context, command)
             self._unreported.setdefault(context, {})[str(key)] = key
@@ -168,58 +196,29 @@ class _Cluster:
         return job._replace(run=None) if job.run and job.run.owner.is_over else job
 
     def _listen(self) -> None:
-        while not self._is_stopped and self._client.status not in ("closed", "closing"):
-            try:
-                address, data = self._inbox.get(timeout=1)
-            except queue.Empty:
+        rejoining, is_cut_off = None, False
+        while not self._is_stopped and (status := self._client.status) not in ("closed", "closing"):
+            if is_cut_off := status == "connecting":
+                self._workers.withdraw_prompts(f"{plugin.UNREACHABLE}, so nobody can be asked.")
+            if self._has_reconnected() and not (rejoining and rejoining.is_alive()):
+                rejoining = start_thread("dask-rejoin", self._rejoin)  # It waits for every worker.
+            if not self._workers.work(timeout=1):
                 self._clean_up()
-                continue
-            if data is None and (gone := self._workers.pop(address, None)):
-                gone.disconnect()
-            for message in messages_in(data) if data else ():
-                (self._workers.get(address) or self._add_worker(address)).receive(message)
+        if is_cut_off and not self._is_stopped:
+            warn(
+                "The Dask client lost its scheduler. The workers' open runs end as lost, and their "
+                "later events are missing here. Make a new client, and watch it."
+            )
         self._session.links.clusters.pop(self, None)
         propagation.run_factories.pop(self, None)
         self._counted.stop()
-        for child in self._workers.values():
-            child.disconnect()
+        self._workers.close()
 
     def _clean_up(self) -> None:
         """Called when no messages arrive. Forget the futures that the user has released."""
-        if self._client.status != "running":  # Without the scheduler, no worker is reachable.
-            for address in self._workers:
-                self._inbox.put((address, None))
         self._counted.drop_released()
         if len(self._jobs) > 2 * len(self._client.futures):
             alive = {str(key) for key in list(self._client.futures)}
             for key in self._jobs.keys() - alive:
                 job = self._jobs.pop(key)
                 self._unreported.get(job.cell_context, {}).pop(key, None)
-
-    def _add_worker(self, address: str) -> ChildLink:
-        def write(data: bytes) -> None:
-            while True:  # Retry, since a lost answer would leave its call waiting for ever.
-                with suppress(Exception):
-                    self._client.run(plugin.receive, self._topic, data, workers=[address])
-                    return
-                if not is_alive():
-                    return
-                time.sleep(1)
-
-        def is_alive() -> bool:
-            with suppress(Exception):
-                if address in self._client.nthreads([address]):
-                    return True
-            self._inbox.put((address, None))
-            return False
-
-        def on_worker_event(event: Any) -> None:
-            if isinstance(event[1], dict) and event[1].get("action") == "remove-worker":
-                self._inbox.put((address, None))
-
-        with suppress(Exception):  # The scheduler logs a worker's events under its address.
-            self._client.subscribe_topic(address, on_worker_event)
-        is_alive()  # The worker may have died before the subscription.
-        child = self._session.links.children.add(Transport(write).send, self._context_of)
-        self._workers[address] = child
-        return child

@@ -11,9 +11,15 @@ from .rounds import value_of
 
 Sample = dict[str, float]
 
-# By how much each may rise. IPython itself keeps the source of every cell that it has run.
-ALLOWED = {"Descriptors": 4, "Threads": 3, "Child processes": 1, "Memory, MB": 10}
-ALLOWED["Python's blocks, thousands"] = 20
+# By how much each median may rise. Discarded agents pile up between garbage collections, so the
+# samples swing widely. IPython itself keeps about 40 blocks a round, for the cells' source.
+ALLOWED = {
+    "Descriptors": 15,
+    "Threads": 3,
+    "Child processes": 1,
+    "Memory, MB": 10,
+    "Python's blocks, thousands": 50,
+}
 
 
 def sample(client: Client) -> Sample:

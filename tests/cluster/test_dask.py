@@ -1,6 +1,5 @@
 """Real clusters of separate worker processes, on loopback."""
 
-import multiprocessing
 import os
 import signal
 import threading
@@ -16,28 +15,6 @@ from ..support import until
 from ..support.recording import Person, prompts, running
 from ..workers import jobs
 from .sweep import CLUSTER, run_agent, shipped
-
-
-@pytest.fixture
-def log(tmp_path):
-    (path := tmp_path / "log").touch()
-    return str(path)
-
-
-@pytest.fixture
-def cluster(session, monkeypatch):
-    # As if they were on other machines, the workers are not told of the parent's own socket.
-    monkeypatch.delitem(multiprocessing.current_process()._config, "agentnotify")
-    monkeypatch.setattr(session.links, "_parent_checked", True)
-    with LocalCluster(n_workers=1, threads_per_worker=4, **CLUSTER) as started:
-        yield started
-        session.cancel_prompts("The test is over.")
-
-
-@pytest.fixture
-def client(cluster):
-    with Client(cluster) as connected:
-        yield connected
 
 
 def test_conditions_and_a_granted_rule_hold_on_a_worker(client, log):
@@ -93,7 +70,9 @@ def test_agents_and_guards_on_every_worker_obey_report_and_ask_here(
     assert (client.submit(run_agent, 30, log).result(), len(seen.of())) == ("shipped", before)
 
 
-def test_a_dead_workers_prompt_is_withdrawn_and_its_task_asks_again(client, log, seen, waits):
+def test_a_dead_workers_prompt_is_withdrawn_and_its_task_asks_again(
+    client, log, seen, waits, capsys
+):
     an.watch(client, ask="ship")
     future = client.submit(run_agent, 10, log)
     (first,) = prompts(1)
@@ -102,6 +81,7 @@ def test_a_dead_workers_prompt_is_withdrawn_and_its_task_asks_again(client, log,
     assert (first.approve(), shipped(log), second.approve()) == (False, [], True)
     assert (future.result(), shipped(log)) == ("shipped", [10])
     assert [end.status for end in seen.of(an.AgentEnd)] == ["lost", "completed"]
+    assert "The scheduler lost the Dask worker" in capsys.readouterr().err
 
 
 def test_a_lost_notebook_denies_and_a_second_one_must_wait_its_turn(cluster, client, log):

@@ -1,0 +1,1 @@
+"""Dask on several hosts: `python -m scripts.dask_hosts`."""
