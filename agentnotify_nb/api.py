@@ -18,7 +18,6 @@ from .config.settings import Source
 from .core import parsing
 from .core.errors import ConfigError, Unanswered
 from .core.events import AgentEvent, Notice
-from .core.gate.ask import NO_DEFAULT
 from .core.gate.ask import question as ask_question
 from .core.gate.call_block import CallBlock
 from .core.gate.guard import guarded
@@ -38,6 +37,7 @@ from .core.runs.task import Task
 from .core.tools.base import SchemaTool, Tool
 from .core.tools.function import FunctionTool
 from .core.util.steps import Steps, run_async, run_sync
+from .core.util.values import UNSET
 from .delivery.notify import Notify
 from .explanation import Explanation, explain_in_session
 from .journal.history.query import Moment, Query
@@ -49,14 +49,6 @@ A = TypeVar("A")
 E = TypeVar("E", bound=AgentEvent)
 F = TypeVar("F", bound=Callable[..., Any])
 OnDeny = Literal["raise", "return"]
-
-
-class _Unset:
-    def __repr__(self) -> str:
-        return "..."
-
-
-_UNSET: Any = _Unset()
 
 
 def _attached_session() -> sessions.Session:
@@ -101,7 +93,7 @@ def unwatch(agent: A) -> A:
 def guard(function: F, /, *, on_deny: OnDeny = ..., **options: Unpack[OptionArguments]) -> F: ...
 @overload
 def guard(*, on_deny: OnDeny = ..., **options: Unpack[OptionArguments]) -> Callable[[F], F]: ...
-def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) -> Any:
+def guard(function: Any = UNSET, /, *, on_deny: str = "raise", **options: Any) -> Any:
     """Gate one function, method or generator, sync or async. By default every call asks.
 
     `ask=False` only reports. A refusal raises `ToolDenied`, or with `on_deny="return"` is returned
@@ -120,11 +112,11 @@ def guard(function: Any = _UNSET, /, *, on_deny: str = "raise", **options: Any) 
         if scope.options.review and is_generator(tool):
             raise ConfigError(f"review cannot apply to {tool.name}. {GENERATOR} Return a list.")
         for warning in rule_warnings(scope.options.rules, session.scope.options.rules, [tool]):
-            warnings.warn(warning, stacklevel=2 if function is _UNSET else 3)
+            warnings.warn(warning, stacklevel=2 if function is UNSET else 3)
         outer, as_text = GuardScopes(session), on_deny == "return"
         return guarded(target, tool, scope, session, outer=outer, as_text=as_text)
 
-    return decorate if function is _UNSET else decorate(function)
+    return decorate if function is UNSET else decorate(function)
 
 
 def _asking_by_default(options: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -205,8 +197,8 @@ def ask(
     question: str,
     *,
     choices: Iterable[Any] | None = None,
-    default: Any = _UNSET,
-    timeout: Duration | None = _UNSET,
+    default: Any = UNSET,
+    timeout: Duration | None = UNSET,
 ) -> Any:
     """Ask a person, and return the text that they type or the choice that they make.
 
@@ -221,8 +213,8 @@ async def ask_async(
     question: str,
     *,
     choices: Iterable[Any] | None = None,
-    default: Any = _UNSET,
-    timeout: Duration | None = _UNSET,
+    default: Any = UNSET,
+    timeout: Duration | None = UNSET,
 ) -> Any:
     """`ask`, without blocking the event loop."""
     return await run_async(_ask(question, choices, default, timeout))
@@ -231,14 +223,13 @@ async def ask_async(
 def _ask(question: str, choices: Iterable[Any] | None, default: Any, timeout: Any) -> Steps[Any]:
     run = Run.current(_session())
     scopes = scopes_within(run)
-    if timeout is _UNSET:
+    if timeout is UNSET:
         timeout = setting(scopes, "ask_timeout")
     seconds = None if timeout is None else parsing.seconds("timeout", timeout)
-    offered = NO_DEFAULT if default is _UNSET else default
     try:
-        return (yield from ask_question(run, scopes, str(question), choices, seconds, offered))
+        return (yield from ask_question(run, scopes, str(question), choices, seconds, default))
     except Unanswered:
-        if default is _UNSET:
+        if default is UNSET:
             raise
         return default
 
@@ -279,12 +270,12 @@ def notify(
 def configure(
     source: Source | None = None,
     *,
-    journal: bool | str | PathLike[str] | None = _UNSET,
-    redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = _UNSET,
-    redact_except: str | Iterable[str] | None = _UNSET,
-    project_grants: bool | None = _UNSET,
-    watchdog: bool | None = _UNSET,
-    long_cells: Duration | Literal[False] | None = _UNSET,
+    journal: bool | str | PathLike[str] | None = UNSET,
+    redact: str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None = UNSET,
+    redact_except: str | Iterable[str] | None = UNSET,
+    project_grants: bool | None = UNSET,
+    watchdog: bool | None = UNSET,
+    long_cells: Duration | Literal[False] | None = UNSET,
     **options: Unpack[OptionArguments],
 ) -> None:
     """Set options for the whole process. Rules, hooks and backends add to each agent's own.
@@ -305,7 +296,7 @@ def configure(
         "watchdog": watchdog,
         "long_cells": long_cells,
     }
-    given = {key: value for key, value in own.items() if value is not _UNSET}
+    given = {key: value for key, value in own.items() if value is not UNSET}
     _attached_session().configure({**options, **given}, source)
 
 

@@ -32,7 +32,8 @@ from .diagnostics import warn, warn_once
 from .frontend import Frontend
 from .grants.storage import FileStorage
 from .inbox.owner import PromptServer
-from .journal.history.query import Query, search_journals
+from .journal.history.query import Query
+from .journal.history.query import Sources as HistorySources
 from .journal.history.tables import History
 from .journal.paths import JournalLocation, parse_location
 from .roles import ChildRole, DaskThreadRole, MainRole
@@ -194,10 +195,8 @@ class Session:
 
     def history(self, query: Query, limit: int | None) -> History:
         self.dispatcher.outbox.restore_deleted()
-        journals = self.dispatcher.outbox.journals
-        homes = [each.home for each in journals if each.folder is not False]
-        unwritten = [line for each in journals for line in each.in_memory()]
-        return History(search_journals(homes, unwritten, query, limit), self.frontend.show_past)
+        found = HistorySources.of(self.dispatcher.outbox.journals).latest(query, limit)
+        return History(found.records, self.frontend.show_past)
 
     def set_options(self, scope: Scope, given: Mapping[str, Any], tools: Sequence[Tool]) -> None:
         """Change all of the named options, or raise and change none."""

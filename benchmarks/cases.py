@@ -108,7 +108,7 @@ def span(destination: str) -> Figures:
     if destination == "memory":
         provider.add_span_processor(sdk.BatchSpanProcessor(Nowhere(), max_queue_size=20_000))
     else:
-        out = Path(os.environ["AGENTNOTIFY_HOME"], "spans.jsonl").open("w")
+        out = Path(os.environ["AGENTNOTIFY_HOME"], "spans.jsonl").open("w")  # noqa: SIM115
         to_file = sdk.ConsoleSpanExporter(out=out, formatter=lambda it: f"{it.to_json(None)}\n")
         provider.add_span_processor(sdk.SimpleSpanProcessor(to_file))
     tracer = provider.get_tracer("benchmark")

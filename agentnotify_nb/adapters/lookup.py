@@ -1,6 +1,5 @@
 """Agent lookup: finds the rules that apply to an agent, and the run that its calls belong to."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -15,6 +14,7 @@ from ..core.policy.scopes import AgentScope, Scope, is_gated, joined
 from ..core.runs.run import Run, SessionProtocol, delegating_run, run_here
 from ..core.runs.steering import INTERRUPTED, halt_for
 from ..core.util.context import open_hook_contexts
+from ..core.util.event_loops import is_cancellation
 from ..core.util.spans import aiterate_within, iterate_within
 from ..core.util.steps import Steps
 from .base import watchers
@@ -53,7 +53,7 @@ class AgentRun(Run):
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
         repair, self.repair = self.repair, None
-        is_interrupted = isinstance(error, KeyboardInterrupt | asyncio.CancelledError | RunStopped)
+        is_interrupted = isinstance(error, KeyboardInterrupt | RunStopped) or is_cancellation(error)
         try:
             # A reader that leaves a stream early may mean to resume it, with its calls still open.
             if repair and (is_interrupted or (self.halted and type(error) is not GeneratorExit)):

@@ -267,8 +267,11 @@ def _with_cell(event: AgentEvent, run: Run) -> AgentEvent:
 def _prompt_of(event: AgentEvent, run: Run) -> Prompt | None:
     if not isinstance(event, HumanIntervention):
         return None
-    newest_first = reversed(list(run.session.prompts))
-    return next((each for each in newest_first if each.ticket == event.ticket), None)
+    prompts = run.session.prompts
+    with suppress(RuntimeError, StopIteration):  # Another thread may be changing them.
+        if (newest := next(reversed(prompts))).ticket == event.ticket:
+            return newest
+    return next((each for each in list(prompts) if each.ticket == event.ticket), None)
 
 
 def _destination(backend: NotificationBackend) -> object:

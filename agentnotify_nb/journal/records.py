@@ -114,10 +114,10 @@ def failure_line(event: AgentEvent, channel: str, cause: str) -> bytes:
 
 
 def parse(line: bytes) -> Record | None:
-    """`None` for a line that a kill or a full disk has cut short."""
+    """`None` for a line that is damaged, as by a kill or a full disk."""
     try:
         return _decode(line)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
 
 

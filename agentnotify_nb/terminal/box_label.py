@@ -32,7 +32,7 @@ def subject_of(prompt: Prompt, edits: Mapping[str, str]) -> str:
     # A page draws several spaces as one, which could change what code means.
     shown = _fitted(call, is_exact="  " not in call)
     if prompt.result is not None:
-        return f"{who} ran {shown}, and waits for its result. "
+        return f"{who} ran {shown}, and its result needs a review. "
     return f"{who} wants to run{', with your edits,' * bool(edits)} {shown} "
 
 

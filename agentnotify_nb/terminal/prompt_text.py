@@ -27,7 +27,7 @@ def argument_line(name: str, text: str) -> str:
 def heading(who: str, tool_name: str, prompt_name: str) -> str:
     tool = one_line(tool_name)
     if prompt_name == "result":
-        return f"{who} ran {tool}, and waits for its result"
+        return f"{who} ran {tool}, and its result needs a review"
     return f"{who} wants to run {tool}"
 
 

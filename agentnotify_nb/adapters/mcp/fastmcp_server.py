@@ -24,10 +24,6 @@ _AS_TASK = "It may run as a background task, whose result does not come back thr
 class FastMCPServerAdapter(ServerAdapter):
     patches = _patches
 
-    @staticmethod
-    def name_of(agent: Any) -> str:
-        return str(agent.name)
-
     def given_name(self) -> str | None:
         return None if self.agent.name.startswith("FastMCP-") else super().given_name()
 

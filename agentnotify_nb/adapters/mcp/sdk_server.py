@@ -15,10 +15,6 @@ from .calls import Call, described, error_result, gate, gate_on_server, on_the_w
 class ServerAdapter(calls.ServerAdapter):
     patches = Patches("mcp", "mcp", tested=2)
 
-    @staticmethod
-    def name_of(agent: Any) -> str:
-        return str(agent.name)
-
     def given_name(self) -> str | None:
         return None if self.agent.name in ("mcp-server", "FastMCP") else super().given_name()
 

@@ -25,6 +25,7 @@ from ..tools.edits import Edit
 from ..util.hashing import content_hash, is_same, salted_hash
 from ..util.steps import Steps, call
 from ..util.text import encodable
+from ..util.values import UNSET
 from .details import origin_of
 from .new_grants import settle_covered
 
@@ -34,7 +35,6 @@ NOBODY_THERE = (
     'code with responder=, or set unattended="wait" and answer from elsewhere.'
 )
 _IN_PREVIEW = "A preview cannot ask. Call an unguarded function in it."
-NO_DEFAULT: Any = object()
 _WITH_VALUE = ("answered", "responded")
 
 
@@ -198,7 +198,7 @@ def question(
     text: str,
     choices: Iterable[Any] | None,
     timeout: float | None,
-    default: Any = NO_DEFAULT,
+    default: Any = UNSET,
 ) -> Steps[Any]:
     """Ask a question and return the answer. Raises `Unanswered`, or the error of a halted run."""
     labelled = None if choices is None else _by_label(run, choices)
@@ -224,7 +224,7 @@ def question(
 
 def _default_text(run: Run, text: str, labelled: dict[str, Any] | None, default: Any) -> str | None:
     """`None` if there is no default to offer, as when it is none of the choices."""
-    if default is NO_DEFAULT:
+    if default is UNSET:
         return None
     if labelled is not None:
         return next((label for label, each in labelled.items() if is_same(each, default)), None)

@@ -15,11 +15,10 @@ from ..prompts.grants import id_of
 from ..runs.run import Run, SessionProtocol
 from ..tools.base import RejectingTool, Tool
 from ..util.steps import Steps, run_async, run_sync
+from ..util.values import UNSET
 from .guard import with_notes
 from .invalid import as_arguments
 from .tool_call import ToolCall
-
-_UNSET: Any = object()
 
 
 class _SameName:
@@ -48,7 +47,7 @@ _by_name: dict[str | None, _SameName] = {}
 class _Call(ToolCall):
     def add_scopes(self, own: Scope, for_grants: Scope) -> None:
         self.scopes = self._rule_scopes = joined(self.scopes, [own])
-        self._guards, self._agent = (for_grants,), own.options.name or self._agent
+        self._guards, self._agent = [for_grants], own.options.name or self._agent
 
     def close_without_result(self, mistake: Exception) -> Steps[None]:
         """The mistake is for the program's author, so it is neither reviewed nor replaced."""
@@ -83,7 +82,7 @@ class CallBlock:
         self._session, self._call_id = session, call_id
         self._scopes: Sequence[Scope] = scope, same.grant_scope
         self._tool = tool if isinstance(arguments, Mapping) else RejectingTool.unparsed(tool.name)
-        self._arguments, self._result = as_arguments(arguments), _UNSET
+        self._arguments, self._result = as_arguments(arguments), UNSET
         self._entries = [True]  # Popping it is atomic.
 
     @property
@@ -94,7 +93,7 @@ class CallBlock:
     @property
     def result(self) -> Any:
         """Set it in the block. Afterwards it is what the model should get."""
-        if self._result is _UNSET:
+        if self._result is UNSET:
             raise AttributeError("call.result has not been set. Set it inside the with block.")
         return self._result
 
@@ -130,7 +129,7 @@ class CallBlock:
             yield from self._call.open()
         except ToolDenied as refusal:
             raise self._with_steering(refusal) from None
-        self._arguments, self._result = dict(self._call.received), _UNSET
+        self._arguments, self._result = dict(self._call.received), UNSET
         with suppress(RecursionError):  # Nobody is asked about arguments that are so deep.
             self._arguments = _unshared(self._arguments, {})
         self._binding = self._call.active()
@@ -139,8 +138,8 @@ class CallBlock:
     def _close(self, error: BaseException | None) -> Steps[bool]:
         """True if the block's error has been replaced with a result."""
         self._binding.__exit__()
-        result, self._result = self._result, _UNSET
-        if error is None and result is _UNSET:
+        result, self._result = self._result, UNSET
+        if error is None and result is UNSET:
             missing = AgentNotifyError(
                 f"The block for {self._tool.name} ended without setting call.result. "
                 "Set it to what the tool returned, even if that is None."

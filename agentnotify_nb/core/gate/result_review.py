@@ -33,7 +33,7 @@ from .details import call_details
 GENERATOR = "It is a generator, whose items cannot be held for review or replaced."
 _ITERATOR = "It is a generator or another iterator, which reading would use up."
 _CAUSES = {
-    "denied": "a person chose so",
+    "denied": "a person kept it back",
     "timed_out": "nobody reviewed it in time",
     "unattended": "it needs a review and the run is unattended",
     "stopped": "a person stopped the run",

@@ -40,6 +40,14 @@ _ADDRESSES = (IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 WELL_KNOWN = (*_TIMES, *_NUMBERS, pathlib.PurePath, uuid.UUID, range, UserString, *_ADDRESSES, _Url)
 
 
+class _Unset:
+    def __repr__(self) -> str:
+        return "..."  # As a signature shows it.
+
+
+UNSET: Any = _Unset()  # For a value that was not given, where `None` can be.
+
+
 def parts_of(value: Any) -> Mapping[Any, Any] | Collection[Any] | None:
     """The members of a container, dataclass or model, or `None` for anything else."""
     if isinstance(value, dict | list | tuple | set | frozenset | deque | Mapping):

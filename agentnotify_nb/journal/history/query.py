@@ -157,13 +157,6 @@ class Sources(NamedTuple):
         return [each for each in recent if query.session in (None, each.session)]
 
 
-def search_journals(
-    homes: Sequence[Home], unwritten: Sequence[bytes], query: Query, limit: int | None = None
-) -> list[Record]:
-    """The last `limit` records that match, from these folders and from memory."""
-    return Sources(homes, unwritten).latest(query, limit).records
-
-
 def follow(home: Home, query: Query, limit: int) -> Iterator[Record]:
     """The last `limit` records that match, then each new one, for ever."""
     tasks: set[str] = set()

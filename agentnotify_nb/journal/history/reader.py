@@ -58,13 +58,7 @@ class JournalReader:
         except OSError as error:
             self._note_fault(error)
         self.first = len(header)  # Where the records begin.
-        try:
-            self.origin, is_supported = (
-                records.origin_in(header),
-                records.is_supported_header(header),
-            )
-        except RecursionError:
-            self.origin, is_supported = records.origin_in(b""), True
+        self.origin, is_supported = records.origin_in(header), records.is_supported_header(header)
         if not is_supported:
             self._fault = "a newer release wrote it. Upgrade agentnotify-nb"
         self.is_readable = is_supported and header.endswith(b"\n")

@@ -141,7 +141,7 @@ class History(Table):
         `arguments`, `was`, `now` and `rule`. `now` is "unknown" if it depends on a value that was
         masked or cut, or if a predicate raises.
         """
-        from .what_if import evaluate_calls
+        from .what_if.evaluate import evaluate_calls
 
         return WhatIf(evaluate_calls(map(well_typed, self), rules))
 

@@ -41,7 +41,7 @@ class Header:
         if len(self._names) < 4 and not isinstance(event, events.MessageAdded):
             is_outermost = getattr(event, "parent_task_id", event.task_id) is None
             if is_outermost and (name := getattr(event, "task_name", event.agent)):
-                self._names[name] = None
+                self._names[str(name)] = None
 
     @property
     def now(self) -> float:

@@ -16,6 +16,7 @@ from agentnotify_nb.core.conditions.sql import (
     is_available,
     looks_like_sql,
     parser,
+    syntax,
 )
 
 AMBIGUOUS = "is not read in the same way by every database"
@@ -32,6 +33,7 @@ def objection(query):
 @pytest.fixture(autouse=True)
 def _no_cached_verdicts():
     condition._verdicts.clear()
+    syntax._parse_again.cache_clear()
 
 
 ORDINARY = r"""
@@ -370,6 +372,14 @@ def test_a_query_is_parsed_once(parser_steps):
     assert parser_steps
     parser_steps.clear()
     objection("select a from t")
+    assert not parser_steps
+
+
+def test_queries_that_differ_in_their_values_share_a_tree_but_not_a_verdict(parser_steps):
+    assert objection('select a from "t" where b = 1') is None
+    parser_steps.clear()
+    assert objection('select a from "u" where b = 22') is None
+    assert objection('select a from "u.csv" where b = 1') is not None
     assert not parser_steps
 
 

@@ -31,6 +31,7 @@ def act(action, prompt, number):
         getattr(prompt, action)()
     elif action == "time out":
         prompt._prompt._deadline = 0
+        prompt._prompt.wake()
     return None
 
 

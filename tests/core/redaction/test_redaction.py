@@ -209,6 +209,9 @@ def test_the_quick_look_gives_what_the_close_one_would(known):
             {"name": one, "value": two},
         ]
         made = [an.ToolEnd(tool_name=one, arguments={"a": value}) for value in values]
+        flat = [each for each in values if isinstance(each, dict)]
+        made += [an.ToolStart(tool_name="t", agent=one, arguments=each) for each in flat]
+        made += [an.ToolEnd(tool_name="t", **{name: two}) for name in ("output", "error", "rule")]
         made += [an.Notice(text=one, agent=two), an.GenerationStart(model=one, messages=[two])]
         for event in made:
             assert copied(event, Masker.finds_nothing) == copied(event, lambda *_: False)

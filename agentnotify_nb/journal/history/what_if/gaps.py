@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...core.redaction.secrets import MASK
+from ....core.redaction.secrets import MASK
 
 MORE_KEYS = "…"  # The key that stands for a dict's members beyond the limit.
 

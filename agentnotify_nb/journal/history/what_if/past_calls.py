@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ...core.gate.new_grants import GRANTED
-from ...core.policy.rules import Kind
-from ..records import Record
-from .deciding_rule import is_blocked_after_asking, is_granted
+from ....core.gate.new_grants import GRANTED
+from ....core.policy.rules import Kind
+from ...records import Record
+from ..deciding_rule import is_blocked_after_asking, is_granted
 
 
 class PastCall(NamedTuple):

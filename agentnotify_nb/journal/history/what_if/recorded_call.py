@@ -6,18 +6,18 @@ from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from ...core.conditions.base import Call, Condition, Finding
-from ...core.conditions.exact import Exact
-from ...core.conditions.globs import Glob
-from ...core.conditions.sql import ReadOnly
-from ...core.conditions.urls import On
-from ...core.policy.coverage import cover
-from ...core.policy.rules import Rule
-from ...core.tools.base import Tool
+from ....core.conditions.base import Call, Condition, Finding
+from ....core.conditions.exact import Exact
+from ....core.conditions.globs import Glob
+from ....core.conditions.sql import ReadOnly
+from ....core.conditions.urls import On
+from ....core.policy.coverage import cover
+from ....core.policy.rules import Rule
+from ....core.tools.base import Tool
 from . import gaps
 
 if TYPE_CHECKING:
-    from ...core.conditions.shell import Command, Runs
+    from ....core.conditions.shell import Command, Runs
 
 # A pattern that matches with each of these in a gap takes the gap with a `*`.
 _FILLERS = ("x" * 64, "0" * 64, "")
@@ -90,7 +90,7 @@ class RecordedCall:
 
     def _may(self, argument: str, patterns: "Sequence[Runs]") -> bool:
         """Whether the patterns may cover every command of a shell line."""
-        from ...core.conditions.shell import sure_commands
+        from ....core.conditions.shell import sure_commands
 
         own = [each for each in patterns if each.argument == argument]
         commands = self._call.computed(argument, sure_commands)
@@ -106,7 +106,7 @@ class RecordedCall:
 
 def _surely_matches(condition: Condition, call: Call) -> bool:
     """A match for doubt may come from the filler, as when a cut leaves a quote open."""
-    from ...core.conditions.shell.argument import possible_commands
+    from ....core.conditions.shell.argument import possible_commands
 
     if (finding := condition.match(call)) is None or isinstance(condition, Glob):
         return finding is not None
@@ -115,8 +115,8 @@ def _surely_matches(condition: Condition, call: Call) -> bool:
 
 def _starts_alike(command: "Command", runs: "Runs") -> bool:
     """Whether the words agree, as far as the command's first gap or the pattern's first `*`."""
-    from ...core.conditions.shell.pattern import alternatives
-    from ...core.conditions.shell.words import UNKNOWN
+    from ....core.conditions.shell.pattern import alternatives
+    from ....core.conditions.shell.words import UNKNOWN
 
     known = list(takewhile(lambda word: _FILLERS[0] not in word, command.marked))
     fixed = (takewhile(lambda word: UNKNOWN not in word, each) for each in alternatives(runs.words))

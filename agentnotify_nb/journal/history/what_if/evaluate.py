@@ -9,17 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-from ...core.errors import suggest
-from ...core.events import ToolStart
-from ...core.policy.options import Options
-from ...core.policy.reasons import OTHERWISE
-from ...core.policy.rule_options import rule_options
-from ...core.policy.rules import Rule
-from ...core.redaction.secrets import MASK, Masker
-from ...core.util.context import HookContext
-from ...core.util.steps import call, run_sync
-from ...diagnostics import warn
-from ..records import Record, time_of
+from ....core.errors import suggest
+from ....core.events import ToolStart
+from ....core.policy.options import Options
+from ....core.policy.reasons import OTHERWISE
+from ....core.policy.rule_options import rule_options
+from ....core.policy.rules import Rule
+from ....core.redaction.secrets import MASK, Masker
+from ....core.util.context import HookContext
+from ....core.util.steps import call, run_sync
+from ....diagnostics import warn
+from ...records import Record, time_of
 from .gaps import MORE_KEYS, TrackedDict
 from .past_calls import PastCall, past_calls
 from .recorded_call import RecordedCall

@@ -1,0 +1,1 @@
+"""Testing other rules on recorded calls."""
