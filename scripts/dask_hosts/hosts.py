@@ -28,9 +28,8 @@ client.wait_for_workers(2)
 an.watch(client, ask="ship", block="ship(order > 900)")
 futures = []
 
-def submit(worker, *call):
+def submit(worker, *call):  # It returns no future, as `Out` would keep that.
     futures.append(client.submit(*call, workers=[worker], allow_other_workers=True, pure=False))
-    return futures[-1]
 """
 
 

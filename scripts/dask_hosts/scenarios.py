@@ -45,7 +45,7 @@ class Scenarios:
             answers = [{}, {"edits": [["order", str(first + 5)]]}, {"action": "deny"}]
             for order, answer in enumerate(answers, first):
                 cell = self.page.start(
-                    f"submit({worker!r}, run_agent, {order}, 'shipped', 1).result()"
+                    f"submit({worker!r}, run_agent, {order}, 'shipped', 1); futures[-1].result()"
                 )
                 self.page.answer(**answer)
                 self.page.finish(cell)
