@@ -1,7 +1,7 @@
 """Run a Dask scheduler, two workers and a notebook on separate hosts, and partition them.
 
 Each host is a network namespace with its own state folder. The machine's own interfaces and routes
-are not touched, and all that is made is removed. It takes about six minutes, and exits with 1 if a
+are not touched, and all that is made is removed. It takes about four minutes, and exits with 1 if a
 check fails.
 """
 
