@@ -13,6 +13,7 @@ from ..core.errors import cause_of
 from ..core.gate.new_grants import settle_covered
 from ..core.prompts import buttons, card
 from ..core.prompts.card import Card, Result
+from ..core.prompts.messages import check_message
 from ..core.prompts.prompt import Prompt
 from ..core.util.threads import BackgroundLoop, start_thread
 from ..diagnostics import warn_once
@@ -156,6 +157,12 @@ class PromptServer:
             cause = "A request to answer a prompt was not signed with this session's key"
             hint = f"Find out what wrote to {path.parent}."
             warn_once((self._session, "unsigned"), f"{cause}, and was ignored. {hint}")
+            return
+        try:
+            check_message(request)
+        except ValueError as error:
+            with suppress(OSError):
+                files.put(folder.replies / name, self._key, Result("refused", str(error))._asdict())
             return
         with self._thread.changed:
             self._in_progress += 1

@@ -12,6 +12,7 @@ PUNCTUATION = list("()[]{}<>=!~*?,.:;|&$#%@/\\'\"`-_+ ")
 ODD_NUMBERS = [0, -1, 1, 0.5, -0.0, 2**31, 2**63, -(2**64), 10**400, 1e308, 5e-324]
 ODD_NUMBERS += [math.nan, math.inf, -math.inf]
 ODD_TEXTS = ["", " ", "true", "null", "NaN", "1e999", "9" * 5000, "~nobody0", "${"]
+ODD_TEXTS += ["a{99999999999}"]
 
 _pieces = st.sampled_from([*ODD_CHARACTERS, *PUNCTUATION, "a", "1", "a ", "{a,b}", "a=", "1s"])
 _short = st.lists(_pieces, min_size=1, max_size=3).map("".join)

@@ -49,7 +49,7 @@ PATHS = [
     ("GET", "history/SESSION?run={}"),
     ("DELETE", "grants/{}"),
 ]
-views = mutated(st.just(VIEW)).map(dumps).filter(lambda it: it.count("[") + it.count("{") < 800)
+views = mutated(st.just(VIEW)).map(dumps)
 addresses = st.one_of(
     st.tuples(st.sampled_from(PATHS), texts | edited(st.just("0123456789ab"))),
     st.tuples(st.just(("GET", "history/SESSION?view={}")), views),

@@ -59,7 +59,7 @@ def _limit(kind: str, value: Any) -> float:
         return seconds("A Budget's seconds", value)
     try:
         number = float(value.strip().removeprefix("$") if isinstance(value, str) else value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         number = math.nan
     is_valid = 0 < number < math.inf and (kind == "cost" or number.is_integer())
     if not is_valid or isinstance(value, bool):

@@ -139,9 +139,10 @@ def _function(key: str, value: object) -> object:
 
 
 def _repeats(key: str, value: object) -> int:
-    if value is not False and not (str(value).strip().isdecimal() and int(str(value)) > 1):
+    digits = str(value).strip()
+    if value is not False and not (digits.isdecimal() and len(digits) < 20 and int(digits) > 1):
         raise ConfigError(f"{key} takes a whole number above 1, or False for no alarm.")
-    return 0 if value is False else int(str(value))
+    return 0 if value is False else int(digits)
 
 
 def _name(key: str, value: object) -> str:

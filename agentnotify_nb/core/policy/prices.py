@@ -32,7 +32,7 @@ def checked_prices(given: object) -> Prices:
         prices = tuple((str(glob).lower(), _price(*numbers)) for glob, numbers in given.items())
         if all(0 <= number < math.inf for _, price in prices for number in price):
             return prices
-    except (AssertionError, TypeError, ValueError):
+    except (AssertionError, TypeError, ValueError, OverflowError):
         pass
     raise ConfigError(
         'prices takes dollars for a million input and output tokens, as in {"model*": [2.5, 10]}. '

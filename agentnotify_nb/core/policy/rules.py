@@ -14,6 +14,7 @@ from ..conditions.patterns import matcher, normalized
 from ..errors import ConfigError, suggest
 from ..events import ToolStart, new_id
 from ..tools.base import Tool, refuse_tool
+from ..util.text import shorten
 from .hooks import check_signature
 from .source import source_name
 
@@ -70,7 +71,7 @@ class Rule:
         except ValueError as error:
             hint = self._claude_code_hint()
             problem = f"is not a rule here, but in Claude Code's syntax. {hint}" if hint else error
-            raise ConfigError(f"{self.label} {problem}") from None
+            raise ConfigError(f"{shorten(self.label, 300)} {problem}") from None
 
     def _read_conditions(self, body: str) -> None:
         whole = None if self.kind == "allow" else syntax.as_one_glob(body)

@@ -11,7 +11,7 @@ from ..parsing import as_list
 from .names import STEMS, threshold_of, words_of
 from .values import Look
 
-_KEY_NAME = r"[\w -]*[^\W_][\w -]*"
+_KEY_NAME = r"[_ -]*[^\W_][\w -]*"
 
 
 class RedactRules(Struct, frozen=True):
@@ -33,7 +33,7 @@ class RedactRules(Struct, frozen=True):
                 raise ConfigError("redact takes key names and regular expressions, as text.")
             try:
                 patterns.append(re.compile(item))
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError, ValueError) as error:
                 raise ConfigError(f"redact has a bad regular expression: {error}.") from None
         return cls(frozenset(keys), tuple(patterns))
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from numbers import Real
 from pathlib import Path
 
 from ...core.errors import ConfigError, cause_of
 from ...core.events import signature
 from ...core.gate.ask import ALWAYS
 from ...core.gate.new_grants import GRANTED
+from ...core.prompts.messages import check_depth
 from ...core.util import hashing
 from ...core.util.text import shorten
 from ..records import Record
@@ -19,6 +21,12 @@ _KEPT = (
     *("timestamp", "agent", "name", "tool_name", "question", "arguments", "outcome"),
     *("edited_arguments", "response", "reason", "by", "digest", "always"),
 )
+_TYPES: dict[str, type] = {
+    **dict.fromkeys(("timestamp", "agent", "name", "tool_name", "reason", "by"), str),
+    **dict.fromkeys(("always", "superseded"), bool),
+    **dict.fromkeys(("arguments", "edited_arguments"), dict),
+    "version": Real,
+}
 _HINT = "Write it with: agentnotify history --answers > answers.jsonl"
 
 
@@ -128,9 +136,8 @@ def _record(line: str, location: str) -> Record:
         record: Record = json.loads(line)
         is_valid = record["outcome"] in _OUTCOMES
         is_valid &= record.get("digest") is None or hashing.is_salted_hash(record["digest"])
-        is_valid &= isinstance(record.get("tool_name") or "", str)
-        arguments = (record.get(key) or {} for key in ("arguments", "edited_arguments"))
-        is_valid &= all(isinstance(each, dict) for each in arguments)
+        is_valid &= all(isinstance(record.get(key), kind | None) for key, kind in _TYPES.items())
+        check_depth(record)
     except (ValueError, KeyError, TypeError, RecursionError):
         is_valid = False
     if not is_valid:

@@ -66,7 +66,7 @@ class OneRun(Api):
         await require(self, "read")
         try:
             query = msgspec.json.decode(self.get_query_argument("view", "{}"), type=PageQuery)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             return self.refuse(f"view is not what the inbox's page sends ({error}). Leave it out.")
         run = _run_view(session, self.get_query_argument("run", None) or None)
         view = await asyncio.to_thread(lambda: run.view(journal_homes(), query))
