@@ -90,6 +90,10 @@ class Session:
     def scopes(self) -> Sequence[Scope]:
         return self._role().scopes(self.scope)
 
+    def has_latest_rules(self) -> bool:
+        parent = None if self.links.is_top else self.links.parent_link
+        return parent is None or parent.changes.catch_up()
+
     def cell_context(self) -> CellContext | None:
         return self._role().cell_context()
 

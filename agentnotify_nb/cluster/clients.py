@@ -70,7 +70,8 @@ class _Cluster:
             self._release()
             problem = f"The workers cannot be watched ({describe(error)})."
             raise ConfigError(f"{problem} Install the same agentnotify-nb on them.") from None
-        vars(client).update({_ATTRIBUTE: self, "_inc_ref": self._on_future})
+        vars(client).update(_inc_ref=self._on_future, _graph_to_futures=self._submit)
+        vars(client)[_ATTRIBUTE] = self
         self._counted.start()
         self._session.links.clusters[self] = None
         watch_every_agent(self._session)
@@ -140,7 +141,7 @@ class _Cluster:
                 self._release()
 
     def _detach(self) -> None:
-        for name in (_ATTRIBUTE, "_inc_ref"):
+        for name in (_ATTRIBUTE, "_inc_ref", "_graph_to_futures"):
             vars(self._client).pop(name, None)
         self._session.links.clusters.pop(self, None)
         self._is_stopped = True
@@ -158,11 +159,19 @@ class _Cluster:
         is_task = plugin.task_key.get() and threading.get_ident() not in plugin.loop_threads
         return Run(self._session, "implicit") if is_task and not self._is_stopped else None
 
+    def _submit(self, *args: Any, **kwargs: Any) -> Any:
+        """Replaces `Client._graph_to_futures`, so that no task gets ahead of the latest rules."""
+        client = self._client
+        if not client.asynchronous:  # It is on Dask's own loop, which must not wait.
+            while client.status == "connecting":
+                time.sleep(0.05)
+            if self._has_reconnected():
+                self._rejoin()
+        return type(client)._graph_to_futures(client, *args, **kwargs)
+
     def _on_future(self, key: Any) -> None:
         """Replaces `Client._inc_ref`, which Dask calls for each future on the submitting thread."""
         type(self._client)._inc_ref(self._client, key)
-        if self._has_reconnected() and not self._client.asynchronous:  # Not on Dask's own loop.
-            self._rejoin()  # Before the task is sent, so that it finds the rules.
         context = self._session.cell_context()
         run = run_here() or (context.run if context else None)
         job = self._counted.add(key, context) if context and not delegating_run() else None

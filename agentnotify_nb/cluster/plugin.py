@@ -50,12 +50,13 @@ class Plugin(WorkerPlugin):
         patch(worker, "execute", _execute)
         if session.id == self.session:
             return  # This worker is a thread of the notebook's own process.
-        link: _Link | None = getattr(worker, "_agentnotify", None)
+        link = old = getattr(worker, "_agentnotify", None)
         if link is None or link.topic != self.topic or link.parent_link.disconnect_reason:
-            leave(worker)
             link = worker._agentnotify = _Link(worker, self, session)
         link.parent_link.receive(self.rules)
         session.links.add_parent(link.parent_link)
+        if old is not None and old is not link:
+            old.close()  # Only now, or a running task would be left with no rules in between.
 
     def teardown(self, worker: Any) -> None:
         """Dask also calls this before it sets up the plug-in's next version."""

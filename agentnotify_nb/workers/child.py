@@ -49,7 +49,7 @@ class ParentLink:
         self.scopes: tuple[Scope, ...] = ()
         self.disconnect_reason: str | None = None
         self.has_rules = False
-        self._changes = ReceivedChanges()
+        self.changes = ReceivedChanges()
         self._session, self._send, self._job = session, send, job
         self._runs: dict[str | None, Run] = {}
         self._prompts: dict[str, tuple[Prompt, _Edits]] = {}
@@ -58,12 +58,12 @@ class ParentLink:
 
     def latest_scopes(self) -> tuple[Scope, ...]:
         """For work that starts now. If a change of the rules has not come, they block all calls."""
-        if self._changes.catch_up():
+        if self.changes.catch_up():
             return self.scopes
         return (*self.scopes, blocking_scope("its parent process did not send the latest"))
 
     def latest_context(self) -> CellContext:
-        self._changes.catch_up()  # A Stop may have been lifted.
+        self.changes.catch_up()  # A Stop may have been lifted.
         return self.cell_context
 
     def _new_context(self, before: CellContext | None) -> CellContext:
@@ -114,7 +114,7 @@ class ParentLink:
     def disconnect(self, cause: str) -> None:
         """Settle all open and future prompts as unattended. The parent's rules still apply."""
         self.disconnect_reason = f"{cause}, so nobody can be asked."
-        self._changes.close()
+        self.changes.close()
         self.withdraw(self.disconnect_reason)
 
     def withdraw(self, reason: str) -> None:
@@ -141,7 +141,7 @@ class ParentLink:
                     watch_every_agent(self._session)
                 self.has_rules = True
             case messages.Changed():
-                self._changes.receive(message)
+                self.changes.receive(message)
             case messages.Ping(number):
                 self._send(messages.Response(number))
             case messages.CheckEdit():

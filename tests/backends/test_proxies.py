@@ -19,7 +19,9 @@ def _no_proxy_and_no_socksio(monkeypatch):
     monkeypatch.setitem(sys.modules, "socksio", None)
 
 
-@pytest.mark.parametrize("exempt", ["example.com, 127.0.0.1", "http://127.0.0.1", "a,*", "{host}"])
+@pytest.mark.parametrize(
+    "exempt", ["example.com, 127.0.0.1", "http://127.0.0.1", "a,*", "{host}", "127.0.0.1/8"]
+)
 def test_an_exempt_host_needs_no_socks_support(receiver, monkeypatch, exempt):
     monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
     monkeypatch.setenv("NO_PROXY", exempt.format(host=f"127.0.0.1:{receiver.server_port}"))

@@ -10,10 +10,13 @@ import pytest
 from distributed import Client, SchedulerPlugin
 
 import agentnotify_nb as an
+from agentnotify_nb import session as sessions
 from agentnotify_nb.cluster import batches, plugin
+from agentnotify_nb.core.policy.scopes import is_gated
+from agentnotify_nb.workers import child
 
 from ..support import until
-from ..support.recording import Person, prompts
+from ..support.recording import Person, in_thread, prompts
 from ..workers import jobs
 
 
@@ -82,6 +85,17 @@ def unconfirmed(dask_worker):
     return dask_worker._agentnotify._sent.unconfirmed_events()
 
 
+def note_rules_while_unpickling():
+    """Whether a call would be gated, each time that the worker begins to read new rules."""
+    unpack, plugin.was_gated = child.unpack, []
+
+    def noting(data):
+        plugin.was_gated.append(is_gated(sessions.current().scopes()))
+        return unpack(data)
+
+    child.unpack = noting
+
+
 def repeat_the_first_batch(dask_worker):
     link_id = dask_worker._agentnotify._sent.link_id
     plugin.receive(link_id, 1, b"This raises if it is read.", dask_worker)
@@ -114,14 +128,18 @@ def test_after_a_gap_events_arrive_once_and_in_order_and_workers_ask_again(
 def test_a_worker_that_gives_up_counts_its_loss_and_later_gets_the_new_rules(
     cluster, client, other
 ):
-    an.watch(client)
+    an.watch(client, block="drop_table")
+    other.run(note_rules_while_unpickling)
     with dropped(cluster, client):
         other.run(emit, "one", "two")
         until(lambda: all(number == 2 for number in other.run(unconfirmed).values()))
         other.run(lose_patience)
         until(lambda: "2 events may not have reached" in str(other.run(worker_stderr)))
         an.watch(client, ask="refund", responder=Person("deny", "Not today."))
-    assert "Not today." in client.submit(jobs.job, 1).result()
+        submitting = in_thread(client.submit, jobs.job, 1)
+    assert "Not today." in submitting.result().result()
+    (was_gated,) = other.run(lambda: plugin.was_gated).values()
+    assert set(was_gated) == {True}
 
 
 def test_a_gap_neither_hides_an_unwatch_nor_a_lost_scheduler(cluster, client, other, waits, capsys):

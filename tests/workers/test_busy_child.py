@@ -72,6 +72,18 @@ def test_a_child_knows_when_a_change_has_not_come(monkeypatch):
     assert child.catch_up()
 
 
+def test_a_run_that_is_open_in_a_child_gets_new_rules_before_its_next_call(session):
+    parent, link = changes.SentChanges(), ParentLink(session, lambda message: None, lambda: None)
+    parent.open()
+    session.links.add_parent(link)
+    parent.add(link.receive)
+    parent.remove(link.receive)
+    with an.task("Open"):
+        parent.mark()
+        with pytest.raises(an.ToolDenied, match="did not send the latest"):
+            jobs.refund(1)
+
+
 def test_calls_are_blocked_while_a_change_is_missing(session):
     parent = changes.SentChanges()
     parent.open()

@@ -65,7 +65,8 @@ def _transport_for(url: str) -> httpx.HTTPTransport:
 def _proxy_for(url: str) -> str | None:
     """httpx sets up every proxy in the environment, and fails on one that this URL does not use."""
     parts, proxies = urlsplit(url), getproxies()
-    exempt = [each.strip().rpartition("://")[2] for each in proxies.get("no", "").split(",")]
+    entries = (each.strip().rpartition("://")[2] for each in proxies.get("no", "").split(","))
+    exempt = [each.partition("/")[0] for each in entries]
     hosts = (parts.hostname or "", parts.netloc.rpartition("@")[2])
     if "*" in exempt or any(proxy_bypass_environment(h, {"no": ",".join(exempt)}) for h in hosts):
         return None

@@ -40,6 +40,7 @@ from .result_review import ResultReview, hide_from_tracebacks, is_generator, why
 
 _STEP_REASON = "You stepped to this call."
 _STEPPED = Ask(SINGLE_STEP, _STEP_REASON, _STEP_REASON, longest=None)
+_STALE_RULES = "The parent process did not send the latest rules."
 _WAITS = "It stopped for its framework's own approval, and starts again if the run is resumed."
 
 
@@ -155,6 +156,8 @@ class ToolCall(Clock):
             yield from self.run.report(stalled, self.scopes)
         if self.invalid is not None:
             return self._decision.refuse("invalid", str(self.invalid))
+        if not self.run.session.has_latest_rules():
+            return self._decision.refuse("blocked", _STALE_RULES)
         began = time.monotonic()
         if (rule := self._allow_at_once(start)) and not self._is_cancelled():
             self._decision.rule = rule

@@ -76,6 +76,9 @@ class SessionProtocol(Protocol):
     def scopes(self) -> Sequence[Scope]:
         """The scopes of every run in this process: any inherited ones, then the process's own."""
 
+    def has_latest_rules(self) -> bool:
+        """Wait for any change that a parent process has sent. False if one has not come."""
+
     def steering_of(self, context: CellContext) -> Steering:
         """A cell's controls, set up so that a person's commands also reach other processes."""
 
