@@ -58,7 +58,7 @@ def soak(minutes: float) -> Iterator[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.soak", description=__doc__)
-    about = "default: 30. In less than 10, the warm-up is too short to judge growth by."
+    about = "default: 30. A shorter run ends its warm-up too early to judge growth by."
     parser.add_argument("minutes", nargs="?", type=float, default=30, help=about)
     faults = list(soak(parser.parse_args().minutes))
     print("", *faults or ["Nothing grew, and every event is accounted for."], sep="\n")
