@@ -209,7 +209,7 @@ class Dispatcher:
                 deadline = time.monotonic() + _RELEASE_SECONDS
                 self._releasing.append(start_thread("release", worker.release, deadline))
         if is_due:
-            self._collect_at = 2 * len(self.workers) + _COLLECT_EVERY
+            self._collect_at = len(self.workers) * 5 // 4 + _COLLECT_EVERY
 
     def _unused(self) -> list[Worker]:
         """Leaves out the channels that are still due `SessionEnd`, or a notice of a crash."""

@@ -31,7 +31,9 @@ _STARTS: dict[type[AgentEvent], bytes] = {
     for cls in (events.Notice, events.ToolStart, events.ToolEnd)
 }
 _STAND_IN = "_is_stand_in"  # Marks a class that was generated from a record.
-_BOOKKEEPING = frozenset({"_routes", "_end_routes", "_repeat", "_class", "_moved", "_lost"})
+_BOOKKEEPING = frozenset(
+    {"_routes", "_end_routes", "_repeat", "_class", "_moved", "_lost", "_approved"}
+)
 _users_classes: dict[str, type[AgentEvent]] = {}
 
 

@@ -60,6 +60,11 @@ class OpenSpans:
         self._starts: dict[Hashable, list[Record]] = {}  # Lists, as models reuse call ids.
         self._last: Record | None = None
 
+    def note_yes(self, ticket: str) -> None:
+        """The prompt's call may have run, though no record says so yet."""
+        for start in self._starts.get(_span({"ticket": ticket}, "human_intervention"), ()):
+            start["_approved"] = True
+
     def add(self, record: Record) -> None:
         unended, self._last = self._starts, record
         if (kind := record["type"]) in STARTS:
@@ -81,7 +86,8 @@ class OpenSpans:
         when = max(when, time_of(self._last)) if self._last else when
         starts = [start for same in self._starts.values() for start in same]
         prompts = (start for start in starts if start["type"] == "human_intervention")
-        waited = {_span(each, "tool_started") for each in prompts if each.get("name") != "result"}
+        before_call = (p for p in prompts if p.get("name") != "result" and "_approved" not in p)
+        waited = {_span(each, "tool_started") for each in before_call}
         where = source_and_host(origin or {})
         for start in reversed(starts):
             is_run = start["type"] == "task_started"

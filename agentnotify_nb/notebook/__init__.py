@@ -8,17 +8,24 @@ from .. import session as sessions
 from ..frontend import Frontend
 
 _attached = False  # A forked child inherits this, and so never uses its parent's kernel.
-_attaching = threading.Lock()
+_attaching = threading.RLock()
+_is_attaching = False  # For a signal handler, which the lock does not keep out.
 
 
 def attach(session: sessions.Session) -> None:
     """Give the session a front end for the running shell or notebook, if any. This is permanent."""
-    global _attached
+    global _attached, _is_attaching
     if _attached:
         return
     with _attaching:
-        if not _attached and (frontend := _host_frontend(session)):
-            session.dispatcher.frontend, _attached = frontend, True
+        if _attached or _is_attaching:
+            return
+        try:
+            _is_attaching = True
+            if frontend := _host_frontend(session):
+                session.dispatcher.frontend, _attached = frontend, True
+        finally:
+            _is_attaching = False
 
 
 def _host_frontend(session: sessions.Session) -> Frontend | None:

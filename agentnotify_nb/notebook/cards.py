@@ -28,7 +28,7 @@ class Cards:
         self._sent: set[str] = set()
         self._refusals: dict[str, str] = {}
         self._replies: list[tuple[Prompt, str, dict[str, Any]]] = []  # Until the next update.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def __bool__(self) -> bool:
         """Whether the page has a card, or is due one."""

@@ -284,6 +284,8 @@ class ChildLink:
             pickle.dumps(answer)
         except Exception:
             answer = Answer("unattended", "The answer could not be pickled for the other process.")
+        if answer.outcome in ("approved", "edited"):
+            self._open_spans.note_yes(proxy.ticket)
         self.send(messages.Answered(proxy.ticket, answer))
 
     def has_run(self, task_id: str | None) -> bool:

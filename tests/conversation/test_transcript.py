@@ -282,4 +282,4 @@ def test_the_command_refuses_to_export_a_transcript(capsys):
 def test_events_with_odd_values_are_still_shown():
     an.emit(an.MessageAdded(role="assistant", content=None, tool_calls=[{"arguments": "{"}, 7]))
     an.emit(an.ToolEnd(tool_name="t", arguments=[1], outcome="blocked", reason=None, rule="r"))
-    assert lines() == ["> ({) [requested]", "> t([1]) [done]", "    Blocked by r"]
+    assert lines() == ["> ({) [requested]", "> t(arguments=[1]) [done]", "    Blocked by r"]

@@ -1,5 +1,6 @@
 """A signal handler runs between any two calls of the main thread, even inside `emit`."""
 
+import inspect
 import itertools
 import signal
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 
 import agentnotify_nb as an
+
+from ..notebook.conftest import start_kernel as start_kernel
 
 
 def emit_with_a_handler_at(point, text):
@@ -26,6 +29,8 @@ def emit_with_a_handler_at(point, text):
 
 
 def test_an_emit_inside_another_loses_and_repeats_nothing(receiver, session, capsys):
+    import IPython  # noqa: F401  # Each emit then looks for a shell.
+
     webhook = an.WebhookNotificationBackend(receiver.url, events="notice", batch_size=500)
     an.configure(notifications=webhook)
     an.emit("first")
@@ -42,6 +47,17 @@ def test_an_emit_inside_another_loses_and_repeats_nothing(receiver, session, cap
     file = session.dispatcher.outbox.journal.file
     assert file.size == file.path.stat().st_size
     assert capsys.readouterr().err == ""
+
+
+def test_an_emit_inside_another_is_shown_in_a_kernel_too(start_kernel):
+    kernel = start_kernel()
+    setup = "%load_ext agentnotify_nb\nimport itertools, sys, agentnotify_nb as an\n"
+    assert kernel.run(setup + inspect.getsource(emit_with_a_handler_at)) == ""
+    cell = """
+with an.task("Busy"):
+    points = next(n for n in itertools.count() if not emit_with_a_handler_at(n, n))
+print(len(an.history(type="notice")) - 2 * points, points > 30)"""
+    assert kernel.run(cell) == "1 True"
 
 
 @pytest.mark.parametrize("kind", [TimeoutError, ValueError])

@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 
 import cloudpickle
+import psutil
 import pytest
 
 import agentnotify_nb as an
@@ -120,6 +121,19 @@ def test_a_dead_childs_prompt_is_withdrawn_and_its_run_is_lost(pool, seen, waits
         False,
         "not_run",
     )
+
+
+def test_a_child_that_is_lost_after_a_yes_may_have_run_the_call(pool, seen, waits):
+    an.configure(ask="refund")
+    pool.submit(jobs.job, 1)
+    (prompt,) = prompts(1)
+    (child,) = map(psutil.Process, pool._processes)
+    child.suspend()
+    until(lambda: child.status() == psutil.STATUS_STOPPED)
+    prompt.approve()
+    child.kill()
+    until(lambda: seen.of(an.AgentEnd))
+    assert "may have run" in seen.one(an.ToolEnd).error
 
 
 def test_with_nobody_here_a_childs_prompt_is_denied_and_a_timeout_closes_both_ends(pool, seen):

@@ -46,7 +46,7 @@ class ActiveTime:
     def __init__(self) -> None:
         self.began = self.last_activity = self._waiting_since = time.monotonic()
         self.waits, self._waited = 0, 0.0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @property
     def seconds(self) -> float:

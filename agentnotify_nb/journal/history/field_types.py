@@ -33,7 +33,7 @@ class _Shape(NamedTuple):
 
 
 def well_typed(record: Record) -> Record:
-    """A copy. A wrong value is given as JSON where text belongs, and is left out elsewhere."""
+    """A copy. As much of a wrong value is kept as its field's type can hold."""
     kind = record["type"]
     shape = _shape(_CLASSES.get(kind, AgentEvent), is_failure=kind == "delivery_failed")
     own = [name for name in record if name not in shape.types and _can_be_field(name)]
@@ -54,6 +54,10 @@ def _mended(fields: Record, types: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, value
         elif value is not None and _fits("", wanted):
             yield name, json.dumps(value, ensure_ascii=False, default=str)
+        elif isinstance(value, list) and _fits([], wanted):
+            yield name, [each for each in value if _fits([each], wanted)]
+        elif value is not None and _fits({name: value}, wanted):
+            yield name, {name: value}
 
 
 def _fits(value: object, wanted: Any) -> bool:

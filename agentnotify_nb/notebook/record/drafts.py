@@ -22,7 +22,7 @@ class Allowance:
 
     def __init__(self, burst: float) -> None:
         self._burst, self._spent_until = burst, -math.inf
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def reserve(self, cost: float, now: float) -> float:
         """The time of the next turn."""
