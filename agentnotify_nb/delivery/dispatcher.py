@@ -18,7 +18,7 @@ from ..core.events import BUILTIN_EVENTS, AgentEvent, HumanIntervention, Session
 from ..core.notifications import NotificationBackend
 from ..core.policy.scopes import Scope
 from ..core.prompts.prompt import Prompt
-from ..core.redaction.copies import plain_text, redact
+from ..core.redaction.copies import is_plain_notice, plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.runs.run import Run
 from ..core.util.signals import raise_if_from_signal_handler
@@ -92,14 +92,19 @@ class Dispatcher:
     def publish(self, event: AgentEvent, run: Run, scopes: Sequence[Scope]) -> None:
         """Redact, journal, queue and show an event. Never raises or waits for delivery."""
         try:
-            copy = redact(event, run.masker)
+            is_bare = type(event) is events.Notice and event.state is not run.state
+            is_bare = is_bare and not event.state and is_plain_notice(event, run.masker)
+            copy = event if is_bare else redact(event, run.masker)
             plan = self._plan(scopes)
             recipients, formatter = plan.recipients(copy), plan.style.formatter
             if recipients.is_about_run:
                 self._note_run(copy, scopes)
             try:
                 if formatter is None and type(event) in _SIMPLE_EVENTS:
-                    self.outbox.post_simple(copy, recipients)
+                    if recipients.routes is None:
+                        recipients.routes = self.outbox.routes_for(recipients)
+                    routing, targets = recipients.routes
+                    self.outbox.write(copy, routing, targets)
                 else:
                     copy = _with_cell(copy, run)
                     channels = (*recipients.channels, *self.outbox.settle_prompt(copy))

@@ -15,12 +15,14 @@ from ..diagnostics import warn_once
 from ..journal.paths import JournalLocation
 from ..journal.records import Routing
 from ..journal.recovery import ENDS, span_of
-from ..journal.writer import ByteRange, Journal
+from ..journal.writer import Journal
 from .routing import OpenSpan, Recipients
 from .sender import Sender
 
 if TYPE_CHECKING:
     from .watchdog.supervisor import Watchdog
+
+_Targets = Iterable[tuple[Sender, str | None]]  # Each with its message, if not the default.
 
 _HEARTBEAT_SECONDS = 20.0
 _HEARTBEATS_BETWEEN_PRUNINGS = 180
@@ -148,59 +150,55 @@ class Outbox:
         targets = {self.sender(channel): message for channel, message in messages}
         end_routes = tuple(self.sender(each).key for each in crash_recipients)
         if isinstance(event, HumanIntervention):  # Queued in memory, as it dies with the process.
-            self._write(event, Routing({}, end_routes, repeat), ())
+            self.write(event, Routing({}, end_routes, repeat), ())
             for sender, message in targets.items():
                 sender.put_prompt(event, message, prompt)
         else:
             routes = {each.key: text for each, text in targets.items()}
-            self._write(event, Routing(routes, end_routes, repeat), targets.items())
+            self.write(event, Routing(routes, end_routes, repeat), targets.items())
 
-    def post_simple(self, event: AgentEvent, recipients: Recipients) -> None:
-        """A faster `post` with cached routing, for non-prompt events with the default text."""
-        if recipients.routes is None:
-            targets = dict.fromkeys(map(self.sender, recipients.channels))
-            crash_recipients = tuple(self.sender(each).key for each in recipients.crash_recipients)
-            routing = Routing({each.key: None for each in targets}, crash_recipients)
-            recipients.routes = routing, list(targets.items())
-        routing, senders = recipients.routes
-        self._write(event, routing, senders)
+    def routes_for(self, recipients: Recipients) -> tuple[Routing, _Targets]:
+        """The arguments of `write` for every event with the default text, other than a prompt."""
+        targets = dict.fromkeys(map(self.sender, recipients.channels))
+        crash_recipients = tuple(self.sender(each).key for each in recipients.crash_recipients)
+        routing = Routing({each.key: None for each in targets}, crash_recipients)
+        return routing, list(targets.items())
 
-    def _write(
-        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
-    ) -> None:
-        has_ended = False
-        while True:
-            with (journal := self.journal).lock:
-                if journal is self.journal:
-                    offsets = self._write_and_queue(event, routing, targets)
-                    if routing.end_routes and not routing.repeat:
-                        span = OpenSpan(event, routing.end_routes, journal if offsets else None)
-                        self._open_span(span_of(event), span)
-                    elif self.open_spans and event.type in ENDS and not routing.repeat:
-                        has_ended = self._close_span(span_of(event))
-                    break
+    def write(self, event: AgentEvent, routing: Routing, targets: _Targets) -> None:
+        """The journal's lock does not keep a signal handler out.
+
+        Senders get a handler's event from memory, as their ranges must be in the journal's order.
+        """
+        with (journal := self.journal).lock:
+            if is_current := journal is self.journal:
+                if is_nested := self._is_writing:
+                    routing = routing._replace(routes={})
+                try:
+                    self._is_writing = True
+                    offsets = journal.write(event, routing)
+                    for sender, message in targets:
+                        sender.put(event, message, None if is_nested else offsets)
+                finally:
+                    self._is_writing = is_nested
+                has_ended = (routing.end_routes or self.open_spans) and self._note_span(
+                    event, routing, journal if offsets else None
+                )
+        if not is_current:
+            return self.write(event, routing, targets)
         if has_ended:  # With no lock held, as `move` takes two journals' locks in the other order.
             self._end_in_other_journals(event, journal)
         if not self._heartbeat.is_running and journal.file is not None:
             self._heartbeat.wake()
+        return None
 
-    def _write_and_queue(
-        self, event: AgentEvent, routing: Routing, targets: Iterable[tuple[Sender, str | None]]
-    ) -> ByteRange | None:
-        """Call with the journal's lock held, which does not keep a signal handler out.
-
-        Senders get a handler's event from memory, as their ranges must be in the journal's order.
-        """
-        if is_nested := self._is_writing:
-            routing = routing._replace(routes={})
-        try:
-            self._is_writing = True
-            offsets = self.journal.write(event, routing)
-            for sender, message in targets:
-                sender.put(event, message, None if is_nested else offsets)
-        finally:
-            self._is_writing = is_nested
-        return offsets
+    def _note_span(self, event: AgentEvent, routing: Routing, written_to: Journal | None) -> bool:
+        """True if the event ends an open span."""
+        if routing.repeat:
+            return False
+        if routing.end_routes:
+            self._open_span(span_of(event), OpenSpan(event, routing.end_routes, written_to))
+            return False
+        return event.type in ENDS and self._close_span(span_of(event))
 
     def sender(self, channel: Channel) -> Sender:
         if id(channel) not in self.senders:

@@ -29,7 +29,7 @@ class Recipients(Struct):
     channels: tuple[Channel, ...]
     crash_recipients: tuple[Channel, ...]  # Notified if the process dies before the matching end.
     is_about_run: bool  # Whether the event is a run's start or end.
-    routes: Any = None  # `Outbox` caches the routing and senders for these channels here.
+    routes: Any = None  # What `Outbox.routes_for` gave.
 
 
 class OpenSpan(NamedTuple):

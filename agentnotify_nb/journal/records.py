@@ -79,8 +79,9 @@ def line_for(event: AgentEvent, routing: Routing) -> bytes:
     if start and not (event.state or routing.end_routes or routing.repeat or routing.lost):
         # The first such text is the field, since JSON escapes the quotes in those before it.
         fields = _encode(event).replace(b',"state":{}', b"", 1)[1:-1]
-        routes = b',"_routes":' + _encode(routing.routes) if routing.routes else b""
-        return b"".join((start, fields, routes, b"}\n"))
+        if not routing.routes:
+            return b"".join((start, fields, b"}\n"))
+        return b"".join((start, fields, b',"_routes":', _encode(routing.routes), b"}\n"))
     record = {"type": event.type, **asdict(event)}
     del record["state"]
     if routing.routes:

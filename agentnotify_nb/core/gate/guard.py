@@ -7,9 +7,11 @@ from ..errors import Responded, ToolDenied
 from ..policy.scopes import Scope
 from ..runs.run import Run, SessionProtocol
 from ..tools.base import GUARDS, RejectingTool
+from ..tools.changes import Receiver
 from ..tools.function import FunctionTool
 from ..util.spans import F, Invocation, decorate
 from ..util.steps import run_sync
+from .ask import enclosing_calls
 from .invalid import report_invalid
 from .nested_guards import Guard, guards_of
 from .threads.propagation import follow_threads
@@ -35,7 +37,7 @@ def guarded(
             rejecting = RejectingTool(tool.name, str(error))
             run_sync(report_invalid(Run.current(session, scope), rejecting, kwargs))
             raise
-        around = enclosing_call()
+        around = enclosing_call() if enclosing_calls.get() else None
         status = around.take_guard_status(scope, arguments) if around else None
         if status == "evaluated":
             return Invocation(None, lambda: function(*args, **kwargs))
@@ -56,6 +58,7 @@ def guarded(
     wrapper = decorate(function, invoke)
     setattr(wrapper, GUARDS, (*guards_of(function), Guard(scope, tool)))
     tool.function, scope.defined_at = wrapper, (wrapper.__module__, wrapper.__qualname__)
+    tool.may_be_bound = Receiver.of(wrapper, None) is not None
     return wrapper
 
 

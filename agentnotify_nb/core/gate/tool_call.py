@@ -112,11 +112,13 @@ class ToolCall(Clock):
         self._agent: str | None = setting(self._guards, "name") or run.agent
         self._direct = direct or run.owner.kind == "implicit"
         self._receiver, self._guard_status = receiver, guard_status
-        self._self = Receiver.of(tool.function, receiver)
+        is_method = receiver is not None or tool.may_be_bound
+        self._self = Receiver.of(tool.function, receiver) if is_method else None
         self._is_cancelled_by_framework = is_cancelled
         self._received = self.given
         self._decision = Decision()
-        self._enclosing = enclosing_call() if direct or guard_status else None
+        is_inner = (direct or guard_status) and enclosing_calls.get()
+        self._enclosing = enclosing_call() if is_inner else None
 
     def open(self) -> Steps[None]:
         try:
@@ -151,7 +153,9 @@ class ToolCall(Clock):
         try:
             self._bind()
         finally:
-            start = yield from self.run.report(self._start(), self.scopes)
+            start = self.run.publish(self._start(), self.scopes)
+            if hooks := hooks_in(self.scopes):
+                yield from self.run.call_hooks(hooks, start)
         if stalled := self._count_repeats():
             yield from self.run.report(stalled, self.scopes)
         if self.invalid is not None:
@@ -213,9 +217,10 @@ class ToolCall(Clock):
     def _count_repeats(self) -> AgentStalled | None:
         """The alarm that this call sets off, if any."""
         owner, name = self.run.owner, self.tool.name
-        if owner.kind == "implicit" or self._guard_status or self._is_cancelled():
+        if owner.kind == "implicit" or self._guard_status:
             return None
-        times = owner.repeats.count_repeats(name, self.given)
+        if (times := owner.repeats.count_repeats(name, self.given)) == 1 or self._is_cancelled():
+            return None
         limit = setting(self.scopes, "loop_alarm")
         limit = REPEATS if limit is None else limit
         if not limit or times % limit:

@@ -100,4 +100,8 @@ class AgentScope(Scope):
 
 def joined(scopes: Sequence[Scope], more: Sequence[Scope | None]) -> tuple[Scope, ...]:
     """Both sequences as one, outermost first, without duplicates or `None`."""
-    return tuple(dict.fromkeys(filter(None, (*scopes, *more))))
+    found: list[Scope] = []
+    for scope in (*scopes, *more):
+        if scope is not None and scope not in found:  # There are only a few.
+            found.append(scope)
+    return tuple(found)

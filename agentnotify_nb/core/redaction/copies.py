@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from ..errors import describe
-from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, Notice, ToolEnd, ToolStart
+from ..events import BUILTIN_EVENTS, AgentEvent, GenerationStart, ToolEnd, ToolStart
 from ..util.text import encodable
 from ..util.values import WELL_KNOWN, parts_of
 from .argv import secrets_in_argv
 from .on_prompts import is_only_a_value
-from .pending_results import is_under_review, without_output
+from .pending_results import is_under_review, pending_results, without_output
 from .secrets import Masker
 from .values import MASK, Span
 
@@ -255,9 +255,7 @@ def _placeholder(value: Any) -> str:
 
 def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
-    if type(event) is Notice and _is_plain_notice(event, masker):  # Fast path for `emit`.
-        return replace(event, state={})
-    if is_under_review():
+    if pending_results.get() and is_under_review():
         event = without_output(event)
     if type(event) in _TOOL_EVENTS and (arguments := _flat_arguments(event, masker)) is not None:
         return replace(event, state={}, arguments=arguments)
@@ -306,9 +304,11 @@ def _emptied(event: AgentEvent) -> dict[str, Any]:
     return {"state": {}, "messages": (), "tools": ()} if is_generation else {"state": {}}
 
 
-def _is_plain_notice(notice: Any, masker: Masker) -> bool:
-    texts = (notice.text,) if notice.agent is None else (notice.text, notice.agent)
-    return type(texts[0]) is str is type(texts[-1]) and masker.finds_nothing(texts)
+def is_plain_notice(notice: Any, masker: Masker) -> bool:
+    """For `emit`: whether `redact` would change nothing in a `Notice` but its state."""
+    if (agent := notice.agent) is None:
+        return type(notice.text) is str and masker.finds_nothing((notice.text,))
+    return type(notice.text) is str is type(agent) and masker.finds_nothing((notice.text, agent))
 
 
 def _flat_arguments(event: Any, masker: Masker) -> dict[str, Any] | None:

@@ -1,7 +1,7 @@
 """Masking text: by names, shapes and commands, and by the exact values that the session knows."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -133,7 +133,7 @@ class Masker:
                 config.known.add(part, Origin.TYPED)
         return True
 
-    def finds_nothing(self, texts: Sequence[str], names: Iterable[str] = ()) -> bool:
+    def finds_nothing(self, texts: Sequence[str], names: Collection[str] = ()) -> bool:
         """A fast check that `texts` are short ASCII with no secret, and no name implies one.
 
         Most events satisfy it. False means only that the full search is needed.
@@ -142,9 +142,9 @@ class Masker:
         for text in texts:
             if text not in search.clean_texts and not search.is_clean(text):
                 return False
-        for name in names:
-            if name not in search.plain_names and not search.is_plain_name(name):
-                return False
+        is_known_plain = search.plain_names.issuperset(names)
+        if not (is_known_plain or all(map(search.is_plain_name, names))):
+            return False
         config.environment.read()
         if known.origins:
             whole = "\n".join(texts)

@@ -16,7 +16,8 @@ from .usage import ActiveTime
 REPEATS = 5
 SILENCE = 300.0
 _REST_PER_RUN = 0.0002  # Seconds between looks at all runs, so that many cost no more than a few.
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_TEXT_AND_INTEGERS = frozenset({str, int, type(None)})
+_SCALARS = _TEXT_AND_INTEGERS | {float, bool}
 _MAX_COMPARED = 1_000  # Values per call. Comparing more would slow every tool call.
 
 
@@ -51,10 +52,14 @@ class RepeatDetector:
         self._times = 0
 
     def count_repeats(self, tool: str, given: Mapping[str, Any]) -> int:
-        try:
-            call: object = tool, _freeze(given, [_MAX_COMPARED])
-        except LookupError:
-            call = object()
+        call: object
+        if _TEXT_AND_INTEGERS.issuperset(map(type, given.values())):
+            call = tool, dict(given)  # No two of these types have equal values.
+        else:
+            try:
+                call = tool, _freeze(given, [_MAX_COMPARED])
+            except LookupError:
+                call = object()
         self._latest, self._times = call, self._times + 1 if call == self._latest else 1
         return self._times
 

@@ -47,6 +47,7 @@ class Tool:
     hints = ""  # What its MCP server claims of it. They are shown, and decide nothing.
     unreviewable = ""  # Why its result cannot be held back, if that is so.
     owner: object = None  # The framework's object for it, which may hold a folder of its own.
+    may_be_bound = True  # False if `function` is known not to be a bound method.
 
     def __init__(
         self, name: str, parameters: Collection[str] | None = None, function: object = None

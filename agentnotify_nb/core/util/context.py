@@ -11,6 +11,8 @@ class Binding:
     (https://github.com/python/cpython/issues/99856).
     """
 
+    __slots__ = ("_tokens", "_values")
+
     def __init__(self, *values: tuple[ContextVar[Any], Any]) -> None:
         self._values = values
 

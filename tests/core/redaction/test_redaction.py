@@ -16,7 +16,7 @@ from pydantic import SecretStr
 
 import agentnotify_nb as an
 from agentnotify_nb.core.events import fields_of
-from agentnotify_nb.core.redaction.copies import redact
+from agentnotify_nb.core.redaction.copies import is_plain_notice, redact
 from agentnotify_nb.core.redaction.review import review
 from agentnotify_nb.core.redaction.secrets import Masker
 
@@ -215,6 +215,8 @@ def test_the_quick_look_gives_what_the_close_one_would(known):
         made += [an.Notice(text=one, agent=two), an.GenerationStart(model=one, messages=[two])]
         for event in made:
             assert copied(event, Masker.finds_nothing) == copied(event, lambda *_: False)
+            if isinstance(event, an.Notice) and is_plain_notice(event, Masker()):
+                assert copied(event, lambda *_: False) == event
 
 
 @given(anything)
