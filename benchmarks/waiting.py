@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import json
 import os
 import subprocess
@@ -63,6 +64,7 @@ async def _tasks(count: int, ending: str) -> Figures:
         await asyncio.to_thread(_wait_for_files, count)
     if ending == "idle":
         return {"idle": await asyncio.to_thread(_idle)}
+    gc.collect()  # Else the full collection that is due for the opening may fall here.
     began = time.thread_time()
     if ending == "cancel":
         for task in tasks:

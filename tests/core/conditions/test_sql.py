@@ -33,7 +33,7 @@ def objection(query):
 @pytest.fixture(autouse=True)
 def _no_cached_verdicts():
     condition._verdicts.clear()
-    syntax._parse_again.cache_clear()
+    syntax._cached_nodes.cache_clear()
 
 
 ORDINARY = r"""

@@ -5,7 +5,8 @@ dialects differ only in grammar, and it is enough that one of them can parse the
 """
 
 import re
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 _STAND_INS = {"string": "'1'", "quoted": "q", "parameter": "q", "number": "1"}
 _PATH = re.compile(rf"[/\\:*]|\.(?:{'|'.join(vocabulary.FILE_EXTENSIONS)})(?:\?|$)")
 _LONGEST_KEPT = 1_000
-# Queries that differ only in their values have the same simplified text. No check changes a tree.
-_parse_again = lru_cache(maxsize=64)(parse)
 
 
 def check_syntax(query: list[Token], statement: list[Token]) -> set[int]:
@@ -31,8 +30,8 @@ def check_syntax(query: list[Token], statement: list[Token]) -> set[int]:
     text, tokens = _simplify(query)
     qualified = [(query[i - 1], query[i + 1]) for i in range(len(query) - 1) if query[i].key == "."]
     aliases: list[Token] = []
-    for node in _tree(text, statement).walk():
-        if isinstance(node, (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)):
+    for node in _nodes(text, statement):
+        if isinstance(node, _writing_kinds()):
             raise NotReadOnly(UNKNOWN, span_of(statement))
         if isinstance(node, exp.TableAlias):
             aliases += _tokens_of([node.this], tokens)
@@ -46,16 +45,35 @@ def check_syntax(query: list[Token], statement: list[Token]) -> set[int]:
     return _sure_aliases(aliases, query)
 
 
-def _tree(text: str, statement: list[Token]) -> "exp.Expr":
-    from sqlglot import exp
-
+def _nodes(text: str, statement: list[Token]) -> "Sequence[exp.Expr]":
     try:
-        tree = _parse_again(text) if len(text) <= _LONGEST_KEPT else parse(text)
+        nodes = _cached_nodes(text) if len(text) <= _LONGEST_KEPT else _nodes_to_check(text)
     except TooManySteps:
         raise NotReadOnly(TOO_DEEP, span_of(statement)) from None
-    if not isinstance(tree, (exp.Query, exp.Values)):
+    if nodes is None:
         raise NotReadOnly(CANNOT_PARSE, span_of(statement))
-    return tree
+    return nodes
+
+
+def _nodes_to_check(text: str) -> "Sequence[exp.Expr] | None":
+    """The nodes of the kinds that `check_syntax` looks at. `None` if the text is no query."""
+    from sqlglot import exp
+
+    if not isinstance(tree := parse(text), (exp.Query, exp.Values)):
+        return None
+    kinds = (*_writing_kinds(), exp.TableAlias, exp.Table, exp.Unnest, exp.Lateral)
+    return [node for node in tree.walk() if isinstance(node, kinds)]
+
+
+# Queries that differ only in their values have the same simplified text. No check changes a node.
+_cached_nodes = lru_cache(maxsize=64)(_nodes_to_check)
+
+
+@cache
+def _writing_kinds() -> "tuple[type, ...]":
+    from sqlglot import exp
+
+    return exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock
 
 
 def _simplify(query: list[Token]) -> tuple[str, dict[int, Token]]:
