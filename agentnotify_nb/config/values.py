@@ -11,7 +11,6 @@ from ..core.errors import ConfigError
 _PREFIX = "AGENTNOTIFY_"
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)(\}?)")
 _MAX_DEPTH = 10
-_MAX_CHARACTERS = 10_000
 _MAX_BITS = 1_000  # A larger integer is no float.
 
 
@@ -29,8 +28,6 @@ def expand(value: Any, key: str, *, is_found: bool, depth: int = 0) -> Any:
         raise ConfigError(f"{key} holds too large a number. If it is text, put it in quotes.")
     if not isinstance(value, str):
         return value
-    if len(value) > _MAX_CHARACTERS:
-        raise ConfigError(f"{key} holds a text of over {_MAX_CHARACTERS:,} characters. Shorten it.")
     if re.search(r"[\b\f]|\S[\t\n\r]+\S", value):
         raise ConfigError(
             f"{key} holds a control character: a backslash before b, f, n, r or t makes one. "

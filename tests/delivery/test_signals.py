@@ -2,8 +2,10 @@
 
 import inspect
 import itertools
+import pkgutil
 import signal
 import sys
+import threading
 
 import pytest
 
@@ -66,12 +68,15 @@ def test_the_error_of_a_signal_handler_reaches_its_owner(kind, inside, monkeypat
     def handler(number, frame):
         raise kind("Time is up")
 
+    original = pkgutil.resolve_name(inside)
+
     def interrupted(*arguments):
+        if threading.current_thread() is not threading.main_thread():
+            return original(*arguments)
         patched.undo()
-        signal.raise_signal(signal.SIGUSR1)
+        return signal.raise_signal(signal.SIGUSR1)
 
     an.emit("first")
-    assert an.flush()  # So that no other thread writes.
     before = signal.signal(signal.SIGUSR1, handler)
     try:
         with monkeypatch.context() as patched:

@@ -102,7 +102,6 @@ def test_a_toml_config_loads_or_is_refused(tmp_path, content):
     [
         ("json", f'{{"agentnotify": {{"budget": {{"cost": {10**400}}}}}}}', "too large a number"),
         ("json", f'{{"ntfy": {{"topic": {"9" * 5000}}}}}', "a number that is too long"),
-        ("json", f'{{"agentnotify": {{"redact": "{"a" * 10_001}"}}}}', "over 10,000 characters"),
         ("toml", f"agentnotify.ask_timeout = 0x{'f' * 5000}", "too large a number"),
         ("toml", f"terminal = 0x{'f' * 5000}", "it takes an object"),
         ("toml", "a." * 200 + "a = 1", "nested too deeply"),
@@ -114,6 +113,12 @@ def test_a_huge_value_or_key_says_why(tmp_path, name, content, cause):
     named, found = faults_of(tmp_path / ".agent" / f"config.{name}", content.encode())
     assert cause in named
     assert cause in found
+
+
+def test_a_long_value_and_a_long_rule_load(tmp_path):
+    options = {"redact": "|".join(["made.up"] * 5000), "block": f"t(x=*{'a' * 30_000}*)"}
+    content = json.dumps({"agentnotify": options}).encode()
+    assert faults_of(tmp_path / ".agent" / "config.json", content) == []
 
 
 def test_dots_in_texts_numbers_and_comments_are_no_key(tmp_path):

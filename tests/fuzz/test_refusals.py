@@ -34,7 +34,7 @@ def test_a_huge_option_is_refused(options):
 
 def test_the_refusal_of_a_long_rule_is_short():
     with pytest.raises(an.ConfigError, match=r"^.{0,500}$"):
-        an.configure(block="t" * 20_000)
+        an.configure(block="t" * 200_000)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_a_rule_works_or_is_refused(kind, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        pytest.param("t(x=1" + " and x=1" * 2000 + ")", "over 10,000 characters", id="long"),
+        pytest.param("t(x=1" + " and x=1" * 20_000 + ")", "over 100,000 characters", id="long"),
         pytest.param("t" + "[" * 201, "200 '\\['", id="brackets"),
         pytest.param("t(x on " + "{a,b}" * 9 + ".c" * 200 + ")", "100,000 characters", id="braces"),
         pytest.param("t(x under \ud800)", "there can be no folder", id="surrogate"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .exact import KEYWORDS, keyword_for, texts_of
 from .patterns import has_braces, has_wildcard
 
-_LENGTH_LIMIT = 10_000
+_LENGTH_LIMIT = 100_000
 _BRACKET_LIMIT = 200  # `fnmatch` reads to the end of the glob for each `[` that is not closed.
 
 _RULE = re.compile(r"([^\s(),=#]+)\s*(?:\((.*)\))?", re.DOTALL)
