@@ -11,7 +11,6 @@ from ..tools.changes import Receiver
 from ..tools.function import FunctionTool
 from ..util.spans import F, Invocation, decorate
 from ..util.steps import run_sync
-from .ask import enclosing_calls
 from .invalid import report_invalid
 from .nested_guards import Guard, guards_of
 from .threads.propagation import follow_threads
@@ -37,7 +36,7 @@ def guarded(
             rejecting = RejectingTool(tool.name, str(error))
             run_sync(report_invalid(Run.current(session, scope), rejecting, kwargs))
             raise
-        around = enclosing_call() if enclosing_calls.get() else None
+        around = enclosing_call()
         status = around.take_guard_status(scope, arguments) if around else None
         if status == "evaluated":
             return Invocation(None, lambda: function(*args, **kwargs))
