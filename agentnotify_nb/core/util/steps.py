@@ -77,7 +77,7 @@ async def run_async(steps: Steps[T]) -> T:
     except BaseException as error:
         if is_wait_cancelled and is_cancellation(error):
             # A cancelled task keeps its error, whose frames would keep the prompt and all it shows.
-            error.__traceback__ = None
+            raise error.with_traceback(None)  # noqa: B904
         raise
 
 
