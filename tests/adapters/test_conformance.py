@@ -60,6 +60,7 @@ def test_a_double_yes_beside_an_ungated_call_runs_each_once(kit, model, seen, wa
     run = in_thread(kit.run)
     (prompt,) = prompts(1)
     assert until(lambda: kit.ran) == [("read_file", "a.txt")]
+    until(lambda: seen.of(an.HumanIntervention))  # A prompt answered sooner is never sent.
     assert [prompt.approve(), prompt.approve()] == [True, False]
     assert run.result() == "Done."
     assert kit.ran == [("read_file", "a.txt"), ("delete_file", "a.txt")]

@@ -119,6 +119,7 @@ class AsyncioSignal:
         finally:
             if timer is not None:
                 timer.cancel()
+        await asyncio.sleep(0)  # So that a cancellation on its way wins over a simultaneous yes.
 
 
 class TrioSignal:
