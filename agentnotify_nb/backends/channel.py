@@ -24,7 +24,7 @@ from ..core.prompts.prompt import Prompt
 from ..core.redaction.copies import plain_text, redact
 from ..core.redaction.secrets import Masker
 from ..core.util.text import one_line, shorten
-from ..core.util.threads import start_thread
+from ..core.util.threads import complete_future, start_thread
 from ..diagnostics import warn
 from .base import Events, FilteringBackend, view_for
 
@@ -255,8 +255,7 @@ async def _attempt_on_a_thread(
 ) -> DeliveryError | None:
     """`asyncio.to_thread` would refuse the work once the main thread has returned."""
     result: Future[DeliveryError | None] = Future()
-    result.set_running_or_notify_cancel()
-    start_thread("send", lambda: result.set_result(attempt(channel, [message], number)))
+    start_thread("send", complete_future, result, attempt, channel, [message], number)
     return await asyncio.wrap_future(result)
 
 

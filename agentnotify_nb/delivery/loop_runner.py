@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..core.util.event_loops import thread_outside_gevent
-from ..core.util.threads import start_thread
+from ..core.util.threads import complete_future, start_thread
 
 T = TypeVar("T")
 
@@ -31,18 +31,10 @@ class _Loop(_PlatformLoop):
                 return super().run_in_executor(executor, func, *args)
         future: Future[Any] = Future()
         try:
-            start_thread("executor", _complete, future, func, *args)
+            start_thread("executor", complete_future, future, func, *args)
         except RuntimeError:
-            _complete(future, func, *args)
+            complete_future(future, func, *args)
         return asyncio.wrap_future(future, loop=self)
-
-
-def _complete(future: Future[T], function: Callable[..., T], *args: Any) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(function(*args))
-        except BaseException as error:
-            future.set_exception(error)
 
 
 class LoopRunner:
@@ -54,15 +46,15 @@ class LoopRunner:
 
     def run(self, main: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Block until `main()` has ended. This thread may be in an event loop of its own."""
-        future: Future[T] = Future()
         if self._native_thread is None:
             self._native_thread = thread_outside_gevent()
-        if self._native_thread is not None:
-            self._native_thread.apply(_complete, (future, self._run_here, main))
-        elif _has_running_loop():
-            start_thread("loop", _complete, future, self._run_here, main)
-        else:
+        if self._native_thread is None and not _has_running_loop():
             return self._run_here(main)
+        future: Future[T] = Future()
+        if self._native_thread is None:
+            start_thread("loop", complete_future, future, self._run_here, main)
+        else:
+            self._native_thread.apply(complete_future, (future, self._run_here, main))
         return future.result()
 
     def _run_here(self, main: Callable[[], Coroutine[Any, Any, T]]) -> T:

@@ -117,8 +117,7 @@ class ToolCall(Clock):
         self._is_cancelled_by_framework = is_cancelled
         self._received = self.given
         self._decision = Decision()
-        is_inner = (direct or guard_status) and enclosing_calls.get()
-        self._enclosing = enclosing_call() if is_inner else None
+        self._enclosing = enclosing_call() if direct or guard_status else None
 
     def open(self) -> Steps[None]:
         try:
@@ -153,9 +152,7 @@ class ToolCall(Clock):
         try:
             self._bind()
         finally:
-            start = self.run.publish(self._start(), self.scopes)
-            if hooks := hooks_in(self.scopes):
-                yield from self.run.call_hooks(hooks, start)
+            start = yield from self.run.report(self._start(), self.scopes)
         if stalled := self._count_repeats():
             yield from self.run.report(stalled, self.scopes)
         if self.invalid is not None:
@@ -376,7 +373,7 @@ class ToolCall(Clock):
         self.recorded = output, error
 
     def close(self, result: Any, error: BaseException | None) -> Steps[None]:
-        if self.is_suspended or (error is not None and is_request_to_wait(error)):
+        if self.is_suspended or is_request_to_wait(error):
             return (yield from self.close_unrun("cancelled", _WAITS))
         self._release()
         elapsed_ms = max(0.0, time.perf_counter() - self._began) * 1000

@@ -18,7 +18,7 @@ from ..util.text import encodable
 from ..util.values import WELL_KNOWN, parts_of
 from .argv import secrets_in_argv
 from .on_prompts import is_only_a_value
-from .pending_results import is_under_review, pending_results, without_output
+from .pending_results import is_under_review, without_output
 from .secrets import Masker
 from .values import MASK, Span
 
@@ -255,7 +255,7 @@ def _placeholder(value: Any) -> str:
 
 def redact(event: E, masker: Masker) -> E:
     """The copy of an event that backends and formatters get."""
-    if pending_results.get() and is_under_review():
+    if is_under_review():
         event = without_output(event)
     if type(event) in _TOOL_EVENTS and (arguments := _flat_arguments(event, masker)) is not None:
         return replace(event, state={}, arguments=arguments)

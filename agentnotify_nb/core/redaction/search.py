@@ -56,9 +56,7 @@ class Search:
         # Texts that come in a tight loop mostly differ in a number, so their form is remembered.
         form = text.encode().translate(_AS_FORM)
         if form in self._plain_forms or _CALL_ID.fullmatch(text):
-            if len(self.clean_texts) > _MOST_CACHED:
-                self.clean_texts.clear()
-            self.clean_texts.add(text)  # A call's end repeats its start's texts.
+            _remember(self.clean_texts, text)  # A call's end repeats its start's texts.
             return True
         words = form.translate(_AS_WORDS)
         is_plain = self._plain_words.issuperset(words.split()) or self._has_no_hint(words)

@@ -9,6 +9,7 @@ import traceback
 import weakref
 from _thread import RLock
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 THREAD_PREFIX = "agentnotify-"
@@ -45,6 +46,15 @@ def start_thread(
     vars(thread).update(attributes)
     thread.start()
     return thread
+
+
+def complete_future(future: Future[Any], function: Callable[..., object], *args: Any) -> None:
+    """Give `future` the call's result or error, as an executor's thread does."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function(*args))
+        except BaseException as error:
+            future.set_exception(error)
 
 
 def after_fork(method: Any) -> None:

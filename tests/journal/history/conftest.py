@@ -2,6 +2,7 @@ import pytest
 
 import agentnotify_nb as an
 from agentnotify_nb.cli import main
+from agentnotify_nb.journal.history.reader import JournalReader
 
 
 @pytest.fixture
@@ -21,3 +22,16 @@ def recorded(tmp_path, ran):
         return path
 
     return switch
+
+
+@pytest.fixture
+def read_sizes(monkeypatch):
+    """The size of each read of a journal."""
+    sizes, read = [], JournalReader._read
+
+    def counted(*args):
+        sizes.append(len(data := read(*args)))
+        return data
+
+    monkeypatch.setattr(JournalReader, "_read", counted)
+    return sizes

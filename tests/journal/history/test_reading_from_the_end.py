@@ -41,19 +41,12 @@ def seconds(records):
 
 
 @pytest.fixture
-def reads(monkeypatch):
+def reads(monkeypatch, read_sizes):
     """The size of each read, with margins of some dozens of records."""
     monkeypatch.setattr(latest, "MARGIN_BYTES", 8_000)
     monkeypatch.setattr(latest, "_LEAST_MARGIN_BYTES", 1_000)
     monkeypatch.setattr(latest, "_BLOCK_BYTES", 1_000)
-    sizes, read = [], reader.JournalReader._read
-
-    def counted(*args):
-        sizes.append(len(data := read(*args)))
-        return data
-
-    monkeypatch.setattr(reader.JournalReader, "_read", counted)
-    return sizes
+    return read_sizes
 
 
 def one_file(count):

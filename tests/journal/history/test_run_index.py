@@ -29,18 +29,11 @@ def index():
 
 
 @pytest.fixture
-def reads(monkeypatch):
+def reads(monkeypatch, read_sizes):
     """The size of each read. Blocks are smaller than some lines, and a listing may read few."""
     monkeypatch.setattr(reader, "BLOCK_BYTES", 1_000)
     monkeypatch.setattr(run_index, "READ_BYTES", 10_000)
-    sizes, read = [], reader.JournalReader._read
-
-    def counted(*args):
-        sizes.append(len(data := read(*args)))
-        return data
-
-    monkeypatch.setattr(reader.JournalReader, "_read", counted)
-    return sizes
+    return read_sizes
 
 
 def runs(index, most=30):
