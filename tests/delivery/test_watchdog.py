@@ -280,7 +280,7 @@ def test_a_plain_fork_has_its_own_for_its_own_runs(start, receiver):
         an.configure(watchdog=True, notifications=hook)
         if os.fork() == 0:
             with an.task("In the fork"): hold()
-        os.wait()
+        signal.pause()  # At its exit, the parent would report the loss if it came first.
     """
     watchdog = ready_watchdog(start(source).pid)
     watchdog[0].parent().kill()
