@@ -97,12 +97,12 @@ class WebhookNotificationBackend(Channel):
         if len(messages) > 1:
             name = f"batch_{hashlib.sha256(name.encode()).hexdigest()[:24]}"
         name, now = _token(name), str(int(time.time()))
-        standard = hmac.digest(self._standard_key, f"{name}.{now}.".encode() + body, "sha256")
+        standard = hmac.new(self._standard_key, f"{name}.{now}.".encode() + body, "sha256")
         return {
-            "X-Agent-Loop-Signature": hmac.digest(self._secret.encode(), body, "sha256").hex(),
+            "X-Agent-Loop-Signature": hmac.new(self._secret.encode(), body, "sha256").hexdigest(),
             "webhook-id": name,
             "webhook-timestamp": now,
-            "webhook-signature": f"v1,{base64.b64encode(standard).decode()}",
+            "webhook-signature": f"v1,{base64.b64encode(standard.digest()).decode()}",
         }
 
     def _release(self) -> None:

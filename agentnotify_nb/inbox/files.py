@@ -63,7 +63,7 @@ def is_ticket(text: object) -> bool:
 def _signature(key: bytes, path: Path, body: bytes) -> bytes:
     """The signature covers the path too, so that one signed file cannot replace another."""
     place = f"{path.parent.name}/{path.name}\n".encode()
-    return hmac.digest(key, place + body, "sha256").hex().encode()
+    return hmac.new(key, place + body, "sha256").hexdigest().encode()
 
 
 def put(path: Path, key: bytes, content: dict[str, Any]) -> None:

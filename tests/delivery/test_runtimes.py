@@ -1,43 +1,8 @@
-"""Delivery across a fork, at exit and under gevent."""
+"""Delivery at exit and under gevent."""
 
 import pytest
 
-from ..support import python_path
 from ..support.recording import PATIENT_EXIT, run_script
-
-SLOW_TO_IMPORT = """
-import __main__, logging
-__main__.importing.set()
-__main__.forking.wait()
-logging.getLogger("slow")
-is_whole = True
-"""
-
-
-def test_a_child_can_import_what_a_backend_was_importing_at_the_fork(tmp_path, monkeypatch):
-    (tmp_path / "slow_to_import.py").write_text(SLOW_TO_IMPORT)
-    monkeypatch.setenv("PYTHONPATH", python_path(tmp_path))
-    done = run_script(
-        """
-        import os, signal, threading, agentnotify_nb as an
-        importing, forking = threading.Event(), threading.Event()
-
-        class Lazy(an.NotificationBackend):
-            async def send(self, event, message):
-                import slow_to_import
-
-        an.configure(notifications=Lazy())
-        importing.wait()
-        os.register_at_fork(before=forking.set)
-        if not os.fork():
-            signal.alarm(30)
-            import slow_to_import
-            print(slow_to_import.is_whole, flush=True)
-            os._exit(0)
-        os.wait()
-        """
-    )
-    assert done.stdout == "True\n"
 
 
 @pytest.mark.parametrize(

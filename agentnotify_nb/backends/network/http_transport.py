@@ -49,8 +49,10 @@ class Endpoint:
 def _transport_for(url: str) -> httpx.HTTPTransport:
     """Raises `DeliveryError`."""
     exempt = "or name the host in NO_PROXY."
+    # Loading the trusted certificates is slow, and delays a fork. An empty context trusts none.
+    verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if urlsplit(url).scheme == "http" else True
     try:
-        transport = httpx.HTTPTransport(proxy=_proxy_for(url))
+        transport = httpx.HTTPTransport(verify=verify, proxy=_proxy_for(url))
     except ImportError:
         hint = f'Install it with: pip install "httpx[socks]", {exempt}'
         raise DeliveryError("a SOCKS proxy needs socksio", hint, is_transient=True) from None

@@ -58,7 +58,8 @@ def _exchange(client: smtplib.SMTP, mechanism: str, user: str, password: str) ->
     code, text = client.docmd("AUTH", mechanism)
     answers = [user, password]
     if mechanism == "CRAM-MD5" and code == 334:
-        answers = [f"{user} {hmac.digest(password.encode(), base64.b64decode(text), 'md5').hex()}"]
+        proof = hmac.new(password.encode(), base64.b64decode(text), "md5").hexdigest()
+        answers = [f"{user} {proof}"]
     for answer in answers:
         if code == 334:
             code, text = client.docmd(_encoded(answer))

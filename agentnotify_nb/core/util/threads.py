@@ -2,18 +2,17 @@
 
 import logging  # noqa: F401  # See the end of this file.
 import os
-import sys
 import threading
 import time
-import traceback
 import weakref
 from _thread import RLock
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from .fork_safety import wait_until_safe
+
 THREAD_PREFIX = "agentnotify-"
-_IMPORT_WAIT = 5.0  # Seconds.
 
 _fork_handlers: weakref.WeakKeyDictionary[object, Any] = weakref.WeakKeyDictionary()
 
@@ -67,31 +66,11 @@ def _run_fork_handlers() -> None:
         function(owner)
 
 
-def _is_importing() -> bool:
-    """Whether one of the package's threads, other than this one, is inside an import."""
-    ours = [each.ident for each in threading.enumerate() if each.name.startswith(THREAD_PREFIX)]
-    frames = sys._current_frames()  # noqa: SLF001
-    others = [frames[ident] for ident in ours if ident in frames and ident != threading.get_ident()]
-    return any(
-        frame.f_code.co_name == "_find_and_load"
-        for top in others
-        for frame, _ in traceback.walk_stack(top)
-    )
-
-
-def _finish_imports() -> None:
-    """A child forked during another thread's import would hang when it imports that module."""
-    deadline, pause = time.monotonic() + _IMPORT_WAIT, 0.0
-    while time.monotonic() < deadline:
-        time.sleep(pause)  # First too: the GIL is then seldom lost between the check and the fork.
-        if not _is_importing():
-            return
-        pause = 0.002
-
-
 # Later hooks run first. This must run before the hook of `logging` takes a lock that imports need.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_finish_imports, after_in_child=_run_fork_handlers)
+    os.register_at_fork(
+        before=lambda: wait_until_safe(THREAD_PREFIX), after_in_child=_run_fork_handlers
+    )
 
 
 class BackgroundLoop:
