@@ -1,11 +1,13 @@
 """Receives ntfy button clicks. The phone posts a token to a topic that this process reads."""
 
 import json
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 
 from ..core.prompts.buttons import press_button
+from ..core.util.threads import start_thread
 from ..diagnostics import warn_once
 from .channel import DeliveryError
 from .listener import ClickListener
@@ -15,6 +17,7 @@ from .network.http import HttpClient
 _CONNECT_TIMEOUT = 10.0
 _READ_TIMEOUT = 100.0  # An ntfy server sends a keepalive every 45 s.
 _PAUSES = (0.5, 1.0, 2.0, 5.0)  # Between reconnects. ntfy bans clients that are faster.
+_REREAD_PAUSES = (2.0, 10.0)
 
 
 class Replies(ClickListener):
@@ -64,8 +67,25 @@ class Replies(ClickListener):
         with closing(http), stream as response, suppress(httpx.HTTPError):
             if response.status_code != 200:
                 raise DeliveryError(f"HTTP {response.status_code}")
-            for line in response.iter_lines():
-                with suppress(ValueError, AttributeError):
-                    press_button(json.loads(line).get("message", "").strip(), "ntfy", None, None)
-                if not self._has_open_prompts():
-                    return
+            start_thread("ntfy-cache", self._reread_cache, stream_ended := threading.Event())
+            try:
+                self._press_buttons(response.iter_lines())
+            finally:
+                stream_ended.set()
+
+    def _reread_cache(self, stream_ended: threading.Event) -> None:
+        """ntfy forwards a click, and caches it later. A stream that starts in between misses it."""
+        for pause in _REREAD_PAUSES:
+            if stream_ended.wait(pause) or not self._has_open_prompts():
+                return
+            http, deadline = HttpClient(f"{self._url}/json?poll=1"), Deadline(_CONNECT_TIMEOUT)
+            poll = http.request("GET", self._headers, deadline)
+            with suppress(Exception), closing(http), poll as response:  # The stream reports faults.
+                self._press_buttons(response.iter_lines())
+
+    def _press_buttons(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            with suppress(ValueError, AttributeError):
+                press_button(json.loads(line).get("message", "").strip(), "ntfy", None, None)
+            if not self._has_open_prompts():
+                return

@@ -1,5 +1,6 @@
 """ntfy's buttons, on a real server. A plain POST stands in for the phone."""
 
+import threading
 from functools import partial
 
 import pytest
@@ -78,6 +79,19 @@ def test_a_tap_counts_after_the_server_was_down(server, asker):
     server.start()
     server.tap(deny)
     assert ("person denied" in asker.result.result(), asker.ran) == (True, [])
+
+
+def test_a_tap_counts_that_the_server_caches_only_after_we_subscribe(ntfy, asker, monkeypatch):
+    tapped, listen = threading.Event(), ntfy_replies.Replies._listen
+    monkeypatch.setattr(
+        ntfy_replies.Replies, "_listen", lambda replies: (tapped.wait(60), listen(replies))
+    )
+    server = ntfy("--visitor-request-limit-exempt-hosts", "127.0.0.1", "--cache-batch-timeout=1s")
+    an.configure({"ntfy": {"server": server.url, "topic": server.topic, "buttons": True}})
+    prompt = asker.ask(5)
+    server.tap(actions(server, prompt)["Approve"])
+    tapped.set()
+    assert until(lambda: prompt.outcome) == "approved"
 
 
 def test_a_session_warns_when_it_cannot_hear_taps(server, asker, capsys):

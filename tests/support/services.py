@@ -153,12 +153,8 @@ class Ntfy:
             return [each for each in map(json.loads, lines) if each["event"] == "message"]
 
     def tap(self, action):
-        """Do what a phone does for a button, twice.
-
-        A press in the very instant that the process subscribes may not reach it.
-        """
-        for _ in range(2):
-            urllib.request.urlopen(action["url"], action["body"].encode(), timeout=30).close()
+        """Do what a phone does for a button."""
+        urllib.request.urlopen(action["url"], action["body"].encode(), timeout=30).close()
 
     def stop(self):
         self._process.kill()
